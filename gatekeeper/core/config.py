@@ -1,0 +1,136 @@
+"""Every key of gate.toml, with its default and its reader."""
+
+from __future__ import annotations
+
+from dataclasses import MISSING, dataclass, field
+from typing import Any
+
+from gatekeeper.core import config_values as values
+from gatekeeper.core.lean import sha256, to_json
+from gatekeeper.policy.codes import FLAGS
+from gatekeeper.policy.rules import Rules
+
+CONFIG_VERSION = 1
+
+
+def key(reader: values.Reader, default: Any = MISSING) -> Any:
+    if isinstance(default, dict):
+        return field(default_factory=dict, metadata={"reader": reader})
+    return field(default=default, metadata={"reader": reader})
+
+
+def section(kind: type) -> Any:
+    return field(default_factory=kind, metadata={"section": kind})
+
+
+def named_sections(kind: type) -> Any:
+    return field(default_factory=dict, metadata={"named": kind})
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReviewConfig:
+    approvals: int = key(values.whole_number(1, 100), 1)
+    self_approval: bool = key(values.switch, True)
+    reviewer: str = key(values.text, "")
+    max_rounds: int = key(values.whole_number(0, 100), 0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class MergeConfig:
+    strategy: str = key(values.one_of("squash", "merge"), "squash")
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckConfig:
+    run: str = key(values.command_line)
+    timeout: float = key(values.duration, 600.0)
+    required: bool = key(values.switch, True)
+    network: bool = key(values.switch, False)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunnerConfig:
+    agent: str = key(values.text, "opencode")
+    setup: str = key(values.text, "")
+    setup_inputs: tuple[str, ...] = key(values.texts, ())
+    copy: tuple[str, ...] = key(values.texts, ())
+    parallel: int = key(values.whole_number(1, 1000), 4)
+    max_time: float = key(values.duration, 7200.0)
+    max_steps: int = key(values.whole_number(1), 500)
+    max_cost: float | None = key(values.dollars, None)
+    notify: str = key(values.text, "")
+    permissions: str = key(values.one_of("ask", "allow", "deny"), "ask")
+    answer_timeout: float = key(values.duration, 900.0)
+    keep_warm: float = key(values.duration, 120.0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SandboxConfig:
+    mode: str = key(values.one_of("auto", "required", "off"), "auto")
+    read: tuple[str, ...] = key(values.texts, ())
+    write: tuple[str, ...] = key(values.texts, ())
+    pass_env: tuple[str, ...] = key(values.texts, ())
+
+
+@dataclass(frozen=True, kw_only=True)
+class AgentConfig:
+    kind: str = key(values.one_of("opencode", "acp", "command"), "")  # empty: the preset's, else "command"
+    command: tuple[str, ...] = key(values.texts, ())
+    model: str = key(values.text, "")
+    effort: str = key(values.text, "")
+    mode: str = key(values.text, "build")
+    env: dict[str, str] = key(values.variables, {})
+    port: int = key(values.whole_number(0, 65535), 0)
+
+
+@dataclass(frozen=True, kw_only=True)
+class FlagsConfig:
+    sensitive_paths: tuple[str, ...] = key(values.texts, ())
+    max_file_size: int = key(values.size, 1_000_000)
+    off: tuple[str, ...] = key(values.some_of(*FLAGS), ())
+
+
+@dataclass(frozen=True, kw_only=True)
+class UpstreamConfig:
+    url: str = key(values.text, "")
+    mode: str = key(values.one_of("push", "pr"), "push")
+
+
+@dataclass(frozen=True, kw_only=True)
+class LimitsConfig:
+    refs: int = key(values.whole_number(1), 1000)
+    commits: int = key(values.whole_number(1), 10_000)
+    pack_size: int = key(values.size, 2_000_000_000)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Config:
+    version: int = key(values.whole_number(1))
+    protected: tuple[str, ...] = key(values.branches)
+    review: ReviewConfig = section(ReviewConfig)
+    merge: MergeConfig = section(MergeConfig)
+    checks: dict[str, CheckConfig] = named_sections(CheckConfig)
+    runner: RunnerConfig = section(RunnerConfig)
+    sandbox: SandboxConfig = section(SandboxConfig)
+    agents: dict[str, AgentConfig] = named_sections(AgentConfig)
+    flags: FlagsConfig = section(FlagsConfig)
+    upstream: UpstreamConfig = section(UpstreamConfig)
+    limits: LimitsConfig = section(LimitsConfig)
+
+    def check_definition(self, name: str) -> str:
+        """A digest of all that can change a check's result. Results are stored under it."""
+        check = self.checks[name]
+        return sha256(to_json([check.run, check.timeout, check.network, self.runner.setup]).encode())[:16]
+
+    def rules(self) -> Rules:
+        return Rules(
+            protected=self.protected,
+            approvals=self.review.approvals,
+            self_approval=self.review.self_approval,
+            required_checks={
+                name: self.check_definition(name) for name, check in self.checks.items() if check.required
+            },
+            max_refs=self.limits.refs,
+            max_commits=self.limits.commits,
+            follows_upstream=self.upstream.mode == "pr",
+        )

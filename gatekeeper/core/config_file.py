@@ -1,0 +1,106 @@
+"""Parsing and validating gate.toml."""
+
+from __future__ import annotations
+
+import dataclasses
+import difflib
+import re
+import tomllib
+from collections.abc import Iterator
+from typing import Any
+
+from gatekeeper.core.config import CONFIG_VERSION, Config
+from gatekeeper.core.errors import GateError
+from gatekeeper.core.text import decode_user_file
+
+MAX_BYTES = 1_000_000
+_NAME = re.compile(r"\w[\w-]{0,63}")
+_LOOK_ALIKES = {
+    "“”‘’": "curly quotes",
+    "\u00a0\u3000\u200b": "an invisible or wide space",
+    "＝，": "wide punctuation",
+}
+
+
+def parse_config(source: bytes) -> Config:
+    if len(source) > MAX_BYTES:
+        raise invalid(f"the file is larger than {MAX_BYTES:,} bytes")
+    text = decode_user_file(source, "gate.toml")
+    try:
+        table = tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise invalid(f"{error}{_syntax_hint(text, str(error))}") from error
+    version = table.get("version")
+    if isinstance(version, int) and version > CONFIG_VERSION:
+        raise GateError(
+            "bad-config",
+            f"gate.toml has version {version}, from a newer gatekeeper; this one reads {CONFIG_VERSION}.",
+            "Upgrade gatekeeper (the git-gatekeeper package).",
+        )
+    config: Config = _build(Config, table, "")
+    return config
+
+
+def invalid(reason: str) -> GateError:
+    return GateError("bad-config", f"gate.toml: {reason}.", "gatekeeper config edit")
+
+
+def all_keys(kind: type = Config, prefix: str = "") -> Iterator[str]:
+    """Every dotted key, with NAME standing for a check's or agent's name."""
+    for field in dataclasses.fields(kind):
+        if "section" in field.metadata:
+            yield from all_keys(field.metadata["section"], f"{prefix}{field.name}.")
+        elif "named" in field.metadata:
+            yield from all_keys(field.metadata["named"], f"{prefix}{field.name}.NAME.")
+        else:
+            yield prefix + field.name
+
+
+def unknown_key(dotted: str) -> GateError:
+    parts = dotted.split(".")
+    keys = [key.replace("NAME", parts[1]) if len(parts) > 2 else key for key in all_keys()]
+    keys += sorted({key.partition(".")[0] for key in keys})
+    # A right name in the wrong section is as common as a typo.
+    guesses = difflib.get_close_matches(dotted, keys, n=1, cutoff=0.85)
+    guesses += [key for key in keys if key.rpartition(".")[2] == parts[-1]]
+    guesses += difflib.get_close_matches(dotted, keys, n=1, cutoff=0.5)
+    return invalid(f"unknown key {dotted}" + (f" (did you mean {guesses[0]}?)" if guesses else ""))
+
+
+def _build(kind: type, table: object, prefix: str) -> Any:
+    if not isinstance(table, dict):
+        raise invalid(f"{prefix[:-1]} must be a table, written [{prefix[:-1]}]")
+    fields = {field.name: field for field in dataclasses.fields(kind)}
+    for name, value in table.items():
+        if name not in fields:
+            inner = f".{next(iter(value))}" if isinstance(value, dict) and len(value) == 1 else ""
+            raise unknown_key(prefix + name + inner)
+    for name, field in fields.items():
+        if name not in table and field.default is field.default_factory is dataclasses.MISSING:
+            raise invalid(f"{prefix}{name} is missing")
+    return kind(**{name: _read(fields[name], value, prefix + name) for name, value in table.items()})
+
+
+def _read(field: dataclasses.Field[Any], value: object, dotted: str) -> object:
+    if "section" in field.metadata:
+        return _build(field.metadata["section"], value, f"{dotted}.")
+    if "named" in field.metadata:
+        if not isinstance(value, dict):
+            raise invalid(f"{dotted} must hold tables, written [{dotted}.NAME]")
+        for name in value:
+            if not _NAME.fullmatch(name):
+                raise invalid(f"the name {name!r} in {dotted} may hold only letters, digits, - and _")
+        return {
+            name: _build(field.metadata["named"], item, f"{dotted}.{name}.") for name, item in value.items()
+        }
+    try:
+        return field.metadata["reader"](value)
+    except ValueError as error:
+        raise invalid(f"{dotted} {error}") from None
+
+
+def _syntax_hint(text: str, message: str) -> str:
+    position = re.search(r"at line (\d+)", message)
+    line = text.split("\n")[int(position[1]) - 1] if position else ""
+    causes = [cause for characters, cause in _LOOK_ALIKES.items() if any(char in line for char in characters)]
+    return f"; that line holds {causes[0]}" if causes else ""

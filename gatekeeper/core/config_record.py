@@ -1,0 +1,34 @@
+"""What the ledger says about a change to gate.toml."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+from collections.abc import Iterator
+
+from gatekeeper.core.config import Config
+from gatekeeper.core.lean import sha256
+from gatekeeper.core.redact import redact
+
+
+def settings(config: Config) -> str:
+    """Every setting by its dotted key, as JSON that holds no credentials."""
+    return json.dumps(dict(_flatten(dataclasses.asdict(config), "")))
+
+
+def changed_keys(before: str, after: str) -> dict[str, list[object]]:
+    """Each key that differs, with its old and new value."""
+    old, new = json.loads(before), json.loads(after)
+    return {key: [old.get(key), new.get(key)] for key in sorted({*old, *new}) if old.get(key) != new.get(key)}
+
+
+def _flatten(table: dict[str, object], prefix: str) -> Iterator[tuple[str, object]]:
+    for name, value in table.items():
+        if isinstance(value, dict):
+            yield from _flatten(value, f"{prefix}{name}.")
+        elif prefix.startswith("agents.") and prefix.endswith(".env."):
+            yield prefix + name, f"(digest {sha256(str(value).encode())[:6]})"
+        elif isinstance(value, tuple):
+            yield prefix + name, [redact(item, set()) for item in value]
+        else:
+            yield prefix + name, redact(value, set()) if isinstance(value, str) else value

@@ -1,0 +1,107 @@
+"""Readers for the values in gate.toml. Each returns the value to use, or raises ValueError("must be ...")."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Callable
+
+from gatekeeper.policy.names import parse_id
+
+Reader = Callable[[object], object]
+
+_SECONDS = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
+_BYTES = {"": 1, "b": 1, "kb": 10**3, "mb": 10**6, "gb": 10**9, "kib": 2**10, "mib": 2**20, "gib": 2**30}
+_BAD_IN_REF = re.compile(r"[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|^[-/.]|/\.|[/.]$|\.lock(/|$)")
+
+
+def text(value: object) -> str:
+    if not isinstance(value, str):
+        raise ValueError("must be text in quotes")
+    return value.strip()
+
+
+def command_line(value: object) -> str:
+    if not text(value):
+        raise ValueError("must be a command")
+    return text(value)
+
+
+def switch(value: object) -> bool:
+    if not isinstance(value, bool):
+        raise ValueError("must be true or false")
+    return value
+
+
+def texts(value: object) -> tuple[str, ...]:
+    if not isinstance(value, list) or not all(isinstance(item, str) for item in value):
+        raise ValueError('must be a list of text, like ["a", "b"]')
+    return tuple(value)
+
+
+def variables(value: object) -> dict[str, str]:
+    if not isinstance(value, dict) or not all(isinstance(item, str) for item in value.values()):
+        raise ValueError('must be a table of text, like { NAME = "value" }')
+    return value
+
+
+def whole_number(least: int, most: int = 10**9) -> Reader:
+    def read(value: object) -> int:
+        if isinstance(value, bool) or not isinstance(value, int) or not least <= value <= most:
+            raise ValueError(f"must be a whole number from {least} to {most:,}")
+        return value
+
+    return read
+
+
+def one_of(*choices: str) -> Reader:
+    def read(value: object) -> str:
+        if not isinstance(value, str) or value.strip() not in choices:
+            raise ValueError("must be one of " + ", ".join(f'"{choice}"' for choice in choices))
+        return value.strip()
+
+    return read
+
+
+def some_of(*choices: str) -> Reader:
+    def read(value: object) -> tuple[str, ...]:
+        if not set(texts(value)) <= set(choices):
+            raise ValueError("must list only " + ", ".join(f'"{choice}"' for choice in choices))
+        return texts(value)
+
+    return read
+
+
+def _amount(value: object, units: dict[str, int], example: str) -> float:
+    match = re.fullmatch(r"\s*([0-9]+(?:\.[0-9]+)?)\s*([a-z]*)\s*", str(value).lower())
+    if not match or match[2] not in units or not 0 < float(match[1]) < math.inf:
+        raise ValueError(f"must be {example}")
+    return float(match[1]) * units[match[2]]
+
+
+def duration(value: object) -> float:
+    return _amount(value, _SECONDS, 'a time above zero, like "90s", "10m" or "2h"')
+
+
+def size(value: object) -> int:
+    return math.ceil(_amount(value, _BYTES, 'a size above zero, like "500KB" or "2GB"'))
+
+
+def dollars(value: object) -> float:
+    return _amount(value, {"": 1}, "a number of dollars above zero, like 2.5")
+
+
+def branch_name(value: object) -> str:
+    name = text(value)
+    if not name or _BAD_IN_REF.search(name) or name in ("HEAD", "@") or name.startswith(("refs/", "for/")):
+        raise ValueError(f'must hold plain branch names, like "main"; {name!r} is not one')
+    if parse_id(name, "T", bare=False) is not None:
+        raise ValueError(f"must not hold {name!r}, which is how tickets are named")
+    return name
+
+
+def branches(value: object) -> tuple[str, ...]:
+    names = tuple(dict.fromkeys(branch_name(name) for name in texts(value)))
+    if not names:
+        raise ValueError("must name at least one branch")
+    return names

@@ -1,0 +1,96 @@
+"""Opening gate.db, for hooks and the store alike."""
+
+from __future__ import annotations
+
+import _sqlite3
+import os
+
+from gatekeeper.core.errors import GateError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from sqlite3 import Connection
+
+SCHEMA_VERSION = 1
+BUSY_SECONDS = 20
+DatabaseError: type[Exception] = _sqlite3.Error
+
+
+def connect(path: str, *, create: bool = False) -> Connection:
+    if not create and not os.path.isfile(path):
+        raise GateError(
+            "database-missing",
+            f"The gate's database {path} is missing.",
+            "Restore it from a backup, or start an empty one with: gatekeeper install",
+        )
+    connection: Connection = _sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None)
+    connection.execute("PRAGMA synchronous = NORMAL")
+    return connection
+
+
+def schema_version(connection: Connection) -> int:
+    """The stored version. A database from a newer release is refused before anything reads it."""
+    version: int = connection.execute("PRAGMA user_version").fetchone()[0]
+    if version > SCHEMA_VERSION:
+        raise GateError(
+            "database-newer",
+            f"The gate's database has format {version}, from a newer gatekeeper; this one reads up to "
+            f"{SCHEMA_VERSION}.",
+            "Upgrade gatekeeper (the git-gatekeeper package), then run: gatekeeper doctor --fix",
+        )
+    return version
+
+
+def explain(error: Exception, path: str) -> GateError:
+    """Turn an SQLite error into one that names its cause and a way out."""
+    name = getattr(error, "sqlite_errorname", "")
+    if name.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
+        return GateError(
+            "database-locked",
+            f"Another program has kept {path} locked for {BUSY_SECONDS} seconds.",
+            "Close whatever holds it open, then try again.",
+        )
+    if name.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+        return GateError(
+            "disk-full", f"Cannot write {path}: {error}. The disk may be full.", "Free space, then try again."
+        )
+    if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
+        return GateError("database-corrupt", f"{path} is corrupt: {error}.", "Restore it from a backup.")
+    return GateError("database-failed", f"Cannot use {path}: {error}.", "gatekeeper doctor")
+
+
+def get_meta(connection: Connection, key: str) -> str | None:
+    row = connection.execute("SELECT value FROM meta WHERE key = ?", (key,)).fetchone()
+    return row[0] if row else None
+
+
+def set_meta(connection: Connection, key: str, value: str | None) -> None:
+    if value is None:
+        connection.execute("DELETE FROM meta WHERE key = ?", (key,))
+    else:
+        connection.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (key, value))
+
+
+class Transaction:
+    """BEGIN IMMEDIATE, since a deferred transaction that reads and then writes fails under contention.
+
+    Inside another transaction it joins that one.
+    """
+
+    def __init__(self, connection: Connection) -> None:
+        self.connection = connection
+        self.outermost = False
+
+    def __enter__(self) -> None:
+        self.outermost = not self.connection.in_transaction
+        if self.outermost:
+            self.connection.execute("BEGIN IMMEDIATE")
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        if not self.outermost:
+            return
+        try:
+            if kind is None:
+                self.connection.commit()
+        finally:
+            self.connection.rollback()  # does nothing after a commit that worked

@@ -1,0 +1,120 @@
+"""Calling git on a repository that we own, untouched by the caller's environment and configuration."""
+
+from __future__ import annotations
+
+import os
+
+from gatekeeper.core.errors import GateError, GitError
+from gatekeeper.core.spawn import spawn
+from gatekeeper.core.text import from_git, to_git
+from gatekeeper.policy.names import EMPTY_TREE
+
+QUARANTINE = ("GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_QUARANTINE_PATH")
+
+
+def isolated_environment() -> dict[str, str]:
+    """No HOME and no global or system files: a user's `merge=union` must not decide a conflict."""
+    kept = {name: os.environ[name] for name in ("PATH", "SYSTEMROOT", "TMPDIR") if name in os.environ}
+    return {
+        **kept,
+        "LC_ALL": "C",
+        "GIT_CONFIG_GLOBAL": os.devnull,
+        "GIT_CONFIG_NOSYSTEM": "1",
+        "GIT_ATTR_NOSYSTEM": "1",
+        "GIT_NO_REPLACE_OBJECTS": "1",
+        "GIT_GRAFT_FILE": os.path.join(os.devnull, "none"),
+        "GIT_TERMINAL_PROMPT": "0",
+    }
+
+
+def user_environment() -> dict[str, str]:
+    """For git in the user's checkout or against their remotes: their settings, but no borrowed repository."""
+    borrowed = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_NAMESPACE", *QUARANTINE}
+    return {name: value for name, value in os.environ.items() if name not in borrowed}
+
+
+class Git:
+    """Git on one bare repository. Never point it at an agent's clone: a clone's config can run programs."""
+
+    def __init__(self, git_dir: str, program: str = "git", env: dict[str, str] | None = None) -> None:
+        self.git_dir = git_dir
+        self.program = program
+        # Newer git reads merge drivers from a bare repository's HEAD; every version must agree.
+        self.env = {**isolated_environment(), "GIT_ATTR_SOURCE": EMPTY_TREE, **(env or {})}
+
+    def attempt(
+        self, *args: str, data: bytes = b"", env: dict[str, str] | None = None
+    ) -> tuple[int, bytes, str]:
+        """Returns the exit status, standard output and standard error."""
+        argv = [os.fsencode(self.program), b"--git-dir", os.fsencode(self.git_dir), *map(to_git, args)]
+        try:
+            status, output, errors = spawn(argv, {**self.env, **(env or {})}, data)
+        except FileNotFoundError as error:
+            raise GateError(
+                "no-git", f"Cannot run {self.program}.", "Install git, then run: gatekeeper doctor --fix"
+            ) from error
+        return status, output, from_git(errors)
+
+    def run(self, *args: str, data: bytes = b"", env: dict[str, str] | None = None) -> bytes:
+        status, output, errors = self.attempt(*args, data=data, env=env)
+        if status:
+            raise GitError(args[0], status, errors)
+        return output
+
+    def text(self, *args: str, data: bytes = b"", env: dict[str, str] | None = None) -> str:
+        return from_git(self.run(*args, data=data, env=env)).removesuffix("\n")
+
+    def ask(self, *args: str) -> str | None:
+        """For commands that answer "no" by exit status 1: their output, or None."""
+        status, output, errors = self.attempt(*args)
+        if status not in (0, 1):
+            raise GitError(args[0], status, errors)
+        return None if status else from_git(output).removesuffix("\n")
+
+    def commit_of(self, name: str) -> str | None:
+        """The commit that a name leads to, or None if there is none."""
+        return self.ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")
+
+    def tree_of(self, commit: str) -> str:
+        return self.text("rev-parse", "--verify", "--end-of-options", f"{commit}^{{tree}}")
+
+    def is_ancestor(self, ancestor: str, descendant: str) -> bool:
+        return self.ask("merge-base", "--is-ancestor", ancestor, descendant) is not None
+
+    def merge_base(self, one: str, other: str) -> str | None:
+        return self.ask("merge-base", one, other)
+
+    def commit_tree(
+        self, tree: str, parents: list[str], message: str, env: dict[str, str] | None = None
+    ) -> str:
+        """Write a commit by "gatekeeper", unless `env` gives GIT_AUTHOR_* or GIT_COMMITTER_* values."""
+        identity = {
+            f"GIT_{role}_{field}": value
+            for role in ("AUTHOR", "COMMITTER")
+            for field, value in (("NAME", "gatekeeper"), ("EMAIL", "gatekeeper@localhost"))
+        }
+        links = [word for parent in parents for word in ("-p", parent)]
+        return self.text("commit-tree", tree, *links, data=to_git(message), env={**identity, **(env or {})})
+
+    def read_ref(self, ref: str) -> str | None:
+        """A full ref's value, read from the files to save a process. Symbolic refs are an error."""
+        if self.is_symbolic(ref):
+            raise GateError("gate-broken", f"{ref} is a symbolic ref in the gate.", "gatekeeper doctor")
+        if loose := self._read(ref).strip():
+            return loose.decode()
+        packed = self._read("packed-refs")
+        end = packed.find(b" " + to_git(ref) + b"\n")
+        return packed[end - 40 : end].decode() if end >= 40 else None
+
+    def is_symbolic(self, ref: str) -> bool:
+        return os.path.islink(self._path(ref)) or self._read(ref).startswith(b"ref:")
+
+    def _path(self, name: str) -> bytes:
+        return os.path.join(os.fsencode(self.git_dir), to_git(name))
+
+    def _read(self, name: str) -> bytes:
+        try:
+            with open(self._path(name), "rb") as file:
+                return file.read()
+        except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+            return b""

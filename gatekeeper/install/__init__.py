@@ -1,0 +1,1 @@
+"""Making a gate and keeping it healthy."""

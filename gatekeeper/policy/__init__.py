@@ -1,0 +1,1 @@
+"""The verdict and the ref rules. Pure: no I/O."""

@@ -1,0 +1,44 @@
+"""How tickets, sessions, runs and refs are spelled."""
+
+from __future__ import annotations
+
+ZERO = "0" * 40
+EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
+HEADS = "refs/heads/"
+TAGS = "refs/tags/"
+FOR = "refs/for/"
+AGENT_PREFIX = "agent:"
+
+
+def ticket_name(number: int) -> str:
+    return f"T-{number}"
+
+
+def revision_ref(ticket: int, number: int) -> str:
+    return f"refs/gatekeeper/tickets/T-{ticket}/{number}"
+
+
+def parse_id(text: str, letter: str, *, bare: bool = True) -> int | None:
+    """Read `T-1` or `t-1`, and with `bare` also `1`. None if the text is anything else."""
+    digits = text.strip()
+    if digits[:2].upper() == f"{letter}-":
+        digits = digits[2:]
+    elif not bare:
+        return None
+    # The length bound keeps the number inside SQLite's integers.
+    return int(digits) if digits.isascii() and digits.isdigit() and len(digits) <= 15 else None
+
+
+def is_agent(actor: str) -> bool:
+    return actor.lower().startswith(AGENT_PREFIX)
+
+
+def shell_word(text: str) -> str:
+    """Quote one word of a suggested command. Stands in for shlex, which is too slow for hooks to import."""
+    if text and all(char.isalnum() or char in "@%+=:,./-_" for char in text):
+        return text
+    return "'" + text.replace("'", "'\"'\"'") + "'"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"

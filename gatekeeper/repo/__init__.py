@@ -1,0 +1,1 @@
+"""Work on git repositories: clones, snapshots, candidates and diffs."""

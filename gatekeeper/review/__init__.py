@@ -1,0 +1,1 @@
+"""Tickets, revisions, reviews, flags, checks and landing."""

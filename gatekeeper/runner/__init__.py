@@ -1,0 +1,1 @@
+"""One agent run: its transcript, limits and agents."""

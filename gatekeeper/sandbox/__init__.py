@@ -1,0 +1,1 @@
+"""Confinement and process trees."""

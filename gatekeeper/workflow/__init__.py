@@ -1,0 +1,1 @@
+"""Sequences of steps that the terminal and the workbench share."""
