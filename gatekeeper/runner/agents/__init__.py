@@ -1,0 +1,1 @@
+"""Adapters that turn an agent program into a stream of events."""

@@ -1,0 +1,107 @@
+"""The plain description of an agent and of a turn, and what every kind of agent can do."""
+
+from __future__ import annotations
+
+import difflib
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+
+from gatekeeper.core.errors import GateError
+from gatekeeper.runner.agents.events import Event
+
+TICK_SECONDS = 0.05
+_MOST_CHOICES_SHOWN = 30
+
+
+@dataclass(frozen=True, kw_only=True)
+class AgentSpec:
+    name: str
+    kind: str
+    command: tuple[str, ...]
+    preset: str = ""
+    model: str = ""
+    effort: str = ""
+    mode: str = "build"
+    env: dict[str, str] = field(default_factory=dict)
+    port: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Needs:
+    """What a sandbox must expose for an agent to work. Paths are absolute, and exist."""
+
+    programs: tuple[str, ...] = ()
+    read: tuple[str, ...] = ()
+    write: tuple[str, ...] = ()  # login files, so that refreshed tokens reach the user's copy
+    copy: tuple[str, ...] = ()  # settings under the user's home, copied to the ticket's home
+    pass_env: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Turn:
+    """An empty model or effort means the agent's configured one."""
+
+    prompt: str
+    system: str = ""
+    model: str = ""
+    effort: str = ""
+    session: str = ""  # from an earlier turn's `Session` event
+
+
+@dataclass(frozen=True, kw_only=True)
+class Answer:
+    """For a permission, `texts` may say why it is refused. For questions it holds one reply to each."""
+
+    allow: bool
+    texts: tuple[str, ...] = ()
+    always: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Choices:
+    models: dict[str, list[str]] = field(default_factory=dict)  # each model with its efforts
+    modes: list[str] = field(default_factory=list)
+    default_model: str = ""
+
+
+class Agent(ABC):
+    """Call every method from one thread that outlives the agent: a sandbox ends with its spawning thread."""
+
+    @abstractmethod
+    def start(self) -> None:
+        """Launch the program unless it is running. Returns at once; `run` and `choices` call it too."""
+
+    @abstractmethod
+    def choices(self) -> Choices:
+        """What the program really offers. Waits for its start-up, and raises GateError if that fails."""
+
+    @abstractmethod
+    def run(self, turn: Turn) -> Iterator[list[Event]]:
+        """Yield a batch of events, perhaps empty, about every TICK_SECONDS. The last event is an `End`.
+
+        Failures are reported in the `End`, never raised. Events are already cut to a size fit to store.
+        """
+
+    @abstractmethod
+    def answer(self, ask: str, answer: Answer) -> None:
+        """Answer an `Asked` event. `Answered` follows in the turn's events."""
+
+    @abstractmethod
+    def abort(self) -> None:
+        """Stop the turn. Keep reading `run`: it ends within seconds, by force if need be."""
+
+    @abstractmethod
+    def close(self) -> None:
+        """End the program and all that it started. A later `run` starts it again."""
+
+
+def unknown_choice(what: str, given: str, valid: Collection[str], owner: str, next_step: str) -> GateError:
+    """Refuse a model, effort, mode or agent, naming the valid ones with the likeliest first."""
+    close = difflib.get_close_matches(given, valid, n=3, cutoff=0.5)
+    names = close + sorted(set(valid) - set(close))
+    listed = ", ".join(names[:_MOST_CHOICES_SHOWN])
+    if len(names) > _MOST_CHOICES_SHOWN:
+        listed += f" and {len(names) - _MOST_CHOICES_SHOWN} more"
+    offer = f"Choose from: {listed}." if names else "It offers none."
+    return GateError(f"unknown-{what}", f'{owner} has no {what} "{given}". {offer}', next_step)

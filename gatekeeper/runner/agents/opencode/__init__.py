@@ -1,0 +1,1 @@
+"""OpenCode, driven through the HTTP API and event stream of `opencode serve`."""

@@ -1,0 +1,129 @@
+"""From an agent's name to something that runs."""
+
+from __future__ import annotations
+
+import importlib.util
+import os
+import shutil
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from gatekeeper.core.config import AgentConfig, Config
+from gatekeeper.core.errors import GateError
+from gatekeeper.core.log import Log
+from gatekeeper.runner.agents.base import Agent, AgentSpec, Needs, unknown_choice
+from gatekeeper.runner.agents.presets import PRESETS
+
+if TYPE_CHECKING:
+    from gatekeeper.sandbox.confinement import Confinement
+
+
+def agent_names(config: Config) -> list[str]:
+    return list(dict.fromkeys([*config.agents, *PRESETS]))
+
+
+def resolve_agent(config: Config, name: str = "") -> AgentSpec:
+    """The named agent, else the gate's default. Refuses one that is unknown or not installed."""
+    name = name or config.runner.agent
+    if name not in agent_names(config):
+        next_step = "Pass one of them to --agent, or add yours: gatekeeper config edit"
+        raise unknown_choice("agent", name, agent_names(config), "This gate", next_step)
+    spec = _describe(name, config.agents.get(name, AgentConfig()))
+    spec = replace(spec, command=(_find_program(spec), *spec.command[1:]))
+    if spec.kind == "acp" and importlib.util.find_spec("acp") is None:
+        raise GateError(
+            "agent-not-installed",
+            f"The agent {name} speaks ACP, and gatekeeper was installed without its acp extra.",
+            "Install agent-client-protocol into gatekeeper's Python environment, as in: "
+            "pipx inject git-gatekeeper agent-client-protocol",
+        )
+    return spec
+
+
+def sandbox_needs(spec: AgentSpec) -> Needs:
+    programs = tuple(program for program in spec.command[:1] if os.path.isabs(program))
+    # `command = ["python3", "/home/me/agent.py"]` is of no use without the script.
+    scripts = tuple(word for word in spec.command[1:] if os.path.isabs(word) and os.path.isfile(word))
+    preset = PRESETS.get(spec.preset)
+    if preset is None:
+        return Needs(programs=programs, read=scripts)
+    return Needs(
+        programs=programs,
+        read=scripts,
+        write=_existing(preset.logins),
+        copy=_existing(preset.settings),
+        pass_env=preset.keys,
+    )
+
+
+def create_agent(spec: AgentSpec, confinement: Confinement, workdir: Path, log: Log) -> Agent:
+    """`workdir` is the folder that the confinement starts programs in. Nothing is started yet."""
+    if spec.kind == "opencode":
+        from gatekeeper.runner.agents.opencode.agent import OpenCodeAgent
+
+        return OpenCodeAgent(spec, confinement, workdir, log)
+    if spec.kind == "acp":
+        from gatekeeper.runner.agents.acp.agent import AcpAgent
+
+        return AcpAgent(spec, confinement, workdir, log)
+    from gatekeeper.runner.agents.command import CommandAgent
+
+    return CommandAgent(spec, confinement, workdir, log)
+
+
+def _describe(name: str, settings: AgentConfig) -> AgentSpec:
+    preset_name = _preset_for(name, settings)
+    preset = PRESETS.get(preset_name)
+    kind = settings.kind or (PRESETS[name].kind if name in PRESETS else "command")
+    command = settings.command
+    if not command and preset and kind == preset.kind:
+        command = preset.command
+    if not command:
+        raise GateError(
+            "agent-no-command",
+            f"The agent {name} has no command to run.",
+            f"""gatekeeper config set agents.{name}.command '["program", "argument"]'""",
+        )
+    return AgentSpec(
+        name=name,
+        kind=kind,
+        command=command,
+        preset=preset_name,
+        model=settings.model,
+        effort=settings.effort,
+        mode=settings.mode,
+        env=settings.env,
+        port=settings.port,
+    )
+
+
+def _preset_for(name: str, settings: AgentConfig) -> str:
+    """An agent under another name still needs the login of the program that it runs."""
+    if name in PRESETS:
+        return name
+    if settings.kind == "opencode":
+        return "opencode"
+    program = Path(settings.command[0]).stem if settings.command else ""
+    return next((key for key, preset in PRESETS.items() if program in (key, preset.command[0])), "")
+
+
+def _find_program(spec: AgentSpec) -> str:
+    program = os.path.expanduser(spec.command[0])
+    if os.path.dirname(program) and not os.path.isabs(program):
+        return program  # a script of the project, found in the clone
+    if found := shutil.which(program, path=spec.env.get("PATH")):
+        return os.path.abspath(found)
+    preset = PRESETS.get(spec.preset)
+    if preset and program == preset.command[0]:
+        message = f"{preset.title} is not installed: there is no {program} on your PATH."
+        raise GateError("agent-not-installed", message, f"npm install --global {preset.package}")
+    raise GateError(
+        "agent-not-installed",
+        f"The agent {spec.name} runs {program}, which was not found or is not executable.",
+        f"Install it, or correct agents.{spec.name}.command: gatekeeper config edit",
+    )
+
+
+def _existing(names: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(str(path) for name in names if (path := Path.home() / name).exists())
