@@ -117,7 +117,7 @@ class Transcript:
 
 
 def split_thinking(text: str) -> tuple[list[str], str]:
-    """Take out <think> blocks. A tag in the middle of a line or in a code block is only being talked about."""
+    """Take out <think> blocks. A tag in mid-line or in a code block is only being talked about."""
     thoughts: list[str] = []
     said: list[str] = []
     start = scanned = fences = 0
