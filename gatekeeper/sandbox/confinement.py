@@ -1,0 +1,156 @@
+"""Starts programs inside a described space."""
+
+from __future__ import annotations
+
+import os
+import shutil
+import subprocess
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from gatekeeper.core.config import SandboxConfig
+from gatekeeper.core.errors import GateError
+from gatekeeper.core.layout import Layout
+from gatekeeper.sandbox import environment, mounts
+from gatekeeper.sandbox.home import furnish
+from gatekeeper.sandbox.probe import demand
+from gatekeeper.sandbox.process import Process, start
+from gatekeeper.sandbox.registry import Entry, Registry
+from gatekeeper.sandbox.space import Space
+from gatekeeper.sandbox.toolchains import program_paths, toolchain_paths
+from gatekeeper.sandbox.untrusted import unlink_links
+
+
+def shell_command(line: str) -> list[str]:
+    return [os.environ.get("COMSPEC", "cmd"), "/c", line] if os.name == "nt" else ["/bin/sh", "-c", line]
+
+
+class Confinement:
+    """Holds no database connection, so any thread may use it."""
+
+    def __init__(self, space: Space, config: SandboxConfig, layout: Layout) -> None:
+        self.space = space
+        self.protection = demand(config)
+        self.confined = self.protection.confined
+        self.registry = Registry(layout)
+        self._config = SandboxConfig() if space.bare else config
+        self._gate = (Path(layout.repo), Path(layout.clones).resolve())
+        self._user_home = Path.home() if Path.home() != Path("/") else Path("/home/user")
+        space.home.mkdir(parents=True, exist_ok=True, mode=0o700)
+        if self.confined and not space.bare:
+            furnish(space.home, self._user_home, space.git_config)
+
+    @property
+    def inner_home(self) -> Path:
+        """HOME as programs see it. In a sandbox it shows `space.home`; without one it is the user's own."""
+        return self._user_home
+
+    def spawn(
+        self,
+        argv: Sequence[str],
+        env: Mapping[str, str] | None = None,
+        *,
+        terminal: bool = False,
+        **popen: Any,
+    ) -> Process:
+        """Start a program in the working folder. `env` adds variables; the rest goes to Popen.
+
+        `terminal` is for a caller that gives the program a pseudo-terminal of its own to control.
+        """
+        variables = {**self._environment(), **self.space.env, **(env or {})}
+        program = self._find(argv[0], variables["PATH"])
+        command = [str(program), *argv[1:]]
+        folder = str(popen.pop("cwd", None) or self.space.work)
+        if self.confined:
+            session = [] if terminal else ["--new-session"]
+            command = [*self._bubblewrap(program), *session, "--chdir", folder, "--", *command]
+        popen.pop("start_new_session", None)
+        popen.setdefault("stdin", subprocess.DEVNULL)
+        entry = Entry(ticket=self.space.ticket, purpose=self.space.purpose)
+        try:
+            process = start(command, variables, self.registry, entry, self.confined, cwd=folder, **popen)
+        except OSError as error:
+            raise GateError(
+                "cannot-start", f"Cannot start {argv[0]} in {folder}: {error.strerror}.", "gatekeeper doctor"
+            ) from error
+        if not self.space.bare:
+            about = {"ticket": entry.ticket, "purpose": entry.purpose, "confined": self.confined}
+            self.registry.log.info("process.spawned", program=str(program), child=process.pid, **about)
+        return process
+
+    def run(
+        self,
+        argv: Sequence[str],
+        env: Mapping[str, str] | None = None,
+        *,
+        input: bytes | None = None,
+        timeout: float | None = None,
+        **popen: Any,
+    ) -> subprocess.CompletedProcess[bytes]:
+        """Like subprocess.run with its output captured, and nothing that it started is left."""
+        streams: dict[str, Any] = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        if input is not None:
+            streams["stdin"] = subprocess.PIPE
+        with self.spawn(argv, env, **{**streams, **popen}) as process:
+            output, errors = process.communicate(input, timeout)
+        return subprocess.CompletedProcess(list(argv), process.returncode, output, errors)
+
+    def _environment(self) -> dict[str, str]:
+        path = environment.search_path()
+        if self.space.bare:
+            return {"PATH": os.pathsep.join(map(str, path))}
+        variables = environment.inherited(
+            [*self._config.pass_env, *self.space.pass_env], confined=self.confined
+        )
+        path = [*environment.project_programs(self.space.work), *path]
+        if self.confined:
+            path = [*self.space.path, *path]
+            variables.update(HOME=str(self._user_home), SHELL=shutil.which("bash") or "/bin/sh")
+        return {**variables, "PATH": os.pathsep.join(map(str, path))}
+
+    def _find(self, name: str, path: str) -> Path:
+        wanted = str(self.space.work / os.path.expanduser(name)) if os.sep in name else name
+        if found := shutil.which(wanted, path=path):
+            return Path(os.path.abspath(found))
+        raise GateError(
+            "no-program", f"Cannot find a program named {name}.", "Install it, or put its folder on PATH."
+        )
+
+    def _bubblewrap(self, program: Path) -> list[str]:
+        space, home = self.space, self._user_home
+        named = [Path(word) for word in map(os.path.expanduser, space.command) if os.path.isabs(word)]
+        # Links that confined programs can write must not decide what the sandbox shows.
+        untrusted = [*self._gate, space.work, space.home]
+        trusted = [path for path in (program, *named) if not mounts.is_within(path, untrusted)]
+        tools = {path for file in trusted for path in program_paths(file, home)}
+        if not space.bare:
+            folders = [path for path in environment.search_path() if not mounts.is_within(path, untrusted)]
+            tools |= toolchain_paths(folders, home) | set(environment.locations())
+        private = [home, *space.hide]
+        read = [
+            path
+            for path in tools
+            if not mounts.is_within(path, self._gate) and path not in private and path not in home.parents
+        ]
+        read += self._configured("read", self._config.read)
+        plan = mounts.plan(space, home, read, self._configured("write", self._config.write), self._gate)
+        for mount in plan:
+            if home in mount.target.parents:  # bubblewrap would follow a link when it makes the mount point
+                unlink_links(space.home, mount.target.relative_to(home))
+        network = [] if space.network else ["--unshare-net"]
+        return [self.protection.program, *mounts.ISOLATION, *network, *mounts.arguments(plan)]
+
+    def _configured(self, key: str, names: tuple[str, ...]) -> list[Path]:
+        paths = [Path(os.path.normpath(os.path.expanduser(name))) for name in names]
+        for name, path in zip(names, paths, strict=True):
+            if not path.is_absolute():
+                problem = "is not a full path, like /data or ~/data"
+            elif mounts.is_within(path.resolve(), self._gate):
+                problem = "is part of the gate, which no sandbox may reach"
+            elif path in (Path("/"), self._user_home):
+                problem = "would open everything: name the folders in it that are needed"
+            else:
+                continue
+            raise GateError("bad-config", f"sandbox.{key}: {name} {problem}.", "gatekeeper config edit")
+        return paths

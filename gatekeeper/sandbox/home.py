@@ -1,0 +1,51 @@
+"""Furnishes a sandbox's home with the user's harmless settings."""
+
+from __future__ import annotations
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+from gatekeeper.core.git import user_environment
+from gatekeeper.core.text import from_git, to_git
+from gatekeeper.sandbox.environment import without_logins
+from gatekeeper.sandbox.untrusted import write_plain
+
+_REGISTRY_FILES = (
+    *(".config/pip/pip.conf", ".pip/pip.conf", ".config/uv/uv.toml", ".npmrc", ".yarnrc", ".yarnrc.yml"),
+    *(".cargo/config.toml", ".config/go/env"),
+)
+_CREDENTIAL = re.compile(r"(?im)^[^\[\n=]*(?:auth|token|password|secret|_key)[\w-]*\"?\s*[=: ].*\n?")
+
+
+def furnish(home: Path, user_home: Path, git_config: str) -> None:
+    settings = user_git_settings()
+    identity = (
+        f"[user]\nname = {config_value(settings.get('user.name', 'gatekeeper'))}\n"
+        f"email = {config_value(settings.get('user.email', 'gatekeeper@localhost'))}\n"
+    )
+    write_plain(home, ".gitconfig", to_git(identity + git_config))
+    for name in _REGISTRY_FILES:
+        if os.path.isfile(user_home / name):
+            text = from_git((user_home / name).read_bytes())
+            write_plain(home, name, to_git(without_logins(_CREDENTIAL.sub("", text))))
+
+
+def user_git_settings() -> dict[str, str]:
+    """The user's own name, e-mail and ignore file, where they have set them."""
+    wanted = r"^(user\.name|user\.email|core\.excludesfile)$"
+    done = subprocess.run(
+        ["git", "config", "--global", "--includes", "--null", "--get-regexp", wanted],
+        env=user_environment(),
+        cwd=os.path.abspath(os.sep),
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+    )
+    pairs = (entry.partition("\n") for entry in from_git(done.stdout).split("\0"))
+    return {key: value for key, _, value in pairs if value}
+
+
+def config_value(text: str) -> str:
+    """Quote a value or subsection name for a git config file."""
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'

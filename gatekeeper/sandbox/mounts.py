@@ -1,0 +1,100 @@
+"""The file system that a confined program sees, as arguments for bubblewrap."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from gatekeeper.sandbox.space import Space
+
+ISOLATION = ("--unshare-pid", "--unshare-ipc", "--die-with-parent", "--cap-drop", "ALL")
+SYSTEM = tuple(
+    Path("/", name)
+    for name in ("usr", "etc", "opt", "sys", "bin", "sbin", "lib", "lib32", "lib64", "libx32", "nix", "gnu")
+)
+# A sandbox started by root owns these, so their modes do not protect them.
+_SYSTEM_SECRETS = ("/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/gshadow-", "/etc/ssl/private")
+
+
+class Mount(NamedTuple):
+    option: str
+    target: Path
+    source: Path | None = None
+
+
+def system_mounts() -> list[Mount]:
+    mounts = [Mount("--dev", Path("/dev")), Mount("--proc", Path("/proc"))]
+    mounts += [Mount("--tmpfs", Path(name)) for name in ("/tmp", "/var/tmp", "/run")]
+    for path in SYSTEM:
+        if path.is_symlink():
+            mounts.append(Mount("--symlink", path, path.readlink()))
+        elif path.exists():
+            mounts.append(Mount("--ro-bind", path, path))
+    return mounts
+
+
+def plan(
+    space: Space, user_home: Path, read: Iterable[Path], write: Iterable[Path], hide: Iterable[Path]
+) -> list[Mount]:
+    """Every mount, parents first. `read`, `write` and `hide` add to the space's own."""
+    resolver = Path("/etc/resolv.conf").resolve()
+    shared = [path for path in (*read, resolver) if not is_within(path, SYSTEM)]
+    binds = [Mount("--bind", user_home, space.home)]
+    binds += [Mount("--ro-bind", path, path) for path in _outermost(shared, user_home)]
+    binds += _binds("--bind", write) + _binds("--ro-bind", space.read) + _binds("--bind", space.write)
+    binds += _binds("--bind", [space.home])
+    binds += _binds("--ro-bind" if space.read_only_work else "--bind", [space.work])
+    mounts = system_mounts() + binds
+    secrets = [*map(Path, _SYSTEM_SECRETS), *Path("/etc/ssh").glob("*_key")]
+    return sorted(
+        mounts + _masks(mounts, [*hide, *space.hide, *secrets]), key=lambda mount: len(mount.target.parts)
+    )
+
+
+def arguments(mounts: Iterable[Mount]) -> list[str]:
+    words = []
+    for option, target, source in mounts:
+        words += [option, str(target)] if source is None else [option, str(source), str(target)]
+    return [*words, "--remount-ro", "/"]
+
+
+def is_within(path: Path, folders: Iterable[Path]) -> bool:
+    parts = path.parts
+    return any(parts[: len(folder.parts)] == folder.parts for folder in folders)
+
+
+def _binds(option: str, paths: Iterable[Path]) -> list[Mount]:
+    return [Mount(option, path, path) for path in paths if os.path.exists(path)]
+
+
+def _outermost(paths: Iterable[Path], user_home: Path) -> list[Path]:
+    """The existing paths that no other one covers. What lies above the home does not cover what is in it."""
+    kept: list[Path] = []
+    for path in sorted(set(paths)):
+        covering = [
+            other for other in kept if other not in user_home.parents or user_home not in path.parents
+        ]
+        if os.path.exists(path) and not is_within(path, covering):
+            kept.append(path)
+    return kept
+
+
+def _masks(mounts: list[Mount], hidden: list[Path]) -> list[Mount]:
+    """Cover each hidden path wherever a folder above it would show it."""
+    real = [path.resolve() for path in hidden if os.path.exists(path)]
+    masks = []
+    for option, target, source in mounts:
+        if source is None or option == "--symlink":
+            continue
+        shown = source.resolve()
+        for path in real:
+            if path != shown and is_within(path, [shown]):
+                place = target / path.relative_to(shown)
+                is_folder = path.is_dir()
+                masks.append(
+                    Mount("--tmpfs", place) if is_folder else Mount("--ro-bind", place, Path(os.devnull))
+                )
+    taken = {mount.target for mount in mounts}
+    return [mask for mask in dict.fromkeys(masks) if mask.target not in taken]
