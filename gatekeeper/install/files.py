@@ -1,0 +1,59 @@
+"""File changes that leave either the old state or the new one, whenever the process is killed."""
+
+from __future__ import annotations
+
+import os
+import time
+
+from gatekeeper.core.layout import Layout
+
+_LOCK_PATIENCE = 1.0  # seconds; git holds these locks for milliseconds
+
+
+def read_file(path: str) -> bytes | None:
+    try:
+        with open(path, "rb") as file:
+            return file.read()
+    except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+        return None
+
+
+def write_file(path: str, content: bytes, *, executable: bool = False) -> None:
+    draft = f"{path}.new"
+    descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o666)
+    with open(descriptor, "wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(descriptor)  # after a power cut a renamed file can be empty, and an empty hook accepts all
+    if executable:
+        os.chmod(draft, 0o755)
+    os.replace(draft, path)
+
+
+def unused_name(path: str) -> str:
+    """The path, or the first of path-2, path-3, ... that is free."""
+    name, number = path, 1
+    while os.path.lexists(name):
+        number += 1
+        name = f"{path}-{number}"
+    return name
+
+
+def set_aside(layout: Layout, path: str) -> str:
+    """Move something to where git does not look. Repairs never delete."""
+    folder = os.path.join(layout.state, "set-aside")
+    os.makedirs(folder, exist_ok=True)
+    place = unused_name(os.path.join(folder, os.path.basename(path).lstrip(".")))
+    os.rename(path, place)
+    return place
+
+
+def clear_stale_locks(paths: list[str]) -> None:
+    """Remove the lock files of a git that was killed along with an earlier install."""
+    for path in paths:
+        try:
+            while 0 <= time.time() - os.path.getmtime(path) < _LOCK_PATIENCE:
+                time.sleep(0.05)
+            os.remove(path)
+        except FileNotFoundError:  # its owner was alive, and has finished
+            continue

@@ -1,0 +1,75 @@
+"""Repositories that a gate cannot be made from, each refused with its reason."""
+
+from __future__ import annotations
+
+import os
+
+from gatekeeper.core.errors import GateError, GitError
+from gatekeeper.core.git import Git
+from gatekeeper.core.text import from_git
+from gatekeeper.install.files import read_file
+from gatekeeper.install.problem import git_command
+from gatekeeper.install.user_git import user_git
+
+_LFS_RULE = r"^[[:space:]]*[^#[:space:]].*[[:space:]]filter=lfs([[:space:]]|$)"
+_TREES_AT_ONCE = 500
+
+
+def is_git_dir(path: str) -> bool:
+    folders = (os.path.isdir(os.path.join(path, name)) for name in ("objects", "refs"))
+    return os.path.isfile(os.path.join(path, "HEAD")) and all(folders)
+
+
+def require_supported(git_dir: str, label: str) -> None:
+    # Read as a plain file: a git that lacks one of these formats will not open the repository.
+    extensions = (
+        user_git("config", "--file", os.path.join(git_dir, "config"), "--get-regexp", "^extensions") or ""
+    )
+    if "objectformat sha256" in extensions:
+        raise GateError(
+            "sha256",
+            f"{label} uses SHA-256 object names. A gate needs SHA-1, and git cannot push between the two.",
+            "Make a SHA-1 copy with git fast-export --all and git fast-import, then install from the copy.",
+        )
+    if "refstorage reftable" in extensions:
+        raise reftable(label)
+    if os.path.exists(os.path.join(git_dir, "shallow")):
+        local = os.path.exists(label)
+        raise GateError(
+            "shallow",
+            f"{label} is shallow, and a gate needs the whole history.",
+            git_command(git_dir, "fetch", "--unshallow") if local else "Install from a complete repository.",
+        )
+
+
+def reftable(label: str) -> GateError:
+    return GateError(
+        "reftable",
+        f"{label} keeps its refs in the reftable format, which gatekeeper cannot read.",
+        "In that repository, with git 2.46 or newer: git refs migrate --ref-format=files",
+    )
+
+
+def commits_using_lfs(git: Git, commits: list[str]) -> set[str]:
+    """Those whose .gitattributes files hand some path to Git LFS."""
+    found: set[str] = set()
+    for start in range(0, len(commits), _TREES_AT_ONCE):
+        trees = commits[start : start + _TREES_AT_ONCE]
+        status, output, errors = git.attempt(
+            "grep", "-l", "-z", "-E", _LFS_RULE, *trees, "--", ":(glob)**/.gitattributes"
+        )
+        if status > 1:
+            raise GitError("grep", status, errors)
+        found.update(hit.partition(":")[0] for hit in from_git(output).split("\0")[:-1])
+    return found
+
+
+def refuse_lfs(git: Git, tip: str, branch: str, label: str) -> None:
+    private_rules = read_file(os.path.join(git.git_dir, "info", "attributes")) or b""
+    if b"filter=lfs" in private_rules or commits_using_lfs(git, [tip]):
+        raise GateError(
+            "lfs",
+            f"{branch} in {label} uses Git LFS. A gate does not carry LFS content, so agents, checks and "
+            "reviewers would get pointer files in place of the real ones.",
+            "Commit those files as ordinary ones and remove their filter=lfs rules, then install again.",
+        )

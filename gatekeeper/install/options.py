@@ -1,0 +1,38 @@
+"""What an install is asked to do, and what it reports."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field
+
+from gatekeeper.install.problem import Problem
+
+
+@dataclass(frozen=True, kw_only=True)
+class InstallOptions:
+    repo: str | os.PathLike[str] | None = None  # the gate; by default one for the current checkout
+    source: str | os.PathLike[str] | None = None  # a path or URL
+    empty: bool = False
+    await_seed: bool = False
+    branch: str | None = None
+    convert: bool = False
+    replace_history: bool = False
+
+
+@dataclass(kw_only=True)
+class InstallReport:
+    gate: str
+    action: str  # created, adopted, converted or verified
+    branch: str
+    tip: str | None = None  # None while the gate awaits its seed
+    source: str | None = None
+    seeded: list[str] = field(default_factory=list)  # the refs that this run pushed
+    kept: dict[str, str] = field(default_factory=dict)  # replaced ref -> the ref that keeps its old tip
+    checkout: str | None = None  # the checkout whose remote `gate` leads here
+    notes: list[Problem] = field(default_factory=list)
+    suggestions: list[str] = field(default_factory=list)  # `gatekeeper config set` lines
+    next_step: str = ""
+
+    def as_json(self) -> dict[str, object]:
+        fields = {name: value for name, value in vars(self).items() if name != "next_step"}
+        return {**fields, "notes": [note.as_json() for note in self.notes], "next": self.next_step}

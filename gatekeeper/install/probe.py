@@ -1,0 +1,59 @@
+"""Proof that the gate refuses an unreviewed commit, by a real push that cannot succeed."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+
+from gatekeeper.core.git import Git
+from gatekeeper.core.layout import Layout
+from gatekeeper.install.problem import Problem, fix_command
+from gatekeeper.install.user_git import attempt_user_git
+from gatekeeper.policy.names import EMPTY_TREE, HEADS
+
+
+def prove_refusal(layout: Layout, branch: str) -> Problem | None:
+    """None if pre-receive refused the push for the right reason.
+
+    The push is atomic and also names BRANCH/gatekeeper-probe. Git cannot hold both refs, so it moves neither,
+    even with every hook off. It runs under the user's own git configuration, as their pushes do.
+    """
+    git, ref = Git(layout.repo), HEADS + branch
+    tip = git.commit_of(ref)
+    with tempfile.TemporaryDirectory(prefix="gatekeeper-probe-") as objects:
+        os.mkdir(os.path.join(objects, "info"))
+        with open(os.path.join(objects, "info", "alternates"), "wb") as alternates:
+            alternates.write(os.fsencode(os.path.join(layout.repo, "objects")))
+        scratch = {"GIT_OBJECT_DIRECTORY": objects}
+        tree, parents = (f"{tip}^{{tree}}", [tip]) if tip else (EMPTY_TREE, [])
+        commit = git.commit_tree(tree, parents, "Probe: this commit must be refused\n", scratch)
+        _, results, said = attempt_user_git(
+            *push_command(layout.repo),
+            "--atomic",
+            "--porcelain",
+            layout.repo,
+            f"{commit}:{ref}",
+            f"{commit}:{ref}/gatekeeper-probe",
+            env={**scratch, "GATEKEEPER_PROBE": "1"},
+        )
+    return _judge(layout, branch, results, said)
+
+
+def push_command(git_dir: str) -> list[str]:
+    """A push of exactly the refs named, whatever habits the user's configuration holds."""
+    quiet = ("-c", "push.pushOption=", "-c", "push.negotiate=false", "-c", "push.autoSetupRemote=false")
+    plain = ("--no-verify", "--no-follow-tags", "--no-signed", "--recurse-submodules=no")
+    return ["--git-dir", git_dir, *quiet, "push", *plain]
+
+
+def _judge(layout: Layout, branch: str, results: str, said: str) -> Problem | None:
+    heard = [line.removeprefix("remote:").strip() for line in said.splitlines() if line.startswith("remote:")]
+    declined = "(pre-receive hook declined)" in results
+    if declined and any("unreviewed" in line for line in heard):
+        return None
+    if declined or "[remote rejected]" not in results:
+        cause = " ".join(heard or said.split()) or "it printed nothing"
+        message = f"A test push to {branch} failed before the gate could judge it: {cause}"
+        return Problem("probe-failed", message, fix_command(layout))
+    message = f"An unreviewed test push to {branch} got past pre-receive. It was built to change nothing."
+    return Problem("probe-not-refused", message, fix_command(layout))

@@ -1,0 +1,115 @@
+"""Planning and making the seeding push."""
+
+from __future__ import annotations
+
+import shlex
+from dataclasses import dataclass, field
+
+from gatekeeper.core.errors import GateError
+from gatekeeper.core.git import Git
+from gatekeeper.core.text import to_git
+from gatekeeper.install.formats import commits_using_lfs, refuse_lfs
+from gatekeeper.install.history import branch_tips, choose_branch, has_commits, head_branch, read_refs
+from gatekeeper.install.probe import push_command
+from gatekeeper.install.problem import Problem, some
+from gatekeeper.install.ref_hazards import is_look_alike
+from gatekeeper.install.source import Source
+from gatekeeper.install.user_git import Progress, transfer
+from gatekeeper.policy.names import HEADS, TAGS
+
+REPLACED = "refs/gatekeeper/replaced/"
+_REFS_PER_PUSH = 2000  # keeps the command line short
+# For this one push: old history may fail fsck, and an adopted repository may deny a replacement.
+_LENIENT = (
+    "receive.fsckObjects=false",
+    "receive.maxInputSize=0",
+    "receive.denyNonFastForwards=false",
+    "receive.autoGc=false",
+    "receive.hideRefs=!refs/",
+)
+
+
+@dataclass
+class Seed:
+    source: Source
+    branch: str
+    refs: dict[str, str]
+    notes: list[Problem] = field(default_factory=list)
+
+
+def plan_seed(source: Source, asked: str | None) -> Seed:
+    """Every branch and tag, except those that would mislead whoever clones the gate."""
+    git = source.git
+    if not has_commits(git):
+        raise GateError(
+            "empty-source",
+            f"{source.label} has no commits yet.",
+            "Commit something and install again, or start from nothing: gatekeeper install --empty",
+        )
+    branch, tip = choose_branch(git, source.label, asked)
+    refuse_lfs(git, tip, branch, source.label)
+    refs = {HEADS + branch: tip} | read_refs(git)
+    with_lfs = commits_using_lfs(git, sorted(set(branch_tips(refs).values()) - {tip}))
+    left_out = {
+        "Their names are reserved, or look like another": [
+            ref for ref in refs if is_look_alike(ref, (branch,))
+        ],
+        "They use Git LFS": [ref for ref in refs if refs[ref] in with_lfs],
+    }
+    seed = Seed(source, branch, refs)
+    for reason, names in left_out.items():
+        if names:
+            seed.refs = {ref: sha for ref, sha in seed.refs.items() if ref not in names}
+            seed.notes.append(Problem("refs-left-out", f"Left out {some(names)}. {reason}."))
+    return seed
+
+
+def differing_refs(seed: Seed, existing: Git) -> dict[str, str]:
+    """The refs already in the gate whose history the seed would displace."""
+    source, head = seed.source.git, f"{HEADS}{head_branch(existing)}"
+    folders = {folder for ref in seed.refs for folder in _folders(ref)}
+
+    def is_displaced(ref: str, sha: str) -> bool:
+        if ref in folders or any(folder in seed.refs for folder in _folders(ref)):
+            return True  # git cannot hold both a and a/b
+        # The seed's branch becomes the default, so it must continue the old default whatever that is called.
+        new = seed.refs.get(ref) or (seed.refs[HEADS + seed.branch] if ref == head else sha)
+        return new != sha and (
+            ref.startswith(TAGS) or not source.commit_of(sha) or not source.is_ancestor(sha, new)
+        )
+
+    return {ref: sha for ref, sha in read_refs(existing).items() if is_displaced(ref, sha)}
+
+
+def keep_old_tips(git: Git, displaced: dict[str, str], seed: Seed) -> dict[str, str]:
+    kept = {ref: f"{REPLACED}{sha[:12]}/{ref.removeprefix('refs/')}" for ref, sha in displaced.items()}
+    # Two transactions, in this order: one that is killed half-way must not have deleted before it kept.
+    git.run("update-ref", "--stdin", data=to_git("".join(f"update {kept[r]} {displaced[r]}\n" for r in kept)))
+    git.run(
+        "update-ref", "--stdin", data=to_git("".join(f"delete {r}\n" for r in kept if r not in seed.refs))
+    )
+    return kept
+
+
+def push_refs(source: Source, refs: dict[str, str], gate: Git, progress: Progress) -> list[str]:
+    """Push those that the gate lacks, and return their names."""
+    present = read_refs(gate, "refs/")
+    missing = [ref for ref, sha in refs.items() if present.get(ref) != sha]
+    receive_pack = shlex.join(
+        ["git", *(word for setting in _LENIENT for word in ("-c", setting)), "receive-pack"]
+    )
+    for start in range(0, len(missing), _REFS_PER_PUSH):
+        progress(f"Seeding from {source.label}")
+        specs = [f"+{refs[ref]}:{ref}" for ref in missing[start : start + _REFS_PER_PUSH]]
+        options = ["--progress", f"--receive-pack={receive_pack}", gate.git_dir]
+        if failure := transfer([*push_command(source.head_dir), *options, *specs], progress):
+            raise GateError(
+                "seed-failed",
+                f"The seeding push from {source.label} failed:\n{failure}",
+                "Correct that, then run the same install again: it carries on from here.",
+            )
+    return missing
+
+
+def _folders(ref: str) -> list[str]:
+    return [ref[:position] for position, char in enumerate(ref) if char == "/"]

@@ -1,0 +1,125 @@
+"""What is at the place where the gate is to be. Nothing here changes it."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+
+from gatekeeper.core.database import DatabaseError, connect, explain, get_meta, schema_version
+from gatekeeper.core.errors import GateError
+from gatekeeper.core.git import Git
+from gatekeeper.core.layout import Layout
+from gatekeeper.install.foreign import refuse_foreign_proc_receive
+from gatekeeper.install.formats import is_git_dir, require_supported
+from gatekeeper.install.problem import install_command
+from gatekeeper.install.settings import is_true, read_settings
+from gatekeeper.install.source import Source, local_repository
+
+# Keys in `meta`.
+SEEDING_FROM = "seeding_from"  # set while a seed from this folder is under way
+SEEDED_AT = "seeded_at"  # from here on, no install may move or bless a branch
+INSTALLED_AT = "installed_at"
+GATE_PATH = "gate_path"
+CHECKOUT = "checkout"
+SOURCE_URL = "source_url"
+
+
+@dataclass(frozen=True)
+class Target:
+    # new; bare; nested: a folder that holds only .git; checkout: a repository that working files depend on
+    kind: str
+    repository: Source | None = None
+    seeding_from: str | None = None
+    seeded: bool = False
+    installed: bool = False
+
+
+def inspect_target(layout: Layout) -> Target:
+    repo = layout.repo
+    if is_git_dir(repo) and os.path.isdir(layout.state) and (gate := _gate_in_progress(layout)):
+        return gate
+    if os.path.basename(repo) == ".git":
+        raise _unusable(repo, "is where git keeps a checkout's own data")
+    if is_git_dir(repo):
+        repository = Source(repo, repo, repo)
+    elif os.path.lexists(os.path.join(repo, ".git")) and (checkout := local_repository(repo)):
+        repository = checkout
+    else:
+        return _new(layout)
+    if repository.label != repo:
+        raise _unusable(repo, "has a .git that is not a repository")
+    require_supported(repository.git_dir, repo)
+    refuse_foreign_proc_receive(repository.git_dir)
+    return Target(_kind(repo, repository), repository, _meta(layout).get(SEEDING_FROM))
+
+
+def linked_worktrees(git_dir: str) -> list[str]:
+    listing = Git(git_dir).text("worktree", "list", "--porcelain", "-z").split("\0")
+    paths = [line.removeprefix("worktree ") for line in listing if line.startswith("worktree ")]
+    return [path for path in paths[1:] if os.path.isdir(path)]
+
+
+def require_permission_to_convert(layout: Layout, repository: Source) -> None:
+    files = repository.checkout and os.listdir(layout.repo) != [".git"]
+    if files or not repository.checkout or linked_worktrees(repository.git_dir):
+        raise GateError(
+            "needs-convert",
+            f"{layout.repo} has {'working files' if files else 'a work tree'}, and a gate must have none. "
+            "To guard a checkout and leave it as it is, run `gatekeeper install` in it with no path.",
+            "To put the gate at this path, and move what is there now to a folder beside it: "
+            + install_command(layout.repo, "--convert"),
+        )
+
+
+def _kind(repo: str, repository: Source) -> str:
+    if linked_worktrees(repository.git_dir):  # they can move branches without a push
+        return "checkout"
+    if repository.git_dir == repo:
+        in_use = os.path.exists(os.path.join(repo, "index"))
+        return "checkout" if in_use and not is_true(read_settings(repository.git), "core.bare") else "bare"
+    alone = os.listdir(repo) == [".git"] and repository.git_dir == os.path.join(repo, ".git")
+    return "nested" if alone else "checkout"
+
+
+def _gate_in_progress(layout: Layout) -> Target | None:
+    meta = _meta(layout)
+    lost_database = not meta.get(SEEDED_AT) and os.path.exists(layout.hook_env)
+    if not meta.get(SEEDED_AT) and not lost_database:
+        return None
+    repository = Source(layout.repo, layout.repo, layout.repo)
+    return Target("bare", repository, seeded=True, installed=lost_database or bool(meta.get(INSTALLED_AT)))
+
+
+def _meta(layout: Layout) -> dict[str, str | None]:
+    if not os.path.isfile(layout.database):
+        return {}
+    try:
+        connection = connect(layout.database)
+        try:
+            keys = (SEEDING_FROM, SEEDED_AT, INSTALLED_AT) if schema_version(connection) else ()
+            return {key: get_meta(connection, key) for key in keys}
+        finally:
+            connection.close()
+    except DatabaseError as error:
+        raise explain(error, layout.database) from error
+
+
+def _new(layout: Layout) -> Target:
+    if not os.path.lexists(layout.repo):
+        return Target("new")
+    if not os.path.isdir(layout.repo):
+        raise _unusable(layout.repo, "is a file")
+    # An install that was killed this early left only its lock, or the folders for it.
+    begun = os.path.exists(os.path.join(layout.locks, "install.lock"))
+    own_folders = (layout.repo, layout.state, layout.locks)
+    if not begun and any(files or folder not in own_folders for folder, _, files in os.walk(layout.repo)):
+        raise _unusable(layout.repo, "holds files, and is not a git repository")
+    return Target("new")
+
+
+def _unusable(repo: str, fault: str) -> GateError:
+    return GateError(
+        "bad-repo",
+        f"{repo} {fault}, so it cannot become a gate.",
+        "Name a new or empty folder, or a bare repository. History comes from --from SOURCE.",
+    )
