@@ -1,0 +1,163 @@
+"""The one loader of evidence for a landing, shared by hooks, the command line and the workbench."""
+
+from __future__ import annotations
+
+from gatekeeper.core.history import History
+from gatekeeper.core.liveness import is_alive
+from gatekeeper.policy.evidence import SQUASH, Candidate, Decision, Evidence
+from gatekeeper.policy.rules import Rules
+from gatekeeper.policy.standing import REQUEST_CHANGES, standing
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from sqlite3 import Connection
+
+
+def load_evidence(
+    history: History,
+    rules: Rules,
+    revision: int,
+    *,
+    tip: str,
+    how: str,
+    landing_tree: str | None = None,
+    landed_in_push: dict[int, int] | None = None,
+) -> Evidence:
+    """`revision` is a row id. `landed_in_push` maps the push's earlier landings from ticket to revision."""
+    connection, earlier = history.connection, landed_in_push or {}
+    ticket, number, sha, tree, base, branch, newest = connection.execute(
+        "SELECT ticket, number, sha, tree, base, branch,"
+        " (SELECT max(number) FROM revisions WHERE ticket = tickets.id)"
+        " FROM revisions JOIN tickets ON tickets.id = ticket WHERE revisions.id = ?",
+        (revision,),
+    ).fetchone()
+    history.remember_tree(sha, tree)
+    candidate = history.replay(base, sha, tip)
+    waits = connection.execute(
+        "SELECT id, state FROM ticket_waits JOIN tickets ON id = waits_for WHERE ticket = ? AND state != 'merged'",
+        (ticket,),
+    )
+    carried = connection.execute("SELECT source, commits_match FROM carries WHERE revision = ?", (revision,))
+    flags = connection.execute("SELECT DISTINCT code FROM flags WHERE revision = ? ORDER BY 1", (revision,))
+    waived = connection.execute("SELECT name FROM waivers WHERE tree = ?", (candidate.tree,))
+    stack = _Stack(history, ticket, revision, sha, branch, tip, earlier)
+    return Evidence(
+        ticket=ticket,
+        branch=branch,
+        how=how,
+        revision=revision,
+        number=number,
+        newest_number=newest,
+        tip_tree=history.tree_of(tip),
+        landing_tree=landing_tree,
+        candidate=candidate,
+        decisions=decisions(connection, ticket),
+        carried={source: bool(match) for source, match in carried},
+        contributors=contributors(connection, ticket),
+        requests_elsewhere=_requests_elsewhere(connection, ticket, sha),
+        holds_work_of=stack.unlanded_work(candidate if how == SQUASH else None),
+        waits_for={other: state for other, state in waits if other not in earlier},
+        flags=[code for (code,) in flags],
+        active_run=active_run(connection, ticket),
+        check_results=_check_results(connection, rules, candidate.tree),
+        waived={name for (name,) in waived},
+    )
+
+
+def decisions(connection: Connection, ticket: int) -> list[Decision]:
+    rows = connection.execute(
+        "SELECT kind, subject, revision, accepted FROM reviews WHERE ticket = ? AND kind != 'comment' ORDER BY id",
+        (ticket,),
+    )
+    return [Decision(*row) for row in rows]
+
+
+def contributors(connection: Connection, ticket: int) -> set[str]:
+    """Whoever wrote the ticket, submitted to it, or prompted an agent to work on it."""
+    rows = connection.execute(
+        "SELECT author FROM tickets WHERE id = ?1 UNION SELECT author FROM revisions WHERE ticket = ?1"
+        " UNION SELECT actor FROM runs WHERE ticket = ?1 AND role = 'work'",
+        (ticket,),
+    )
+    return {name for (name,) in rows}
+
+
+def active_run(connection: Connection, ticket: int) -> int | None:
+    rows = connection.execute("SELECT id, process FROM runs WHERE ticket = ? AND outcome IS NULL", (ticket,))
+    return next((run for run, process in rows.fetchall() if is_alive(process)), None)
+
+
+def _requests_elsewhere(connection: Connection, ticket: int, sha: str) -> list[tuple[int, str]]:
+    twins = connection.execute(
+        "SELECT DISTINCT ticket FROM revisions WHERE sha = ? AND ticket != ?", (sha, ticket)
+    ).fetchall()
+    return [
+        (twin, request.subject)
+        for (twin,) in twins
+        for request in standing(decisions(connection, twin), REQUEST_CHANGES)
+    ]
+
+
+def _check_results(connection: Connection, rules: Rules, tree: str) -> dict[str, str]:
+    rows = connection.execute(
+        "SELECT name, definition, status FROM check_attempts WHERE tree = ? AND status != 'running' ORDER BY id",
+        (tree,),
+    )
+    return {name: status for name, definition, status in rows if rules.required_checks.get(name) == definition}
+
+
+class _Stack:
+    """The commits of other tickets that a revision sits on."""
+
+    def __init__(
+        self,
+        history: History,
+        ticket: int,
+        revision: int,
+        sha: str,
+        branch: str,
+        tip: str,
+        landed_in_push: dict[int, int],
+    ) -> None:
+        self.history, self.query = history, history.connection.execute
+        self.ticket, self.revision, self.sha = ticket, revision, sha
+        self.branch, self.tip, self.landed_in_push = branch, tip, landed_in_push
+
+    def unlanded_work(self, squashed_to: Candidate | None) -> dict[int, str]:
+        # A ticket that has this very commit as a revision is a twin, not something that this one stands on.
+        rows = self.query(
+            "SELECT ticket, state, sha FROM revision_commits JOIN commit_owners USING (sha)"
+            " JOIN tickets ON tickets.id = ticket WHERE revision = ? AND ticket != ?"
+            " AND ticket NOT IN (SELECT ticket FROM revisions WHERE sha = ?) ORDER BY ticket",
+            (self.revision, self.ticket, self.sha),
+        ).fetchall()
+        missing = self.history.missing_from(self.tip, self.sha) if rows else set()
+        owners: dict[tuple[int, str], set[str]] = {}
+        for owner, state, sha in rows:
+            if sha in missing:
+                owners.setdefault((owner, "merged" if owner in self.landed_in_push else state), set()).add(sha)
+        return {
+            owner: state
+            for (owner, state), commits in owners.items()
+            if state != "merged" or not self._already_landed(owner, commits, missing, squashed_to)
+        }
+
+    def _already_landed(
+        self, owner: int, commits: set[str], missing: set[str], squashed_to: Candidate | None
+    ) -> bool:
+        if owner in self.landed_in_push:
+            revision, how, branch = self.landed_in_push[owner], SQUASH, self.branch
+        else:
+            landing = "SELECT revision, kind, branch FROM landings WHERE ticket = ? AND state = 'landed'"
+            revision, how, branch = self.query(landing, (owner,)).fetchone() or (None, SQUASH, self.branch)
+        landed = self.query("SELECT sha FROM revision_commits WHERE revision = ?", (revision,))
+        if not commits <= {sha for (sha,) in landed}:
+            return False
+        if how != SQUASH and branch != self.branch:
+            return True  # these very commits are on another protected branch
+        # The owner landed as a squash. A squash of ours is harmless if it brings only what we added on top.
+        (head,) = self.query("SELECT sha FROM revisions WHERE id = ?", (revision,)).fetchone()
+        if squashed_to is None or head not in missing:
+            return False
+        own_part = self.history.replay(head, self.sha, self.tip)
+        return own_part.clean and own_part.tree == squashed_to.tree

@@ -1,0 +1,72 @@
+"""Everything that the verdict on one landing rests on.
+
+These are plain classes because importing dataclasses would double a hook's start-up time.
+"""
+
+from __future__ import annotations
+
+FAST_FORWARD, MERGE, SQUASH = "fast-forward", "merge", "squash"
+
+
+class Decision:
+    """One review that changes somebody's standing on a ticket."""
+
+    def __init__(self, kind: str, subject: str, revision: int, accepted: str) -> None:
+        self.kind = kind  # approve, request-changes, revoke or dismiss
+        self.subject = subject
+        self.revision = revision  # the revision's row id
+        self.accepted = accepted.split()
+
+
+class Candidate:
+    """A change replayed on a tip. With conflicts, `tree` holds their markers and must not land."""
+
+    def __init__(self, tree: str, conflicts: list[str] | None = None) -> None:
+        self.tree = tree
+        self.clean = conflicts is None
+        self.conflicts = conflicts or []
+
+
+class Evidence:
+    def __init__(
+        self,
+        *,
+        ticket: int,
+        branch: str,
+        how: str,
+        revision: int,
+        number: int,
+        newest_number: int,
+        tip_tree: str,
+        landing_tree: str | None,
+        candidate: Candidate,
+        decisions: list[Decision],
+        carried: dict[int, bool],
+        contributors: set[str],
+        requests_elsewhere: list[tuple[int, str]],
+        holds_work_of: dict[int, str],
+        waits_for: dict[int, str],
+        flags: list[str],
+        active_run: int | None,
+        check_results: dict[str, str],
+        waived: set[str],
+    ) -> None:
+        self.ticket = ticket
+        self.branch = branch
+        self.how = how
+        self.revision = revision
+        self.number = number
+        self.newest_number = newest_number
+        self.tip_tree = tip_tree
+        self.landing_tree = landing_tree  # None when asking whether the candidate could land
+        self.candidate = candidate
+        self.decisions = decisions  # oldest first
+        self.carried = carried  # earlier revision with the same change -> its commits match one for one
+        self.contributors = contributors
+        self.requests_elsewhere = requests_elsewhere  # (ticket, reviewer), on this same commit
+        self.holds_work_of = holds_work_of  # ticket -> its state
+        self.waits_for = waits_for  # ticket that has not landed -> its state
+        self.flags = flags
+        self.active_run = active_run
+        self.check_results = check_results  # name -> status, on the candidate's tree
+        self.waived = waived

@@ -1,0 +1,131 @@
+"""The landing rule for one landing. Hooks, the command line and the workbench all ask `judge`."""
+
+from __future__ import annotations
+
+from gatekeeper.policy.evidence import SQUASH, Evidence
+from gatekeeper.policy.names import count, ticket_name
+from gatekeeper.policy.refusal import Refusal
+from gatekeeper.policy.rules import Rules
+from gatekeeper.policy.standing import APPROVE, REQUEST_CHANGES, counting_approvals, standing
+
+Finding = tuple[str, str, str]  # code, reason, next command
+
+_CHECK_OUTCOMES = {"failed": "failed", "timed-out": "timed out", "could-not-run": "could not run"}
+
+
+def judge(evidence: Evidence, rules: Rules) -> list[Refusal]:
+    """Every reason why this landing may not happen. None means that it may."""
+    name = ticket_name(evidence.ticket)
+    findings = _newest(evidence, name) or [
+        finding
+        for rule in (_tree, _requests, _dependencies, _approvals, _flags, _runs, _checks)
+        for finding in rule(evidence, rules, name)
+    ]
+    return [Refusal(*finding, evidence.ticket) for finding in findings]
+
+
+def _newest(evidence: Evidence, name: str) -> list[Finding]:
+    if evidence.number == evidence.newest_number:
+        return []
+    reason = f"This is revision {evidence.number} of {name}, but the newest is {evidence.newest_number}."
+    return [("stale-revision", reason, f"gatekeeper review {name}")]
+
+
+def _tree(evidence: Evidence, rules: Rules, name: str) -> list[Finding]:
+    candidate, branch = evidence.candidate, evidence.branch
+    if not candidate.clean:
+        where = f" in {_some(candidate.conflicts)}" if candidate.conflicts else ""
+        return [("conflict", f"{name} conflicts with {branch}{where}.", f"gatekeeper ticket update {name}")]
+    if evidence.landing_tree not in (None, candidate.tree):
+        reason = f"The pushed files are not what {name}'s reviewed change gives on {branch}."
+        return [("tree-mismatch", reason, f"gatekeeper merge {name}")]
+    if candidate.tree == evidence.tip_tree:
+        reason = f"{name} changes nothing: {branch} already has all of it."
+        return [("empty", reason, f"gatekeeper ticket close {name}")]
+    return []
+
+
+def _requests(evidence: Evidence, rules: Rules, name: str) -> list[Finding]:
+    here = [
+        (f"{request.subject} asked for changes to {name}.", name)
+        for request in standing(evidence.decisions, REQUEST_CHANGES)
+    ]
+    elsewhere = [
+        (f"{reviewer} asked for changes to this same commit in {ticket_name(other)}.", ticket_name(other))
+        for other, reviewer in evidence.requests_elsewhere
+    ]
+    return [("changes-requested", reason, f"gatekeeper review {where}") for reason, where in here + elsewhere]
+
+
+def _dependencies(evidence: Evidence, rules: Rules, name: str) -> list[Finding]:
+    findings = []
+    for number, state in evidence.holds_work_of.items():
+        other = ticket_name(number)
+        if state == "open":
+            reason, step = f"{name} holds work of {other}, which has not landed.", f"review {other}"
+        else:
+            fate = "was closed" if state == "closed" else "landed in another form"
+            reason, step = f"{name} holds commits of {other}, which {fate}.", f"ticket update {name}"
+        findings.append(("depends-on", reason, f"gatekeeper {step}"))
+    for number, state in evidence.waits_for.items():
+        other = ticket_name(number)
+        if state == "closed":
+            reason, step = f"{name} waits for {other}, which was closed.", f"ticket edit {name} --no-after"
+        else:
+            reason, step = f"{name} waits for {other} to land.", f"ticket show {other}"
+        findings.append(("depends-on", reason, f"gatekeeper {step}"))
+    return findings
+
+
+def _approvals(evidence: Evidence, rules: Rules, name: str) -> list[Finding]:
+    have = len(counting_approvals(evidence, rules))
+    if have >= rules.approvals:
+        return []
+    if len(counting_approvals(evidence, rules, SQUASH)) >= rules.approvals:
+        reason = f"{name}'s commits changed after it was approved, so it can land only as a squash."
+        return [("not-approved", reason, f"gatekeeper merge {name}")]
+    reason = f"Revision {evidence.number} of {name} needs {count(rules.approvals, 'approval')} and has {have}."
+    counted = {approval.subject for approval in counting_approvals(evidence, rules, SQUASH)}
+    for approval in standing(evidence.decisions, APPROVE):
+        if not rules.self_approval and approval.subject in evidence.contributors:
+            reason += f" {approval.subject} worked on it, and self_approval is off."
+        elif approval.subject not in counted:
+            reason += f" {approval.subject} approved an earlier, different change."
+    return [("not-approved", reason, f"gatekeeper review {name}")]
+
+
+def _flags(evidence: Evidence, rules: Rules, name: str) -> list[Finding]:
+    approvals = counting_approvals(evidence, rules, SQUASH)
+    accepted = {code for approval in approvals for code in approval.accepted}
+    if waiting := [code for code in evidence.flags if code not in accepted]:
+        reason = f"{name} is flagged {', '.join(waiting)}. An approver must accept each flag by name."
+        return [("flagged", reason, f"gatekeeper review {name}")]
+    return []
+
+
+def _runs(evidence: Evidence, rules: Rules, name: str) -> list[Finding]:
+    if evidence.active_run is None:
+        return []
+    reason = f"Run R-{evidence.active_run} is still at work on {name}."
+    return [("run-active", reason, f"gatekeeper session follow {name}")]
+
+
+def _checks(evidence: Evidence, rules: Rules, name: str) -> list[Finding]:
+    if not evidence.candidate.clean or evidence.candidate.tree == evidence.tip_tree:
+        return []  # there is nothing to check yet
+    findings = []
+    for check in rules.required_checks:
+        status = evidence.check_results.get(check)
+        if status == "passed" or check in evidence.waived:
+            continue
+        if status is None:
+            code, what = "check-missing", "has no result for"
+        else:
+            code, what = "check-failed", f"{_CHECK_OUTCOMES.get(status, status)} on"
+        reason = f"Check {check} {what} {name} as it would land on {evidence.branch}."
+        findings.append((code, reason, f"gatekeeper check {name} {check}"))
+    return findings
+
+
+def _some(paths: list[str]) -> str:
+    return ", ".join(paths[:5]) + (f" and {len(paths) - 5} more" if len(paths) > 5 else "")

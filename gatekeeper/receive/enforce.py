@@ -1,0 +1,137 @@
+"""pre-receive and update: decide, then claim the landings or say why not."""
+
+from __future__ import annotations
+
+import os
+
+from gatekeeper.core import ledger
+from gatekeeper.core.claims import claim, settle_claims
+from gatekeeper.core.config_cache import load_rules
+from gatekeeper.core.database import SCHEMA_VERSION, Transaction, connect, schema_version
+from gatekeeper.core.errors import GateError
+from gatekeeper.core.git import QUARANTINE, Git
+from gatekeeper.core.history import History
+from gatekeeper.core.liveness import is_alive
+from gatekeeper.core.text import printable
+from gatekeeper.policy.names import FOR, ticket_name
+from gatekeeper.policy.refs import Update
+from gatekeeper.policy.refusal import Refusal
+from gatekeeper.receive.decide import Ruling
+from gatekeeper.receive.landings import Step
+from gatekeeper.receive.push import Push, say, say_refused
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from sqlite3 import Connection
+
+MOST_SHOWN = 20
+
+# Closing the last connection checkpoints the database, with two syncs. The process exits with it open instead.
+_kept_open: list[Connection] = []
+
+
+def enforce(push: Push, updates: list[Update], *, whole_push: bool) -> bool:
+    """True if git may go on. `whole_push` is pre-receive; otherwise this is the update hook, for one ref."""
+    if os.environ.get("GIT_NAMESPACE"):
+        reason = "Under GIT_NAMESPACE git would write other refs than the ones that it names to the hooks."
+        raise GateError("namespace", reason, "unset GIT_NAMESPACE")
+    quarantine = {name: os.environ[name] for name in QUARANTINE if whole_push and name in os.environ}
+    git = Git(push.layout.repo, push.git_program, quarantine)
+    connection = _open_database(push)
+    history = History(git, connection)
+
+    def decide() -> Ruling:
+        settle_claims(push.layout, connection, git)
+        rules = load_rules(push.layout, connection, git)
+        clone_of = push.clone_of if whole_push else None
+        return Ruling(history, rules, updates, remote=push.remote, clone_of=clone_of)
+
+    ruling = decide()
+    if ruling.steps and not ruling.refusals and not push.is_probe:
+        # Reviews are read again under the write lock, so a revoke either comes first or is told it is too late.
+        with Transaction(connection):
+            ruling = decide()
+            if not ruling.refusals:
+                _claim(push, connection, ruling.steps)
+    if ruling.submissions and not whole_push:
+        reason = f"git did not hand this push to the hook that takes {FOR}*, so nothing was submitted."
+        raise GateError("no-proc-receive", reason, "gatekeeper doctor --fix")
+    if ruling.refusals:
+        _refuse(push, connection, ruling.refusals)
+        return False
+    if push.is_probe:
+        say("gatekeeper: this push would be accepted, but GATEKEEPER_PROBE is set.")
+        return False
+    _leave_notes(push, ruling, cleared=whole_push and not ruling.submissions)
+    return True
+
+
+def _open_database(push: Push) -> Connection:
+    connection = connect(push.layout.database)
+    _kept_open.append(connection)
+    if (version := schema_version(connection)) != SCHEMA_VERSION:
+        reason = f"The gate's database has format {version}, and these hooks need {SCHEMA_VERSION}."
+        raise GateError("database-older", reason, "gatekeeper doctor --fix")
+    return connection
+
+
+def _claim(push: Push, connection: Connection, steps: list[Step]) -> None:
+    for branch in {step.branch for step in steps}:  # update may be judging what pre-receive already claimed
+        connection.execute(
+            "DELETE FROM landings WHERE state = 'claimed' AND process = ? AND branch = ?", (push.process, branch)
+        )
+    for step in steps:
+        claim(
+            connection,
+            branch=step.branch,
+            kind=step.how,
+            old=step.old,
+            new=step.new,
+            ticket=step.ticket,
+            revision=step.revision,
+            approvers=step.approvers,
+            actor=push.actor,
+            process=push.process,
+        )
+
+
+def _refuse(push: Push, connection: Connection, refusals: list[tuple[Update, Refusal]]) -> None:
+    shown = refusals[:MOST_SHOWN]
+    for update, refusal in shown:
+        ticket = f"{ticket_name(refusal.ticket)} -> " if refusal.ticket else ""
+        say_refused(refusal.code, ticket + update.ref, refusal.reason, refusal.next_step)
+    if len(refusals) > len(shown):
+        say(f"gatekeeper: and {len(refusals) - len(shown):,} more refusals.")
+    if push.is_probe:
+        return
+    with Transaction(connection):
+        for update, refusal in shown:
+            move = {"ref": printable(update.ref), "old": update.old, "new": update.new}
+            reason = printable(refusal.reason)
+            ledger.record(connection, "refusal", push.actor, refusal.ticket, code=refusal.code, reason=reason, **move)
+            push.log.warning("refused", actor=push.actor, **refusal.as_json(), **move)
+
+
+def _leave_notes(push: Push, ruling: Ruling, *, cleared: bool) -> None:
+    """For this same push's update and post-receive hooks, which are sh and know it by its process."""
+    os.makedirs(push.layout.pushes, exist_ok=True)
+    for name in os.listdir(push.layout.pushes):
+        process = name.partition(".")[0]
+        if process.partition("-")[0].isdigit() and not is_alive(process):
+            try:
+                os.unlink(os.path.join(push.layout.pushes, name))
+            except FileNotFoundError:  # another push cleared it first
+                continue
+    for branch in {step.branch for step in ruling.steps}:
+        steps = [step for step in ruling.steps if step.branch == branch]
+        with open(push.note_path("news"), "a", encoding="utf-8") as news:
+            news.writelines(f"{steps[-1].new} {printable(_headline(step))}\n" for step in steps)
+    if cleared:
+        with open(push.note_path("cleared"), "wb"):
+            pass
+
+
+def _headline(step: Step) -> str:
+    if step.ticket is None:
+        return f"{step.branch} is now at {step.new[:12]} ({step.how})."
+    return f"{ticket_name(step.ticket)} landed on {step.branch} as {step.new[:12]} ({step.how})."
