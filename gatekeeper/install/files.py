@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from gatekeeper.core.layout import Layout
 
@@ -46,6 +48,16 @@ def set_aside(layout: Layout, path: str) -> str:
     place = unused_name(os.path.join(folder, os.path.basename(path).lstrip(".")))
     os.rename(path, place)
     return place
+
+
+@contextmanager
+def install_lock(layout: Layout) -> Iterator[None]:
+    """One install or repair at a time. Unlike `Gate.lock`, it needs no database."""
+    from filelock import FileLock
+
+    os.makedirs(layout.locks, exist_ok=True)
+    with FileLock(os.path.join(layout.locks, "install.lock")):
+        yield
 
 
 def clear_stale_locks(paths: list[str]) -> None:

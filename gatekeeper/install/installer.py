@@ -15,23 +15,26 @@ from gatekeeper.core.git import Git
 from gatekeeper.core.layout import Layout
 from gatekeeper.core.text import storable
 from gatekeeper.install import convert
-from gatekeeper.install.files import clear_stale_locks
+from gatekeeper.install.clones import bring_clones_in_step
+from gatekeeper.install.files import clear_stale_locks, install_lock
 from gatekeeper.install.foreign import inherit_hooks
 from gatekeeper.install.history import branch_tips, choose_branch, has_commits, read_refs
 from gatekeeper.install.location import add_remote, default_gate
+from gatekeeper.install.moves import follow_move
 from gatekeeper.install.options import InstallOptions, InstallReport
 from gatekeeper.install.plan import Plan, check_options, make_plan
 from gatekeeper.install.probe import prove_refusal
+from gatekeeper.install.problem import Problem
 from gatekeeper.install.records import record_seed, write_rules
 from gatekeeper.install.repair import repair
 from gatekeeper.install.seed import keep_old_tips, push_refs
 from gatekeeper.install.settings import wanted_settings
-from gatekeeper.install.source import Source, left_behind, local_repository, open_source, remote_url
+from gatekeeper.install.source import REMOTE, Source, left_behind, local_repository, open_source, remote_url
+from gatekeeper.install.surroundings import surroundings
 from gatekeeper.install.target import (
     CHECKOUT,
     INSTALLED_AT,
     SEEDING_FROM,
-    SOURCE_URL,
     Target,
     inspect_target,
 )
@@ -68,10 +71,9 @@ class _Install:
     def __init__(self, options: InstallOptions, layout: Layout, progress: Progress) -> None:
         self.options, self.layout, self.progress = options, layout, progress
         self.git = Git(layout.repo)
+        self.itself = Source(layout.repo, layout.repo, layout.repo)
 
     def run(self, source: Source | None) -> InstallReport:
-        from filelock import FileLock
-
         layout = self.layout
         hoisted, moved = convert.finish_hoist(layout), convert.moved_checkout(layout)
         target = inspect_target(layout)
@@ -88,15 +90,14 @@ class _Install:
         report = InstallReport(
             gate=layout.repo, action="converted" if converted else action, branch=plan.branch
         )
-        os.makedirs(layout.locks, exist_ok=True)
-        with FileLock(os.path.join(layout.locks, "install.lock")):
+        resumed = os.path.isdir(layout.locks) and not target.installed
+        with install_lock(layout):
+            if resumed:
+                self.clear_locks()
             self.build(target, plan, moved, report)
-        convert.end_conversion(layout)
         return report
 
     def build(self, target: Target, plan: Plan, moved: Source | None, report: InstallReport) -> None:
-        if not target.installed:
-            self.clear_locks()
         if not target.seeded:
             convert.initialise(self.layout, self.git)
         with Gate(self.layout.repo, create=True) as gate:
@@ -105,16 +106,14 @@ class _Install:
                     self.layout, self.git, moved.git_dir if moved else self.layout.repo
                 )
                 self.seed(gate, plan, moved, report)
-            write_rules(gate, plan.branch)
-            origin = plan.seed.source if plan.seed else moved or target.repository
-            record_seed(gate, plan.branch, self.facts(origin, plan.source or moved))
+            self.record(gate, target, plan, moved, report)
             self.enforce(gate, report)
-            self.connect(plan.source, report)
-            self.connect(moved, report)
-            if not target.installed:
-                set_meta(gate.db.conn, INSTALLED_AT, now())
-            report.tip = self.git.read_ref(HEADS + plan.branch)
-            report.next_step = self.next_step(report)
+            self.connect(gate, plan.source, report)
+            self.connect(gate, moved, report)
+            report.notes += [*follow_move(gate), *bring_clones_in_step(gate, plan.branch)]
+            self.advise(gate, report)
+            convert.end_conversion(self.layout)
+            set_meta(gate.db.conn, INSTALLED_AT, get_meta(gate.db.conn, INSTALLED_AT) or now())
             gate.log.info("install", **report.as_json())
 
     def clear_locks(self) -> None:
@@ -137,39 +136,67 @@ class _Install:
         elif not self.options.await_seed and not self.git.read_ref(
             branch
         ):  # from a detached HEAD or a remote
-            origin = moved or Source(self.layout.repo, self.layout.repo, self.layout.repo)
+            origin = moved or self.itself
             tip = choose_branch(origin.git, origin.label, plan.branch)[1]
             report.seeded += push_refs(origin, {branch: tip}, self.git, self.progress)
         self.git.run("symbolic-ref", "HEAD", branch)
 
-    def facts(self, origin: Source | None, checkout: Source | None) -> dict[str, str | None]:
-        url = remote_url(origin) if origin and os.path.isdir(origin.head_dir) else None
-        path = checkout.checkout if checkout else None
-        facts = {SOURCE_URL: None if url == self.layout.repo else url, CHECKOUT: path}
-        return {key: value and storable(value) for key, value in facts.items()}
+    def record(
+        self, gate: Gate, target: Target, plan: Plan, moved: Source | None, report: InstallReport
+    ) -> None:
+        if write_rules(gate, plan.branch) and target.seeded:
+            message = "gate.toml was missing. It now holds the default rules, with no checks."
+            report.notes.append(Problem("rules-reset", message, f"{self.command(report)} config edit"))
+        origin = plan.seed.source if plan.seed else moved or self.itself
+        url = remote_url(origin)
+        checkout = next(
+            (source.checkout for source in (plan.source, moved) if source and source.checkout), None
+        )
+        url = None if url == self.layout.repo else url
+        record_seed(gate, plan.branch, url=url, checkout=checkout, restarted=target.lost_database)
+        if target.lost_database:
+            message = (
+                "The database was missing, so an empty one was started. Tickets and reviews are gone, and "
+                "the record now starts from the branches as they are. Submitted work is under refs/gatekeeper/."
+            )
+            report.notes.append(Problem("database-restarted", message))
+        if moved:
+            message = f"Your working files, stashes and worktrees are all at {moved.label} now."
+            report.notes.append(Problem("checkout-moved", message, f"cd {shell_word(moved.label)}"))
 
     def enforce(self, gate: Gate, report: InstallReport) -> None:
         self.progress("Installing the hooks")
         awaiting = get_meta(gate.db.conn, AWAIT_SEED) is not None
         wanted = wanted_settings(awaiting_seed=awaiting, pack_size=gate.config.limits.pack_size)
-        report.notes += repair(self.layout, wanted)
+        report.notes += repair(self.layout, gate.config.protected, wanted)
         self.progress("Proving that an unreviewed push is refused")
         if problem := prove_refusal(self.layout, report.branch):
             raise GateError(
                 problem.code, problem.message, f"gatekeeper --gate {shell_word(report.gate)} doctor"
             )
 
-    def connect(self, source: Source | None, report: InstallReport) -> None:
+    def connect(self, gate: Gate, source: Source | None, report: InstallReport) -> None:
         if source is None or source.checkout is None:
             return
         if note := add_remote(source, self.layout):
             report.notes.append(note)
-        else:
-            report.checkout = source.checkout
+            return
+        report.checkout = source.checkout
+        if not os.path.isdir(get_meta(gate.db.conn, CHECKOUT) or ""):
+            set_meta(gate.db.conn, CHECKOUT, storable(source.checkout))
 
-    def next_step(self, report: InstallReport) -> str:
-        gate, branch = shell_word(self.layout.repo), shell_word(report.branch)
+    def advise(self, gate: Gate, report: InstallReport) -> None:
+        report.tip = self.git.read_ref(HEADS + report.branch)
+        topics = surroundings(gate.config, report.checkout)
+        report.warnings = [warning for topic in topics for warning in topic.warnings]
+        command = self.command(report)
+        if report.tip:
+            report.next_step = f'{command} ticket new "What you want done"'
+        else:
+            remote = REMOTE if command == "gatekeeper" else self.layout.repo
+            report.next_step = f"git push {shell_word(remote)} {shell_word(report.branch)}"
+
+    def command(self, report: InstallReport) -> str:
+        """How to name this gate from the current folder."""
         here = report.checkout is not None and Path.cwd().is_relative_to(report.checkout)
-        if report.tip is None:
-            return f"git push {'gate' if here else gate} {branch}"
-        return f'gatekeeper {"" if here else f"--gate {gate} "}ticket new "What you want done"'
+        return "gatekeeper" if here else f"gatekeeper --gate {shell_word(self.layout.repo)}"

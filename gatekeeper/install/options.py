@@ -30,9 +30,11 @@ class InstallReport:
     kept: dict[str, str] = field(default_factory=dict)  # replaced ref -> the ref that keeps its old tip
     checkout: str | None = None  # the checkout whose remote `gate` leads here
     notes: list[Problem] = field(default_factory=list)
+    warnings: list[Problem] = field(default_factory=list)  # about the agent and the sandbox
     suggestions: list[str] = field(default_factory=list)  # `gatekeeper config set` lines
     next_step: str = ""
 
     def as_json(self) -> dict[str, object]:
         fields = {name: value for name, value in vars(self).items() if name != "next_step"}
-        return {**fields, "notes": [note.as_json() for note in self.notes], "next": self.next_step}
+        findings = {name: [finding.as_json() for finding in fields[name]] for name in ("notes", "warnings")}
+        return {**fields, **findings, "next": self.next_step}

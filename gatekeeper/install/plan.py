@@ -15,12 +15,12 @@ from gatekeeper.install.history import branch_tips, choose_branch, has_commits, 
 from gatekeeper.install.location import shares_history
 from gatekeeper.install.options import InstallOptions
 from gatekeeper.install.problem import some
-from gatekeeper.install.ref_hazards import is_look_alike
 from gatekeeper.install.seed import Seed, differing_refs, plan_seed
 from gatekeeper.install.source import Source, local_repository
 from gatekeeper.install.target import Target, require_permission_to_convert
 from gatekeeper.install.user_git import attempt_user_git, user_git
-from gatekeeper.policy.names import EMPTY_TREE, HEADS, shell_word
+from gatekeeper.policy.names import EMPTY_TREE, HEADS, parse_id, shell_word
+from gatekeeper.policy.refs import look_alike
 
 
 @dataclass
@@ -173,7 +173,7 @@ def _configured_branch(layout: Layout, asked: str | None) -> str | None:
 
 def _check_branch_name(name: str) -> None:
     malformed = name.startswith("-") or attempt_user_git("check-ref-format", HEADS + name)[0]
-    if malformed or not name.isprintable() or is_look_alike(HEADS + name, ()):
+    if malformed or not name.isprintable() or look_alike(name, ()) or parse_id(name, "T", bare=False):
         raise GateError(
             "bad-branch",
             f"{name!r} cannot be the name of a protected branch.",

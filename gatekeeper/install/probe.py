@@ -11,6 +11,9 @@ from gatekeeper.install.problem import Problem, fix_command
 from gatekeeper.install.user_git import attempt_user_git
 from gatekeeper.policy.names import EMPTY_TREE, HEADS
 
+# Which of these a working gate answers with depends on its rules.
+_PROOFS = ("unreviewed", "follows-upstream", "too-large")
+
 
 def prove_refusal(layout: Layout, branch: str) -> Problem | None:
     """None if pre-receive refused the push for the right reason.
@@ -36,7 +39,8 @@ def prove_refusal(layout: Layout, branch: str) -> Problem | None:
             f"{commit}:{ref}/gatekeeper-probe",
             env={**scratch, "GATEKEEPER_PROBE": "1"},
         )
-    return _judge(layout, branch, results, said)
+    # While the branch awaits its seed, only the second ref is there to refuse.
+    return _judge(layout, branch, results, said, _PROOFS if tip else (*_PROOFS, "reserved-ref"))
 
 
 def push_command(git_dir: str) -> list[str]:
@@ -46,10 +50,10 @@ def push_command(git_dir: str) -> list[str]:
     return ["--git-dir", git_dir, *quiet, "push", *plain]
 
 
-def _judge(layout: Layout, branch: str, results: str, said: str) -> Problem | None:
+def _judge(layout: Layout, branch: str, results: str, said: str, codes: tuple[str, ...]) -> Problem | None:
     heard = [line.removeprefix("remote:").strip() for line in said.splitlines() if line.startswith("remote:")]
     declined = "(pre-receive hook declined)" in results
-    if declined and any("unreviewed" in line for line in heard):
+    if declined and any(f"refused [{code}]" in line for line in heard for code in codes):
         return None
     if declined or "[remote rejected]" not in results:
         cause = " ".join(heard or said.split()) or "it printed nothing"

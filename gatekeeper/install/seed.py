@@ -12,10 +12,10 @@ from gatekeeper.install.formats import commits_using_lfs, refuse_lfs
 from gatekeeper.install.history import branch_tips, choose_branch, has_commits, head_branch, read_refs
 from gatekeeper.install.probe import push_command
 from gatekeeper.install.problem import Problem, some
-from gatekeeper.install.ref_hazards import is_look_alike
 from gatekeeper.install.source import Source
 from gatekeeper.install.user_git import Progress, transfer
-from gatekeeper.policy.names import HEADS, TAGS
+from gatekeeper.policy.names import HEADS, TAGS, parse_id
+from gatekeeper.policy.refs import look_alike
 
 REPLACED = "refs/gatekeeper/replaced/"
 _REFS_PER_PUSH = 2000  # keeps the command line short
@@ -51,9 +51,7 @@ def plan_seed(source: Source, asked: str | None) -> Seed:
     refs = {HEADS + branch: tip} | read_refs(git)
     with_lfs = commits_using_lfs(git, sorted(set(branch_tips(refs).values()) - {tip}))
     left_out = {
-        "Their names are reserved, or look like another": [
-            ref for ref in refs if is_look_alike(ref, (branch,))
-        ],
+        "Their names are reserved, or look like another": [ref for ref in refs if _is_reserved(ref, branch)],
         "They use Git LFS": [ref for ref in refs if refs[ref] in with_lfs],
     }
     seed = Seed(source, branch, refs)
@@ -109,6 +107,11 @@ def push_refs(source: Source, refs: dict[str, str], gate: Git, progress: Progres
                 "Correct that, then run the same install again: it carries on from here.",
             )
     return missing
+
+
+def _is_reserved(ref: str, branch: str) -> bool:
+    name = ref.split("/", 2)[2]
+    return ref != HEADS + branch and bool(look_alike(name, (branch,)) or parse_id(name, "T", bare=False))
 
 
 def _folders(ref: str) -> list[str]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from dataclasses import dataclass
 
-from gatekeeper.core.database import DatabaseError, connect, explain, get_meta, schema_version
 from gatekeeper.core.errors import GateError
 from gatekeeper.core.git import Git
 from gatekeeper.core.layout import Layout
@@ -14,6 +13,7 @@ from gatekeeper.install.formats import is_git_dir, require_supported
 from gatekeeper.install.problem import install_command
 from gatekeeper.install.settings import is_true, read_settings
 from gatekeeper.install.source import Source, local_repository
+from gatekeeper.store.installs import read_meta
 
 # Keys in `meta`.
 SEEDING_FROM = "seeding_from"  # set while a seed from this folder is under way
@@ -32,11 +32,12 @@ class Target:
     seeding_from: str | None = None
     seeded: bool = False
     installed: bool = False
+    lost_database: bool = False
 
 
 def inspect_target(layout: Layout) -> Target:
     repo = layout.repo
-    if is_git_dir(repo) and os.path.isdir(layout.state) and (gate := _gate_in_progress(layout)):
+    if is_git_dir(repo) and os.path.isdir(layout.state) and (gate := _seeded_gate(layout)):
         return gate
     if os.path.basename(repo) == ".git":
         raise _unusable(repo, "is where git keeps a checkout's own data")
@@ -50,7 +51,7 @@ def inspect_target(layout: Layout) -> Target:
         raise _unusable(repo, "has a .git that is not a repository")
     require_supported(repository.git_dir, repo)
     refuse_foreign_proc_receive(repository.git_dir)
-    return Target(_kind(repo, repository), repository, _meta(layout).get(SEEDING_FROM))
+    return Target(_kind(repo, repository), repository, read_meta(layout).get(SEEDING_FROM))
 
 
 def linked_worktrees(git_dir: str) -> list[str]:
@@ -81,27 +82,14 @@ def _kind(repo: str, repository: Source) -> str:
     return "nested" if alone else "checkout"
 
 
-def _gate_in_progress(layout: Layout) -> Target | None:
-    meta = _meta(layout)
-    lost_database = not meta.get(SEEDED_AT) and os.path.exists(layout.hook_env)
-    if not meta.get(SEEDED_AT) and not lost_database:
-        return None
+def _seeded_gate(layout: Layout) -> Target | None:
+    meta = read_meta(layout)
     repository = Source(layout.repo, layout.repo, layout.repo)
-    return Target("bare", repository, seeded=True, installed=lost_database or bool(meta.get(INSTALLED_AT)))
-
-
-def _meta(layout: Layout) -> dict[str, str | None]:
-    if not os.path.isfile(layout.database):
-        return {}
-    try:
-        connection = connect(layout.database)
-        try:
-            keys = (SEEDING_FROM, SEEDED_AT, INSTALLED_AT) if schema_version(connection) else ()
-            return {key: get_meta(connection, key) for key in keys}
-        finally:
-            connection.close()
-    except DatabaseError as error:
-        raise explain(error, layout.database) from error
+    if SEEDED_AT in meta:
+        return Target("bare", repository, seeded=True, installed=INSTALLED_AT in meta)
+    if os.path.exists(layout.hook_env):  # written only after the seed was recorded
+        return Target("bare", repository, seeded=True, installed=True, lost_database=True)
+    return None
 
 
 def _new(layout: Layout) -> Target:
@@ -109,10 +97,10 @@ def _new(layout: Layout) -> Target:
         return Target("new")
     if not os.path.isdir(layout.repo):
         raise _unusable(layout.repo, "is a file")
-    # An install that was killed this early left only its lock, or the folders for it.
-    begun = os.path.exists(os.path.join(layout.locks, "install.lock"))
-    own_folders = (layout.repo, layout.state, layout.locks)
-    if not begun and any(files or folder not in own_folders for folder, _, files in os.walk(layout.repo)):
+    begun = os.path.isdir(layout.locks)  # the first thing that an install makes
+    if not begun and any(
+        files or path not in (layout.repo, layout.state) for path, _, files in os.walk(layout.repo)
+    ):
         raise _unusable(layout.repo, "holds files, and is not a git repository")
     return Target("new")
 

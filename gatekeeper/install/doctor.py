@@ -1,0 +1,94 @@
+"""Finding out whether a gate is really on, and repairing it."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass, field
+
+from gatekeeper.core.layout import Layout
+from gatekeeper.core.log import Log
+from gatekeeper.install.examination import Examination
+from gatekeeper.install.files import install_lock
+from gatekeeper.install.moves import follow_move
+from gatekeeper.install.problem import Problem
+from gatekeeper.install.repair import repair
+from gatekeeper.install.surroundings import surroundings
+from gatekeeper.install.target import CHECKOUT, SEEDED_AT
+from gatekeeper.install.topic import Topic, examine
+from gatekeeper.install.user_git import Progress, require_git
+from gatekeeper.store.gate import Gate
+
+
+@dataclass
+class Diagnosis:
+    gate: str
+    topics: list[Topic] = field(default_factory=list)
+    fixed: list[Problem] = field(default_factory=list)
+    notes: list[Problem] = field(default_factory=list)  # where a repair put what it moved
+
+    @property
+    def problems(self) -> list[Problem]:
+        return [problem for topic in self.topics for problem in topic.problems]
+
+    @property
+    def warnings(self) -> list[Problem]:
+        return [warning for topic in self.topics for warning in topic.warnings]
+
+    def as_json(self) -> dict[str, object]:
+        lists = {
+            "problems": self.problems,
+            "warnings": self.warnings,
+            "fixed": self.fixed,
+            "notes": self.notes,
+        }
+        return {
+            "gate": self.gate,
+            "ok": not self.problems,
+            "topics": [topic.as_json() for topic in self.topics],
+            **{name: [finding.as_json() for finding in found] for name, found in lists.items()},
+        }
+
+
+def diagnose(layout: Layout, *, fix: bool = False, progress: Progress | None = None) -> Diagnosis:
+    progress = progress or (lambda _: None)
+    require_git()
+    diagnosis, state = Diagnosis(layout.repo), Examination(layout)
+    if fix and _can_repair(state):
+        progress("Repairing")
+        state = _repair(state, diagnosis)
+    progress("Proving that an unreviewed push is refused")
+    diagnosis.topics = [*state.topics, examine("proof", state.prove)]
+    if state.config:
+        diagnosis.topics += surroundings(state.config, state.meta.get(CHECKOUT))
+    problems, warnings = ([found.code for found in kind] for kind in (diagnosis.problems, diagnosis.warnings))
+    Log(layout.log).info(
+        "doctor", problems=problems, warnings=warnings, fixed=[f.code for f in diagnosis.fixed]
+    )
+    return diagnosis
+
+
+def _can_repair(state: Examination) -> bool:
+    """Not before the seed, which hooks would refuse, and not over the hooks of a newer release."""
+    seeded = (
+        SEEDED_AT in state.meta if state.has("install-unfinished") else os.path.exists(state.layout.config)
+    )
+    return (seeded or os.path.exists(state.layout.hook_env)) and not any(
+        map(state.has, ("database-newer", "git-config"))
+    )
+
+
+def _repair(before: Examination, diagnosis: Diagnosis) -> Examination:
+    layout = before.layout
+    with install_lock(layout):
+        notes = repair(layout, before.protected, before.wanted_settings())
+        has_database = bool(before.meta) or before.has("database-older")
+        if has_database:
+            with Gate(layout.repo) as gate:  # which migrates an older database
+                notes += follow_move(gate)
+        after = Examination(layout)
+    diagnosis.fixed = [finding for finding in before.findings if finding not in after.findings]
+    diagnosis.notes = [note for note in notes if note not in after.findings]
+    if has_database and diagnosis.fixed:
+        with Gate(layout.repo) as gate:  # `audit` should show that the gate was off for a time
+            gate.record("repair", None, problems=[finding.code for finding in diagnosis.fixed])
+    return after

@@ -1,0 +1,52 @@
+"""A gate that was moved or copied. Its hooks go on working; what points at it has to follow."""
+
+from __future__ import annotations
+
+import os
+import shutil
+
+from gatekeeper.core.database import get_meta, set_meta
+from gatekeeper.core.layout import Layout
+from gatekeeper.core.text import storable
+from gatekeeper.install.location import add_remote
+from gatekeeper.install.problem import Problem, fix_command
+from gatekeeper.install.source import local_repository
+from gatekeeper.install.target import CHECKOUT, GATE_PATH
+from gatekeeper.store.gate import Gate
+
+
+def moved_problems(layout: Layout, meta: dict[str, str]) -> list[Problem]:
+    here = storable(layout.repo)
+    if meta.get(GATE_PATH, here) == here:
+        return []
+    message = f"The gate was installed at {meta[GATE_PATH]}. Its clones and your remote may still lead there."
+    return [Problem("gate-moved", message, fix_command(layout))]
+
+
+def follow_move(gate: Gate) -> list[Problem]:
+    layout, notes = gate.layout, []
+    old = get_meta(gate.db.conn, GATE_PATH)
+    # If the old gate is still there, this is a copy: the clones and the checkout stay with the original.
+    if old and old != storable(layout.repo) and not os.path.exists(old):
+        notes += _bring_clones(Layout(old).clones, layout.clones)
+        path = get_meta(gate.db.conn, CHECKOUT)
+        checkout = local_repository(path) if path and os.path.isdir(path) else None
+        if checkout and checkout.checkout == path and (note := add_remote(checkout, layout)):
+            notes.append(note)
+    set_meta(gate.db.conn, GATE_PATH, storable(layout.repo))
+    return notes
+
+
+def _bring_clones(old: str, new: str) -> list[Problem]:
+    if old == new or not os.path.isdir(old):
+        return []
+    os.makedirs(new, exist_ok=True)
+    for name in os.listdir(old):
+        if not os.path.lexists(os.path.join(new, name)):
+            shutil.move(os.path.join(old, name), os.path.join(new, name))
+    if os.listdir(old):
+        return [
+            Problem("clones-moved", f"Clones now live in {new}. Those whose name was taken stay in {old}.")
+        ]
+    os.rmdir(old)
+    return [Problem("clones-moved", f"The tickets' clones were moved to {new}.")]
