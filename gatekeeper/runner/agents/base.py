@@ -6,6 +6,7 @@ import difflib
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from gatekeeper.core.errors import GateError
 from gatekeeper.runner.agents.events import Event
@@ -29,12 +30,10 @@ class AgentSpec:
 
 @dataclass(frozen=True, kw_only=True)
 class Needs:
-    """What a sandbox must expose for an agent to work. Paths are absolute, and exist."""
+    """What a sandbox must expose, besides its command, for an agent to work."""
 
-    programs: tuple[str, ...] = ()
-    read: tuple[str, ...] = ()
-    write: tuple[str, ...] = ()  # login files, so that refreshed tokens reach the user's copy
-    copy: tuple[str, ...] = ()  # settings under the user's home, copied to the ticket's home
+    read: tuple[Path, ...] = ()
+    write: tuple[Path, ...] = ()  # login files, so that refreshed tokens reach the user's copy
     pass_env: tuple[str, ...] = ()
 
 
@@ -66,7 +65,7 @@ class Choices:
 
 
 class Agent(ABC):
-    """Call every method from one thread that outlives the agent: a sandbox ends with its spawning thread."""
+    """One program, kept running from turn to turn until it is closed. It takes one turn at a time."""
 
     @abstractmethod
     def start(self) -> None:
@@ -105,3 +104,14 @@ def unknown_choice(what: str, given: str, valid: Collection[str], owner: str, ne
         listed += f" and {len(names) - _MOST_CHOICES_SHOWN} more"
     offer = f"Choose from: {listed}." if names else "It offers none."
     return GateError(f"unknown-{what}", f'{owner} has no {what} "{given}". {offer}', next_step)
+
+
+def effort_for(spec: AgentSpec, turn: Turn, model: str, efforts: Collection[str]) -> str:
+    """The configured effort need not suit a model that was chosen for this turn only."""
+    if not turn.effort and turn.model not in ("", spec.model) and spec.effort not in efforts:
+        return ""
+    effort = turn.effort or spec.effort
+    if effort and effort not in efforts:
+        next_step = "Pass one of them to --effort." if efforts else "Choose no effort, or another model."
+        raise unknown_choice("effort", effort, efforts, model, next_step)
+    return effort

@@ -10,7 +10,7 @@ _OPENAI_KEYS = ("OPENAI_API_KEY", "OPENAI_BASE_URL")
 _GOOGLE_KEYS = ("GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY")
 _OTHER_PROVIDERS = (
     *("AZURE", "CEREBRAS", "COHERE", "DASHSCOPE", "DEEPINFRA", "DEEPSEEK", "FIREWORKS", "GROQ", "MINIMAX"),
-    *("MISTRAL", "MOONSHOT", "OPENCODE", "OPENROUTER", "PERPLEXITY", "TOGETHER", "XAI", "ZHIPU"),
+    *("MISTRAL", "MOONSHOT", "OPENROUTER", "PERPLEXITY", "TOGETHER", "XAI", "ZHIPU"),
 )
 
 
@@ -43,7 +43,7 @@ PRESETS = {
             *_GOOGLE_KEYS,
             *_CLOUD_KEYS,
             *(f"{provider}_API_KEY" for provider in _OTHER_PROVIDERS),
-            "AZURE_RESOURCE_NAME",
+            *("AZURE_RESOURCE_NAME", "OPENCODE_*"),
         ),
     ),
     "claude": Preset(

@@ -14,6 +14,7 @@ from gatekeeper.core.errors import GateError
 from gatekeeper.core.log import Log
 from gatekeeper.runner.agents.base import Agent, AgentSpec, Needs, unknown_choice
 from gatekeeper.runner.agents.presets import PRESETS
+from gatekeeper.runner.agents.settings import needs_of
 
 if TYPE_CHECKING:
     from gatekeeper.sandbox.confinement import Confinement
@@ -42,19 +43,7 @@ def resolve_agent(config: Config, name: str = "") -> AgentSpec:
 
 
 def sandbox_needs(spec: AgentSpec) -> Needs:
-    programs = tuple(program for program in spec.command[:1] if os.path.isabs(program))
-    # `command = ["python3", "/home/me/agent.py"]` is of no use without the script.
-    scripts = tuple(word for word in spec.command[1:] if os.path.isabs(word) and os.path.isfile(word))
-    preset = PRESETS.get(spec.preset)
-    if preset is None:
-        return Needs(programs=programs, read=scripts)
-    return Needs(
-        programs=programs,
-        read=scripts,
-        write=_existing(preset.logins),
-        copy=_existing(preset.settings),
-        pass_env=preset.keys,
-    )
+    return needs_of(PRESETS[spec.preset]) if spec.preset else Needs()
 
 
 def create_agent(spec: AgentSpec, confinement: Confinement, workdir: Path, log: Log) -> Agent:
@@ -123,7 +112,3 @@ def _find_program(spec: AgentSpec) -> str:
         f"The agent {spec.name} runs {program}, which was not found or is not executable.",
         f"Install it, or correct agents.{spec.name}.command: gatekeeper config edit",
     )
-
-
-def _existing(names: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(str(path) for name in names if (path := Path.home() / name).exists())

@@ -1,0 +1,113 @@
+"""One ACP session, and its model, effort and mode."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from gatekeeper.runner.agents.acp.link import Json, Link, Refused
+from gatekeeper.runner.agents.base import AgentSpec, Choices, Turn, effort_for, unknown_choice
+from gatekeeper.runner.agents.events import Model
+
+_EFFORT = "thought_level"
+
+
+@dataclass
+class _Option:
+    current: str = ""
+    values: list[str] = field(default_factory=list)
+    id: str = ""  # none for agents that still use session/set_model and session/set_mode
+
+
+class Conversation:
+    def __init__(self, link: Link, session: str, description: Json) -> None:
+        self.id = session
+        self.instructions = ""  # the last that were sent
+        self.cost_usd = 0.0  # agents report a running total
+        self._link = link
+        self._options = _older_options(description) | _options(description)
+        self._default_model = self._option("model").current
+        self._default_efforts = {self._default_model: self._option(_EFFORT).current}
+
+    def choices(self) -> Choices:
+        """An agent lists only its current model's efforts, so they stand in for those of the others."""
+        models = {model: self._option(_EFFORT).values for model in self._option("model").values}
+        return Choices(models=models, modes=self._option("mode").values, default_model=self._default_model)
+
+    def choose(self, spec: AgentSpec, turn: Turn) -> Model:
+        modes = self._option("mode").values
+        if spec.mode in modes:
+            self._set("mode", spec.mode)
+        elif spec.mode != "build":  # which means the agent's ordinary mode, whatever it calls that
+            next_step = f"Set agents.{spec.name}.mode to one of them: gatekeeper config edit"
+            raise unknown_choice("mode", spec.mode, modes, spec.name, next_step)
+        model, models = turn.model or spec.model or self._default_model, self._option("model").values
+        if model != self._default_model and model not in models:
+            raise unknown_choice("model", model, models, spec.name, "Pass one of them to --model.")
+        self._set("model", model)
+        usual = self._default_efforts.setdefault(model, self._option(_EFFORT).current)
+        self._set(_EFFORT, effort_for(spec, turn, model or spec.name, self._option(_EFFORT).values) or usual)
+        return self.model()
+
+    def model(self) -> Model:
+        return Model(self._option("model").current, self._option(_EFFORT).current)
+
+    def note_options(self, description: Json) -> None:
+        if "configOptions" in description:
+            older = {category: option for category, option in self._options.items() if not option.id}
+            self._options = older | _options(description)
+
+    def _option(self, category: str) -> _Option:
+        return self._options.get(category) or _Option()
+
+    def _set(self, category: str, value: str) -> None:
+        option = self._option(category)
+        if not value or value == option.current:
+            return
+        if option.id:
+            change = {"sessionId": self.id, "configId": option.id, "value": value}
+            self.note_options(self._link.call("session/set_config_option", change))
+        else:
+            self._link.call(f"session/set_{category}", {"sessionId": self.id, f"{category}Id": value})
+            option.current = value
+
+
+def begin(link: Link, folder: Path) -> Conversation:
+    link.initialize()
+    description = link.call("session/new", {"cwd": str(folder), "mcpServers": []})
+    return Conversation(link, description["sessionId"], description)
+
+
+def resume(link: Link, folder: Path, session: str) -> Conversation:
+    """Raises Refused if the agent cannot. What it replays of earlier turns is ignored."""
+    capabilities = link.initialize()
+    if (capabilities.get("sessionCapabilities") or {}).get("resume") is not None:
+        method = "session/resume"
+    elif capabilities.get("loadSession"):
+        method = "session/load"
+    else:
+        raise Refused("agent-error", "It cannot resume conversations.", "Use --new-session.")
+    return Conversation(
+        link, session, link.call(method, {"sessionId": session, "cwd": str(folder), "mcpServers": []})
+    )
+
+
+def _options(description: Json) -> dict[str, _Option]:
+    found: dict[str, _Option] = {}
+    for option in description.get("configOptions") or ():
+        # Values may be listed in groups.
+        entries = [entry for group in option.get("options", ()) for entry in group.get("options", [group])]
+        read = _Option(str(option["currentValue"]), [entry["value"] for entry in entries], option["id"])
+        found.setdefault(option.get("category") or option["id"], read)
+    return found
+
+
+def _older_options(description: Json) -> dict[str, _Option]:
+    found = {}
+    if models := description.get("models"):
+        found["model"] = _Option(
+            models["currentModelId"], [model["modelId"] for model in models["availableModels"]]
+        )
+    if modes := description.get("modes"):
+        found["mode"] = _Option(modes["currentModeId"], [mode["id"] for mode in modes["availableModes"]])
+    return found

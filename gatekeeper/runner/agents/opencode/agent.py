@@ -1,0 +1,96 @@
+"""The `opencode` kind of agent."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+from urllib.parse import quote
+
+from gatekeeper.core.errors import GateError
+from gatekeeper.core.text import storable
+from gatekeeper.runner.agents.base import Choices, Turn
+from gatekeeper.runner.agents.driver import DrivenAgent
+from gatekeeper.runner.agents.endings import conversation_lost, judge_answer
+from gatekeeper.runner.agents.events import End, Session, failure
+from gatekeeper.runner.agents.live import LiveTurn
+from gatekeeper.runner.agents.opencode.project_files import config_kept
+from gatekeeper.runner.agents.opencode.server import Server
+from gatekeeper.runner.agents.opencode.verdict import shortfall
+
+# Modules that use httpx are imported only once the server is starting, so that the two waits overlap.
+if TYPE_CHECKING:
+    from gatekeeper.runner.agents.opencode.api import Api
+
+
+@dataclass
+class _Running:
+    server: Server
+    choices: Choices | None = None
+    asks: set[str] = field(default_factory=set)
+
+
+class OpenCodeAgent(DrivenAgent):
+    running: _Running
+
+    def start(self) -> None:
+        if self.program and self.program.alive:
+            return
+        self._release()
+        self.running = _Running(Server(self.spec, self._spawn))
+
+    def choices(self) -> Choices:
+        self.start()
+        with self._connect(lambda: False) as (_, choices):
+            return choices
+
+    def _play(self, turn: Turn, live: LiveTurn) -> End:
+        from gatekeeper.runner.agents.opencode.catalogue import choose
+        from gatekeeper.runner.agents.opencode.turn import Follower
+
+        with self._connect(lambda: live.aborting) as (api, choices):
+            prompt = choose(self.spec, turn, choices)
+            prompt["parts"] = [{"type": "text", "text": storable(turn.prompt)}]
+            if turn.system:
+                prompt["system"] = storable(turn.system)
+            follower = Follower(api, _open_session(api, turn, live), live, self.running.asks)
+            with _killed_on_failure(api.server):
+                follower.follow(prompt)
+        if error := shortfall(follower.turn, self.spec):
+            return failure(GateError(error.code, api.server.explain(error.message), error.next_step))
+        return judge_answer(live)
+
+    @contextmanager
+    def _connect(self, give_up: Callable[[], bool]) -> Iterator[tuple[Api, Choices]]:
+        from gatekeeper.runner.agents.opencode.api import Api
+        from gatekeeper.runner.agents.opencode.catalogue import read_choices
+
+        running = self.running
+        running.server.wait_until_ready(give_up)
+        with closing(Api(running.server)) as api:
+            if running.choices is None:
+                with config_kept(self.workdir), _killed_on_failure(running.server):
+                    running.choices = read_choices(api, self.spec.mode)
+            yield api, running.choices
+
+
+@contextmanager
+def _killed_on_failure(server: Server) -> Iterator[None]:
+    """A server in an unknown state must not work on unwatched, and a new one reads corrected settings."""
+    try:
+        yield
+    except BaseException:
+        server.program.kill()
+        raise
+
+
+def _open_session(api: Api, turn: Turn, live: LiveTurn) -> str:
+    session = turn.session
+    if session and api.find("GET", f"/session/{quote(session, safe='')}") is None:
+        live.emit(conversation_lost())
+        session = ""
+    # Without a title, OpenCode would pay for a model call to make one up.
+    session = session or api.post("/session", {"title": "gatekeeper"})["id"]
+    live.emit(Session(session))
+    return session

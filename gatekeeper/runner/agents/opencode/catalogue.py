@@ -1,0 +1,56 @@
+"""OpenCode's real models, efforts and modes, and the choice among them for one prompt."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from gatekeeper.core.errors import GateError
+from gatekeeper.runner.agents.base import AgentSpec, Choices, Turn, effort_for, unknown_choice
+from gatekeeper.runner.agents.endings import log_in_step
+from gatekeeper.runner.agents.opencode.api import Api, unsupported
+from gatekeeper.runner.agents.opencode.server import START_SECONDS
+
+
+def read_choices(api: Api, mode: str) -> Choices:
+    version = str(api.get("/global/health").get("version"))
+    if version.partition(".")[0] not in ("1", "0", "local"):  # development builds are 0.0.0-NAME or "local"
+        raise unsupported(f"OpenCode {version} has another API.")
+    # These first requests load the project, which may install plugins.
+    agents = [agent for agent in api.get("/agent", START_SECONDS) if not agent.get("hidden")]
+    providers = api.get("/config/providers", START_SECONDS)["providers"]
+    own = next((agent.get("model") for agent in agents if agent["name"] == mode), None)
+    return Choices(
+        models={
+            f"{provider['id']}/{name}": list(model.get("variants") or ())
+            for provider in providers
+            for name, model in provider["models"].items()
+        },
+        modes=[agent["name"] for agent in agents if agent["mode"] != "subagent"],
+        default_model=f"{own['providerID']}/{own['modelID']}"
+        if own
+        else api.get("/config").get("model") or "",
+    )
+
+
+def choose(spec: AgentSpec, turn: Turn, choices: Choices) -> dict[str, Any]:
+    """The prompt's settings. OpenCode accepts wrong ones and then fails, or ignores them, without a word."""
+    if not choices.models:
+        raise GateError("no-model", "OpenCode has no model set up.", log_in_step(spec))
+    if spec.mode not in choices.modes:
+        next_step = f"Set agents.{spec.name}.mode to one of them: gatekeeper config edit"
+        raise unknown_choice("mode", spec.mode, choices.modes, "OpenCode", next_step)
+    # Named every time, so that a `default_agent` left behind by a removed plugin does not matter.
+    settings: dict[str, Any] = {"agent": spec.mode}
+    model = turn.model or spec.model or choices.default_model
+    if not model:
+        if turn.effort or spec.effort:
+            message = "An effort belongs to a model, and none is chosen."
+            raise GateError("no-model", message, f"Pass --model too, or set agents.{spec.name}.model.")
+        return settings
+    if model not in choices.models:
+        raise unknown_choice("model", model, choices.models, "OpenCode", "Pass one of them to --model.")
+    provider, _, name = model.partition("/")
+    settings["model"] = {"providerID": provider, "modelID": name}
+    if effort := effort_for(spec, turn, model, choices.models[model]):
+        settings["variant"] = effort
+    return settings
