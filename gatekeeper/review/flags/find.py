@@ -1,11 +1,11 @@
-"""Runs every detector over one revision."""
+"""Runs every detector that is switched on over one revision."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 
-from gatekeeper.core.text import from_git
-from gatekeeper.review.flags.flag import Flag, make_flag
+from gatekeeper.review.flags.flag import Finding, Flag, seal
+from gatekeeper.store.flag_evidence import fingerprint_key
 from gatekeeper.store.gate import Gate
 
 
@@ -19,11 +19,32 @@ def find_flags(
     previous_base: str | None,
     scope: Sequence[str],
 ) -> list[Flag]:
-    from wcmatch import glob
+    """Every flag but `run-failed`, for the change from `base` to `commit` and the commits not on `tip`.
 
-    names = from_git(gate.git.run("diff-tree", "-r", "-z", "--name-only", base, commit)).split("\0")[:-1]
-    return [
-        make_flag("out-of-scope", name, None, "is outside the ticket's paths")
-        for name in names
-        if scope and not glob.globmatch(name, list(scope), flags=glob.GLOBSTAR | glob.DOTGLOB)
-    ]
+    `previous_base` is the branch's commit that the ticket last started from. `scope` is its path globs.
+    """
+    # Imported here, so that code which only names `Flag` does not pay for compiling the detectors.
+    from gatekeeper.review.flags.conflict_markers import conflict_markers
+    from gatekeeper.review.flags.large_files import large_files
+    from gatekeeper.review.flags.paths import out_of_scope, sensitive_paths
+    from gatekeeper.review.flags.revision import Revision
+    from gatekeeper.review.flags.secret_rules import SecretRules
+    from gatekeeper.review.flags.secrets import secrets
+    from gatekeeper.review.flags.undone import undone_landings
+    from gatekeeper.review.flags.weakened import weakened_tests
+
+    config = gate.config.flags
+    revision = Revision(gate.git, base=base, commit=commit, tip=tip)
+    detectors: dict[str, Callable[[], Iterator[Finding]]] = {
+        "secret": lambda: secrets(revision, SecretRules(gate.layout.state, gate.log)),
+        "tests-weakened": lambda: weakened_tests(revision),
+        "undoes-landed": lambda: undone_landings(gate, revision, branch, previous_base),
+        "sensitive-path": lambda: sensitive_paths(revision, config.sensitive_paths),
+        "out-of-scope": lambda: out_of_scope(revision, scope),
+        "large-file": lambda: large_files(revision, config.max_file_size),
+        "conflict-markers": lambda: conflict_markers(revision),
+    }
+    findings = (
+        finding for code, detect in detectors.items() if code not in config.off for finding in detect()
+    )
+    return seal(findings, fingerprint_key(gate))

@@ -1,0 +1,134 @@
+"""`sensitive-path` and `out-of-scope`: flags that a file's name decides."""
+
+from __future__ import annotations
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+
+from wcmatch import glob
+from wcmatch._wcparse import PatternLimitException
+
+from gatekeeper.core.errors import GateError
+from gatekeeper.review.flags.changes import SUBMODULE, SYMLINK, Change
+from gatekeeper.review.flags.flag import Finding
+from gatekeeper.review.flags.revision import Revision
+
+# Each name counts at any depth and in any case, as a file or as a folder.
+SENSITIVE = {
+    "CI configuration": (
+        ".github/@(workflows|actions)",
+        "@(.ci|.circleci|.buildkite|.woodpecker|.gitea|.forgejo|Jenkinsfile)",
+        "@(.gitlab-ci|.travis|.drone|.woodpecker|.cirrus|?(.)appveyor|@(azure|bitbucket)-pipelines).y?(a)ml",
+    ),
+    "a file that usually holds credentials": (
+        "@(.env|.envrc|*.env|.env.!(example|sample|template|dist)|.netrc|.npmrc|.pypirc|.git-credentials)",
+        "@(.ssh|.aws|id_rsa|id_ecdsa|id_ed25519|*.key|*.p12|*.pfx|*.jks|*.keystore|*.tfstate)",
+    ),
+    "a hook, which runs on developers' machines": (
+        "@(.githooks|.husky|.pre-commit-config.y?(a)ml|?(.)lefthook.y?(a)ml|.devcontainer?(.json))",
+        ".vscode/@(tasks|settings).json",
+    ),
+    "configuration or instructions for coding agents": (
+        "@(AGENTS|AGENTS.override|CLAUDE|CLAUDE.local|GEMINI|copilot-instructions).md",
+        "@(opencode.json?(c)|.opencode|.claude|.codex|.gemini|.cursor|.cursorrules|.mcp.json)",
+        "@(.windsurf?(rules)|.clinerules|.aider.conf.yml)",
+    ),
+    "a file that changes how git or its host treats the code": (
+        "@(.gitmodules|.gitattributes|.lfsconfig|CODEOWNERS)",
+    ),
+}
+
+_GLOBS = glob.GLOBSTAR | glob.DOTGLOB | glob.FORCEUNIX
+_USER_GLOBS = _GLOBS | glob.BRACE | glob.NEGATE | glob.NEGATEALL
+
+Matcher = Callable[[str], bool]
+
+
+def sensitive_paths(revision: Revision, patterns: Sequence[str]) -> Iterator[Finding]:
+    kinds = dict(_built_in())
+    if patterns:
+        anywhere = [_at_any_depth(pattern) for pattern in patterns]
+        kinds["a path listed in flags.sensitive_paths"] = _matcher(anywhere, _USER_GLOBS | glob.IGNORECASE)
+
+    @cache
+    def kind_of(path: str) -> str | None:
+        return next((kind for kind, matches in kinds.items() if matches(path)), None)
+
+    def explain(change: Change) -> str | None:
+        kind = kind_of(change.path) or _special_kind(change)
+        return kind and f"{change.verb} {kind}."
+
+    return _once_a_path(revision, "sensitive-path", explain)
+
+
+def out_of_scope(revision: Revision, scope: Sequence[str]) -> Iterator[Finding]:
+    if not scope:
+        return iter(())
+    in_scope = cache(_matcher(scope, _USER_GLOBS))
+    outside = f"a file outside the ticket's paths ({', '.join(scope)})."
+    return _once_a_path(
+        revision, "out-of-scope", lambda change: None if in_scope(change.path) else f"{change.verb} {outside}"
+    )
+
+
+def _once_a_path(revision: Revision, code: str, explain: Callable[[Change], str | None]) -> Iterator[Finding]:
+    reported = set()
+    for change in revision.whole.changes:
+        if reason := explain(change):
+            reported.add(change.path)
+            yield Finding(code, change.path, change.first_line(), reason, change.digest())
+    passing: dict[str, list[tuple[str | None, Change, str]]] = defaultdict(list)
+    for step in revision.steps[1:]:
+        for change in step.changes:
+            if change.path not in reported and (reason := explain(change)):
+                passing[change.path].append((step.commit, change, reason))
+    for path, touches in passing.items():
+        commit, oldest, reason = touches[-1]
+        identity = sorted({change.digest() for _, change, _ in touches})
+        reason += " A later commit takes that back, but history keeps it."
+        yield Finding(code, path, oldest.first_line(), reason, identity, commit)
+
+
+def _special_kind(change: Change) -> str | None:
+    if SUBMODULE in (change.old.mode, change.new.mode):
+        return "a submodule, whose code the diff does not show"
+    if change.new.mode == SYMLINK:
+        folder = posixpath.dirname(change.path)
+        first = posixpath.normpath(posixpath.join(folder, change.new.text)).split("/")[0]
+        if first in ("", "..", ".git"):
+            return "a symbolic link that leads out of the project's files"
+    return None
+
+
+@cache
+def _built_in() -> dict[str, Matcher]:
+    flags = _GLOBS | glob.EXTGLOB | glob.IGNORECASE
+    return {kind: _matcher([f"**/{name}" for name in names], flags) for kind, names in SENSITIVE.items()}
+
+
+def _at_any_depth(pattern: str) -> str:
+    """As in .gitignore, a name without a slash counts in every folder."""
+    sign, name = _split_sign(pattern)
+    return pattern if "/" in name.rstrip("/") else f"{sign}**/{name}"
+
+
+def _split_sign(pattern: str) -> tuple[str, str]:
+    return ("!", pattern[1:]) if pattern.startswith("!") else ("", pattern)
+
+
+def _matcher(patterns: Sequence[str], flags: int) -> Matcher:
+    """A pattern that names a folder covers everything in it."""
+    expanded = []
+    for sign, name in map(_split_sign, patterns):
+        name = posixpath.normpath(name).lstrip("/")
+        expanded += [f"{sign}**"] if name in ("", ".") else [sign + name, f"{sign}{name}/**"]
+    try:
+        return glob.compile(expanded, flags=flags).match
+    except PatternLimitException as error:
+        raise GateError(
+            "bad-glob",
+            f"These paths stand for too many patterns: {', '.join(patterns)[:200]}",
+            "Use fewer or wider patterns in the ticket's --paths and in flags.sensitive_paths.",
+        ) from error

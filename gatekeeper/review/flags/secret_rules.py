@@ -1,0 +1,137 @@
+"""Finds credentials in text, offline: Kingfisher's rule set, and three shapes that it leaves out.
+
+Kingfisher's validation, which calls providers, is never used. Nor are its ignore comments and ignored paths.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+import stat
+import sys
+from collections.abc import Iterator
+from itertools import pairwise
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
+
+from gatekeeper.core.log import Log
+
+if TYPE_CHECKING:
+    from kingfisher_sdk import Scanner
+
+SCAN_SECONDS = 20
+
+# Loading the rules takes half a second, which is spared for text with nothing like a credential in it.
+_WORTH_SCANNING = re.compile(
+    r"[A-Za-z0-9]{16}|[\w+/=.~-]{30}|(?<![\w+/-])(?=[\w+/-]{10})[A-Za-z_+/-]*+\d"
+    r"|:[^\s:/@]{1,256}+@|(?i:passw|secret|curl\s|private key)",
+    re.ASCII,
+)
+# Some rules apply to one type of file. They get its ending, never a name that the rule set would ignore.
+_ENDINGS = (".php", ".tf", ".hcl", ".yaml", ".yml", "nuget.config", ".git-credentials", "_history")
+
+_AWS_KEY_ID = re.compile(r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b")
+_KEY_START = re.compile(r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:\s|\\n){1,40}([A-Za-z0-9+/]{32,}+)")
+_ASSIGNED = re.compile(
+    r"(?i:(?:api|access|secret|private|signing|encryption|auth)[_-]?key|secret|token|passw(?:or)?d)"
+    r"[\"']?\]?(?:: ?str)?[ \t]{0,20}(?::=|=>|[:=])[ \t]{0,20}[\"'`]?"
+    r"([\w+/=.!@#%^&*~-]{14,500}+)(?![^\s\"'`,;])",
+    re.ASCII,
+)
+_PLACEHOLDER = re.compile(r"(?i)example|sample|dummy|fake|placeholder|changeme|your|xxxx|12345|abcde")
+
+
+class Match(NamedTuple):
+    rule: str
+    value: str
+    offset: int
+
+
+def worth_scanning(text: str) -> bool:
+    return _WORTH_SCANNING.search(text) is not None
+
+
+class SecretRules:
+    _loaded: ClassVar[Scanner | None] = None  # one for the whole process
+
+    def __init__(self, state_folder: str, log: Log) -> None:
+        self._state_folder = state_folder
+        self._log = log
+
+    def find(self, text: str, path: str) -> list[Match]:
+        """In order of position. Raises TimeoutError rather than give a partial answer."""
+        # One byte a character keeps offsets true; without NUL the scanner guesses at no encoding.
+        plain = text.replace("\0", " ").encode("ascii", "replace")
+        found = sorted(self._by_rule_set(plain, path), key=lambda match: match.offset)
+        covered = bytearray(len(plain))
+        for match in found:
+            covered[match.offset : match.offset + len(match.value)] = b"\1" * len(match.value)
+        for match in _by_shape(plain.decode()):
+            if covered.find(1, match.offset, match.offset + len(match.value)) < 0:
+                covered[match.offset] = 1
+                found.append(match)
+        return sorted(found, key=lambda match: match.offset)
+
+    def _by_rule_set(self, data: bytes, path: str) -> Iterator[Match]:
+        from kingfisher_sdk import ScanInput
+
+        ending = next((ending for ending in _ENDINGS if path.lower().endswith(ending)), "")
+        source = ScanInput(path=f"source/{ending}", data=data)
+        for finding in self._scanner().scan_input(source, timeout=SCAN_SECONDS):
+            if finding.visible and finding.confidence != "low":
+                rule = re.sub(r"^betterleaks\.|^veles\.secrets/|\.\d+$", "", finding.rule_id)
+                start, end = finding.location["start_offset"], finding.location["end_offset"]
+                yield Match(rule, data[start:end].decode(), start)
+
+    def _scanner(self) -> Scanner:
+        from kingfisher_sdk import Rules, Scanner
+
+        if SecretRules._loaded is None:
+            folder = cache_folder(self._state_folder)
+            rules = Rules(cache_dir=folder)
+            if rules.cache_status == "bypassed":
+                self._log.warning("secret-rules-not-cached", folder=folder)
+            SecretRules._loaded = Scanner(rules)
+        return SecretRules._loaded
+
+
+def cache_folder(state_folder: str) -> str | None:
+    """Where the compiled rules are kept, since compiling takes seconds. None means the user's cache.
+
+    Whoever can write there can blind the scanner, so it is a place as trusted as this code or as the gate.
+    """
+    environment = [sys.prefix] if sys.prefix != sys.base_prefix else []
+    for parent in (*environment, state_folder):
+        if os.access(parent, os.W_OK) and _is_private(Path(parent).resolve()):
+            return os.path.join(parent, "secret-rules")
+    return None
+
+
+def _is_private(folder: Path) -> bool:
+    """Kingfisher refuses a cache below a folder in which others may replace entries."""
+    modes = (path.stat().st_mode for path in (folder, *folder.parents))
+    return all(mode & stat.S_ISVTX or not mode & (stat.S_IWGRP | stat.S_IWOTH) for mode in modes)
+
+
+def _by_shape(text: str) -> Iterator[Match]:
+    for match in _AWS_KEY_ID.finditer(text):
+        if len(set(match[0])) > 6 and "EXAMPLE" not in match[0]:
+            yield Match("aws-access-token", match[0], match.start())
+    for match in _KEY_START.finditer(text):
+        yield Match("private-key", match[1], match.start(1))
+    for match in _ASSIGNED.finditer(text):
+        if _looks_random(match[1]):
+            yield Match("random-value-with-secret-name", match[1], match.start(1))
+
+
+def _looks_random(value: str) -> bool:
+    """Words and names stay long in one class of character; generated values keep switching."""
+    classes = [(char.isdigit(), char.isupper()) for char in value if char.isalnum()]
+    switches = sum(one != other for one, other in pairwise(classes))
+    return (
+        switches >= 0.3 * len(value)
+        and len(set(value)) >= 10
+        and sum(map(str.isdigit, value)) >= 2
+        and not re.search(r"[a-z]{4}[_.][a-z]{4}", value)
+        and not _PLACEHOLDER.search(value)
+    )
