@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+pytest.register_assert_rewrite("tests.support")
+
 ROOT = Path(__file__).resolve().parent.parent
 TOOLS = [Path(sys.executable).parent, ROOT / ".tools" / "node_modules" / ".bin"]
 os.environ["PATH"] = os.pathsep.join([*map(str, TOOLS), os.environ["PATH"]])
@@ -40,3 +42,16 @@ def home(tmp_path_factory, monkeypatch):
     path = tmp_path_factory.mktemp("home")
     isolate(monkeypatch, path)
     return path
+
+
+@pytest.fixture(scope="session")
+def first_world(session_home, tmp_path_factory):
+    from tests.support.world import World
+
+    return World.create(tmp_path_factory.mktemp("world"))
+
+
+@pytest.fixture
+def world(first_world, tmp_path):
+    """An installed gate with a checkout: see tests/support/world.py."""
+    return first_world.copy_to(tmp_path / "world")

@@ -6,7 +6,7 @@ import os
 
 from gatekeeper.core import ledger
 from gatekeeper.core.clock import now
-from gatekeeper.core.database import Transaction, set_meta
+from gatekeeper.core.database import Transaction, get_meta, set_meta
 from gatekeeper.core.git import Git
 from gatekeeper.core.layout import Layout
 from gatekeeper.core.liveness import is_alive
@@ -35,7 +35,8 @@ def claim(
     approvers: tuple[str, ...] = (),
 ) -> None:
     connection.execute(
-        "INSERT INTO landings (branch, kind, old, new, ticket, revision, approvers, actor, process, state, at)"
+        "INSERT INTO landings"
+        " (branch, kind, old, new, ticket, revision, approvers, actor, process, state, at)"
         " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 'claimed', ?)",
         (branch, kind, old, new, ticket, revision, "\n".join(approvers), actor, process, now()),
     )
@@ -59,7 +60,7 @@ def settle_claims(layout: Layout, connection: Connection, git: Git) -> None:
             moved = noted[process, branch] or _has_moved(git, branch, steps[0][1], steps[-1][2])
             if moved or not alive:
                 for number, _, _ in steps:
-                    _settle(layout, connection, number, moved)
+                    _settle(layout, connection, git, number, moved)
 
 
 def _noted(layout: Layout, process: str, branch: str, new: str) -> bool:
@@ -77,7 +78,7 @@ def _has_moved(git: Git, branch: str, old: str, new: str) -> bool:
     return git.commit_of(new) is not None and git.is_ancestor(new, tip)
 
 
-def _settle(layout: Layout, connection: Connection, number: int, moved: bool) -> None:
+def _settle(layout: Layout, connection: Connection, git: Git, number: int, moved: bool) -> None:
     branch, kind, old, new, ticket, revision, approvers, actor = connection.execute(
         "SELECT branch, kind, old, new, landings.ticket, number, approvers, actor FROM landings"
         " LEFT JOIN revisions ON revisions.id = revision WHERE landings.id = ?",
@@ -95,8 +96,9 @@ def _settle(layout: Layout, connection: Connection, number: int, moved: bool) ->
         connection.execute(
             "UPDATE tickets SET state = 'merged', updated_at = ? WHERE id = ?", (now(), ticket)
         )
-        if kind == "seed":
+        if kind == "seed" and get_meta(connection, AWAIT_SEED) == branch:
             set_meta(connection, AWAIT_SEED, None)
+            git.run("config", "receive.fsckObjects", "true")  # only now: old history may not pass it
         ledger.record(
             connection, "landing", actor, ticket, **step, revision=revision, approvers=approvers.splitlines()
         )

@@ -103,7 +103,9 @@ def _check_results(connection: Connection, rules: Rules, tree: str) -> dict[str,
         "SELECT name, definition, status FROM check_attempts WHERE tree = ? AND status != 'running' ORDER BY id",
         (tree,),
     )
-    return {name: status for name, definition, status in rows if rules.required_checks.get(name) == definition}
+    return {
+        name: status for name, definition, status in rows if rules.required_checks.get(name) == definition
+    }
 
 
 class _Stack:
@@ -135,7 +137,9 @@ class _Stack:
         owners: dict[tuple[int, str], set[str]] = {}
         for owner, state, sha in rows:
             if sha in missing:
-                owners.setdefault((owner, "merged" if owner in self.landed_in_push else state), set()).add(sha)
+                owners.setdefault((owner, "merged" if owner in self.landed_in_push else state), set()).add(
+                    sha
+                )
         return {
             owner: state
             for (owner, state), commits in owners.items()
@@ -149,7 +153,7 @@ class _Stack:
             revision, how, branch = self.landed_in_push[owner], SQUASH, self.branch
         else:
             landing = "SELECT revision, kind, branch FROM landings WHERE ticket = ? AND state = 'landed'"
-            revision, how, branch = self.query(landing, (owner,)).fetchone() or (None, SQUASH, self.branch)
+            revision, how, branch = self.query(landing, (owner,)).fetchone() or (0, SQUASH, self.branch)
         landed = self.query("SELECT sha FROM revision_commits WHERE revision = ?", (revision,))
         if not commits <= {sha for (sha,) in landed}:
             return False

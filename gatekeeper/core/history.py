@@ -49,7 +49,14 @@ class History:
         """Up to `most` of the commits that `new` has and `old` lacks."""
         found = {}
         listing = self.ask(
-            "rev-list", "--boundary", "--no-commit-header", _FORMAT, f"--max-count={most}", new, f"^{old}", "--"
+            "rev-list",
+            "--boundary",
+            "--no-commit-header",
+            _FORMAT,
+            f"--max-count={most}",
+            new,
+            f"^{old}",
+            "--",
         )
         for line in listing.split(b"\n")[:-1]:
             ids, _, trailers = from_git(line).partition(":")

@@ -61,7 +61,11 @@ def look_alike(name: str, protected: tuple[str, ...]) -> str | None:
     plain = _skeleton(name)
     for branch in protected:
         twin = _skeleton(branch)
-        if plain in (twin, f"upstream/{twin}") or plain.startswith(f"{twin}/") or twin.startswith(f"{plain}/"):
+        if (
+            plain in (twin, f"upstream/{twin}")
+            or plain.startswith(f"{twin}/")
+            or twin.startswith(f"{plain}/")
+        ):
             return f"the protected branch {branch}"
     folder, slash, _ = plain.partition("/")
     if slash and folder in _RESERVED_FOLDERS:

@@ -84,7 +84,9 @@ def _approvals(evidence: Evidence, rules: Rules, name: str) -> list[Finding]:
     if len(counting_approvals(evidence, rules, SQUASH)) >= rules.approvals:
         reason = f"{name}'s commits changed after it was approved, so it can land only as a squash."
         return [("not-approved", reason, f"gatekeeper merge {name}")]
-    reason = f"Revision {evidence.number} of {name} needs {count(rules.approvals, 'approval')} and has {have}."
+    reason = (
+        f"Revision {evidence.number} of {name} needs {count(rules.approvals, 'approval')} and has {have}."
+    )
     counted = {approval.subject for approval in counting_approvals(evidence, rules, SQUASH)}
     for approval in standing(evidence.decisions, APPROVE):
         if not rules.self_approval and approval.subject in evidence.contributors:

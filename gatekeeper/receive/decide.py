@@ -17,9 +17,17 @@ class Ruling:
     """The decision on a set of ref updates. It reads the gate and changes nothing."""
 
     def __init__(
-        self, history: History, rules: Rules, updates: list[Update], *, remote: str, clone_of: int | None
+        self,
+        history: History,
+        rules: Rules,
+        updates: list[Update],
+        *,
+        remote: str,
+        clone_of: int | None,
+        may_seed: bool,
     ) -> None:
         self.history, self.rules, self.remote = history, rules, remote
+        self.may_seed = may_seed
         self.refusals: list[tuple[Update, Refusal]] = []
         self.steps: list[Step] = []
         self.submissions: list[Update] = []
@@ -27,7 +35,12 @@ class Ruling:
         if len(updates) > rules.max_refs:
             self._refuse(updates[0], self._too_large("refs", rules.max_refs))
             return
-        kinds: dict[str, list[Update]] = {refs.PROTECTED: [], refs.FREE: [], refs.TAG: [], refs.SUBMISSION: []}
+        kinds: dict[str, list[Update]] = {
+            refs.PROTECTED: [],
+            refs.FREE: [],
+            refs.TAG: [],
+            refs.SUBMISSION: [],
+        }
         for update in updates:
             kind = self._alias(update) or refs.classify(update, rules, remote, clone_of)
             if isinstance(kind, Refusal):
@@ -48,7 +61,11 @@ class Ruling:
             self.refusals.append((update, refusal))
 
     def _alias(self, update: Update) -> Refusal | None:
-        if update.ref.startswith("refs/") and ".." not in update.ref and self.history.git.is_symbolic(update.ref):
+        if (
+            update.ref.startswith("refs/")
+            and ".." not in update.ref
+            and self.history.git.is_symbolic(update.ref)
+        ):
             reason = f"{update.ref} is a symbolic ref: a push to it would move another ref."
             return Refusal("reserved-ref", reason, "gatekeeper doctor")
         return None
@@ -78,13 +95,17 @@ class Ruling:
 
     def _create(self, update: Update, branch: str) -> Refusal | None:
         others = [tip for tip in self._tips.values() if tip]
-        if get_meta(self.history.connection, AWAIT_SEED) == branch:
+        if self.may_seed and get_meta(self.history.connection, AWAIT_SEED) == branch:
             how = "seed"
         elif any(self.history.on_first_parent_line(update.new, tip) for tip in others):
             how = "create"
         else:
             reason = f"{branch} is protected, so it must start at a commit that landed on a protected branch."
-            start = f"git push {shell_word(self.remote)} {shell_word(f'{others[0]}:{update.ref}')}" if others else ""
+            start = (
+                f"git push {shell_word(self.remote)} {shell_word(f'{others[0]}:{update.ref}')}"
+                if others
+                else ""
+            )
             return Refusal("unreviewed", reason, start or "gatekeeper doctor")
         self.steps.append(Step(branch, how, ZERO, update.new))
         return None
@@ -100,7 +121,9 @@ class Ruling:
             self.steps += division.steps
             self.refusals += [(update, refusal) for refusal in division.refusals]
         elif any(update.old in commit.parents for commit in commits.values()):
-            reason = f"This merges {branch} into the work, which would take its tip off its first-parent line."
+            reason = (
+                f"This merges {branch} into the work, which would take its tip off its first-parent line."
+            )
             self._refuse(update, self._behind("foxtrot", reason, update, branch))
         else:
             reason = f"This would drop commits from {branch}."

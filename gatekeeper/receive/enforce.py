@@ -44,7 +44,9 @@ def enforce(push: Push, updates: list[Update], *, whole_push: bool) -> bool:
         settle_claims(push.layout, connection, git)
         rules = load_rules(push.layout, connection, git)
         clone_of = push.clone_of if whole_push else None
-        return Ruling(history, rules, updates, remote=push.remote, clone_of=clone_of)
+        return Ruling(
+            history, rules, updates, remote=push.remote, clone_of=clone_of, may_seed=not push.is_probe
+        )
 
     ruling = decide()
     if ruling.steps and not ruling.refusals and not push.is_probe:
@@ -60,7 +62,9 @@ def enforce(push: Push, updates: list[Update], *, whole_push: bool) -> bool:
         _refuse(push, connection, ruling.refusals)
         return False
     if push.is_probe:
-        say("gatekeeper: this push would be accepted, but GATEKEEPER_PROBE is set.")
+        say_refused(
+            "probe", "", "This push would be accepted, but GATEKEEPER_PROBE is set.", "unset GATEKEEPER_PROBE"
+        )
         return False
     _leave_notes(push, ruling, cleared=whole_push and not ruling.submissions)
     return True
@@ -78,7 +82,8 @@ def _open_database(push: Push) -> Connection:
 def _claim(push: Push, connection: Connection, steps: list[Step]) -> None:
     for branch in {step.branch for step in steps}:  # update may be judging what pre-receive already claimed
         connection.execute(
-            "DELETE FROM landings WHERE state = 'claimed' AND process = ? AND branch = ?", (push.process, branch)
+            "DELETE FROM landings WHERE state = 'claimed' AND process = ? AND branch = ?",
+            (push.process, branch),
         )
     for step in steps:
         claim(
@@ -108,7 +113,9 @@ def _refuse(push: Push, connection: Connection, refusals: list[tuple[Update, Ref
         for update, refusal in shown:
             move = {"ref": printable(update.ref), "old": update.old, "new": update.new}
             reason = printable(refusal.reason)
-            ledger.record(connection, "refusal", push.actor, refusal.ticket, code=refusal.code, reason=reason, **move)
+            ledger.record(
+                connection, "refusal", push.actor, refusal.ticket, code=refusal.code, reason=reason, **move
+            )
             push.log.warning("refused", actor=push.actor, **refusal.as_json(), **move)
 
 

@@ -8,8 +8,6 @@ from __future__ import annotations
 import os
 import sys
 
-from gatekeeper.core.database import DatabaseError, explain
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.text import to_git
 from gatekeeper.receive.enforce import enforce
 from gatekeeper.receive.protocol import parse_update, parse_updates
@@ -22,19 +20,14 @@ def main(hook: str, git_program: str, receive_pack: str, *arguments: str) -> Non
     try:
         accepted = _run(hook, push, arguments)
     except Exception as error:
-        cause = explain_failure(error, push)
+        from gatekeeper.core.failures import explain_failure
+
+        cause = explain_failure(error, push.layout.log, push.layout.database)
         say_refused("gate-broken", "", cause.message, cause.next_step)
         push.log.failure("gate-broken", error, hook=hook, actor=push.actor)
-    os._exit(0 if accepted else 1)  # everything is flushed and committed; shutting Python down only costs time
-
-
-def explain_failure(error: Exception, push: Push) -> GateError:
-    if isinstance(error, GateError):
-        return error
-    if isinstance(error, DatabaseError):
-        return explain(error, push.layout.database)
-    cause = f"{type(error).__name__}: {error}"
-    return GateError("unexpected", f"The hook failed ({cause}). See {push.layout.log}.", "gatekeeper doctor")
+    os._exit(
+        0 if accepted else 1
+    )  # everything is flushed and committed; shutting Python down only costs time
 
 
 def _run(hook: str, push: Push, arguments: tuple[str, ...]) -> bool:

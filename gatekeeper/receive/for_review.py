@@ -23,7 +23,9 @@ def serve(push: Push, incoming: BinaryIO, outgoing: BinaryIO) -> None:
     updates = [parse_update(line) for line in read_packets(incoming)]
     options = [from_git(option) for option in read_packets(incoming)] if has_options else []
     # The pusher's PATH must not choose the git that the gate runs.
-    os.environ["PATH"] = os.pathsep.join([os.path.dirname(push.git_program), os.environ.get("PATH", os.defpath)])
+    os.environ["PATH"] = os.pathsep.join(
+        [os.path.dirname(push.git_program), os.environ.get("PATH", os.defpath)]
+    )
     with Gate(push.layout.repo, push.actor) as gate:
         replies = [reply for update in updates for reply in _answer(push, gate, update, options)]
     write_packets(outgoing, [to_git(reply) for reply in replies])
@@ -41,7 +43,9 @@ def _answer(push: Push, gate: Gate, update: Update, options: list[str]) -> list[
     except GateError as error:
         say_refused(error.code, update.ref, error.message, error.next_step)
         gate.log.failure("refused", error, ref=update.ref, actor=gate.actor)
-        gate.record("refusal", None, code=error.code, reason=error.message, ref=one_line(update.ref), new=update.new)
+        gate.record(
+            "refusal", None, code=error.code, reason=error.message, ref=one_line(update.ref), new=update.new
+        )
         return [f"ng {update.ref} {error.code}"]
     say(f"gatekeeper: {result.headline}", *(f"  {note}" for note in result.notes))
     needs = blockers(gate, result.ticket)

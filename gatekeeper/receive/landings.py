@@ -30,7 +30,13 @@ class Step:
     """One move of a protected branch: a ticket's landing, or a seed, a new branch or an import."""
 
     def __init__(
-        self, branch: str, how: str, old: str, new: str, ticket: int | None = None, revision: int | None = None
+        self,
+        branch: str,
+        how: str,
+        old: str,
+        new: str,
+        ticket: int | None = None,
+        revision: int | None = None,
     ) -> None:
         self.branch, self.how, self.old, self.new = branch, how, old, new
         self.ticket, self.revision = ticket, revision
@@ -79,7 +85,10 @@ class Division:
                 landing_tree=last.tree,
                 landed_in_push=self._landed,
             )
-            step, refusals = Step(self.branch, how, tip, last.sha, ticket, revision), judge(evidence, self.rules)
+            step, refusals = (
+                Step(self.branch, how, tip, last.sha, ticket, revision),
+                judge(evidence, self.rules),
+            )
             step.approvers = tuple(approval.subject for approval in counting_approvals(evidence, self.rules))
             if chosen is None or not refusals:
                 chosen = step, refusals, end, ticket, revision
@@ -97,7 +106,9 @@ class Division:
         """The landings that could start here, as (how, last position, revision, ticket), likeliest first."""
         commit = self._line[position]
         ahead = [found for found in self._revisions_on_line if found[0] >= position]
-        yield from ((FAST_FORWARD, end, revision, ticket) for end, revision, ticket, newest in ahead if newest)
+        yield from (
+            (FAST_FORWARD, end, revision, ticket) for end, revision, ticket, newest in ahead if newest
+        )
         if len(commit.parents) == 2:
             for revision, ticket, _ in self._open_revisions("r.sha = ?", commit.parents[1]):
                 yield MERGE, position, revision, ticket

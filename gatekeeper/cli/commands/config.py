@@ -1,0 +1,111 @@
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+
+import click
+
+from gatekeeper.cli import output
+from gatekeeper.cli.options import json_option, open_gate
+from gatekeeper.core.errors import GateError
+
+
+def _complete_key(_: click.Context, __: click.Parameter, typed: str) -> list[str]:
+    from gatekeeper.core.config_file import all_keys
+
+    return [key for key in all_keys() if key.startswith(typed)]
+
+
+@click.group()
+def command() -> None:
+    """Read and change the gate's rules (gate.toml).
+
+    \b
+    Examples:
+      gatekeeper config get
+      gatekeeper config set review.approvals 2
+      gatekeeper config set checks.tests.run "pytest -q"
+    """
+
+
+@command.command()
+@click.argument("key", required=False, shell_complete=_complete_key)
+@json_option
+def get(key: str | None, as_json: bool) -> None:
+    """Print one value, one table, or every setting with its default."""
+    from gatekeeper.workflow.settings import get_setting
+
+    value = get_setting(open_gate(), key)
+    if as_json:
+        output.print_json(value)
+    elif isinstance(value, dict):
+        for name, item in _flatten(value, f"{key}." if key else ""):
+            output.say((name, "cyan"), " = ", _spell(item))
+    else:
+        output.say(value if isinstance(value, str) else _spell(value))
+
+
+@command.command("set", context_settings={"ignore_unknown_options": True})
+@click.argument("key", shell_complete=_complete_key)
+@click.argument("value")
+@json_option
+def set_(key: str, value: str, as_json: bool) -> None:
+    """Change one setting. VALUE is read as TOML, else as a string."""
+    from gatekeeper.workflow.settings import get_setting, set_setting
+
+    set_setting(open_gate(), key, value)
+    stored = get_setting(open_gate(), key)
+    if as_json:
+        output.print_json({"key": key, "value": stored})
+    else:
+        output.done(f"{key} is set." if ".env" in key else f"{key} = {_spell(stored)}")
+
+
+@command.command()
+@click.argument("key", shell_complete=_complete_key)
+def unset(key: str) -> None:
+    """Put a setting back to its default, or remove a check or an agent."""
+    from gatekeeper.workflow.settings import unset_setting
+
+    unset_setting(open_gate(), key)
+    output.done(f"{key} is unset.")
+
+
+@command.command()
+def edit() -> None:
+    """Open gate.toml in your editor. It is saved only when it is valid."""
+    import os
+    import shutil
+    import sys
+    from pathlib import Path
+
+    from gatekeeper.core.resources import shipped
+    from gatekeeper.core.text import decode_user_file
+    from gatekeeper.workflow.settings import replace_text
+
+    gate = open_gate()
+    exists, draft = os.path.exists(gate.layout.config), Path(gate.layout.state, "gate.draft.toml")
+    shutil.copy(gate.layout.config if exists else shipped("templates") / "gate.toml", draft)
+    while True:
+        click.edit(filename=str(draft))
+        try:
+            replace_text(gate, decode_user_file(draft.read_bytes(), "gate.toml"))
+            break
+        except GateError as error:
+            if not (sys.stdin.isatty() and click.confirm(f"{error.message}\nEdit again?", default=True)):
+                kept = f"{error.message} Nothing was changed; your text is in {draft}."
+                raise GateError(error.code, kept, error.next_step) from None
+    draft.unlink()
+    output.done(f"Saved {gate.layout.config}.")
+
+
+def _flatten(table: dict[str, object], prefix: str) -> Iterator[tuple[str, object]]:
+    for name, value in table.items():
+        if isinstance(value, dict):
+            yield from _flatten(value, f"{prefix}{name}.")
+        else:
+            yield prefix + name, value
+
+
+def _spell(value: object) -> str:
+    return "(not set)" if value is None else json.dumps(value, ensure_ascii=False)

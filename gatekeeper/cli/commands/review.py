@@ -1,0 +1,150 @@
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from gatekeeper.cli import output, ticket_view
+from gatekeeper.cli.options import json_option, open_ticket, ticket_argument
+from gatekeeper.policy.codes import FLAGS
+
+if TYPE_CHECKING:
+    from gatekeeper.store.gate import Gate
+    from gatekeeper.store.revisions import Revision
+    from gatekeeper.store.tickets import Ticket
+
+_ACTIONS = ("approve", "request_changes", "comment", "revoke", "dismiss")
+_GOES_WITH = {
+    "merge": ["approve"],
+    "accept": ["approve"],
+    "run": ["request_changes"],
+    "at": ["comment", "request_changes"],
+}
+
+
+def _place(_: click.Context, __: click.Parameter, value: str | None) -> tuple[str, int] | None:
+    if value is None:
+        return None
+    path, _colon, line = value.rpartition(":")
+    if not path or not line.isdecimal():
+        raise click.BadParameter("write it as FILE:LINE, like src/app.py:12")
+    return path, int(line)
+
+
+@click.command()
+@ticket_argument
+@click.option("--approve", is_flag=True, help="Approve the revision that you last looked at.")
+@click.option("--merge", is_flag=True, help="With --approve: land it too.")
+@click.option(
+    "--accept",
+    multiple=True,
+    type=click.Choice(FLAGS),
+    metavar="FLAG",
+    help="With --approve: accept a flag. Repeatable.",
+)
+@click.option("--request-changes", is_flag=True, help="Block the ticket until you approve it.")
+@click.option("--run", is_flag=True, help="With --request-changes: send the comments to the agent.")
+@click.option("--comment", is_flag=True, help="Comment without deciding.")
+@click.option("--revoke", is_flag=True, help="Withdraw your approval.")
+@click.option("--dismiss", metavar="REVIEWER", help="Set aside that person's request for changes. Needs -m.")
+@click.option("--waive", metavar="CHECK", help="Excuse a check for the present tree. Needs -m.")
+@click.option("-m", "--message", default="", metavar="TEXT", help="The comment or the reason.")
+@click.option("--at", metavar="FILE:LINE", callback=_place, help="The line that the comment is about.")
+@click.option("--revision", type=click.IntRange(1), metavar="N", help="The revision that you mean.")
+@json_option
+def command(name: str, as_json: bool, **given: Any) -> None:
+    """Read a ticket's change, then approve it or ask for changes.
+
+    An approval is for the revision that you last looked at, and is refused if a newer one has arrived.
+
+    \b
+    Examples:
+      gatekeeper review T-1
+      gatekeeper review T-1 --approve --merge
+      gatekeeper review T-1 --comment --at app.py:12 -m "This can be None."
+      gatekeeper review T-1 --request-changes -m "Handle the empty case." --run
+    """
+    from gatekeeper.review.views import ticket_view as view_of
+
+    _check_usage(given)
+    gate, ticket = open_ticket(name)
+    if not given["waive"] and not any(given[action] for action in _ACTIONS):
+        return _show(gate, ticket, given["revision"], as_json)
+    said = list(_act(gate, ticket, given))
+    if not as_json:
+        for line in said:
+            output.done(line)
+    if given["merge"]:
+        from gatekeeper.cli.commands.merge import merge_and_show
+
+        return merge_and_show(gate, [ticket], as_json)
+    if given["run"]:
+        from gatekeeper.cli.commands.run_agent import run_and_show
+        from gatekeeper.workflow.prompts import review_prompt
+
+        return run_and_show(gate, ticket, review_prompt(gate, ticket), as_json=as_json)
+    return (output.print_json if as_json else ticket_view.show_standing)(view_of(gate, ticket))
+
+
+def _check_usage(given: dict[str, Any]) -> None:
+    def option(name: str) -> str:
+        return "--" + name.replace("_", "-")
+
+    actions = [action for action in _ACTIONS if given[action]]
+    if len(actions) > 1:
+        raise click.UsageError(f"{option(actions[0])} and {option(actions[1])} do not go together.")
+    for name, needed in _GOES_WITH.items():
+        if given[name] and not any(given[action] for action in needed):
+            raise click.UsageError(f"{option(name)} goes with {' or '.join(map(option, needed))}.")
+    if given["message"] and not actions and not given["waive"]:
+        raise click.UsageError("-m needs something to go with, such as --comment or --request-changes.")
+
+
+def _act(gate: Gate, ticket: Ticket, given: dict[str, Any]) -> Iterator[str]:
+    from gatekeeper.review import reviews
+
+    def said(verb: str, revision: Revision) -> str:
+        return f"{verb} {ticket.name} revision {revision.number} ({revision.sha[:12]})."
+
+    message, number, at = given["message"], given["revision"], given["at"]
+    with gate.transaction():  # a waiver and an approval given together are stored together
+        if given["waive"]:
+            tree = reviews.waive(gate, ticket, given["waive"], message, revision=number)
+            yield f"Waived {given['waive']} for tree {tree[:12]} only."
+        if given["approve"]:
+            yield said(
+                "Approved",
+                reviews.approve(gate, ticket, revision=number, accept=given["accept"], message=message),
+            )
+        elif given["request_changes"]:
+            yield said(
+                "Asked for changes to", reviews.request_changes(gate, ticket, message, revision=number, at=at)
+            )
+        elif given["comment"]:
+            yield said("Commented on", reviews.comment(gate, ticket, message, revision=number, at=at))
+        elif given["revoke"]:
+            reviews.revoke(gate, ticket, message)
+            yield f"Revoked your approval of {ticket.name}."
+        elif given["dismiss"]:
+            reviews.dismiss(gate, ticket, given["dismiss"], message)
+            yield f"Dismissed {given['dismiss']}'s request for changes to {ticket.name}."
+
+
+def _show(gate: Gate, ticket: Ticket, number: int | None, as_json: bool) -> None:
+    import dataclasses
+
+    from gatekeeper.cli.checkout import fetch_revision
+    from gatekeeper.repo.diffs import diff_revision, list_commits
+    from gatekeeper.review.views import ticket_view as view_of
+    from gatekeeper.store.reviews import mark_seen
+    from gatekeeper.store.revisions import get_revision
+
+    revision = get_revision(gate, ticket.id, number)
+    files = diff_revision(gate, revision)
+    view = {**view_of(gate, ticket), "revision": revision.number, "commits": list_commits(gate, revision)}
+    mark_seen(gate, revision)
+    if as_json:
+        output.print_json({**view, "files": [dataclasses.asdict(file) for file in files]})
+    else:
+        output.page(ticket_view.review_page(view, files, fetch_revision(gate, revision)))

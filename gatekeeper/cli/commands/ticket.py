@@ -1,0 +1,194 @@
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, BinaryIO
+
+import click
+
+from gatekeeper.cli import output, ticket_view
+from gatekeeper.cli.options import (
+    complete_ticket,
+    json_option,
+    open_gate,
+    open_ticket,
+    read_text_file,
+    ticket_argument,
+)
+
+if TYPE_CHECKING:
+    from gatekeeper.store.gate import Gate
+    from gatekeeper.store.tickets import Ticket
+
+_body = click.option("--body", metavar="TEXT", help="What to do, in detail. The agent is given this.")
+_body_file = click.option(
+    "--body-file", type=click.File("rb"), help="Read the body from a file, or - for stdin."
+)
+_after = click.option(
+    "--after",
+    multiple=True,
+    metavar="TICKET",
+    shell_complete=complete_ticket,
+    help="Wait until that ticket has landed. Repeatable.",
+)
+_paths = click.option(
+    "--paths", multiple=True, metavar="GLOB", help="Flag changes outside these paths. Repeatable."
+)
+
+
+@click.group()
+def command() -> None:
+    """Open, list, change and close tickets.
+
+    A ticket is one unit of work for one protected branch. T-1, t-1 and 1 all name the same one.
+
+    \b
+    Examples:
+      gatekeeper ticket new "Add a greeting"
+      gatekeeper ticket new "Fix the parser" --body-file bug.md --paths "src/**" --run
+      gatekeeper ticket show T-1
+    """
+
+
+@command.command()
+@click.argument("title")
+@_body
+@_body_file
+@_after
+@_paths
+@click.option("--branch", metavar="NAME", help="The protected branch that it is for. Default: the first.")
+@json_option
+def new(
+    title: str,
+    body: str | None,
+    body_file: BinaryIO | None,
+    after: tuple[str, ...],
+    paths: tuple[str, ...],
+    branch: str | None,
+    as_json: bool,
+) -> None:
+    """Open a ticket and make its clone."""
+    from gatekeeper.review import tickets
+    from gatekeeper.review.workspace import create_clone
+
+    gate, text = open_gate(), _body_text(body, body_file)
+    ticket = tickets.open_ticket(gate, title, body=text or "", branch=branch, after=after, paths=paths)
+    with output.progress(f"Cloning for {ticket.name}") as progress:
+        clone = create_clone(gate, ticket, progress)
+    if as_json:
+        return _print_view(gate, ticket)
+    output.done((ticket.name, "bold yellow"), f"  {ticket.title}")
+    output.say(("clone: ", "dim"), str(clone))
+    output.next_step(f"gatekeeper run-agent {ticket.name}")
+
+
+@command.command("list")
+@click.option("--state", type=click.Choice(["open", "merged", "closed"]), default="open", show_default=True)
+@click.option("--all", "every", is_flag=True, help="Tickets in every state.")
+@click.option("--search", default="", metavar="TEXT", help="Only those with this in their title or body.")
+@json_option
+def list_(state: str, every: bool, search: str, as_json: bool) -> None:
+    """List tickets."""
+    from gatekeeper.review.views import ticket_summary
+    from gatekeeper.store.tickets import list_tickets
+
+    found = sorted(list_tickets(open_gate(), None if every else state, search=search), key=lambda one: one.id)
+    if as_json:
+        output.print_json([ticket_summary(ticket) for ticket in found])
+    elif found:
+        styles = ticket_view.STATE_STYLES
+        output.table(
+            [
+                [(one.name, "yellow"), (one.state, styles[one.state]), output.ago(one.updated_at), one.title]
+                for one in found
+            ],
+            ["TICKET", "STATE", "ACTIVE", "TITLE"],
+        )
+    else:
+        output.say("No tickets match." if search or every else f"No {state} tickets.")
+        output.next_step('gatekeeper ticket new "What to do"')
+
+
+@command.command()
+@ticket_argument
+@json_option
+def show(name: str, as_json: bool) -> None:
+    """Show a ticket: its revisions, reviews, and what it still needs."""
+    from gatekeeper.review.views import ticket_view as view_of
+
+    view = view_of(*open_ticket(name))
+    if as_json:
+        output.print_json(view)
+    else:
+        output.page(ticket_view.ticket_page(view))
+
+
+@command.command()
+@ticket_argument
+@click.option("--title", metavar="TEXT", help="The new title.")
+@_body
+@_body_file
+@_after
+@click.option("--no-after", is_flag=True, help="Wait for no other ticket.")
+@_paths
+@json_option
+def edit(
+    name: str,
+    title: str | None,
+    body: str | None,
+    body_file: BinaryIO | None,
+    after: tuple[str, ...],
+    no_after: bool,
+    paths: tuple[str, ...],
+    as_json: bool,
+) -> None:
+    """Change a ticket. With no options, its text opens in your editor."""
+    from gatekeeper.review.tickets import edit_ticket
+
+    gate, ticket = open_ticket(name)
+    body = _body_text(body, body_file)
+    if title is None and body is None and not (after or no_after or paths):
+        text = click.edit(f"{ticket.title}\n\n{ticket.body}\n", extension=".md", require_save=False)
+        title, _, body = (text or "").lstrip().partition("\n")
+    waits = after if after or no_after else None
+    ticket = edit_ticket(gate, ticket, title=title, body=body, after=waits, paths=paths or None)
+    _report(gate, ticket, "Edited", as_json)
+
+
+@command.command()
+@ticket_argument
+@json_option
+def close(name: str, as_json: bool) -> None:
+    """Close a ticket without landing it. Its agent is stopped and its work is kept."""
+    from gatekeeper.workflow.closing import close_ticket
+
+    gate, ticket = open_ticket(name)
+    _report(gate, close_ticket(gate, ticket), "Closed", as_json)
+
+
+@command.command()
+@ticket_argument
+@json_option
+def reopen(name: str, as_json: bool) -> None:
+    """Open a closed ticket again."""
+    from gatekeeper.review.tickets import reopen_ticket
+
+    gate, ticket = open_ticket(name)
+    _report(gate, reopen_ticket(gate, ticket), "Reopened", as_json)
+
+
+def _body_text(body: str | None, body_file: BinaryIO | None) -> str | None:
+    if body is not None and body_file:
+        raise click.UsageError("--body and --body-file do not go together.")
+    return read_text_file(body_file) if body_file else body
+
+
+def _report(gate: Gate, ticket: Ticket, verb: str, as_json: bool) -> None:
+    if as_json:
+        _print_view(gate, ticket)
+    else:
+        output.done(f"{verb} {ticket.name}: {ticket.title}")
+
+
+def _print_view(gate: Gate, ticket: Ticket) -> None:
+    from gatekeeper.review.views import ticket_view as view_of
+
+    output.print_json(view_of(gate, ticket))

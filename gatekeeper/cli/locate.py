@@ -1,0 +1,93 @@
+"""Finding the gate that a command is meant for."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+from pathlib import Path
+from urllib.parse import unquote
+
+from gatekeeper.core.errors import GateError
+from gatekeeper.core.git import user_environment
+from gatekeeper.core.text import from_git
+from gatekeeper.policy.names import parse_id, shell_word
+
+
+def locate_gate(given: str | None) -> Path:
+    """`--gate`, else $GATEKEEPER_GATE, else the gate of the current checkout, clone or gate."""
+    if named := given or os.environ.get("GATEKEEPER_GATE"):
+        return _require_gate(Path(named).expanduser(), "--gate" if given else "$GATEKEEPER_GATE")
+    here = Path.cwd()
+    for folder in (here, *here.parents):
+        if is_gate(folder):
+            return folder
+        if gate := gate_of_clone(folder):
+            return gate
+    remotes = checkout_remotes()
+    if "gate" in remotes:
+        return _require_gate(_remote_path(remotes["gate"]), "the remote 'gate'")
+    for url in remotes.values():
+        if is_gate(path := _remote_path(url)):
+            return path
+    reason = "There is no gate here. Run this in a checkout that has one, or pass --gate PATH."
+    raise GateError("no-gate", reason, "gatekeeper install")
+
+
+def is_gate(path: Path) -> bool:
+    return (
+        os.path.isdir(path / "gatekeeper")
+        and os.path.isfile(path / "HEAD")
+        and os.path.isdir(path / "objects")
+    )
+
+
+def gate_of_clone(folder: Path) -> Path | None:
+    """Known by its place, not by its git config: an agent can write that."""
+    if folder.parent.suffix != ".clones" or parse_id(folder.name, "T", bare=False) is None:
+        return None
+    return next(filter(is_gate, (folder.parent.with_suffix(".git"), folder.parent.with_suffix(""))), None)
+
+
+def remote_for(gate: str) -> str | None:
+    """The name under which the user's current checkout knows this gate. None in an agent's clone."""
+    here = Path.cwd()
+    if any(gate_of_clone(folder) or is_gate(folder) for folder in (here, *here.parents)):
+        return None
+    names = [name for name, url in checkout_remotes().items() if os.path.realpath(_remote_path(url)) == gate]
+    return "gate" if "gate" in names else next(iter(names), None)
+
+
+def checkout_remotes() -> dict[str, str]:
+    listing = checkout_git("config", "-z", "--get-regexp", r"^remote\..*\.url$").stdout
+    entries = (from_git(entry).partition("\n") for entry in listing.split(b"\0") if entry)
+    return {key.removeprefix("remote.").removesuffix(".url"): url for key, _, url in entries}
+
+
+def checkout_git(*args: str) -> subprocess.CompletedProcess[bytes]:
+    try:
+        return subprocess.run(
+            ["git", *args], env=user_environment(), capture_output=True, stdin=subprocess.DEVNULL
+        )
+    except FileNotFoundError as error:
+        raise GateError("no-git", "git is not on PATH.", "Install git 2.38 or later.") from error
+
+
+def _remote_path(url: str) -> Path:
+    if url.startswith("file://"):
+        return Path(unquote(url.removeprefix("file://")))
+    if url.startswith("."):  # git reads a relative remote from the top of the checkout
+        return Path(from_git(checkout_git("rev-parse", "--show-toplevel").stdout).removesuffix("\n"), url)
+    return Path(os.path.expanduser(url))
+
+
+def _require_gate(path: Path, source: str) -> Path:
+    if is_gate(path):
+        return path
+    if str(path).startswith(("http:", "https:")):
+        reason = f"{source} is a server. Commands run on the gate's own machine."
+        raise GateError("no-gate", reason, "Use git push and the workbench in your browser.")
+    if path.exists():
+        reason = f"{path} (from {source}) is not an installed gate."
+        raise GateError("no-gate", reason, f"gatekeeper install {shell_word(str(path))}")
+    reason = f"{path} (from {source}) does not exist."
+    raise GateError("no-gate", reason, "If the gate was moved, run: gatekeeper install NEW_PATH")

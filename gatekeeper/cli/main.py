@@ -1,0 +1,112 @@
+"""The `gatekeeper` program, and its one error boundary."""
+
+from __future__ import annotations
+
+import importlib
+import io
+import os
+import sys
+from collections.abc import Sequence
+
+import click
+
+from gatekeeper import __version__
+from gatekeeper.cli import commands, output
+from gatekeeper.cli.options import Invocation
+
+FAILED, INTERRUPTED = 1, 130
+
+
+class LazyCommands(click.Group):
+    """Each module in `commands` is a command, imported only when it is used."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        files = os.listdir(commands.__path__[0])
+        return sorted(
+            name[:-3].replace("_", "-") for name in files if name.endswith(".py") and name[0] != "_"
+        )
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        command: click.Command = importlib.import_module(
+            f"{commands.__name__}.{cmd_name.replace('-', '_')}"
+        ).command
+        command.name = cmd_name
+        return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if (
+            not ctx.resilient_parsing
+            and not args[0].startswith("-")
+            and args[0] not in self.list_commands(ctx)
+        ):
+            from difflib import get_close_matches
+
+            guesses = get_close_matches(args[0], self.list_commands(ctx), n=1)
+            ctx.fail(f"No such command {args[0]!r}." + (f" Did you mean '{guesses[0]}'?" if guesses else ""))
+        return super().resolve_command(ctx, args)
+
+
+@click.group(
+    "gatekeeper",
+    cls=LazyCommands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.option(
+    "--gate", metavar="PATH", help="The gate. Default: $GATEKEEPER_GATE, else the one of this folder."
+)
+@click.version_option(__version__)
+@click.pass_context
+def cli(context: click.Context, gate: str | None) -> None:
+    """A git gate for coding agents: nothing reaches a protected branch unreviewed.
+
+    \b
+    Examples:
+      gatekeeper install                       make a gate for this checkout
+      gatekeeper ticket new "Add a greeting"   open T-1, with its own clone
+      gatekeeper run-agent T-1                 let the agent work
+      gatekeeper review T-1                    read the change
+      gatekeeper review T-1 --approve --merge  land it
+    """
+    context.ensure_object(Invocation).gate_option = gate
+
+
+def run(arguments: Sequence[str] | None = None) -> int:
+    """Runs one command and returns its exit status."""
+    current = Invocation()
+    try:
+        status = cli.main(arguments, "gatekeeper", obj=current, standalone_mode=False)
+    except click.ClickException as error:
+        error.show()
+        return error.exit_code
+    except (click.Abort, KeyboardInterrupt):
+        output.say("Interrupted.", err=True)
+        return INTERRUPTED
+    except Exception as error:
+        _report(error, current)
+        return FAILED
+    return status if isinstance(status, int) else 0
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # a title in any script must not crash a plain terminal
+            stream.reconfigure(errors="backslashreplace")
+    sys.exit(run())
+
+
+def _report(error: Exception, current: Invocation) -> None:
+    from gatekeeper.core.failures import explain_failure, fallback_log
+    from gatekeeper.core.layout import Layout
+    from gatekeeper.core.log import Log
+
+    layout = Layout(current.gate_path) if current.gate_path else None
+    log = Log(layout.log) if layout else fallback_log()
+    cause = explain_failure(error, log.path, layout.database if layout else "the database")
+    log.failure("command-failed", error, command=[word for word in sys.argv[1:3] if word.isidentifier()])
+    if current.as_json:
+        output.print_json({"error": cause.as_json()})
+    output.show_error(cause.code, cause.message, cause.next_step)

@@ -1,0 +1,93 @@
+"""What commands share: common options, and the gate that they work on."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, BinaryIO
+
+import click
+from click.shell_completion import CompletionItem
+
+from gatekeeper.core.errors import GateError
+
+if TYPE_CHECKING:
+    from gatekeeper.store.gate import Gate
+    from gatekeeper.store.tickets import Ticket
+
+LARGEST_FILE = 1_000_000
+
+
+@dataclass
+class Invocation:
+    """What the error boundary needs to know about the command that failed."""
+
+    gate_option: str | None = None
+    gate_path: Path | None = None
+    gate: Gate | None = None
+    as_json: bool = False
+
+
+def invocation() -> Invocation:
+    return click.get_current_context().ensure_object(Invocation)
+
+
+def gate_path() -> Path:
+    """The gate's folder, for commands that must work when it cannot be opened."""
+    from gatekeeper.cli.locate import locate_gate
+
+    current = invocation()
+    current.gate_path = current.gate_path or locate_gate(current.gate_option)
+    return current.gate_path
+
+
+def open_gate() -> Gate:
+    """Opened on first use, and closed when the command ends."""
+    path, current = gate_path(), invocation()
+    if current.gate is None:
+        from gatekeeper.store.gate import Gate
+
+        current.gate = click.get_current_context().find_root().with_resource(Gate(path))
+    return current.gate
+
+
+def open_ticket(name: str) -> tuple[Gate, Ticket]:
+    from gatekeeper.store.tickets import get_ticket
+
+    gate = open_gate()
+    return gate, get_ticket(gate, name)
+
+
+def read_text_file(file: BinaryIO) -> str:
+    from gatekeeper.core.text import decode_user_file
+
+    name, data = str(getattr(file, "name", "The input")), file.read(LARGEST_FILE + 1)
+    if len(data) > LARGEST_FILE:
+        raise GateError("too-large", f"{name} is larger than {LARGEST_FILE:,} bytes.", "Use a smaller file.")
+    return decode_user_file(data, name)
+
+
+def complete_ticket(context: click.Context, _: click.Parameter, typed: str) -> list[CompletionItem]:
+    from gatekeeper.cli.locate import locate_gate
+    from gatekeeper.store.gate import Gate
+    from gatekeeper.store.tickets import list_tickets
+
+    try:
+        with Gate(locate_gate(context.find_root().params.get("gate"))) as gate:
+            tickets = list_tickets(gate, "open")
+    except GateError:  # a shell cannot show errors while completing; the command itself will
+        return []
+    return [
+        CompletionItem(ticket.name, help=ticket.title)
+        for ticket in tickets
+        if ticket.name.startswith(typed.upper())
+    ]
+
+
+def _note_json(context: click.Context, _: click.Parameter, value: bool) -> bool:
+    context.ensure_object(Invocation).as_json = value
+    return value
+
+
+json_option = click.option("--json", "as_json", is_flag=True, callback=_note_json, help="Print JSON.")
+ticket_argument = click.argument("name", metavar="TICKET", shell_complete=complete_ticket)

@@ -1,0 +1,137 @@
+"""All terminal output. Text is never read as markup, and control characters never reach the terminal."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from typing import TYPE_CHECKING, TextIO
+
+from gatekeeper.core.text import printable, storable
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+Span = str | tuple[str, str]  # plain text, or (text, rich style)
+
+
+def wants_color(stream: TextIO) -> bool:
+    if os.environ.get("NO_COLOR"):
+        return False
+    return bool(os.environ.get("FORCE_COLOR")) or (stream.isatty() and os.environ.get("TERM") != "dumb")
+
+
+def styled(*spans: Span, color: bool) -> str:
+    """The spans as one safe string. rich is loaded only when there is color to show."""
+    pairs = [(span, "") if isinstance(span, str) else span for span in spans]
+    return "".join(
+        _paint(printable(text), style) if color and style else printable(text) for text, style in pairs
+    )
+
+
+def say(*spans: Span, err: bool = False, end: str = "\n") -> None:
+    stream = sys.stderr if err else sys.stdout
+    stream.write(styled(*spans, color=wants_color(stream)) + end)
+    stream.flush()
+
+
+def done(*spans: Span) -> None:
+    say(("✓ ", "green"), *spans)
+
+
+def warn(*spans: Span) -> None:
+    say(("warning: ", "yellow"), *spans, err=True)
+
+
+def next_step(command: str, *, err: bool = False) -> None:
+    say(("next: ", "dim"), (command, "bold cyan"), err=err)
+
+
+def show_error(code: str, message: str, step: str) -> None:
+    say(("error", "bold red"), (f" [{code}] ", "red"), message, err=True)
+    next_step(step, err=True)
+
+
+def print_json(value: object) -> None:
+    sys.stdout.write(json.dumps(_valid_text(value), indent=2, ensure_ascii=True) + "\n")
+    sys.stdout.flush()
+
+
+def table(rows: Sequence[Sequence[Span]], headings: Sequence[str] = (), indent: int = 0) -> None:
+    """Aligned columns, one line for each row, so that pipes can read it."""
+    from rich.cells import cell_len
+
+    lines: list[Sequence[Span]] = [[(heading, "dim") for heading in headings]] if headings else []
+    lines += rows
+    sizes = [[cell_len(styled(cell, color=False)) for cell in line] for line in lines]
+    widths = [max(column) for column in zip(*sizes, strict=True)]
+    for line, used in zip(lines, sizes, strict=True):
+        last = max((column for column, size in enumerate(used) if size), default=0)
+        gaps = [" " * (width - size + 2) for width, size in zip(widths[:last], used, strict=False)] + [""]
+        say(" " * indent, *(span for pair in zip(line, gaps, strict=False) for span in pair))
+
+
+def page(lines: Iterable[Sequence[Span]]) -> None:
+    """Through a pager on a terminal; otherwise straight out."""
+    color = wants_color(sys.stdout)
+    text = (styled(*line, color=color) + "\n" for line in lines)
+    if not (sys.stdout.isatty() and sys.stdin.isatty()):
+        sys.stdout.writelines(text)
+        sys.stdout.flush()
+        return
+    import click
+
+    os.environ.setdefault("LESS", "FRX")  # as git does: keep colors, and skip paging what fits
+    click.echo_via_pager(text, color=color)
+
+
+@contextmanager
+def progress(title: str) -> Iterator[Callable[[str], None]]:
+    """A spinner on a terminal, silent in a pipe. Yields a function that changes its text."""
+    if not sys.stderr.isatty():
+        yield lambda text: None
+        return
+    from rich.text import Text
+
+    with console(err=True).status(Text(printable(title))) as status:
+        yield lambda text: status.update(Text(printable(text)))
+
+
+def console(*, err: bool = False) -> Console:
+    """For live displays. Give it only text that has been through `printable`."""
+    from rich.console import Console
+
+    return Console(stderr=err, markup=False, emoji=False, highlight=False)
+
+
+def ago(timestamp: str) -> str:
+    from datetime import UTC, datetime
+
+    seconds = (datetime.now(UTC) - datetime.fromisoformat(timestamp)).total_seconds()
+    for unit, length in (("d", 86400), ("h", 3600), ("m", 60)):
+        if seconds >= length:
+            return f"{int(seconds // length)}{unit} ago"
+    return "just now"
+
+
+def _paint(text: str, style: str) -> str:
+    start, end = _escapes(style)
+    return f"{start}{text}{end}" if text else ""
+
+
+@cache
+def _escapes(style: str) -> list[str]:
+    from rich.style import Style
+
+    return Style.parse(style).render("\0").split("\0")
+
+
+def _valid_text(value: object) -> object:
+    if isinstance(value, dict):
+        return {key: _valid_text(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_valid_text(item) for item in value]
+    return storable(value) if isinstance(value, str) else value

@@ -1,0 +1,174 @@
+"""Diffs for people. A repository's own attributes cannot hide or reshape them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import pygit2
+from pygit2.enums import DiffFind, DiffOption
+
+from gatekeeper.core.errors import GateError
+from gatekeeper.core.history import History
+from gatekeeper.core.text import decode_user_file, from_git, storable
+from gatekeeper.store.gate import Gate
+from gatekeeper.store.reviews import list_reviews
+from gatekeeper.store.revisions import Revision, get_revision
+
+LARGEST_TEXT = 20_000_000
+SUBMODULE, SYMLINK = 0o160000, 0o120000
+_STATUS = {"A": "added", "D": "deleted", "R": "renamed"}
+_NO_NEWLINE = "=<>"
+
+
+@dataclass(frozen=True)
+class Line:
+    origin: str  # "+", "-", " ", or "\\" for "No newline at end of file"
+    old: int | None
+    new: int | None
+    text: str  # without its newline; a carriage return stays
+
+
+@dataclass(frozen=True)
+class Hunk:
+    header: str
+    lines: list[Line]
+
+
+@dataclass(frozen=True)
+class FileDiff:
+    path: str
+    old_path: str
+    status: str  # added, deleted, renamed or modified
+    old_mode: int
+    new_mode: int
+    old_size: int = 0
+    new_size: int = 0
+    binary: bool = False  # or too large to show
+    added: int = 0
+    removed: int = 0
+    hunks: list[Hunk] = field(default_factory=list)
+
+    @property
+    def remark(self) -> str:
+        """What the lines alone do not tell."""
+        kinds = {SUBMODULE: "submodule", SYMLINK: "symbolic link"}
+        remarks = [kinds[mode] for mode in dict.fromkeys((self.old_mode, self.new_mode)) if mode in kinds]
+        if self.old_mode and self.new_mode and self.old_mode != self.new_mode:
+            remarks.append(f"mode {self.old_mode:o} to {self.new_mode:o}")
+        if self.binary:
+            remarks.append(f"not shown as text, {self.old_size:,} to {self.new_size:,} bytes")
+        return ", ".join(remarks)
+
+
+def diff_trees(gate: Gate, old: str, new: str) -> list[FileDiff]:
+    """Between two commits or trees."""
+    repository = pygit2.Repository(gate.layout.repo)
+    before, after = (repository[name].peel(pygit2.Tree) for name in (old, new))
+    diff = before.diff_to_tree(after, flags=DiffOption.INCLUDE_TYPECHANGE)
+    diff.find_similar(flags=DiffFind.FIND_RENAMES)
+    return [_file(repository, delta) for delta in diff.deltas]
+
+
+def diff_revision(gate: Gate, revision: Revision) -> list[FileDiff]:
+    """The change: base to revision."""
+    return diff_trees(gate, revision.base, revision.sha)
+
+
+def diff_since(gate: Gate, earlier: Revision, revision: Revision) -> list[FileDiff]:
+    """What differs from an earlier revision, leaving out what the branch brought in meanwhile.
+
+    Where the earlier change conflicts with the new base, this shows the conflict against its resolution.
+    """
+    replayed = History(gate.git, gate.db.conn).merge(earlier.base, earlier.sha, revision.base)
+    return diff_trees(gate, replayed.tree, revision.sha)
+
+
+def last_reviewed(gate: Gate, ticket: int) -> Revision | None:
+    """The revision of this actor's latest review."""
+    reviews = list_reviews(gate, ticket)
+    own = [
+        review
+        for review in reviews
+        if review.actor == gate.actor and review.kind not in ("revoke", "dismiss")
+    ]
+    return get_revision(gate, ticket, max(review.revision for review in own)) if own else None
+
+
+def list_commits(gate: Gate, revision: Revision) -> list[dict[str, str]]:
+    """A revision's commits, oldest first. Their messages can land too, so reviewers see them."""
+    repository = pygit2.Repository(gate.layout.repo)
+    walker = repository.walk(revision.sha, pygit2.enums.SortMode.TOPOLOGICAL | pygit2.enums.SortMode.REVERSE)
+    walker.hide(revision.base)
+    return [
+        {
+            "commit": str(commit.id),
+            "author": _text(commit.author.raw_name),
+            "message": _text(commit.raw_message).strip(),
+        }
+        for commit in walker
+    ]
+
+
+def _file(repository: pygit2.Repository, delta: pygit2.DiffDelta) -> FileDiff:
+    old, new = (_content(repository, side) for side in (delta.old_file, delta.new_file))
+    texts = _as_text(old), _as_text(new)
+    hunks: list[Hunk] = []
+    if texts[0] is not None and texts[1] is not None:
+        patch = pygit2.Patch.create_from(
+            texts[0], texts[1], flag=DiffOption.FORCE_TEXT | DiffOption.INDENT_HEURISTIC
+        )
+        hunks = [Hunk(_header(hunk), list(_lines(hunk))) for hunk in patch.hunks]
+    origins = [line.origin for hunk in hunks for line in hunk.lines]
+    return FileDiff(
+        path=_text(delta.new_file.raw_path),
+        old_path=_text(delta.old_file.raw_path),
+        status=_STATUS.get(delta.status_char(), "modified"),
+        old_mode=int(delta.old_file.mode),
+        new_mode=int(delta.new_file.mode),
+        old_size=len(old),
+        new_size=len(new),
+        binary=None in texts or (old != new and not hunks),
+        added=origins.count("+"),
+        removed=origins.count("-"),
+        hunks=hunks,
+    )
+
+
+def _content(repository: pygit2.Repository, side: pygit2.DiffFile) -> bytes:
+    if side.mode == SUBMODULE:
+        return f"Subproject commit {side.id}\n".encode()
+    return repository[side.id].read_raw() if side.mode else b""
+
+
+def _as_text(content: bytes) -> bytes | None:
+    """None for binary content. Source code with a stray NUL byte is still shown: it would still run."""
+    if len(content) > LARGEST_TEXT:
+        return None
+    if content.startswith((b"\xff\xfe", b"\xfe\xff")):
+        try:
+            return decode_user_file(content, "").encode()
+        except GateError:  # binary data that happens to start like UTF-16
+            return None
+    sample = content[:8000]
+    if b"\0" not in sample:
+        return content
+    controls = len(sample) - len(sample.translate(None, bytes(range(9)) + bytes(range(14, 32))))
+    return content if controls <= len(sample) // 50 else None
+
+
+def _header(hunk: pygit2.DiffHunk) -> str:
+    return f"@@ -{hunk.old_start},{hunk.old_lines} +{hunk.new_start},{hunk.new_lines} @@"
+
+
+def _lines(hunk: pygit2.DiffHunk) -> Iterator[Line]:
+    for line in hunk.lines:
+        if line.origin in _NO_NEWLINE:
+            yield Line("\\", None, None, " No newline at end of file")
+        else:
+            old, new = (number if number > 0 else None for number in (line.old_lineno, line.new_lineno))
+            yield Line(line.origin, old, new, _text(line.raw_content.removesuffix(b"\n")))
+
+
+def _text(data: bytes) -> str:
+    return storable(from_git(data))

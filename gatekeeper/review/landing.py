@@ -1,0 +1,80 @@
+"""Building a ticket's landing commit, and pushing it through the hooks like anyone else."""
+
+from __future__ import annotations
+
+import re
+from string import Template
+
+from gatekeeper.core.errors import GateError
+from gatekeeper.core.git import user_environment
+from gatekeeper.core.resources import template
+from gatekeeper.core.text import one_line
+from gatekeeper.policy.evidence import MERGE, SQUASH
+from gatekeeper.policy.names import HEADS
+from gatekeeper.repo.candidates import candidate_tree
+from gatekeeper.review.readiness import assess
+from gatekeeper.store.gate import Gate
+from gatekeeper.store.revisions import Revision
+from gatekeeper.store.run_facts import agents_and_models
+from gatekeeper.store.tickets import Ticket
+
+_REFUSAL = re.compile(
+    r"refused \[([\w-]+)\].*\n(?:remote:)? *(.*?) *\n(?:remote:)? *next: (.*?) *$", re.MULTILINE
+)
+
+
+def landing_strategy(gate: Gate, ticket: Ticket) -> str:
+    """The configured strategy, unless only a squash could land: it leaves unseen commits out of history."""
+    if (
+        gate.config.merge.strategy == MERGE
+        and assess(gate, ticket, MERGE).codes <= assess(gate, ticket).codes
+    ):
+        return MERGE
+    return SQUASH
+
+
+def build_landing(
+    gate: Gate, ticket: Ticket, revision: Revision, tip: str, how: str, approvers: tuple[str, ...]
+) -> str:
+    listing = gate.git.text("log", "--reverse", "--format=%an <%ae>", revision.sha, f"^{tip}", "--")
+    authors = [one_line(author) for author in dict.fromkeys(listing.split("\n"))]
+    agents, models = agents_and_models(gate, ticket.id)
+    trailers = {
+        "Ticket": [ticket.name],
+        "Reviewed-by": approvers,
+        "Agent": agents,
+        "Model": models,
+        "Co-authored-by": authors[1:] if how == SQUASH else [],
+    }
+    lines = [f"{key}: {one_line(value)}" for key, values in trailers.items() for value in values]
+    message = Template(template("commit-message.txt")).substitute(
+        title=ticket.title, trailers="\n".join(lines)
+    )
+    name, _, email = authors[0].removesuffix(">").rpartition("<")
+    # git refuses a name with no letter or digit in it.
+    identity = {"GIT_AUTHOR_NAME": name, "GIT_AUTHOR_EMAIL": email} if re.search(r"\w", name) else {}
+    parents = [tip, revision.sha] if how == MERGE else [tip]
+    return gate.git.commit_tree(candidate_tree(gate, ticket, revision, tip), parents, message, identity)
+
+
+def push_to_gate(gate: Gate, commit: str, branch: str) -> None:
+    """A real push. There is no other way onto a protected branch, for gatekeeper itself either."""
+    # The user's environment is for foreign hooks, which may need HOME or an ssh agent.
+    own = {
+        name: value
+        for name, value in user_environment().items()
+        if not name.startswith(("GIT_", "GATEKEEPER_"))
+    }
+    status, _, errors = gate.git.attempt(
+        "push",
+        "--no-verify",
+        gate.layout.repo,
+        f"{commit}:{HEADS}{branch}",
+        env={**own, "LC_ALL": "C", "GATEKEEPER_ACTOR": gate.actor},
+    )
+    gate.settle()
+    if status == 0:
+        return
+    if refusal := _REFUSAL.search(errors):
+        raise GateError(*refusal.groups())
+    raise GateError("push-failed", f"The push to {branch} failed: {errors.strip()}", "gatekeeper doctor")

@@ -1,0 +1,62 @@
+"""What stands between a ticket and its branch. Derived by the same loader and verdict as the hooks use."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from gatekeeper.core.evidence import active_run, load_evidence
+from gatekeeper.core.history import History
+from gatekeeper.policy.evidence import SQUASH, Evidence
+from gatekeeper.policy.names import HEADS
+from gatekeeper.policy.refusal import Refusal
+from gatekeeper.policy.standing import counting_approvals
+from gatekeeper.policy.verdict import judge
+from gatekeeper.store.gate import Gate
+from gatekeeper.store.revisions import Revision, newest_revision, save_replays
+from gatekeeper.store.tickets import Ticket
+
+
+@dataclass(frozen=True)
+class Readiness:
+    blockers: list[Refusal]
+    approvers: tuple[str, ...] = ()
+    revision: Revision | None = None
+    evidence: Evidence | None = None
+
+    @property
+    def codes(self) -> set[str]:
+        return {blocker.code for blocker in self.blockers}
+
+
+def assess(gate: Gate, ticket: Ticket, how: str = SQUASH, history: History | None = None) -> Readiness:
+    """For an open ticket. Pass one `history` when assessing many, then call `save_replays` once."""
+    rules, name = gate.config.rules(), ticket.name
+    revision = newest_revision(gate, ticket.id)
+    tip = gate.git.read_ref(HEADS + ticket.branch)
+    if tip is None or ticket.branch not in rules.protected:
+        reason = f"{name} is for {ticket.branch}, which is not a protected branch of this gate any more."
+        return Readiness([Refusal("no-branch", reason, "gatekeeper doctor", ticket.id)], revision=revision)
+    if revision is None:
+        if (run := active_run(gate.db.conn, ticket.id)) is not None:
+            waiting = (
+                "run-active",
+                f"Run R-{run} is still at work on {name}.",
+                f"gatekeeper session follow {name}",
+            )
+        else:
+            waiting = (
+                "no-revision",
+                f"Nothing has been submitted to {name} yet.",
+                f"gatekeeper run-agent {name}",
+            )
+        return Readiness([Refusal(*waiting, ticket.id)])
+    asked = history or History(gate.git, gate.db.conn)
+    evidence = load_evidence(asked, rules, revision.id, tip=tip, how=how)
+    if history is None:
+        save_replays(gate, asked)
+    approvers = tuple(approval.subject for approval in counting_approvals(evidence, rules))
+    return Readiness(judge(evidence, rules), approvers, revision, evidence)
+
+
+def blockers(gate: Gate, ticket: Ticket) -> list[Refusal]:
+    return assess(gate, ticket).blockers if ticket.state == "open" else []

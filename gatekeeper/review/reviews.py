@@ -1,0 +1,195 @@
+"""What reviewers do: approve, ask for changes, comment, revoke, dismiss and waive."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from gatekeeper.core.errors import GateError
+from gatekeeper.core.evidence import contributors, decisions
+from gatekeeper.core.text import one_line, storable
+from gatekeeper.policy.codes import FLAGS
+from gatekeeper.policy.names import is_agent
+from gatekeeper.policy.standing import APPROVE, REQUEST_CHANGES, standing
+from gatekeeper.repo.candidates import candidate_commit
+from gatekeeper.review.tickets import clean_text, require_undecided
+from gatekeeper.store import reviews
+from gatekeeper.store.gate import Gate
+from gatekeeper.store.revisions import Revision, get_revision, list_flags
+from gatekeeper.store.tickets import Ticket, get_ticket, update_ticket
+
+Place = tuple[str, int]  # a file and a line in the revision
+
+
+def approve(
+    gate: Gate, ticket: Ticket, *, revision: int | None = None, accept: Sequence[str] = (), message: str = ""
+) -> Revision:
+    """Approves the numbered revision, or else the one that this reviewer last looked at."""
+    _require_person(gate, ticket, "approve")
+    with gate.transaction():
+        require_undecided(gate, ticket)
+        reviewed = _current(gate, ticket, revision)
+        if not gate.config.review.self_approval and gate.actor in contributors(gate.db.conn, ticket.id):
+            reason = f"You ({gate.actor}) worked on {ticket.name}, and review.self_approval is off."
+            raise GateError(
+                "self-approval", reason, f"Ask someone else to run: gatekeeper review {ticket.name}"
+            )
+        _record(gate, reviewed, APPROVE, message, accepted=_accepted(gate, ticket, reviewed, accept))
+    return reviewed
+
+
+def request_changes(
+    gate: Gate, ticket: Ticket, message: str, *, revision: int | None = None, at: Place | None = None
+) -> Revision:
+    _require_person(gate, ticket, "request changes")
+    with gate.transaction():
+        require_undecided(gate, ticket)
+        reviewed = _viewed(gate, ticket, revision)
+        said = [review for review in reviews.list_reviews(gate, ticket.id) if review.actor == gate.actor]
+        if not message.strip() and not (said and said[-1].kind == "comment"):
+            raise _needs_text("Say what should change", f"{ticket.name} --request-changes")
+        _record(gate, reviewed, REQUEST_CHANGES, message, at=_checked_place(gate, ticket, reviewed, at))
+    return reviewed
+
+
+def comment(
+    gate: Gate, ticket: Ticket, message: str, *, revision: int | None = None, at: Place | None = None
+) -> Revision:
+    if not message.strip():
+        raise _needs_text("A comment needs text", f"{ticket.name} --comment")
+    reviewed = _viewed(gate, ticket, revision)
+    place = _checked_place(gate, ticket, reviewed, at)
+    with gate.transaction():
+        _record(gate, reviewed, "comment", message, at=place)
+    return reviewed
+
+
+def revoke(gate: Gate, ticket: Ticket, message: str = "") -> Revision:
+    """Withdraws the actor's own approval."""
+    with gate.transaction():
+        _require_changeable(gate, ticket)
+        if gate.actor not in _standing(gate, ticket, APPROVE):
+            reason = f"You ({gate.actor}) have no approval on {ticket.name} to revoke."
+            raise GateError("nothing-to-revoke", reason, f"gatekeeper ticket show {ticket.name}")
+        newest = get_revision(gate, ticket.id)
+        _record(gate, newest, "revoke", message)
+    return newest
+
+
+def dismiss(gate: Gate, ticket: Ticket, reviewer: str, reason: str) -> Revision:
+    """Sets aside somebody's request for changes. It works on a closed ticket too, whose request still stands."""
+    _require_person(gate, ticket, "dismiss a review")
+    with gate.transaction():
+        requesters = _standing(gate, ticket, REQUEST_CHANGES)
+        if reviewer not in requesters:
+            others = f" Requests stand from: {', '.join(requesters)}." if requesters else ""
+            message = f"{one_line(reviewer)} has no request for changes on {ticket.name}.{others}"
+            raise GateError("nothing-to-dismiss", message, f"gatekeeper ticket show {ticket.name}")
+        if not reason.strip():
+            raise _needs_text("A dismissal needs a reason", f"{ticket.name} --dismiss REVIEWER")
+        newest = get_revision(gate, ticket.id)
+        _record(gate, newest, "dismiss", reason, subject=reviewer)
+    return newest
+
+
+def waive(gate: Gate, ticket: Ticket, check: str, reason: str, *, revision: int | None = None) -> str:
+    """Excuses one check on the present candidate's tree, which is returned."""
+    _require_person(gate, ticket, "waive a check")
+    if check not in gate.config.checks:
+        known = ", ".join(gate.config.checks) or "none"
+        message = f"There is no check named {one_line(check)}. Configured checks: {known}."
+        raise GateError("no-check", message, "gatekeeper config get checks")
+    if not reason.strip():
+        raise _needs_text("A waiver needs a reason", f"{ticket.name} --waive {check}")
+    waived = _current(gate, ticket, revision)
+    tree = gate.git.tree_of(candidate_commit(gate, ticket, waived))
+    with gate.transaction():
+        require_undecided(gate, ticket)
+        reviews.insert_waiver(gate, ticket.id, tree, check, clean_text(reason))
+        gate.record(
+            "waiver", ticket.id, check=check, tree=tree, revision=waived.number, reason=clean_text(reason)
+        )
+    gate.log.info("waived", ticket=ticket.name, check=check, tree=tree, actor=gate.actor)
+    return tree
+
+
+def _viewed(gate: Gate, ticket: Ticket, number: int | None) -> Revision:
+    return get_revision(gate, ticket.id, reviews.last_seen(gate, ticket.id) if number is None else number)
+
+
+def _current(gate: Gate, ticket: Ticket, number: int | None) -> Revision:
+    viewed, newest = _viewed(gate, ticket, number), get_revision(gate, ticket.id)
+    if viewed != newest:
+        reason = (
+            f"You reviewed revision {viewed.number} of {ticket.name}, but {newest.number} has arrived since."
+        )
+        raise GateError("stale-revision", reason, f"gatekeeper review {ticket.name}")
+    return newest
+
+
+def _accepted(gate: Gate, ticket: Ticket, revision: Revision, accept: Sequence[str]) -> list[str]:
+    if unknown := [one_line(code) for code in accept if code not in FLAGS]:
+        reason = f"There is no flag named {unknown[0]}. Flags: {', '.join(FLAGS)}."
+        raise GateError("no-flag", reason, f"gatekeeper review {ticket.name}")
+    raised = sorted({flag["code"] for flag in list_flags(gate, revision)})
+    if waiting := [code for code in raised if code not in accept]:
+        options = " ".join(f"--accept {code}" for code in raised)
+        reason = f"{ticket.name} is flagged {', '.join(waiting)}. Read the flags; to approve anyway, add: {options}"
+        raise GateError("flagged", reason, f"gatekeeper review {ticket.name}")
+    return raised
+
+
+def _checked_place(gate: Gate, ticket: Ticket, revision: Revision, at: Place | None) -> Place | None:
+    if at is None:
+        return None
+    path, line = at[0].removeprefix("./"), at[1]
+    for commit in (revision.sha, revision.base):  # the base, for a line that the change removes
+        status, content, _ = gate.git.attempt("cat-file", "blob", f"{commit}:{path}")
+        if status == 0 and 1 <= line <= content.count(b"\n") + (not content.endswith(b"\n")):
+            return storable(path), line
+    reason = f"Revision {revision.number} of {ticket.name} has no line {line} in {one_line(path)}."
+    raise GateError("no-line", reason, f"gatekeeper diff {ticket.name}")
+
+
+def _standing(gate: Gate, ticket: Ticket, kind: str) -> list[str]:
+    return [decision.subject for decision in standing(decisions(gate.db.conn, ticket.id), kind)]
+
+
+def _require_changeable(gate: Gate, ticket: Ticket) -> None:
+    """A closed ticket can be reopened, so its approvals can still be withdrawn."""
+    if get_ticket(gate, ticket.id).state != "closed":
+        require_undecided(gate, ticket)
+
+
+def _require_person(gate: Gate, ticket: Ticket, action: str) -> None:
+    if is_agent(gate.actor):
+        reason = f"{gate.actor} is an agent, and only a person can {action}."
+        raise GateError(
+            "agent-cannot-review", reason, f"Ask a person to run: gatekeeper review {ticket.name}"
+        )
+
+
+def _needs_text(what: str, arguments: str) -> GateError:
+    return GateError("needs-message", f"{what}.", f'gatekeeper review {arguments} -m "..."')
+
+
+def _record(
+    gate: Gate,
+    revision: Revision,
+    kind: str,
+    message: str,
+    *,
+    subject: str | None = None,
+    at: Place | None = None,
+    accepted: Sequence[str] = (),
+) -> None:
+    message = clean_text(message)
+    reviews.insert_review(gate, revision, kind, message, subject=subject, at=at, accepted=accepted)
+    update_ticket(gate, revision.ticket)
+    facts = {
+        "action": kind,
+        "revision": revision.number,
+        "commit": revision.sha,
+        "subject": subject or gate.actor,
+    }
+    gate.record("review", revision.ticket, **facts, accepted=list(accepted), message=message)
+    gate.log.info("reviewed", ticket=f"T-{revision.ticket}", actor=gate.actor, **facts)

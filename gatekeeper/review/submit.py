@@ -1,0 +1,221 @@
+"""Making a revision from a commit. The command line, runs and pushes all submit through here."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from gatekeeper.core.errors import GateError
+from gatekeeper.core.evidence import active_run, decisions
+from gatekeeper.core.history import History
+from gatekeeper.policy.names import shell_word
+from gatekeeper.review.carry import commits_match, same_change
+from gatekeeper.review.flags import Flag, find_flags
+from gatekeeper.review.tickets import clean_text, require_open, require_undecided
+from gatekeeper.store import revisions
+from gatekeeper.store.gate import Gate
+from gatekeeper.store.revisions import Revision
+from gatekeeper.store.run_facts import unsuccessful_last_run
+from gatekeeper.store.tickets import Ticket, update_ticket
+
+PACK_REFS_EVERY = 50  # git reads every loose ref on each push
+
+
+@dataclass(frozen=True)
+class Submission:
+    ticket: Ticket
+    revision: Revision
+    created: bool  # False: this commit already was the newest revision
+    notes: tuple[str, ...] = ()
+
+    @property
+    def headline(self) -> str:
+        verb = "now has" if self.created else "already has this as"
+        which = f"revision {self.revision.number} ({self.revision.sha[:12]})"
+        return f"{self.ticket.name} {verb} {which}: {self.ticket.title}"
+
+
+@dataclass(frozen=True)
+class Change:
+    """A commit, examined against a branch."""
+
+    commit: str
+    tree: str
+    base: str
+    tip: str
+    commits: list[str]
+    paths: list[bytes]
+
+
+def submit_clone(gate: Gate, ticket: Ticket, message: str = "") -> Submission:
+    """Submit everything in the ticket's clone, committed or not."""
+    from gatekeeper.review.workspace import snapshot
+
+    ticket = require_open(gate, ticket)
+    require_idle(gate, ticket)
+    if not os.path.isdir(gate.layout.clone(ticket.id)):
+        reason = f"{ticket.name} has no clone here, so there is nothing to submit."
+        raise GateError("no-clone", reason, f"gatekeeper shell {ticket.name}")
+    message = clean_text(message)
+    ref = f"refs/gatekeeper/saved/{ticket.name}/submit"
+    commit = snapshot(gate, ticket, ref, message or ticket.title, commit=True)
+    submission = submit_commit(gate, ticket, commit, message=message)
+    gate.git.run("update-ref", "-d", ref, commit)
+    return submission
+
+
+def submit_commit(
+    gate: Gate,
+    ticket: Ticket,
+    commit: str,
+    *,
+    author: str | None = None,
+    run: int | None = None,
+    message: str = "",
+    refresh_base: bool = False,
+) -> Submission:
+    """`commit` must be in the gate. Give `run` only for a run that succeeded.
+
+    The newest revision's commit changes nothing, unless `refresh_base` is set and its base has moved.
+    """
+    with gate.lock(f"submit-{ticket.name}"):
+        ticket = require_open(gate, ticket)
+        newest = revisions.newest_revision(gate, ticket.id)
+        if newest and newest.sha == commit and not refresh_base:
+            return Submission(ticket, newest, created=False)
+        change = examine(gate, ticket.branch, commit)
+        if newest and (newest.sha, newest.base) == (commit, change.base):
+            return Submission(ticket, newest, created=False)
+        flags = flags_of(gate, change, ticket.branch, _first_base(gate, ticket, change), ticket.paths)
+        if run is None and "run-failed" not in gate.config.flags.off:
+            flags += _run_flag(gate, ticket)
+        return store_revision(gate, ticket, change, flags, author=author, run=run, message=message)
+
+
+def require_idle(gate: Gate, ticket: Ticket) -> None:
+    if (run := active_run(gate.db.conn, ticket.id)) is not None:
+        reason = f"Run R-{run} is still at work on {ticket.name}."
+        raise GateError("run-active", reason, f"gatekeeper session follow {ticket.name}")
+
+
+def examine(gate: Gate, branch: str, commit: str) -> Change:
+    """Refuses what could never land, before it becomes a revision."""
+    history, tip = History(gate.git, gate.db.conn), gate.tip(branch)
+    if gate.git.commit_of(commit) != commit:
+        raise GateError(
+            "not-a-commit", f"{commit[:12]} is not a commit.", "Push a commit, not a tag or a tree."
+        )
+    base = gate.git.merge_base(tip, commit)
+    if base is None:
+        reason = f"Commit {commit[:12]} shares no history with {branch}."
+        raise GateError(
+            "unrelated-history", reason, f"Rebase the work on {shell_word(branch)} and submit again."
+        )
+    limit = gate.config.limits.commits
+    commits = history.ask("rev-list", f"-{limit + 1}", commit, f"^{tip}", "--").decode().split()
+    if len(commits) > limit:
+        reason = f"The work has more than {limit:,} commits. Squash them, or raise limits.commits."
+        raise GateError("too-large", reason, "gatekeeper config get limits.commits")
+    paths = history.changed_paths(base, commit)
+    if not paths:
+        reason = f"There is nothing to submit: no file differs from {branch}."
+        raise GateError("empty", reason, "Change a file, then submit again.")
+    return Change(commit, history.tree_of(commit), base, tip, commits, paths)
+
+
+def flags_of(
+    gate: Gate, change: Change, branch: str, first_base: str | None, scope: Sequence[str]
+) -> list[Flag]:
+    return find_flags(
+        gate,
+        base=change.base,
+        commit=change.commit,
+        tip=change.tip,
+        branch=branch,
+        previous_base=first_base,
+        scope=tuple(scope),
+    )
+
+
+def store_revision(
+    gate: Gate,
+    ticket: Ticket,
+    change: Change,
+    flags: list[Flag],
+    *,
+    author: str | None = None,
+    run: int | None = None,
+    message: str = "",
+) -> Submission:
+    history = History(gate.git, gate.db.conn)
+    _carries(gate, history, ticket, change, flags)  # does the slow merges before the write lock is taken
+    with gate.transaction():
+        require_undecided(gate, ticket)
+        carries = _carries(gate, history, ticket, change, flags)
+        columns = {"sha": change.commit, "tree": change.tree, "base": change.base, "run": run}
+        revision = revisions.insert_revision(
+            gate,
+            ticket.id,
+            change.commits,
+            change.paths,
+            author=author or gate.actor,
+            message=clean_text(message),
+            **columns,
+        )
+        revisions.insert_flags(gate, revision, map(dataclasses.asdict, flags))
+        for source, match in carries:
+            revisions.insert_carry(gate, revision, source, match)
+        update_ticket(gate, ticket.id)
+        gate.record("revision", ticket.id, number=revision.number, commit=revision.sha, base=revision.base)
+        # Last, so that no stored revision is ever without its ref.
+        gate.git.run("update-ref", revision.ref, revision.sha)
+    gate.log.info(
+        "submitted", ticket=ticket.name, revision=revision.number, commit=revision.sha, actor=revision.author
+    )
+    if revision.id % PACK_REFS_EVERY == 0:
+        _pack_refs(gate)
+    notes = [
+        f"It is the same change as revision {source.number}, so approvals carry over."
+        for source, _ in carries
+    ]
+    return Submission(ticket, revision, created=True, notes=tuple(notes[-1:]))
+
+
+def _carries(
+    gate: Gate, history: History, ticket: Ticket, change: Change, flags: list[Flag]
+) -> list[tuple[Revision, bool]]:
+    approved = {
+        decision.revision for decision in decisions(gate.db.conn, ticket.id) if decision.kind == "approve"
+    }
+    found = {(flag.code, flag.fingerprint) for flag in flags}
+    return [
+        (source, commits_match(history, source, change.base, change.commit))
+        for source in revisions.list_revisions(gate, ticket.id)
+        if source.id in approved
+        and found <= {(flag["code"], flag["fingerprint"]) for flag in revisions.list_flags(gate, source)}
+        and same_change(history, source, change.base, change.commit)
+    ]
+
+
+def _first_base(gate: Gate, ticket: Ticket, change: Change) -> str | None:
+    """Where the work began. A later base would let an amend hide that an earlier revision undid something."""
+    if ticket.started_from:
+        return ticket.started_from
+    earlier = revisions.list_revisions(gate, ticket.id)
+    return earlier[0].base if earlier and earlier[0].base != change.base else None
+
+
+def _run_flag(gate: Gate, ticket: Ticket) -> list[Flag]:
+    failure = unsuccessful_last_run(gate, ticket.id)
+    if failure is None:
+        return []
+    reason = f"The last run, R-{failure[0]}, ended as '{failure[1]}', so this work may be unfinished."
+    return [Flag(code="run-failed", path=None, line=None, reason=reason, fingerprint=f"R-{failure[0]}")]
+
+
+def _pack_refs(gate: Gate) -> None:
+    status, _, errors = gate.git.attempt("pack-refs", "--all")
+    if status:  # only speed depends on it, and the revision is already stored
+        gate.log.warning("pack-refs-failed", message=errors)

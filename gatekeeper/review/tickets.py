@@ -1,0 +1,149 @@
+"""Opening, editing, closing and reopening tickets."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+
+from gatekeeper.core.errors import GateError
+from gatekeeper.core.text import one_line, storable
+from gatekeeper.store import tickets
+from gatekeeper.store.gate import Gate
+from gatekeeper.store.landings import is_claimed
+from gatekeeper.store.tickets import Ticket, get_ticket
+
+LONGEST_TITLE = 200
+LONGEST_TEXT = 200_000
+
+
+def open_ticket(
+    gate: Gate,
+    title: str,
+    *,
+    body: str = "",
+    branch: str | None = None,
+    after: Sequence[str | int] = (),
+    paths: Sequence[str] = (),
+) -> Ticket:
+    """Records the ticket. Its clone is made by `workspace.create_clone`."""
+    protected = gate.config.protected
+    branch = branch or protected[0]
+    if branch not in protected:
+        reason = f"{one_line(branch)} is not a protected branch. Tickets are for: {', '.join(protected)}."
+        raise GateError("no-branch", reason, "gatekeeper config get protected")
+    gate.tip(branch)
+    with gate.transaction():
+        waits_for = [get_ticket(gate, other).id for other in after]
+        number = tickets.insert_ticket(
+            gate, title=clean_title(title), body=clean_text(body), branch=branch, paths=_globs(paths)
+        )
+        tickets.set_waits(gate, number, waits_for)
+    ticket = get_ticket(gate, number)
+    gate.log.info("ticket-opened", ticket=ticket.name, actor=gate.actor)
+    return ticket
+
+
+def edit_ticket(
+    gate: Gate,
+    ticket: Ticket,
+    *,
+    title: str | None = None,
+    body: str | None = None,
+    after: Sequence[str | int] | None = None,
+    paths: Sequence[str] | None = None,
+) -> Ticket:
+    """None leaves a field as it is. New `paths` apply from the next revision."""
+    columns: dict[str, object] = {}
+    if title is not None:
+        columns["title"] = clean_title(title)
+    if body is not None:
+        columns["body"] = clean_text(body)
+    if paths is not None:
+        columns["paths"] = json.dumps(_globs(paths))
+    with gate.transaction():
+        require_undecided(gate, ticket)
+        tickets.update_ticket(gate, ticket.id, **columns)
+        if after is not None:
+            others = [get_ticket(gate, other) for other in after]
+            _refuse_circle(gate, ticket, others)
+            tickets.set_waits(gate, ticket.id, [other.id for other in others])
+            gate.record("waits", ticket.id, after=[other.name for other in others])
+    gate.log.info("ticket-edited", ticket=ticket.name, actor=gate.actor)
+    return get_ticket(gate, ticket.id)
+
+
+def mark_closed(gate: Gate, ticket: Ticket) -> Ticket:
+    with gate.transaction():
+        require_undecided(gate, ticket)
+        return _set_state(gate, ticket, "closed")
+
+
+def reopen_ticket(gate: Gate, ticket: Ticket) -> Ticket:
+    with gate.transaction():
+        ticket = get_ticket(gate, ticket.id)
+        if ticket.state == "merged":
+            raise GateError("ticket-merged", f"{ticket.name} has landed.", f"gatekeeper revert {ticket.name}")
+        return ticket if ticket.state == "open" else _set_state(gate, ticket, "open")
+
+
+def require_open(gate: Gate, ticket: Ticket) -> Ticket:
+    """The ticket as it is now, if it is still open."""
+    gate.settle()
+    ticket = get_ticket(gate, ticket.id)
+    if ticket.state == "merged":
+        reason = f"{ticket.name} has already landed on {ticket.branch}."
+        raise GateError("ticket-merged", reason, f"gatekeeper ticket show {ticket.name}")
+    if ticket.state == "closed":
+        raise GateError(
+            "ticket-closed", f"{ticket.name} is closed.", f"gatekeeper ticket reopen {ticket.name}"
+        )
+    return ticket
+
+
+def require_undecided(gate: Gate, ticket: Ticket) -> Ticket:
+    """Call inside the transaction that changes what the hooks read: a claimed landing can no longer be stopped."""
+    ticket = require_open(gate, ticket)
+    if is_claimed(gate, ticket.id):
+        reason = f"Too late: the gate has accepted a push that is landing {ticket.name} right now."
+        raise GateError("already-landing", reason, f"gatekeeper ticket show {ticket.name}")
+    return ticket
+
+
+def clean_title(title: str) -> str:
+    title = one_line(title.removeprefix("\ufeff"))
+    if not title or len(title) > LONGEST_TITLE:
+        reason = f"A title needs 1 to {LONGEST_TITLE} characters, and this one has {len(title):,}."
+        raise GateError("bad-title", reason, "Give a short title, and put the details in the body.")
+    return title
+
+
+def clean_text(text: str) -> str:
+    """For a body or a review message."""
+    if len(text) > LONGEST_TEXT:
+        reason = f"The text has {len(text):,} characters; the limit is {LONGEST_TEXT:,}."
+        raise GateError("too-large", reason, "Shorten it, or commit it as a file and point to that.")
+    return storable(text).replace("\r\n", "\n").replace("\0", "\\x00").rstrip().lstrip("\n")
+
+
+def _globs(paths: Sequence[str]) -> list[str]:
+    return [storable(path).strip().removeprefix("./") for path in paths if path.strip()]
+
+
+def _set_state(gate: Gate, ticket: Ticket, state: str) -> Ticket:
+    event = "closed" if state == "closed" else "reopened"
+    tickets.update_ticket(gate, ticket.id, state=state)
+    gate.record(event, ticket.id)
+    gate.log.info(f"ticket-{event}", ticket=ticket.name, actor=gate.actor)
+    return get_ticket(gate, ticket.id)
+
+
+def _refuse_circle(gate: Gate, ticket: Ticket, others: list[Ticket]) -> None:
+    waiting, visited = [other.id for other in others], set()
+    while waiting:
+        number = waiting.pop()
+        if number == ticket.id:
+            reason = f"{ticket.name} would wait for itself, so it could never land."
+            raise GateError("bad-after", reason, f"gatekeeper ticket show {others[0].name}")
+        if number not in visited:
+            visited.add(number)
+            waiting += get_ticket(gate, number).waits_for

@@ -1,0 +1,143 @@
+"""Revisions, and what is worked out about each one when it is submitted."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from gatekeeper.core.clock import now
+from gatekeeper.core.errors import GateError
+from gatekeeper.core.history import History
+from gatekeeper.core.text import to_git
+from gatekeeper.policy.names import revision_ref, ticket_name
+from gatekeeper.store.gate import Gate
+
+
+@dataclass(frozen=True)
+class Revision:
+    id: int
+    ticket: int
+    number: int
+    sha: str
+    tree: str
+    base: str
+    author: str
+    run: int | None
+    message: str
+    created_at: str
+
+    @property
+    def ref(self) -> str:
+        return revision_ref(self.ticket, self.number)
+
+
+def list_revisions(gate: Gate, ticket: int) -> list[Revision]:
+    """Oldest first."""
+    return _select(gate, "ticket = ? ORDER BY number", ticket)
+
+
+def newest_revision(gate: Gate, ticket: int) -> Revision | None:
+    return next(iter(_select(gate, "ticket = ? ORDER BY number DESC LIMIT 1", ticket)), None)
+
+
+def get_revision(gate: Gate, ticket: int, number: int | None = None) -> Revision:
+    """The numbered revision, or else the newest."""
+    revisions, name = list_revisions(gate, ticket), ticket_name(ticket)
+    if not revisions:
+        raise GateError(
+            "no-revision", f"Nothing has been submitted to {name} yet.", f"gatekeeper run-agent {name}"
+        )
+    if number is not None and not 1 <= number <= len(revisions):
+        reason = f"{name} has no revision {number}; its newest is {len(revisions)}."
+        raise GateError("no-revision", reason, f"gatekeeper ticket show {name}")
+    return revisions[-1 if number is None else number - 1]
+
+
+def revisions_of_commit(gate: Gate, sha: str) -> list[Revision]:
+    return _select(gate, "sha = ? ORDER BY id DESC", sha)
+
+
+def newest_open_revisions(gate: Gate, branch: str) -> list[Revision]:
+    return _select(
+        gate,
+        "id IN (SELECT (SELECT max(id) FROM revisions WHERE ticket = tickets.id) FROM tickets"
+        " WHERE state = 'open' AND branch = ?) ORDER BY id DESC",
+        branch,
+    )
+
+
+def insert_revision(
+    gate: Gate, ticket: int, commits: list[str], paths: list[bytes], **columns: object
+) -> Revision:
+    previous = newest_revision(gate, ticket)
+    row = {**columns, "ticket": ticket, "number": previous.number + 1 if previous else 1, "created_at": now()}
+    (revision,) = _select(gate, "id = ?", gate.db.table("revisions").insert(row).last_pk)
+    many = gate.db.conn.executemany
+    many("INSERT INTO revision_commits VALUES (?, ?)", [(revision.id, sha) for sha in commits])
+    many("INSERT INTO revision_paths VALUES (?, ?)", [(revision.id, path) for path in paths])
+    # A commit is the work of the first ticket to submit it. But when a stack was submitted from the top,
+    # a ticket that ends inside it takes over the lower part.
+    gate.db.execute(
+        "UPDATE commit_owners SET ticket = :ticket"
+        " WHERE sha IN (SELECT sha FROM revision_commits WHERE revision = :id)"
+        " AND ticket = (SELECT ticket FROM commit_owners WHERE sha = :sha)"
+        " AND ticket NOT IN (SELECT ticket FROM revisions WHERE sha = :sha)"
+        " AND (SELECT state FROM tickets WHERE id = commit_owners.ticket) != 'merged'",
+        {"ticket": ticket, "id": revision.id, "sha": revision.sha},
+    )
+    many("INSERT OR IGNORE INTO commit_owners VALUES (?, ?)", [(sha, ticket) for sha in commits])
+    return revision
+
+
+def commit_owners(gate: Gate, commits: Iterable[str]) -> dict[str, int]:
+    """The ticket whose work each commit is, for those that were ever submitted."""
+    query = "SELECT sha, ticket FROM commit_owners WHERE sha = ?"
+    return dict(row for sha in commits for row in gate.db.execute(query, [sha]))
+
+
+def revision_commits(gate: Gate, revision: Revision) -> list[str]:
+    return [
+        sha
+        for (sha,) in gate.db.execute("SELECT sha FROM revision_commits WHERE revision = ?", [revision.id])
+    ]
+
+
+def revision_paths(gate: Gate, revision: Revision) -> set[bytes]:
+    return {
+        path
+        for (path,) in gate.db.execute("SELECT path FROM revision_paths WHERE revision = ?", [revision.id])
+    }
+
+
+def insert_flags(gate: Gate, revision: Revision, flags: Iterable[dict[str, Any]]) -> None:
+    gate.db.table("flags").insert_all({**flag, "revision": revision.id} for flag in flags)
+
+
+def list_flags(gate: Gate, revision: Revision) -> list[dict[str, Any]]:
+    """Each has code, path, line, reason and fingerprint."""
+    columns = "code, path, line, reason, fingerprint"
+    return list(
+        gate.db.query(f"SELECT {columns} FROM flags WHERE revision = ? ORDER BY rowid", [revision.id])
+    )
+
+
+def insert_carry(gate: Gate, revision: Revision, source: Revision, commits_match: bool) -> None:
+    gate.db.execute("INSERT INTO carries VALUES (?, ?, ?)", [revision.id, source.id, commits_match])
+
+
+def save_replays(gate: Gate, history: History) -> None:
+    """Keep the candidates just worked out, so that the next command or hook need not merge again."""
+    known = "SELECT 1 FROM replays WHERE sha = ? AND base = ? AND onto = ?"
+    rows = [
+        (*key, result.tree, None if result.clean else to_git("\0".join(result.conflicts)))
+        for key, result in history.replayed().items()
+        if key[1] != key[2] and not gate.db.execute(known, key).fetchone()
+    ]
+    if rows:
+        with gate.transaction():
+            gate.db.conn.executemany("INSERT OR REPLACE INTO replays VALUES (?, ?, ?, ?, ?)", rows)
+
+
+def _select(gate: Gate, condition: str, value: object) -> list[Revision]:
+    return [Revision(**row) for row in gate.db.query(f"SELECT * FROM revisions WHERE {condition}", [value])]

@@ -1,0 +1,24 @@
+"""What reviewing and landing need to know about a ticket's runs."""
+
+from __future__ import annotations
+
+from gatekeeper.core.liveness import is_alive
+from gatekeeper.store.gate import Gate
+
+
+def unsuccessful_last_run(gate: Gate, ticket: int) -> tuple[int, str] | None:
+    """The ticket's last finished run and its outcome, unless that run succeeded."""
+    rows = gate.db.execute(
+        "SELECT id, outcome, process FROM runs WHERE ticket = ? AND role = 'work' ORDER BY id DESC", [ticket]
+    )
+    for run, outcome, process in rows.fetchall():
+        if outcome or not is_alive(process):
+            return None if outcome == "succeeded" else (run, outcome or "interrupted")
+    return None
+
+
+def agents_and_models(gate: Gate, ticket: int) -> tuple[list[str], list[str]]:
+    """Those that worked on the ticket, in order of first use."""
+    query = "SELECT agent, model FROM runs WHERE ticket = ? AND role = 'work' ORDER BY id"
+    rows = gate.db.execute(query, [ticket]).fetchall()
+    return list(dict.fromkeys(row[0] for row in rows)), list(dict.fromkeys(row[1] for row in rows if row[1]))

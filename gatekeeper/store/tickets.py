@@ -1,0 +1,101 @@
+"""Tickets."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, cast
+
+from gatekeeper.core.clock import now
+from gatekeeper.core.errors import GateError
+from gatekeeper.core.text import one_line
+from gatekeeper.policy.names import parse_id, ticket_name
+from gatekeeper.store.gate import Gate
+
+_SELECT = "SELECT *, (SELECT json_group_array(waits_for) FROM ticket_waits WHERE ticket = id) AS waits_for FROM tickets"
+
+
+@dataclass(frozen=True)
+class Ticket:
+    id: int
+    title: str
+    body: str
+    branch: str
+    state: str
+    author: str
+    paths: tuple[str, ...]
+    started_from: str | None
+    created_at: str
+    updated_at: str
+    waits_for: tuple[int, ...]
+
+    @property
+    def name(self) -> str:
+        return ticket_name(self.id)
+
+
+def get_ticket(gate: Gate, name: str | int) -> Ticket:
+    """By number, or as people type it: `T-1`, `t-1` or `1`."""
+    number = name if isinstance(name, int) else parse_id(name, "T")
+    if number is None:
+        reason = f"'{one_line(str(name))[:80]}' does not name a ticket. Tickets are named like T-1."
+        raise GateError("no-ticket", reason, "gatekeeper ticket list")
+    for row in gate.db.query(f"{_SELECT} WHERE id = ?", [number]):
+        return _ticket(row)
+    raise GateError("no-ticket", f"There is no ticket {ticket_name(number)}.", "gatekeeper ticket list --all")
+
+
+def list_tickets(
+    gate: Gate, state: str | None = None, *, search: str = "", limit: int = -1, offset: int = 0
+) -> list[Ticket]:
+    """Most recently active first. `search` matches the title, the body or the ticket's name."""
+    conditions, values = ["1"], dict[str, object](limit=limit, offset=offset)
+    if state:
+        conditions.append("state = :state")
+        values["state"] = state
+    if search:
+        conditions.append("(instr(lower(title || ' ' || body), lower(:search)) OR id = :number)")
+        values.update(search=search, number=parse_id(search, "T"))
+    query = f"{_SELECT} WHERE {' AND '.join(conditions)} ORDER BY updated_at DESC, id DESC"
+    return [_ticket(row) for row in gate.db.query(f"{query} LIMIT :limit OFFSET :offset", values)]
+
+
+def count_tickets(gate: Gate) -> dict[str, int]:
+    counted = dict(gate.db.execute("SELECT state, count(*) FROM tickets GROUP BY state").fetchall())
+    return {state: counted.get(state, 0) for state in ("open", "merged", "closed")}
+
+
+def insert_ticket(gate: Gate, *, title: str, body: str, branch: str, paths: Sequence[str]) -> int:
+    row = {"title": title, "body": body, "branch": branch, "paths": json.dumps(list(paths))}
+    stamps = dict.fromkeys(("created_at", "updated_at"), now())
+    return cast(
+        int, gate.db.table("tickets").insert({**row, **stamps, "state": "open", "author": gate.actor}).last_pk
+    )
+
+
+def update_ticket(gate: Gate, ticket: int, **columns: object) -> None:
+    """With no columns, only marks the ticket as active now."""
+    gate.db.table("tickets").update(ticket, {**columns, "updated_at": now()})
+
+
+def set_waits(gate: Gate, ticket: int, waits_for: Sequence[int]) -> None:
+    with gate.transaction():
+        gate.db.execute("DELETE FROM ticket_waits WHERE ticket = ?", [ticket])
+        for other in set(waits_for):
+            gate.db.execute("INSERT INTO ticket_waits VALUES (?, ?)", [ticket, other])
+
+
+def set_started_from(gate: Gate, ticket: Ticket | int, commit: str) -> None:
+    """Kept as it is once there is a revision, so that undone work stays visible in every later one."""
+    with gate.transaction():
+        gate.db.execute(
+            "UPDATE tickets SET started_from = ?1 WHERE id = ?2"
+            " AND NOT EXISTS (SELECT 1 FROM revisions WHERE ticket = ?2)",
+            [commit, ticket if isinstance(ticket, int) else ticket.id],
+        )
+
+
+def _ticket(row: dict[str, Any]) -> Ticket:
+    lists = {column: tuple(json.loads(row[column])) for column in ("paths", "waits_for")}
+    return Ticket(**{**row, **lists})

@@ -1,0 +1,133 @@
+"""Reading and changing gate.toml. Nothing is written unless the whole result is valid."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import os
+import tomllib
+from collections.abc import MutableMapping
+from typing import Any
+
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+
+from gatekeeper.core.config import Config
+from gatekeeper.core.config_cache import load_rules, read_source
+from gatekeeper.core.config_file import all_keys, invalid, parse_config, unknown_key
+from gatekeeper.core.errors import GateError
+from gatekeeper.core.history import History
+from gatekeeper.core.text import decode_user_file, storable
+from gatekeeper.install.files import write_file
+from gatekeeper.policy.names import HEADS, is_agent, shell_word
+from gatekeeper.store.gate import Gate
+
+
+def get_setting(gate: Gate, key: str | None = None) -> Any:
+    """A value, a table, or with no key everything, defaults included. Times and sizes read as they were written."""
+    value: Any = dataclasses.asdict(gate.config)
+    _overlay(value, tomllib.loads(current_text(gate)))
+    for part in key.split(".") if key else ():
+        if not isinstance(value, dict) or part not in value:
+            raise _not_set(key or "")
+        value = value[part]
+    return value
+
+
+def set_setting(gate: Gate, key: str, text: str) -> None:
+    """Reads `text` as TOML, else as a string."""
+    text = storable(text)
+    with gate.lock("config"):
+        try:
+            value = tomllib.loads(f"value = {text}")
+        except tomllib.TOMLDecodeError:
+            value = {}
+        if list(value) == ["value"]:
+            try:
+                return replace_text(gate, _with(gate, key, value["value"]))
+            except GateError as error:
+                # `config set checks.ok.run true` means the command `true`.
+                if isinstance(value["value"], list | dict) or f"{key} must be text" not in error.message:
+                    raise
+        return replace_text(gate, _with(gate, key, text))
+
+
+def unset_setting(gate: Gate, key: str) -> None:
+    with gate.lock("config"):
+        replace_text(gate, _with(gate, key, None))
+
+
+def current_text(gate: Gate) -> str:
+    return decode_user_file(read_source(gate.layout), "gate.toml")
+
+
+def replace_text(gate: Gate, text: str) -> None:
+    if is_agent(gate.actor):
+        raise GateError(
+            "agent-cannot-review", "An agent may not change the gate's rules.", "Ask a person to do it."
+        )
+    _require_reviewed_branches(gate, parse_config(text.encode()))
+    with gate.transaction():  # so that no other process notices the edit first and records it as anonymous
+        write_file(os.path.realpath(gate.layout.config), text.encode())
+        load_rules(gate.layout, gate.db.conn, gate.git, editor=gate.actor)
+    gate.log.info("config-changed", actor=gate.actor)
+
+
+def _with(gate: Gate, key: str, value: object) -> str:
+    """The file's text with one key set, or removed if `value` is None. Comments stay."""
+    try:
+        document = tomlkit.parse(current_text(gate))
+    except TOMLKitError as error:
+        raise invalid(str(error)) from error
+    *sections, name = key.split(".")
+    table: Any = document
+    for depth, section in enumerate(sections, 1):
+        table = table.setdefault(section, tomlkit.table(is_super_table=depth < len(sections)))
+        if not isinstance(table, MutableMapping):
+            raise unknown_key(key)
+    if value is not None:
+        table[name] = value
+    elif table.pop(name, None) is None:
+        raise _not_set(key)
+    return tomlkit.dumps(document)
+
+
+def _require_reviewed_branches(gate: Gate, config: Config) -> None:
+    """Protecting a branch must not bless commits that were pushed to it while it was free."""
+    row = gate.db.execute("SELECT settings FROM config_cache").fetchone()
+    before = json.loads(row[0])["protected"] if row else config.protected
+    tips = [tip for branch in before if (tip := gate.git.read_ref(HEADS + branch))]
+    installs = gate.db.execute("SELECT detail FROM ledger WHERE kind = 'install' ORDER BY id LIMIT 1")
+    seeded = [tip for (detail,) in installs for tip in json.loads(detail).get("refs", {}).values()]
+    tips += [
+        tip
+        for (tip,) in gate.db.execute(
+            "SELECT new FROM landings WHERE state = 'landed' GROUP BY branch HAVING id = max(id)"
+        )
+    ]
+    history = History(gate.git, gate.db.conn)
+    for branch in (branch for branch in config.protected if branch not in before):
+        commit = gate.git.read_ref(HEADS + branch)
+        if (
+            commit
+            and commit not in seeded
+            and not any(history.on_first_parent_line(commit, tip) for tip in tips)
+        ):
+            reason = (
+                f"{branch} holds commits that were never reviewed. Delete it, protect it, and start it again."
+            )
+            raise GateError("unreviewed", reason, f"gatekeeper branch delete {shell_word(branch)}")
+
+
+def _overlay(values: dict[str, Any], written: dict[str, Any]) -> None:
+    for key, value in written.items():
+        if isinstance(value, dict):
+            _overlay(values[key], value)
+        else:
+            values[key] = value
+
+
+def _not_set(key: str) -> GateError:
+    if key in all_keys() or key.startswith(("checks.", "agents.")):
+        return GateError("bad-config", f"{key} is not set in gate.toml.", "gatekeeper config get")
+    return unknown_key(key)
