@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import json
 from collections.abc import Iterator
+from sqlite3 import Connection
 
 from gatekeeper.core.config import Config
 from gatekeeper.core.lean import sha256
@@ -20,6 +21,12 @@ def changed_keys(before: str, after: str) -> dict[str, list[object]]:
     """Each key that differs, with its old and new value."""
     old, new = json.loads(before), json.loads(after)
     return {key: [old.get(key), new.get(key)] for key in sorted({*old, *new}) if old.get(key) != new.get(key)}
+
+
+def last_protected(connection: Connection) -> list[str]:
+    """The protected branches under the last valid gate.toml, which may be broken now."""
+    row = connection.execute("SELECT settings FROM config_cache").fetchone()
+    return json.loads(row[0])["protected"] if row else []
 
 
 def _flatten(table: dict[str, object], prefix: str) -> Iterator[tuple[str, object]]:

@@ -39,3 +39,14 @@ def _select(gate: Gate, condition: str, value: object) -> list[Landing]:
     columns = "id, branch, kind, old, new, ticket, revision, approvers, actor, at"
     rows = gate.db.query(f"SELECT {columns} FROM landings WHERE state = 'landed' AND {condition}", [value])
     return [Landing(**{**row, "approvers": tuple(row["approvers"].splitlines())}) for row in rows]
+
+
+def last_landed_commit(gate: Gate, branch: str) -> str | None:
+    query = "SELECT new FROM landings WHERE +state = 'landed' AND branch = ? ORDER BY id DESC LIMIT 1"
+    row = gate.db.execute(query, [branch]).fetchone()
+    return row[0] if row else None
+
+
+def allowed_moves(gate: Gate, branch: str) -> list[tuple[str, str]]:
+    """Every (old, new) that the hooks ever let through, whether or not git then made the move."""
+    return gate.db.execute("SELECT old, new FROM landings WHERE branch = ?", [branch]).fetchall()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import json
 import os
 import tomllib
 from collections.abc import MutableMapping
@@ -15,11 +14,12 @@ from tomlkit.exceptions import TOMLKitError
 from gatekeeper.core.config import Config
 from gatekeeper.core.config_cache import load_rules, read_source
 from gatekeeper.core.config_file import all_keys, invalid, parse_config, unknown_key
+from gatekeeper.core.config_record import last_protected
 from gatekeeper.core.errors import GateError
-from gatekeeper.core.history import History
 from gatekeeper.core.text import decode_user_file, storable
 from gatekeeper.install.files import write_file
 from gatekeeper.policy.names import HEADS, is_agent, shell_word
+from gatekeeper.review.branch_history import is_landed
 from gatekeeper.store.gate import Gate
 
 
@@ -94,25 +94,10 @@ def _with(gate: Gate, key: str, value: object) -> str:
 
 def _require_reviewed_branches(gate: Gate, config: Config) -> None:
     """Protecting a branch must not bless commits that were pushed to it while it was free."""
-    row = gate.db.execute("SELECT settings FROM config_cache").fetchone()
-    before = json.loads(row[0])["protected"] if row else config.protected
-    tips = [tip for branch in before if (tip := gate.git.read_ref(HEADS + branch))]
-    installs = gate.db.execute("SELECT detail FROM ledger WHERE kind = 'install' ORDER BY id LIMIT 1")
-    seeded = [tip for (detail,) in installs for tip in json.loads(detail).get("refs", {}).values()]
-    tips += [
-        tip
-        for (tip,) in gate.db.execute(
-            "SELECT new FROM landings WHERE state = 'landed' GROUP BY branch HAVING id = max(id)"
-        )
-    ]
-    history = History(gate.git, gate.db.conn)
-    for branch in (branch for branch in config.protected if branch not in before):
+    before = last_protected(gate.db.conn)
+    for branch in config.protected:
         commit = gate.git.read_ref(HEADS + branch)
-        if (
-            commit
-            and commit not in seeded
-            and not any(history.on_first_parent_line(commit, tip) for tip in tips)
-        ):
+        if commit and branch not in before and not is_landed(gate, commit):
             reason = (
                 f"{branch} holds commits that were never reviewed. Delete it, protect it, and start it again."
             )
