@@ -21,6 +21,10 @@ def judge(evidence: Evidence, rules: Rules) -> list[Refusal]:
         for rule in (_tree, _requests, _dependencies, _approvals, _flags, _runs, _checks)
         for finding in rule(evidence, rules, name)
     ]
+    # A push always hears this. Someone who only asks hears it last, once publishing is the next step.
+    if rules.follows_upstream and (evidence.landing_tree is not None or not findings):
+        reason = f"{evidence.branch} only follows its upstream, so {name} lands there, by a pull request."
+        findings.append(("follows-upstream", reason, f"gatekeeper upstream publish {name}"))
     return [Refusal(*finding, evidence.ticket) for finding in findings]
 
 

@@ -10,6 +10,7 @@ from gatekeeper.policy.names import HEADS, ZERO, shell_word, ticket_name
 from gatekeeper.policy.refs import Update, submit_command
 from gatekeeper.policy.refusal import Refusal
 from gatekeeper.policy.rules import Rules
+from gatekeeper.receive.imports import IMPORT, is_recorded_import
 from gatekeeper.receive.landings import Division, Step
 
 
@@ -88,6 +89,8 @@ class Ruling:
             self._refuse(update, self._behind("non-fast-forward", reason, update, branch))
         elif update.old == ZERO:
             self._refuse(update, self._create(update, branch))
+        elif is_recorded_import(self.history, branch, update.old, update.new):
+            self.steps.append(Step(branch, IMPORT, update.old, update.new))
         elif update.old != update.new:
             self._advance(update, branch)
         if len(self.refusals) == refused:
@@ -97,6 +100,8 @@ class Ruling:
         others = [tip for tip in self._tips.values() if tip]
         if self.may_seed and get_meta(self.history.connection, AWAIT_SEED) == branch:
             how = "seed"
+        elif is_recorded_import(self.history, branch, ZERO, update.new):
+            how = IMPORT
         elif any(self.history.on_first_parent_line(update.new, tip) for tip in others):
             how = "create"
         else:
