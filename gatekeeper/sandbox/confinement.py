@@ -75,7 +75,7 @@ class Confinement:
                 "cannot-start", f"Cannot start {argv[0]} in {folder}: {error.strerror}.", "gatekeeper doctor"
             ) from error
         if not self.space.bare:
-            about = {"ticket": entry.ticket, "purpose": entry.purpose, "confined": self.confined}
+            about = {**entry.about, "confined": self.confined}
             self.registry.log.info("process.spawned", program=str(program), child=process.pid, **about)
         return process
 

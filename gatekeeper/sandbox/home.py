@@ -10,7 +10,7 @@ from pathlib import Path
 from gatekeeper.core.git import user_environment
 from gatekeeper.core.text import from_git, to_git
 from gatekeeper.sandbox.environment import without_logins
-from gatekeeper.sandbox.untrusted import write_plain
+from gatekeeper.sandbox.untrusted import read_plain, write_plain
 
 _REGISTRY_FILES = (
     *(".config/pip/pip.conf", ".pip/pip.conf", ".config/uv/uv.toml", ".npmrc", ".yarnrc", ".yarnrc.yml"),
@@ -25,11 +25,14 @@ def furnish(home: Path, user_home: Path, git_config: str) -> None:
         f"[user]\nname = {config_value(settings.get('user.name', 'gatekeeper'))}\n"
         f"email = {config_value(settings.get('user.email', 'gatekeeper@localhost'))}\n"
     )
-    write_plain(home, ".gitconfig", to_git(identity + git_config))
+    files = {".gitconfig": identity + git_config}
     for name in _REGISTRY_FILES:
         if os.path.isfile(user_home / name):
             text = from_git((user_home / name).read_bytes())
-            write_plain(home, name, to_git(without_logins(_CREDENTIAL.sub("", text))))
+            files[name] = without_logins(_CREDENTIAL.sub("", text))
+    for name, text in files.items():
+        if read_plain(home, name) != to_git(text):
+            write_plain(home, name, to_git(text))
 
 
 def user_git_settings() -> dict[str, str]:

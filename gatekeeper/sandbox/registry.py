@@ -14,6 +14,7 @@ from pathlib import Path
 from gatekeeper.core.layout import Layout
 from gatekeeper.core.liveness import is_alive, process_token
 from gatekeeper.core.log import Log
+from gatekeeper.policy.names import ticket_name
 from gatekeeper.sandbox.trees import Identity, end_tree
 
 
@@ -24,6 +25,11 @@ class Entry:
     owner: str = field(default_factory=process_token)
     marker: str = field(default_factory=lambda: secrets.token_hex(12))
     processes: list[Identity] = field(default_factory=list)
+
+    @property
+    def about(self) -> dict[str, object]:
+        """Fields for the log."""
+        return {"ticket": ticket_name(self.ticket) if self.ticket else None, "purpose": self.purpose}
 
 
 class Registry:
@@ -56,9 +62,9 @@ class Registry:
         """An entry with survivors is kept, so that the next sweep tries again."""
         ended, survivors = end_tree(entry.marker, entry.processes, grace)
         if ended:
-            self.log.info("process.released", ticket=entry.ticket, purpose=entry.purpose, pids=ended)
+            self.log.info("process.released", **entry.about, pids=ended)
         if survivors:
-            self.log.error("process.survived", ticket=entry.ticket, purpose=entry.purpose, pids=survivors)
+            self.log.error("process.survived", **entry.about, pids=survivors)
         else:
             self.forget(entry)
         return len(ended)

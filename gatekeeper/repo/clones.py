@@ -1,0 +1,106 @@
+"""Making a ticket's clone, and moving it to other commits."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import time
+from pathlib import Path
+
+from gatekeeper.core.errors import GitError
+from gatekeeper.core.git import isolated_environment
+from gatekeeper.core.text import from_git, to_git
+from gatekeeper.repo.shielded import ShieldedGit, broken_clone
+from gatekeeper.repo.snapshots import MERGE_FILES, Work, adopt_index, forget_operations
+from gatekeeper.sandbox.untrusted import remove_tree, write_plain
+
+BRANCHES = "+refs/heads/*:refs/remotes/origin/*"
+TAGS = "+refs/tags/*:refs/tags/*"
+REBASE_FOLDERS = ("rebase-merge", "rebase-apply")
+_COPY_ATTEMPTS = 5
+_LOCK_SECONDS = 2
+_PLAIN_REFS = {"GIT_DEFAULT_REF_FORMAT": "files"}
+
+
+def own_git(folder: Path, *args: str, data: bytes = b"", env: dict[str, str] | None = None) -> bytes:
+    """Git in a folder that only the gate has written so far."""
+    done = subprocess.run(
+        ["git", *args],
+        cwd=folder,
+        env={**isolated_environment(), **(env or {})},
+        input=data,
+        capture_output=True,
+    )
+    if done.returncode:
+        raise GitError(args[0], done.returncode, from_git(done.stderr))
+    return done.stdout
+
+
+def copy_repository(source: str, target: Path, *options: str) -> None:
+    """A clone that shares no file with its source."""
+    common = ("--quiet", "--no-hardlinks", "--dissociate", "--template=")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    for attempts_left in reversed(range(_COPY_ATTEMPTS)):
+        remove_tree(target)
+        try:
+            own_git(target.parent, "clone", *common, *options, "--", source, str(target), env=_PLAIN_REFS)
+            return
+        except GitError as error:
+            # A push that ends meanwhile takes its temporary files away in the middle of the copy.
+            if not attempts_left or "No such file or directory" not in error.stderr:
+                raise
+
+
+def start_repository(folder: Path, *options: str) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    own_git(folder, "init", "--quiet", "--template=", *options, env=_PLAIN_REFS)
+
+
+def draft_clone(source: str, draft: Path, branch: str, name: str, commit: str) -> None:
+    """A clone of `source` whose only branch is `name`, at `commit`."""
+    copy_repository(source, draft, "--no-checkout", "--branch", branch)
+    moves = f"delete refs/heads/{branch}\ncreate refs/heads/{name} {commit}\n"
+    (draft / ".git" / "HEAD").write_text(f"ref: refs/heads/{name}\n", encoding="utf-8")
+    own_git(draft, "update-ref", "-m", "gatekeeper: clone", "--stdin", data=to_git(moves))
+    own_git(draft, "-c", "checkout.workers=0", "read-tree", "--reset", "-u", commit)
+
+
+def rewind(git: ShieldedGit, name: str, commit: str, work: Work) -> None:
+    """Put the clone on branch `name` at `commit`. All that is not ignored goes: save it first."""
+    clear_stale_lock(git)
+    forget_operations(git, (*MERGE_FILES, *REBASE_FOLDERS, "sequencer"))
+    adopt_index(git, work)
+    git.run("checkout", "--quiet", "--force", "--no-recurse-submodules", "-B", name, commit, "--")
+    git.run("clean", "--quiet", "--force", "-d")
+
+
+def apply_change(git: ShieldedGit, base: str, commit: str, label: str) -> list[str]:
+    """Stage the change from `base` to `commit` in a clean clone. Returns the paths left in conflict."""
+    clear_stale_lock(git)
+    git.run("update-index", "-q", "--ignore-submodules", "--refresh")
+    status, output, errors = git.attempt(
+        "merge-recursive", base, "--", "HEAD", commit, env={f"GITHEAD_{commit}": label}
+    )
+    conflicts = unmerged(git)
+    if status and not conflicts:
+        raise broken_clone(git.work, f"git could not merge: {errors.strip() or from_git(output).strip()}")
+    return conflicts
+
+
+def note_merge(git: ShieldedGit, commit: str, message: str) -> None:
+    """Make the next commit in the clone a merge of `commit`."""
+    write_plain(git.git_dir, "MERGE_HEAD", f"{commit}\n".encode())
+    write_plain(git.git_dir, "MERGE_MSG", to_git(message + "\n"))
+
+
+def unmerged(git: ShieldedGit) -> list[str]:
+    return sorted({entry.partition("\t")[2] for entry in git.records("ls-files", "-z", "--unmerged")})
+
+
+def clear_stale_lock(git: ShieldedGit) -> None:
+    """A git that was killed with its agent leaves this behind. A living one holds it for moments."""
+    lock = git.git_dir / "index.lock"
+    deadline = time.monotonic() + _LOCK_SECONDS
+    while os.path.lexists(lock) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    remove_tree(lock)

@@ -1,0 +1,185 @@
+"""Git on a clone that nobody trusts.
+
+The clone lends its files, index, refs and objects. Configuration, hooks and attributes come from a folder of
+ours (GIT_COMMON_DIR), so nothing that the clone names is run. Where there is a sandbox, git runs inside it.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO
+
+from gatekeeper.core.config import SandboxConfig
+from gatekeeper.core.errors import GateError, GitError
+from gatekeeper.core.git import isolated_environment
+from gatekeeper.core.layout import Layout
+from gatekeeper.core.text import from_git, to_git
+from gatekeeper.policy.names import shell_word
+from gatekeeper.sandbox.confinement import Confinement
+from gatekeeper.sandbox.space import Space
+from gatekeeper.sandbox.untrusted import read_plain
+
+_CONFIG = """\
+[core]
+repositoryFormatVersion = 0
+bare = false
+logAllRefUpdates = true
+fsmonitor = false
+untrackedCache = false
+splitIndex = false
+[user]
+name = gatekeeper
+email = gatekeeper@localhost
+[gc]
+auto = 0
+[maintenance]
+auto = false
+[diff]
+ignoreSubmodules = all
+"""
+# What git found out about the file system when it made the clone.
+_PROBED = re.compile(rb"(?im)^\s*((?:filemode|symlinks|ignorecase|precomposeunicode) = (?:true|false))\s*$")
+_DETOURS = ("commondir", "objects/info/alternates")
+
+
+def broken_clone(work: Path, cause: str, repair: str = "") -> GateError:
+    aside = f"mv {shell_word(str(work))} {shell_word(f'{work}.broken')}"
+    return GateError(
+        "broken-clone",
+        f"The clone {work} is damaged, and was left as it is: {cause}",
+        repair
+        or f"Move it aside, and the next run or shell makes a new one to copy your files into: {aside}",
+    )
+
+
+class ShieldedGit:
+    def __init__(self, work: Path, scratch: Path, config: SandboxConfig, layout: Layout) -> None:
+        self.work = work
+        self.git_dir = work / ".git"
+        self.scratch = scratch
+        self._config = config
+        self._layout = layout
+
+    def attempt(
+        self,
+        *args: str,
+        data: bytes = b"",
+        env: dict[str, str] | None = None,
+        read: tuple[Path, ...] = (),
+        into: IO[bytes] | None = None,
+    ) -> tuple[int, bytes, str]:
+        space = Space(work=self.work, home=self.scratch, purpose="git", read=read, network=False, bare=True)
+        variables = {
+            **{
+                name: value
+                for name, value in isolated_environment().items()
+                if name not in ("PATH", "TMPDIR")
+            },
+            "GIT_DIR": str(self.git_dir),
+            "GIT_WORK_TREE": str(self.work),
+            "GIT_COMMON_DIR": str(self.scratch / "common"),
+            "GIT_OBJECT_DIRECTORY": str(self.git_dir / "objects"),
+            "GIT_LITERAL_PATHSPECS": "1",
+            **(env or {}),
+        }
+        confinement = Confinement(space, self._config, self._layout)
+        if into:
+            done = confinement.run(["git", *args], variables, input=data, stdout=into)
+        else:
+            done = confinement.run(["git", *args], variables, input=data)
+        return done.returncode, done.stdout or b"", from_git(done.stderr)
+
+    def run(
+        self,
+        *args: str,
+        data: bytes = b"",
+        env: dict[str, str] | None = None,
+        read: tuple[Path, ...] = (),
+        into: IO[bytes] | None = None,
+    ) -> bytes:
+        status, output, errors = self.attempt(*args, data=data, env=env, read=read, into=into)
+        if status:
+            cause = GitError(args[0], status, errors)
+            if "Permission denied" in errors or ".lock'" in errors or "No space left" in errors:
+                raise GateError(
+                    "clone-blocked", f"In {self.work}, {cause}", "Put that right, then try again."
+                )
+            raise broken_clone(self.work, cause.message)
+        return output
+
+    def text(self, *args: str, data: bytes = b"", env: dict[str, str] | None = None) -> str:
+        return from_git(self.run(*args, data=data, env=env)).removesuffix("\n")
+
+    def records(self, *args: str, env: dict[str, str] | None = None) -> list[str]:
+        """The output of a command that was given -z."""
+        return self.text(*args, env=env).split("\0")[:-1]
+
+    def update_index(
+        self, options: list[str], paths: Iterable[str], env: dict[str, str] | None = None
+    ) -> None:
+        if data := b"".join(to_git(path) + b"\0" for path in paths):
+            self.run("update-index", *options, "-z", "--stdin", data=data, env=env)
+
+    def commit_of(self, name: str) -> str | None:
+        status, output, errors = self.attempt("rev-parse", "--verify", "--quiet", f"{name}^{{commit}}")
+        if status > 1:
+            raise broken_clone(self.work, errors.strip())
+        return None if status else output.decode().strip()
+
+    def is_ancestor(self, ancestor: str, descendant: str) -> bool:
+        """False also when the clone does not have one of them."""
+        return self.attempt("merge-base", "--is-ancestor", ancestor, descendant)[0] == 0
+
+    def fetch(self, source: str, *refspecs: str) -> None:
+        options = ("--quiet", "--prune", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head")
+        self.run("fetch", *options, source, *refspecs, read=(Path(source),))
+
+    def read(self, name: str) -> str:
+        """A small file in .git, or nothing if it is not there."""
+        return from_git(read_plain(self.git_dir, name) or b"")
+
+    def inside(self, path: str) -> Iterator[ShieldedGit]:
+        """Yields the submodule at `path` once, if it is one that the gate placed."""
+        work = self.work / path
+        if work.resolve() == work and (work / ".git").is_dir():
+            with shielded(work, self._config, self._layout) as git:
+                yield git
+
+
+@contextmanager
+def shielded(work: Path, config: SandboxConfig, layout: Layout, ignore: str = "") -> Iterator[ShieldedGit]:
+    """`ignore` holds ignore patterns that count whatever the clone's own exclude file says."""
+    work = work.parent.resolve() / work.name
+    _inspect(work)
+    with tempfile.TemporaryDirectory(prefix="gatekeeper-") as folder:
+        git = ShieldedGit(work, Path(folder).resolve(), config, layout)
+        common = git.scratch / "common"
+        for name in ("refs", "info"):
+            (common / name).mkdir(parents=True)
+        probed = b"\n".join(_PROBED.findall(to_git(git.read("config"))))
+        (common / "config").write_bytes(_CONFIG.encode() + b"[core]\n" + probed + b"\n")
+        (common / "info" / "exclude").write_bytes(to_git(git.read("info/exclude") + "\n" + ignore))
+        yield git
+
+
+def _inspect(work: Path) -> None:
+    """Refuse a .git that would lead git to another repository, or make it wait for ever."""
+    git_dir = work / ".git"
+    if work.is_symlink() or git_dir.is_symlink() or not git_dir.is_dir():
+        raise broken_clone(work, "it has no .git folder of its own.")
+    for name in _DETOURS:
+        if os.path.lexists(git_dir / name):
+            remove = f"rm {shell_word(str(git_dir / name))}"
+            raise broken_clone(work, f".git/{name} points at another repository.", remove)
+    with os.scandir(git_dir) as entries:
+        for entry in entries:
+            unused = entry.name == "hooks" or entry.name.endswith(".ipc")
+            if not unused and not (
+                entry.is_dir(follow_symlinks=False) or entry.is_file(follow_symlinks=False)
+            ):
+                raise broken_clone(work, f".git/{entry.name} is not a plain file or folder.")

@@ -1,0 +1,15 @@
+"""The checkout that a gate was installed from."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from gatekeeper.core.database import get_meta
+from gatekeeper.store.gate import Gate
+
+CHECKOUT = "checkout"  # its key in the table `meta`
+
+
+def source_checkout(gate: Gate) -> Path | None:
+    path = get_meta(gate.db.conn, CHECKOUT)
+    return Path(path) if path and Path(path).is_dir() else None

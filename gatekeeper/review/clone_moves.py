@@ -1,0 +1,118 @@
+"""Moving a clone to other commits, always after saving what it held."""
+
+from __future__ import annotations
+
+from gatekeeper.core.errors import GateError
+from gatekeeper.core.text import one_line
+from gatekeeper.repo import clones
+from gatekeeper.repo.shielded import ShieldedGit
+from gatekeeper.repo.snapshots import advance
+from gatekeeper.review import clone_saving
+from gatekeeper.review.clone_setup import place_submodules
+from gatekeeper.review.desk import Desk
+from gatekeeper.store.revisions import list_revisions, newest_revision
+from gatekeeper.store.tickets import set_started_from
+
+
+def reset(desk: Desk, git: ShieldedGit, commit: str) -> list[str]:
+    gate, ticket = desk.gate, desk.ticket
+    target = _fetch(desk, git, commit)
+    work = desk.survey(git)
+    clone_saving.refuse_unsavable(desk, git, work)
+    saved = clone_saving.save_aside(desk, git, work, f"before it was moved to {target[:12]}")
+    clones.rewind(git, ticket.name, target, work)
+    if newest := newest_revision(gate, ticket.id):
+        desk.note(followed=newest.number)
+    elif base := gate.git.merge_base(target, gate.tip(ticket.branch)):
+        set_started_from(gate, ticket, base)
+    gate.log.info("clone.reset", ticket=ticket.name, commit=target, saved=saved)
+    return saved
+
+
+def follow(desk: Desk, git: ShieldedGit) -> None:
+    """Catch up with a revision that came from elsewhere, and put the clone's own work on top of it."""
+    gate, name = desk.gate, desk.ticket.name
+    revisions = list_revisions(gate, desk.ticket.id)
+    if not revisions or (newest := revisions[-1]).number <= desk.notes.followed:
+        return
+    history = git.read("logs/HEAD")
+    if git.is_ancestor(newest.sha, "HEAD") or f" {newest.sha} " in history:
+        desk.note(followed=newest.number)
+        return
+    work = desk.survey(git)
+    if not clone_saving.is_unsubmitted(desk, git, work) or work.tree == newest.tree:
+        reset(desk, git, newest.sha)
+        desk.progress(f"Moved {name}'s clone to revision {newest.number}")
+        return
+    saved = reset(desk, git, newest.sha)
+    own = gate.git.text("rev-parse", saved[0])
+    conflicts = clones.apply_change(git, _fork_point(desk, own), own, "this clone's own work")
+    outcome = f"It conflicts in {one_line(', '.join(conflicts[:10]))}, and" if conflicts else "It"
+    desk.warn(
+        f"Revision {newest.number} of {name} came from elsewhere, so the clone's own work was put on top "
+        f"of it. {outcome} is also saved as it was, at {saved[0]}."
+    )
+
+
+def start_late(desk: Desk, git: ShieldedGit) -> None:
+    """A ticket that waited for another starts on the tip that holds the other's work."""
+    gate, ticket = desk.gate, desk.ticket
+    if not ticket.waits_for or newest_revision(gate, ticket.id):
+        return
+    work, tip = desk.survey(git), gate.tip(ticket.branch)
+    if work.head != tip and not clone_saving.is_unsubmitted(desk, git, work):
+        reset(desk, git, tip)
+
+
+def merge(desk: Desk, git: ShieldedGit, commit: str, base: str | None) -> list[str]:
+    gate, ticket = desk.gate, desk.ticket
+    target = _fetch(desk, git, commit)
+    work = desk.survey(git)
+    if target in work.merging:
+        return clones.unmerged(git)
+    clone_saving.refuse_unsavable(desk, git, work)
+    clone_saving.refuse_unfit_for_review(desk, git, work)
+    own = clone_saving.import_work(desk, git, work, ticket.title)
+    if gate.git.is_ancestor(target, own):
+        return []
+    if not (base := base or gate.git.merge_base(own, target)):
+        reason = f"{ticket.name}'s clone shares no history with {target[:12]}."
+        raise GateError("unrelated-history", reason, f"gatekeeper shell {ticket.name}")
+    advance(git, work, own)
+    clone_saving.save_aside(desk, git, desk.survey(git), f"before {target[:12]} was merged in")
+    git.fetch(gate.layout.repo, base)
+    label = ticket.branch if target == gate.tip(ticket.branch) else target[:12]
+    conflicts = clones.apply_change(git, base, target, label)
+    message = f"Merge {label} into {ticket.name}"
+    clones.note_merge(git, target, message)
+    if not conflicts:
+        merged = desk.survey(git)
+        advance(git, merged, clone_saving.import_work(desk, git, merged, message))
+    gate.log.info("clone.merged", ticket=ticket.name, commit=target, conflicts=conflicts)
+    return conflicts
+
+
+def update_submodules(desk: Desk, git: ShieldedGit) -> None:
+    if (desk.clone / ".gitmodules").exists():
+        work = desk.survey(git)
+        place_submodules(desk, git, clone_saving.import_work(desk, git, work, "Work in progress"))
+
+
+def _fetch(desk: Desk, git: ShieldedGit, name: str) -> str:
+    commit = desk.gate.git.commit_of(name)
+    if commit is None:
+        reason = f"The gate has no commit {one_line(name)}."
+        raise GateError("no-commit", reason, f"gatekeeper ticket show {desk.ticket.name}")
+    git.fetch(desk.gate.layout.repo, commit, clones.BRANCHES)
+    return commit
+
+
+def _fork_point(desk: Desk, own: str) -> str:
+    """Where the clone's own work begins: its last revision, or else where it left the branch."""
+    gate, ticket = desk.gate, desk.ticket
+    revisions = list_revisions(gate, ticket.id)
+    left = gate.git.merge_base(own, gate.tip(ticket.branch)) or revisions[-1].base
+    for revision in reversed(revisions):
+        if gate.git.is_ancestor(revision.sha, own):
+            return revision.sha if gate.git.is_ancestor(left, revision.sha) else left
+    return left

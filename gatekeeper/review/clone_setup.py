@@ -1,0 +1,162 @@
+"""Furnishing a clone with submodules, copied files and set-up output, none of which is the ticket's work."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Iterable
+from pathlib import Path, PurePosixPath
+
+from gatekeeper.core.errors import GateError
+from gatekeeper.core.redact import redact
+from gatekeeper.core.text import one_line, printable, to_git
+from gatekeeper.repo.clone_settings import Settings, ignore_patterns, write_ignores
+from gatekeeper.repo.clones import BRANCHES, TAGS, start_repository
+from gatekeeper.repo.shielded import ShieldedGit
+from gatekeeper.repo.snapshots import GITLINK, PLACED, Work, survey
+from gatekeeper.repo.submodules import Submodule, registrations, submodules_of
+from gatekeeper.review.desk import Desk
+from gatekeeper.review.setup import SETUP_SECONDS, copy_file, files_to_copy, read_listing, setup_key
+from gatekeeper.sandbox.confinement import Confinement
+from gatekeeper.sandbox.streaming import stream
+
+# While set-up runs: an index of the clone from before it, and a file whose time says when it was last alive.
+_BEFORE, _PULSE = "before-setup.index", "setup.pulse"
+_PULSE_SLACK_SECONDS = 1
+
+
+def place_submodules(desk: Desk, git: ShieldedGit, tree: str) -> None:
+    """One that cannot be had is reported, and does not keep anyone from working on the rest."""
+    try:
+        submodules = submodules_of(desk.gate, tree, desk.gate.tip(desk.ticket.branch))
+    except GateError as error:
+        desk.warn(f"{error.message} The clone goes without its submodules.")
+        return
+    if not submodules:
+        return
+    settings: dict[str, Settings] = {"": registrations(submodules, "")}
+    for each in submodules:
+        origin = {"remote.origin.url": each.url, "remote.origin.fetch": BRANCHES}
+        settings[each.path] = origin | registrations(submodules, each.path)
+        _place(desk, git, each)
+    if settings != desk.notes.submodules:
+        desk.note(submodules=settings)
+        desk.configure()
+
+
+def _place(desk: Desk, git: ShieldedGit, submodule: Submodule) -> None:
+    folder = desk.clone / submodule.path
+    if folder.resolve() != folder or not folder.is_dir():
+        return
+    if not any(folder.iterdir()):
+        desk.progress(f"Adding the submodule {one_line(submodule.path)}")
+        start_repository(folder)
+    for inner in git.inside(submodule.path):
+        head, placed = inner.commit_of("HEAD"), inner.commit_of(PLACED)
+        if head == submodule.commit:
+            inner.run("update-ref", PLACED, head)
+        elif head is None or (head == placed and survey(inner).is_clean):
+            inner.fetch(str(submodule.mirror), BRANCHES, TAGS, submodule.commit)
+            inner.run("checkout", "--quiet", "--force", "--detach", submodule.commit, "--")
+            inner.run("update-ref", PLACED, submodule.commit)
+
+
+def copy_files(desk: Desk, git: ShieldedGit) -> None:
+    """A file is copied again only when it is missing or its source has changed."""
+    sources = files_to_copy(desk.gate, desk.warn)
+    if not sources:
+        return
+    before = desk.notes.copied
+    tracked = set(git.records("ls-files", "-z")) - before.keys()
+    states = {
+        place: f"{(found := file.stat()).st_mtime_ns} {found.st_size}" for place, file in sources.items()
+    }
+    states = {place: state for place, state in states.items() if place not in tracked}
+    # Named before they arrive, so that no crash leaves one where a snapshot would take it.
+    desk.note(copied={**dict.fromkeys(states, ""), **before})
+    write_ignores(desk.clone, ignore_patterns(sorted(desk.kept_out)))
+    for place, state in states.items():
+        if before.get(place) != state or not os.path.lexists(desk.clone / place):
+            copy_file(sources[place], desk.clone, place)
+    desk.note(copied={**before, **states})
+
+
+def run_setup(desk: Desk, git: ShieldedGit, confinement: Confinement) -> None:
+    runner, notes = desk.gate.config.runner, desk.notes
+    work = desk.survey(git)
+    key = setup_key(runner, read_listing(git.run("ls-tree", "-r", "-z", work.tree)))
+    if key == notes.setup_key and all(os.path.lexists(desk.clone / name) for name in notes.setup_made):
+        return
+    desk.progress(f"Setting up: {one_line(runner.setup)}")
+    desk.note(setup_key="")
+    present, pulse = set(os.listdir(desk.clone)), desk.folder / _PULSE
+    log = Path(desk.gate.layout.logs, "setup", f"{desk.ticket.name}.log")
+    log.parent.mkdir(parents=True, exist_ok=True)
+
+    def on_output(text: str) -> None:
+        pulse.touch()
+        if line := one_line(text.strip().rpartition("\n")[2]):
+            desk.progress(f"Setting up: {line[:200]}")
+
+    pulse.touch()
+    shutil.copy2(work.index, desk.folder / f"{_BEFORE}.new")
+    os.replace(desk.folder / f"{_BEFORE}.new", desk.folder / _BEFORE)
+    try:
+        with open(log, "wb") as file:
+            ending = stream(confinement, runner.setup, file, SETUP_SECONDS, on_output)
+    finally:
+        pulse.touch()
+        desk.configure()
+        settle_setup(desk, git)
+    if ending.status == 0:
+        made = {*notes.setup_made, *(set(os.listdir(desk.clone)) - present)}
+        desk.note(setup_key=key, setup_made=[name for name in made if os.path.lexists(desk.clone / name)])
+        return
+    how = "did not finish in an hour" if ending.status is None else f"exited with {ending.status}"
+    last = "\n".join(printable(redact(ending.tail)).strip().split("\n")[-8:])
+    message = (
+        f"runner.setup {how} in {desk.ticket.name}'s clone. Its whole output is in {log}.\n{last}".strip()
+    )
+    if not _is_untouched(desk, git, work):
+        # The ticket's own change may be the cause, and the agent must be able to mend that.
+        desk.warn(message)
+        return
+    raise GateError("setup-failed", message, f"Try it by hand: gatekeeper shell {desk.ticket.name}")
+
+
+def settle_setup(desk: Desk, git: ShieldedGit) -> None:
+    """Keep what set-up made out of revisions, and undo its edits. Also finishes after one that was killed."""
+    if not (desk.folder / _BEFORE).exists():
+        return
+    env = {"GIT_INDEX_FILE": str(shutil.copy2(desk.folder / _BEFORE, git.scratch))}
+    ended = (desk.folder / _PULSE).stat().st_mtime + _PULSE_SLACK_SECONDS
+
+    def by_setup(path: str) -> bool:
+        place = desk.clone / path
+        nearest = next(each for each in (place, *place.parents) if os.path.lexists(each))
+        return nearest.lstat().st_ctime <= ended
+
+    known = {
+        entry.partition("\t")[2]: entry[:6] for entry in git.records("ls-files", "-z", "--stage", env=env)
+    }
+    others = [path.rstrip("/") for path in git.records("ls-files", "-z", "-o", "--exclude-standard", env=env)]
+    made = {path for path in others if by_setup(path)}
+    output = _outermost(made, [*known, *(set(others) - made)])
+    desk.note(setup_output=sorted({*desk.notes.setup_output, *output}))
+    write_ignores(desk.clone, ignore_patterns(sorted(desk.kept_out)))
+    changed = git.records("diff-files", "--name-only", "-z", "--ignore-submodules", env=env)
+    if edited := [path for path in changed if known[path] != GITLINK and by_setup(path)]:
+        git.run("checkout-index", "--force", "-z", "--stdin", data=to_git("\0".join(edited) + "\0"), env=env)
+        desk.gate.log.info("setup.edits-undone", ticket=desk.ticket.name, paths=edited[:50])
+    (desk.folder / _BEFORE).unlink()
+
+
+def _outermost(made: Iterable[str], others: Iterable[str]) -> set[str]:
+    """Name a folder in place of its files when it holds nothing else."""
+    shared = {str(folder) for path in others for folder in PurePosixPath(path).parents} | {"."}
+    ways = ([*map(str, reversed(PurePosixPath(path).parents)), path] for path in made)
+    return {next((step for step in way if step not in shared), way[-1]) for way in ways}
+
+
+def _is_untouched(desk: Desk, git: ShieldedGit, work: Work) -> bool:
+    return work.is_clean and git.is_ancestor("HEAD", f"refs/remotes/origin/{desk.ticket.branch}")

@@ -1,0 +1,93 @@
+"""What the gate keeps beside a ticket's clone: the agent's home, and notes that the agent cannot change."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+from gatekeeper.core.errors import GateError
+from gatekeeper.repo.clone_settings import Settings, configure, ignore_patterns, ticket_settings
+from gatekeeper.repo.shielded import ShieldedGit, shielded
+from gatekeeper.repo.snapshots import Work, survey
+from gatekeeper.sandbox.untrusted import write_plain
+from gatekeeper.store.gate import Gate
+from gatekeeper.store.tickets import Ticket
+
+Progress = Callable[[str], None]
+
+
+@dataclass
+class Notes:
+    followed: int = 0  # the newest revision that the clone has taken into account
+    exposed: bool = False  # an agent, a shell or a set-up has been let into the clone
+    setup_key: str = ""
+    setup_made: list[str] = field(default_factory=list)  # if one of these is gone, set-up runs again
+    setup_output: list[str] = field(default_factory=list)
+    copied: dict[str, str] = field(default_factory=dict)  # each path, with the state of its source
+    submodules: dict[str, Settings] = field(default_factory=dict)  # each one's path, with its settings
+
+
+class Desk:
+    def __init__(
+        self, gate: Gate, ticket: Ticket, progress: Progress | None = None, warn: Progress | None = None
+    ) -> None:
+        self.gate = gate
+        self.ticket = ticket
+        self.progress: Progress = progress or (lambda _: None)
+        self._warn = warn or self.progress
+        clones = Path(gate.layout.clones).resolve()
+        self.clone = clones / Path(gate.layout.clone(ticket.id)).name
+        self.folder = clones / ".tickets" / ticket.name
+        self.homes = self.folder / "homes"
+        self.stand_in = self.folder / "stand-in"
+
+    def lock(self) -> AbstractContextManager[None]:
+        return self.gate.lock(f"desk-{self.ticket.name}")
+
+    def warn(self, message: str) -> None:
+        self.gate.log.warning("clone.notice", ticket=self.ticket.name, message=message)
+        self._warn(message)
+
+    @property
+    def notes(self) -> Notes:
+        try:
+            return Notes(**json.loads((self.folder / "notes.json").read_bytes()))
+        except FileNotFoundError:
+            return Notes()
+        except (ValueError, TypeError) as error:
+            self.gate.log.warning("clone.notes-damaged", ticket=self.ticket.name, cause=str(error))
+            return Notes(exposed=True)
+
+    def note(self, **changes: object) -> None:
+        write_plain(self.folder, "notes.json", json.dumps({**asdict(self.notes), **changes}).encode())
+
+    @property
+    def kept_out(self) -> set[str]:
+        notes = self.notes
+        return {*notes.setup_output, *notes.copied}
+
+    def configure(self) -> None:
+        """Give the clone and its submodules our settings, and nothing that runs a program."""
+        submodules = self.notes.submodules
+        own = ticket_settings(self.gate.layout.repo, self.ticket.name, self.ticket.branch)
+        removed = configure(self.clone, own | submodules.get("", {}))
+        for path, settings in submodules.items():
+            if path and (self.clone / path).resolve() == self.clone / path:
+                removed += configure(self.clone / path, settings)
+        if removed:
+            self.gate.log.warning("clone.disarmed", ticket=self.ticket.name, removed=removed)
+
+    @contextmanager
+    def git(self) -> Iterator[ShieldedGit]:
+        if not self.clone.exists():
+            name = self.ticket.name
+            raise GateError("no-clone", f"{name} has no clone.", f"gatekeeper shell {name}")
+        ignore = ignore_patterns(sorted(self.kept_out))
+        with shielded(self.clone, self.gate.config.sandbox, self.gate.layout, ignore) as git:
+            yield git
+
+    def survey(self, git: ShieldedGit) -> Work:
+        return survey(git, self.kept_out)

@@ -1,0 +1,1 @@
+from tests.support.sandbox import either_shop, shop  # noqa: F401

@@ -1,0 +1,127 @@
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from gatekeeper.core.config import RunnerConfig
+from gatekeeper.review import clone_setup, workspace
+from gatekeeper.review.setup import setup_key
+from tests.support.sandbox import commit, git, nap, refusal, running, until, write
+
+SETUP = "mkdir -p env/lib src; echo x > env/lib/a; echo x > 'src/made [1]'; echo x >> count; echo x | tee -a app.*"
+
+
+def test_set_up_is_cached_and_is_never_a_change(either_shop):
+    shop = either_shop
+    shop.land({"src/code": "x", "package.json": "{}"})
+    shop.configure(f'[runner]\nsetup = "{SETUP}"')
+    ticket, clone = shop.start()
+    assert shop.snapshot(ticket) == shop.gate.tip("main")
+    assert git(clone, "status", "--porcelain") == ""
+
+    write(clone, {"src/new": "x", "app.txt": "mine\n", ".git/info/exclude": ""})
+    workspace.prepare_clone(shop.gate, ticket)
+    assert (clone / "count").read_text() == "x\n"
+    assert shop.files(shop.snapshot(ticket)) == {"app.txt", "package.json", "src/code", "src/new"}
+
+    write(clone, {"package.json": "{ }"})
+    workspace.prepare_clone(shop.gate, ticket)
+    assert ((clone / "count").read_text(), (clone / "app.txt").read_text()) == ("x\nx\n", "mine\n")
+
+    git(clone, "clean", "-fdx", "env")
+    workspace.prepare_clone(shop.gate, ticket)
+    assert (clone / "env/lib/a").exists()
+
+
+def test_a_failed_set_up_stops_a_fresh_ticket_but_not_one_that_may_mend_it(shop):
+    shop.configure('[runner]\nsetup = "touch half-made; echo no such package; exit 3"')
+    ticket = shop.ticket()
+    error = refusal(workspace.prepare_clone, shop.gate, ticket)
+    assert error.code == "setup-failed"
+    assert "exited with 3" in error.message and "no such package" in error.message
+    assert shop.snapshot(ticket) == shop.gate.tip("main")
+    write(shop.gate.layout.clone(1), {"mine": "x"})
+    warnings = []
+    workspace.prepare_clone(shop.gate, ticket, warn=warnings.append)
+    assert "exited with 3" in warnings[0]
+
+
+def test_the_output_of_a_killed_set_up_is_told_from_later_work(shop, monkeypatch):
+    length = nap()
+    shop.configure(f'[runner]\nsetup = "touch half-made; sleep {length}"')
+    ticket = shop.ticket()
+    code = (
+        "import sys; from gatekeeper.review.workspace import *; from gatekeeper.store.tickets import *;"
+        "gate = Gate(sys.argv[1]); prepare_clone(gate, get_ticket(gate, 1))"
+    )
+    pulse = workspace.agent_data(shop.gate, ticket).parent / "setup.pulse"
+    with subprocess.Popen([sys.executable, "-c", code, shop.repo]) as owner:
+        until(lambda: running(length))
+        seen = pulse.stat().st_mtime_ns
+        until(lambda: pulse.stat().st_mtime_ns > seen)
+        os.kill(owner.pid, signal.SIGKILL)
+    until(lambda: not running(length))
+    monkeypatch.setattr(clone_setup, "_PULSE_SLACK_SECONDS", 0)
+    later = pulse.parents[2] / "T-1" / "later-work"
+    until(lambda: later.write_text("x") and later.stat().st_ctime > pulse.stat().st_mtime)
+    assert shop.files(shop.snapshot(ticket)) == {"app.txt", "later-work"}
+
+
+def test_copied_files_never_enter_a_revision(shop, home):
+    shop.land({".gitignore": "!.env\n"})
+    write(shop.checkout, {".env": "KEY=dummy", "local/a.json": "1", "app.txt": "the user's own edit"})
+    write(home, {"extra.cfg": "2"})
+    shop.configure('[runner]\ncopy = [".env", "local", "~/extra.cfg", "app.txt", "absent"]')
+    ticket, warnings = shop.ticket(), []
+    clone = workspace.prepare_clone(shop.gate, ticket, warn=warnings.append)
+    assert [(clone / name).read_text() for name in (".env", "local/a.json", "extra.cfg")] == [
+        "KEY=dummy",
+        "1",
+        "2",
+    ]
+    assert "absent" in warnings[0]
+    git(clone, "add", "-f", "extra.cfg")
+    assert shop.snapshot(ticket, commit=True) == shop.gate.tip("main")
+
+    commit(clone, {"mine": "x"})
+    error = refusal(shop.snapshot, ticket, commit=True)
+    assert error.code == "copied-file-committed"
+    subprocess.run(error.next_step.partition(": ")[2], shell=True, check=True)
+    assert shop.files(shop.snapshot(ticket, commit=True)) == {".gitignore", "app.txt", "mine"}
+
+
+def test_a_link_in_the_clone_does_not_redirect_a_copy(shop, tmp_path):
+    ticket, clone = shop.start()
+    (tmp_path / "outside").mkdir()
+    (clone / "local").symlink_to(tmp_path / "outside")
+    write(shop.checkout, {"local/a.json": "1"})
+    shop.configure('[runner]\ncopy = ["local/*.json"]')
+    workspace.prepare_clone(shop.gate, ticket)
+    assert (os.listdir(tmp_path / "outside"), (clone / "local/a.json").read_text()) == ([], "1")
+
+
+def test_the_users_global_ignores_hold_in_a_clone(shop, home):
+    write(home, {".config/git/ignore": "*.private\n"})
+    ticket, _ = shop.start()
+    assert shop.inside(ticket, "touch a.private b; git add -A; git commit -qm Add") == (0, "")
+    assert shop.files(shop.snapshot(ticket)) == {"app.txt", "b"}
+
+
+@pytest.mark.parametrize(
+    ("setup", "inputs", "path", "again"),
+    [
+        ("npm ci", (), "web/package-lock.json", True),
+        ("npm ci", (), "index.js", False),
+        ("sh ./tools/prepare.sh", (), "tools/prepare.sh", True),
+        ("python3 -m venv .venv && .venv/bin/pip install -e . pytest", (), "app.py", False),
+        ("python3 -m venv .venv && .venv/bin/pip install -q .", (), "app.py", True),
+        ("npm ci && npm run build", (), "index.js", True),
+        ("make deps", ("deps",), "deps/list", True),
+        ("make deps", ("deps/*.txt",), "package.json", False),
+    ],
+)
+def test_which_files_make_set_up_run_again(setup, inputs, path, again):
+    runner = RunnerConfig(setup=setup, setup_inputs=inputs)
+    assert (setup_key(runner, {path: "old"}) != setup_key(runner, {path: "new"})) == again
