@@ -12,8 +12,11 @@ from gatekeeper.policy.names import HEADS, shell_word
 from gatekeeper.repo.clone_settings import read_settings
 from gatekeeper.repo.shielded import ShieldedGit, shielded
 from gatekeeper.repo.snapshots import side_commits, survey
+from gatekeeper.review.submit import require_idle
+from gatekeeper.review.workspace import has_unsubmitted_work, reset_clone
 from gatekeeper.store.gate import Gate
-from gatekeeper.store.tickets import list_tickets
+from gatekeeper.store.revisions import newest_revision
+from gatekeeper.store.tickets import Ticket, list_tickets
 
 
 def bring_clones_in_step(gate: Gate, branch: str) -> list[Problem]:
@@ -26,12 +29,25 @@ def bring_clones_in_step(gate: Gate, branch: str) -> list[Problem]:
         if clone.name.startswith(".") or not os.path.lexists(clone / ".git"):
             continue
         try:
-            if clone.name not in tickets:
+            if clone.name in tickets:
+                notes += _ticket_clone(gate, tickets[clone.name])
+            else:
                 with shielded(clone, gate.config.sandbox, gate.layout) as git:
                     notes += _earlier_clone(gate, git, branch)
         except GateError as error:  # one damaged clone is no reason to fail an install
             notes.append(Problem.from_error(error))
     return notes
+
+
+def _ticket_clone(gate: Gate, ticket: Ticket) -> list[Problem]:
+    if ticket.state != "open" or ticket.started_from == (tip := gate.tip(ticket.branch)):
+        return []
+    require_idle(gate, ticket)
+    if newest_revision(gate, ticket.id) or has_unsubmitted_work(gate, ticket):
+        message = f"{ticket.name} is behind {ticket.branch} and holds work, so its clone was left as it is."
+        return [Problem("clone-has-work", message, f"gatekeeper ticket update {ticket.name}")]
+    reset_clone(gate, ticket, tip)
+    return [Problem("clone-updated", f"{ticket.name} held no work, and is now in step with {ticket.branch}.")]
 
 
 def _earlier_clone(gate: Gate, git: ShieldedGit, default: str) -> list[Problem]:

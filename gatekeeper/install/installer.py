@@ -157,7 +157,7 @@ class _Install:
         if target.lost_database:
             message = (
                 "The database was missing, so an empty one was started. Tickets and reviews are gone, and "
-                "the record now starts from the branches as they are. Submitted work is under refs/gatekeeper/."
+                "the record now starts from the branches as they are. Revisions are in refs/gatekeeper/."
             )
             report.notes.append(Problem("database-restarted", message))
         if moved:

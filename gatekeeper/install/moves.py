@@ -12,7 +12,9 @@ from gatekeeper.install.location import add_remote
 from gatekeeper.install.problem import Problem, fix_command
 from gatekeeper.install.source import local_repository
 from gatekeeper.install.target import CHECKOUT, GATE_PATH
+from gatekeeper.review.workspace import disarm_clone
 from gatekeeper.store.gate import Gate
+from gatekeeper.store.tickets import list_tickets
 
 
 def moved_problems(layout: Layout, meta: dict[str, str]) -> list[Problem]:
@@ -33,6 +35,10 @@ def follow_move(gate: Gate) -> list[Problem]:
         checkout = local_repository(path) if path and os.path.isdir(path) else None
         if checkout and checkout.checkout == path and (note := add_remote(checkout, layout)):
             notes.append(note)
+    if old and old != storable(layout.repo):
+        for ticket in list_tickets(gate):
+            if os.path.isdir(layout.clone(ticket.id)):
+                disarm_clone(gate, ticket)  # which writes the clone's remotes afresh
     set_meta(gate.db.conn, GATE_PATH, storable(layout.repo))
     return notes
 
