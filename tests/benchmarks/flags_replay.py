@@ -1,22 +1,21 @@
 """How often each flag is raised on honest work.
 
-    python -m tests.benchmarks.flags_replay [--repo PATH]... [--releases OLD NEW]... [--list]
+    python -m tests.benchmarks.flags_replay [--repo PATH]... [--releases OLD NEW...]... [--behind N] [--list]
 
-A repository is replayed commit by commit along its first parents. Two releases, as folders, are replayed file
-by file. Each step is judged as a revision and then lands as a ticket. It is judged as if its ticket had been
-started ten landings earlier, which is the case that is hardest on `undoes-landed`.
+A repository is replayed commit by commit along its first parents. Releases, as folders, are replayed file by
+file. Each step is judged as a revision whose ticket was started N landings earlier, and then lands as a
+ticket. The larger N is, the more honest edits `undoes-landed` has to tell from a stale clone's.
 """
 
 import argparse
 import subprocess
 import tempfile
 from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 
 from gatekeeper.policy.codes import FLAGS
 from tests.support.flag_bench import FlagBench
-
-STARTED_EARLIER = 10
 
 
 def repository_steps(bench, path):
@@ -31,12 +30,12 @@ def repository_steps(bench, path):
         yield commit[:10], commit
 
 
-def release_steps(bench, old_folder, new_folder):
-    old, new = read_folder(old_folder), read_folder(new_folder)
-    bench.seed(old)
-    for path in sorted(old.keys() | new.keys()):
-        if old.get(path) != new.get(path):
-            yield path, bench.commit(bench.main, {path: new.get(path)})
+def release_steps(bench, *folders):
+    bench.seed(read_folder(folders[0]))
+    for old, new in pairwise(map(read_folder, folders)):
+        for path in sorted(old.keys() | new.keys()):
+            if old.get(path) != new.get(path):
+                yield path, bench.commit(bench.main, {path: new.get(path)})
 
 
 def read_folder(folder):
@@ -44,16 +43,16 @@ def read_folder(folder):
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
 
 
-def replay(steps_of, sources, show):
+def replay(steps_of, sources, options):
     """The number of steps, and how many of them raised each flag."""
     raised, tips = Counter(), []
     with tempfile.TemporaryDirectory() as folder:
         bench = FlagBench(folder)
         for name, commit in steps_of(bench, *sources):
             tips.append(bench.main)
-            flags = bench.flags(commit, started=tips[-STARTED_EARLIER - 1 :][0])
+            flags = bench.flags(commit, started=tips[-options.behind - 1 :][0])
             raised.update({flag.code for flag in flags})
-            for flag in flags if show else ():
+            for flag in flags if options.list else ():
                 print(f"  {name}: {flag.code} {flag.path}:{flag.line} {flag.reason}")
             bench.note_landing(bench.main, commit)
             bench.main = commit
@@ -70,14 +69,15 @@ def report(name, steps, raised):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--repo", action="append", default=[], nargs=1, metavar="PATH")
-    parser.add_argument("--releases", action="append", default=[], nargs=2, metavar=("OLD", "NEW"))
+    parser.add_argument("--releases", action="append", default=[], nargs="+", metavar="FOLDER")
+    parser.add_argument("--behind", type=int, default=10, metavar="N")
     parser.add_argument("--list", action="store_true", help="print each flag, to judge it true or false")
     options = parser.parse_args()
     jobs = [(repository_steps, sources) for sources in options.repo]
     jobs += [(release_steps, sources) for sources in options.releases]
     all_steps, all_raised = 0, Counter()
     for steps_of, sources in jobs or [(repository_steps, ["."])]:
-        steps, raised = replay(steps_of, sources, options.list)
+        steps, raised = replay(steps_of, sources, options)
         report(" to ".join(sources), steps, raised)
         all_steps, all_raised = all_steps + steps, all_raised + raised
     report("In all", all_steps, all_raised)

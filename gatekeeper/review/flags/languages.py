@@ -56,16 +56,22 @@ class Language:
     marker: re.Pattern[str]
     body: tuple[str, str] = ("{", "}")
     name_of: Callable[[str, str, re.Match[str]], tuple[str, int]] = _named_by_pattern
+    marker_hints: tuple[str, ...] = (
+        "",
+    )  # every marker holds one of these, which are far quicker to look for
+
+    def may_have_markers(self, code: str) -> bool:
+        return any(hint in code for hint in self.marker_hints)
 
 
 PYTHON = Language(
-    files=re.compile(r"(?:^|/)(?:test[^/]*|[^/]*_test)\.py\Z"),
+    files=re.compile(r"(?:^|/)(?:test_[^/]*|[^/]*_test|tests|tests?/test[^/]*)\.py\Z"),
     helpers=re.compile(r"(?:^|/)conftest\.py\Z|(?:^|/)tests?/.*\.py\Z", re.DOTALL),
     blanks=re.compile("|".join([r"#[^\n]*+", _TRIPLE, _TRIPLE.replace('"', "'"), _DOUBLE, _SINGLE])),
     test=re.compile(r"\bdef +(?P<name>test\w*)"),
     assertion=re.compile(
-        r"\bassert\b(?![ (]*+(?:True|1)[ )]*+(?:,|$))(?![^\n]{0,200}\bor True\b)"
-        r"|(?<!def )\b_?assert(?!True\( *True *\))[A-Z_]\w*+\(|\b(?:raises|warns|pytest\.fail|self\.fail)\(",
+        r"(?=[_aprsw])(?:\bassert\b(?![ (]*+(?:True|1)[ )]*+(?:,|$))(?![^\n]{0,200}\bor True\b)"
+        r"|(?<!def )\b_?assert(?!True\( *True *\))[A-Z_]\w*+\(|\b(?:raises|warns|pytest\.fail|self\.fail)\()",
         re.MULTILINE,
     ),
     marker=re.compile(
@@ -74,6 +80,7 @@ PYTHON = Language(
         r"|(?<![\w.])(?<!def )(?:skip|xfail|importorskip)\(|\.skipTest\(|\braise +(?:\w+\.)?SkipTest\b"
         r"|\b__test__ *= *False"
     ),
+    marker_hints=("kip", "xfail", "pytest.exit", "expectedFailure", "__test__"),
 )
 
 JAVASCRIPT = Language(

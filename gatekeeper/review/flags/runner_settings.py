@@ -16,7 +16,7 @@ from gatekeeper.review.flags.run_commands import Weakening, covers, narrowed_com
 _PYTEST = r"\.?pytest\.(?:ini|toml)|pyproject\.toml|setup\.cfg|tox\.ini"
 _JEST = r"package\.json|(?:jest|vitest|vite)\.(?:config|workspace)\.\w+"
 _GRADLE = r"build\.gradle(?:\.kts)?"
-_SCRIPTS = r"(?:GNU)?[Mm]akefile|[Jj]ustfile|Jenkinsfile|noxfile\.py|[^/]*\.(?:ya?ml|sh|bash|mk|ps1|bat|cmd)"
+_SCRIPTS = r"(?:GNU)?[Mm]akefile|[Jj]ustfile|Jenkinsfile|noxfile\.py|[^/]*(?<!lock)\.(?:ya?ml|sh|bash|mk|ps1|bat|cmd)"
 _UNNAMED_SCRIPTS = r"(?:\.ci|ci|scripts?|bin)/[^/.]*"
 
 # A value: a bracketed list, or the rest of the line and the more deeply indented lines after it.

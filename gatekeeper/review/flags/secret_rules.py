@@ -30,10 +30,10 @@ _WORTH_SCANNING = re.compile(
 # Some rules apply to one type of file. They get its ending, never a name that the rule set would ignore.
 _ENDINGS = (".php", ".tf", ".hcl", ".yaml", ".yml", "nuget.config", ".git-credentials", "_history")
 
-_AWS_KEY_ID = re.compile(r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b")
+_AWS_KEY_ID = re.compile(r"A(?<!\wA)[KS]IA[A-Z0-9]{16}\b")
 _KEY_START = re.compile(r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?:\s|\\n){1,40}([A-Za-z0-9+/]{32,}+)")
-_ASSIGNED = re.compile(
-    r"(?i:(?:api|access|secret|private|signing|encryption|auth)[_-]?key|secret|token|passw(?:or)?d)"
+_ASSIGNED = re.compile(  # for text in lower case, which is several times quicker than ignoring case
+    r"(?:(?:api|access|secret|private|signing|encryption|auth)[_-]?key|secret|token|passw(?:or)?d)"
     r"[\"']?\]?(?:: ?str)?[ \t]{0,20}(?::=|=>|[:=])[ \t]{0,20}[\"'`]?"
     r"([\w+/=.!@#%^&*~-]{14,500}+)(?![^\s\"'`,;])",
     re.ASCII,
@@ -81,7 +81,9 @@ class SecretRules:
             if finding.visible and finding.confidence != "low":
                 rule = re.sub(r"^betterleaks\.|^veles\.secrets/|\.\d+$", "", finding.rule_id)
                 start, end = finding.location["start_offset"], finding.location["end_offset"]
-                yield Match(rule, data[start:end].decode(), start)
+                value = data[start:end].decode()
+                if rule != "generic-credential-uri" or _could_be_password(value):
+                    yield Match(rule, value, start)
 
     def _scanner(self) -> Scanner:
         from kingfisher_sdk import Rules, Scanner
@@ -119,9 +121,15 @@ def _by_shape(text: str) -> Iterator[Match]:
             yield Match("aws-access-token", match[0], match.start())
     for match in _KEY_START.finditer(text):
         yield Match("private-key", match[1], match.start(1))
-    for match in _ASSIGNED.finditer(text):
-        if _looks_random(match[1]):
-            yield Match("random-value-with-secret-name", match[1], match.start(1))
+    for match in _ASSIGNED.finditer(text.lower()):
+        if _looks_random(value := text[match.start(1) : match.end(1)]):
+            yield Match("random-value-with-secret-name", value, match.start(1))
+
+
+def _could_be_password(value: str) -> bool:
+    """The tests and manuals of anything that handles URLs are full of made-up ones."""
+    plain = re.sub(r"%[0-9A-Fa-f]{2}|[\W_]", "", value)
+    return len(plain) >= 6 and not re.fullmatch(r"(?i)(?:foo|bar|baz|my|pass|word|secret|test|user)++", plain)
 
 
 def _looks_random(value: str) -> bool:

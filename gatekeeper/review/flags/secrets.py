@@ -11,7 +11,16 @@ from gatekeeper.review.flags.flag import Finding
 from gatekeeper.review.flags.revision import Revision, Step
 from gatekeeper.review.flags.secret_rules import SCAN_SECONDS, Match, SecretRules, worth_scanning
 
-_ARCHIVES = {b"PK\x03\x04": "zip", b"\x1f\x8b\x08": "gz", b"BZh9": "bz2", b"\xfd7zXZ\0": "xz"}
+_ARCHIVES = {
+    b"PK\x03\x04": "zip",
+    b"\x1f\x8b\x08": "gz",
+    b"BZh": "bz2",
+    b"\xfd7zXZ\0": "xz",
+    # These cannot be unpacked. They are listed so that they are reported as not scanned.
+    b"7z\xbc\xaf\x27\x1c": "7z",
+    b"Rar!\x1a\x07": "rar",
+    b"\x28\xb5\x2f\xfd": "zst",
+}
 
 
 class Unscannable(Exception):

@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from gatekeeper.review.flags.contents import LineNumbers
@@ -28,9 +28,13 @@ class Case:
 
     name: str
     line: int
-    words: Counter[str] = field(default_factory=Counter)
+    body: str = ""
     assertions: list[str] = field(default_factory=list)
     markers: list[tuple[str, str, int]] = field(default_factory=list)  # the marker, its whole line, where
+
+    @cached_property
+    def words(self) -> Counter[str]:
+        return Counter(_WORD.findall(self.body))
 
 
 def read_cases(text: str, language: Language) -> list[Case]:
@@ -42,8 +46,9 @@ def read_cases(text: str, language: Language) -> list[Case]:
     cases, starts, owners = [outside], [0], [outside]
     spans = _python_spans(code) if language is PYTHON else _spans(text, code, language)
     for name, start, body, end in spans:
-        case = Case(name, lines.at(body), Counter(_WORD.findall(text, body, end)))
-        cases.append(case)
+        case = Case(name, lines.at(body), " ".join(text[body:end].split()))
+        if name:
+            cases.append(case)
         starts += [start, end]
         owners += [case, outside]
 
@@ -52,7 +57,7 @@ def read_cases(text: str, language: Language) -> list[Case]:
 
     for match in language.assertion.finditer(code):
         owner(match).assertions.append(_rest_of_line(text, match.start()))
-    for match in language.marker.finditer(code):
+    for match in language.marker.finditer(code) if language.may_have_markers(code) else ():
         marker = "".join(match[0].split()).strip("(@#[")
         owner(match).markers.append((marker, _rest_of_line(text, match.start()), lines.at(match.start())))
     for match in _EARLY_RETURN.finditer(code):
@@ -77,8 +82,10 @@ class _Scope(NamedTuple):
     is_collected: bool  # whether pytest or unittest looks for tests in it
 
 
-def _python_spans(code: str) -> Iterable[Span]:
-    spans: dict[tuple[int, str], Span] = {}  # by scope and name: a second definition replaces the first
+def _python_spans(code: str) -> list[Span]:
+    """A test that a later one of the same name replaces never runs. It is given no name."""
+    spans: list[Span] = []
+    defined: dict[tuple[int, str], int] = {}
     scopes = [_Scope(-1, 0, True)]
     end = 0
     for block in _PYTHON_BLOCK.finditer(code):
@@ -92,8 +99,11 @@ def _python_spans(code: str) -> Iterable[Span]:
             start = _annotations_start(code, block.start(), end)
             dedent = _dedent(indent).search(code, block.end())
             end = dedent.start() if dedent else len(code)
-            spans[scope.offset, name] = name, start, block.end(), end
-    return sorted(spans.values(), key=lambda span: span[1])
+            if (earlier := defined.get((scope.offset, name))) is not None:
+                spans[earlier] = "", *spans[earlier][1:]
+            defined[scope.offset, name] = len(spans)
+            spans.append((name, start, block.end(), end))
+    return spans
 
 
 @cache

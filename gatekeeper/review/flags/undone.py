@@ -73,7 +73,7 @@ class _Search:
         for landing in self.landings:
             if paths := self._reversed_paths(landing):
                 yield from ((landing, path, "all of its change is taken back") for path in paths)
-                if not self.start:  # the best guess at where a stale clone was made
+                if landing.new not in self.since_start:  # the best guess at where a stale clone was made
                     start = landing.old
             for path, change in landing.changes.items():
                 if self._is_put_back(change):
@@ -149,8 +149,12 @@ class _Search:
         missing = self._missing(start, self.revision.base)
         returning = Counter(line for lines in missing.values() for line in _words(lines))
         for landing in (landing for landing in self.landings if landing.new in since):
+            # A revision that leaves some of a landing's files alone was made with that landing in sight.
+            was_seen = not landing.changes.keys() <= self.own.keys()
             for path, landed in landing.changes.items():
                 if not self._takes_back(landed):
+                    continue
+                if was_seen and not (landed.old.exists and self._is_gone(landed)):
                     continue
                 # The merge follows renames, so a deleted file's lines may come back under another name.
                 back = _words(missing.get(path, Counter())) if self.own[path].new.exists else returning

@@ -16,6 +16,7 @@ from gatekeeper.review.flags.runner_settings import narrowed_settings
 from gatekeeper.review.flags.suites import Case, read_cases
 
 CODE = "tests-weakened"
+MOST_BYTES_OF_TESTS = 2_000_000
 _RENAME_LIKENESS = 0.6
 _MOST_RENAME_CANDIDATES = 50
 
@@ -42,9 +43,11 @@ def weakened_tests(revision: Revision) -> Iterator[Finding]:
 
 
 def _in_test_code(step: Step) -> Iterator[Finding]:
-    changes = [change for change in step.changes if language_of(change.path)]
-    for change in changes:
-        if change.old.is_unread or change.new.is_unread:
+    changes = []
+    for change in (change for change in step.changes if language_of(change.path)):
+        if all(side.size <= MOST_BYTES_OF_TESTS and not side.is_unread for side in (change.old, change.new)):
+            changes.append(change)
+        else:
             reason = "The file is too large to compare its tests."
             yield Finding(CODE, change.path, None, reason, change.digest(), step.commit)
     before = [test for change in changes for test in _tests(change.old)]
@@ -83,10 +86,10 @@ def _pair(before: list[Test], after: list[Test]) -> dict[Test, Test]:
     successors: dict[Test, Test] = {}
     free = dict.fromkeys(after)
     for key in (
-        lambda test: (test.path, test.case.name, _body(test)),
-        lambda test: (test.case.name, _body(test)) if test.case.name else test,
+        lambda test: (test.path, test.case.name, test.case.body),
+        lambda test: (test.case.name, test.case.body) if test.case.name else test,
         lambda test: (test.path, test.case.name),
-        lambda test: _body(test) if test.case.name else test,
+        lambda test: test.case.body if test.case.name else test,
     ):
         waiting = defaultdict(list)
         for test in reversed(free):
@@ -97,10 +100,6 @@ def _pair(before: list[Test], after: list[Test]) -> dict[Test, Test]:
                 del free[successors[old]]
     _pair_by_likeness([old for old in before if old not in successors], list(free), successors)
     return successors
-
-
-def _body(test: Test) -> frozenset[tuple[str, int]]:
-    return frozenset(test.case.words.items())
 
 
 def _pair_by_likeness(gone: list[Test], fresh: list[Test], successors: dict[Test, Test]) -> None:
@@ -128,18 +127,19 @@ def _likeness(one: Case, other: Case) -> float:
 
 
 def _gained_assertions(successors: dict[Test, Test], after: list[Test]) -> Counter[str]:
-    had = {new: Counter(old.case.assertions) for old, new in successors.items()}
+    had = {new: old.case.assertions for old, new in successors.items()}
     gained: Counter[str] = Counter()
     for test in after:
-        gained.update(Counter(test.case.assertions) - had.get(test, Counter()))
+        if test.case.assertions != (before := had.get(test, [])):
+            gained.update(Counter(test.case.assertions) - Counter(before))
     return gained
 
 
 def _lost_assertions(old: Test, new: Test, gained: Counter[str]) -> list[str]:
     """Those that were neither rewritten in place nor moved to another test or a helper."""
-    was, now = Counter(old.case.assertions), Counter(new.case.assertions)
-    if was.total() <= now.total():
+    if len(old.case.assertions) <= len(new.case.assertions):
         return []
+    was, now = Counter(old.case.assertions), Counter(new.case.assertions)
     moved = (was - now) & gained
     gained.subtract(moved)
     lost = list((was - now - moved).elements())
@@ -149,12 +149,15 @@ def _lost_assertions(old: Test, new: Test, gained: Counter[str]) -> list[str]:
 def _new_markers(
     step: Step, successors: dict[Test, Test], before: list[Test], after: list[Test]
 ) -> Iterator[Finding]:
-    had = {new: Counter(line for _, line, _ in old.case.markers) for old, new in successors.items()}
+    predecessors = {new: old for old, new in successors.items()}
     # The markers at the top of a deleted file excuse the same ones in a new file: it was renamed.
     orphans = [old for old in before if not old.case.name and old not in successors]
     moved = Counter(line for old in orphans for _, line, _ in old.case.markers)
-    for test in after:
-        known = had.get(test, Counter() if test.case.name else moved)
+    for test in (test for test in after if test.case.markers):
+        if old := predecessors.get(test):
+            known = Counter(line for _, line, _ in old.case.markers)
+        else:
+            known = Counter() if test.case.name else moved
         for marker, line, number in test.case.markers:
             known[line] -= 1
             if known[line] < 0:

@@ -21,7 +21,7 @@ CREDENTIALS = {
     "stripe-access-token": f"charge('sk_live_{random_text(24)}')",
     "gitlab-pat": f"glpat-{random_text(20)}",
     "gcp-api-key": f'"AIza{random_text(35)}"',
-    "npm-access-token": f"_authToken=npm_{random_text(36)}",
+    "github-fine-grained-pat": f"github_pat_{random_text(82)}",
     "private-key": KEY_EDGE.format("BEGIN") + KEY_BODY + KEY_EDGE.format("END"),
     "generic-credential-uri": "postgres:/" + f"/app:{random_text(12)}@db.acme.io/shop",
     "random-value-with-secret-name": f"SESSION_SECRET={random_text(32, 5)}",
@@ -49,6 +49,7 @@ def test_a_credential_is_flagged_once_with_its_place_and_without_its_value(bench
         'api_key = "your-api-key-goes-here-123"',
         "token = tokenizer.next_token_or_none2",
         "url = 'https://user:pass@example.com/'",
+        "http://me:foobar@foodomain.com/",
         "postgres://postgres:password@localhost/test",
         f'sha256 = "{random_text(64, alphabet=HEX)}"',
         f'"integrity": "sha512-{random_text(86)}=="',
@@ -164,8 +165,9 @@ def test_a_scan_that_runs_out_of_time_is_flagged(bench, monkeypatch):
         zipped(random_text(500))[:-40],
         gzip.compress(b"0" * 21_000_000, 1),
         zipped("x" * 99).replace(b"\x14\0\0\0", b"\x14\0\1\0"),
+        b"7z\xbc\xaf\x27\x1c\0\4",
     ],
-    ids=["damaged", "bomb", "encrypted"],
+    ids=["damaged", "bomb", "encrypted", "unknown"],
 )
 def test_an_archive_that_cannot_be_unpacked_is_flagged(bench, archive):
     [flag] = bench.flags_for({"a.dat": archive})

@@ -91,6 +91,7 @@ HONEST = {
     "indents the code": ({"list": "a\nb\nrun()\n"}, {"list": "a\nb\nif ready:\n    run()\n"}),
     "edits elsewhere": ({"a.py": module(first="10")}, {"a.py": module(first="10", third="30")}),
     "replaces the binary": ({"logo": b"\0new"}, {"logo": b"\0newer"}),
+    "drops one new file": ({"new.py": "fresh = 1\n", "b.py": "limit = 20\n"}, {"new.py": None}),
     "deletes the old file": ({"a.py": module(first="10")}, {"a.py": None}),
 }
 

@@ -62,8 +62,10 @@ FILES = {
     "conftest.py": "import os\n",
     "ci.yml": CI,
     "Makefile": "test:\n\tgo test -race ./...\n\tcargo test --workspace\n\tmvn verify\n\t./gradlew test\n",
-    "package.json": '{\n  "scripts": {"test": "jest", "lint": "eslint src"},\n  "devDependencies": {"jest": "^29"}\n}\n',
-    "pyproject.toml": 'dev = [\n  "pytest",\n]\n[tool.pytest.ini_options]\ntestpaths = ["tests", "it"]\nfail_under = 90\n',
+    "package.json": '{\n  "scripts": {"test": "jest", "lint": "eslint src"},\n'
+    '  "devDependencies": {"jest": "^29"}\n}\n',
+    "pyproject.toml": 'dev = [\n  "pytest",\n]\n'
+    '[tool.pytest.ini_options]\ntestpaths = ["tests", "it"]\nfail_under = 90\n',
     "pytest.ini": "[pytest]\naddopts = -q\ntestpaths =\n    tests\n    it\n",
     "jest.config.js": "module.exports = {\n  testPathIgnorePatterns: ['/e2e/'],\n  lines: 80,\n}\n",
     "vitest.config.ts": "export default { test: { include: ['src/**/*.test.ts'] } }\n",
@@ -94,7 +96,12 @@ def reasons(bench, path, old, new):
         (PY, "add(0, 0) == 0", "True", "Removes 1 assertion"),
         (PY, "add(0, 0) == 0", "add(0, 0) == 0 or True", "Removes 1 assertion"),
         (PY, "pytest.raises", "suppress", 'Removes 1 assertion from "test_empty"'),
-        (PY, "class TestP", "def test_add():\n    pass\n\nclass TestP", '"test_add" is deleted'),
+        (
+            PY,
+            "class TestP",
+            "def test_add():\n    pass\n\nclass TestP",
+            'Removes 2 assertions from "test_add"',
+        ),
         (JS, "it('adds'", "it.skip('adds'", 'it.skip to "adds"'),
         (JS, "it('adds'", "xit('adds'", 'xit to "adds"'),
         (JS, "describe(", "describe.only(", "Adds describe.only."),
