@@ -8,6 +8,7 @@ from gatekeeper.core.errors import GateError
 from gatekeeper.core.git import Git
 from gatekeeper.core.layout import Layout
 from gatekeeper.install.files import clear_stale_locks, read_file, unused_name, write_file
+from gatekeeper.install.foreign import pin_hook_paths
 from gatekeeper.install.formats import is_git_dir
 from gatekeeper.install.source import Source, local_repository
 from gatekeeper.install.user_git import user_git
@@ -34,6 +35,7 @@ def initialise(layout: Layout, git: Git) -> None:
 
 def hoist(layout: Layout) -> None:
     """Turn a folder that holds only .git into that same repository, bare."""
+    pin_hook_paths(os.path.join(layout.repo, ".git"))
     os.rename(os.path.join(layout.repo, ".git"), os.path.join(layout.repo, _HOISTING))
     finish_hoist(layout)
 

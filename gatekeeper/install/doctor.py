@@ -10,7 +10,7 @@ from gatekeeper.core.log import Log
 from gatekeeper.install.examination import Examination
 from gatekeeper.install.files import install_lock
 from gatekeeper.install.moves import follow_move
-from gatekeeper.install.problem import Problem
+from gatekeeper.install.problem import Problem, gate_command
 from gatekeeper.install.repair import repair
 from gatekeeper.install.surroundings import surroundings
 from gatekeeper.install.target import CHECKOUT, SEEDED_AT
@@ -25,6 +25,7 @@ class Diagnosis:
     topics: list[Topic] = field(default_factory=list)
     fixed: list[Problem] = field(default_factory=list)
     notes: list[Problem] = field(default_factory=list)  # where a repair put what it moved
+    next_step: str = ""  # after a repair
 
     @property
     def problems(self) -> list[Problem]:
@@ -44,6 +45,7 @@ class Diagnosis:
         return {
             "gate": self.gate,
             "ok": not self.problems,
+            "next": self.problems[0].next_step if self.problems else self.next_step,
             "topics": [topic.as_json() for topic in self.topics],
             **{name: [finding.as_json() for finding in found] for name, found in lists.items()},
         }
@@ -87,6 +89,8 @@ def _repair(before: Examination, diagnosis: Diagnosis) -> Examination:
                 notes += follow_move(gate)
         after = Examination(layout)
     diagnosis.fixed = [finding for finding in before.findings if finding not in after.findings]
+    if any(problem in diagnosis.fixed for topic in before.topics for problem in topic.problems):
+        diagnosis.next_step = gate_command(layout, "audit")  # a branch may have moved while the gate was off
     diagnosis.notes = [note for note in notes if note not in after.findings]
     if has_database and diagnosis.fixed:
         with Gate(layout.repo) as gate:  # `audit` should show that the gate was off for a time

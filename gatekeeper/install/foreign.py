@@ -10,7 +10,7 @@ from gatekeeper.core.errors import GateError
 from gatekeeper.core.git import Git
 from gatekeeper.core.layout import Layout
 from gatekeeper.install import hooks
-from gatekeeper.install.files import read_file, set_aside, write_file
+from gatekeeper.install.files import read_file, set_aside, unused_name, write_file
 from gatekeeper.install.problem import Problem, git_command
 from gatekeeper.install.settings import ESSENTIAL, apply_settings, read_settings, value_of
 from gatekeeper.install.user_git import user_git
@@ -48,11 +48,8 @@ def inherit_hooks(layout: Layout, git: Git, earlier_git_dir: str) -> list[Proble
         os.remove(layout.hooks)
     os.makedirs(layout.hooks, exist_ok=True)
     if folder != layout.hooks and folder == os.path.join(earlier_git_dir, "hooks"):
-        skipped = shutil.ignore_patterns("*.sample", "pre-push")
         if os.path.isdir(folder):
-            shutil.copytree(
-                folder, layout.hooks, ignore=skipped, ignore_dangling_symlinks=True, dirs_exist_ok=True
-            )
+            shutil.copytree(folder, layout.hooks, ignore=_not_worth_copying, dirs_exist_ok=True)
     elif folder != layout.hooks:
         overridden = value_of(read_settings(git), "core.hooksPath") not in (None, "hooks")
         for name in RECEIVE_HOOKS:
@@ -78,6 +75,25 @@ def place_hooks(layout: Layout) -> list[Problem]:
             notes += _make_room(layout, name, path)
             write_file(path, hooks.shipped_hook(name), executable=True)
     return notes
+
+
+def pin_hook_paths(git_dir: str) -> None:
+    """Before a git directory moves: a relative path that leads out of it would then lead elsewhere."""
+    folder, own = hooks_in_force(git_dir), os.path.join(git_dir, "hooks")
+    if not folder.startswith(git_dir + os.sep) and os.path.isdir(folder):
+        if value_of(read_settings(Git(git_dir)), "core.hooksPath") or os.path.islink(own):
+            Git(git_dir).run("config", "--replace-all", "core.hooksPath", folder)
+        return
+    for path in (os.path.join(own, name) for name in RECEIVE_HOOKS):
+        if os.path.islink(path) and not (target := os.path.realpath(path)).startswith(git_dir + os.sep):
+            os.symlink(target, link := unused_name(f"{path}.new"))
+            os.replace(link, path)
+
+
+def _not_worth_copying(folder: str, names: list[str]) -> list[str]:
+    """Samples, dangling links, and the one client-side hook that the gate's own pushes would run."""
+    dangling = [name for name in names if not os.path.exists(os.path.join(folder, name))]
+    return ["pre-push", *dangling, *(name for name in names if name.endswith(".sample"))]
 
 
 def _forward(layout: Layout, name: str, program: str, overridden: bool) -> list[Problem]:

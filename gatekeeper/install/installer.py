@@ -15,29 +15,23 @@ from gatekeeper.core.git import Git
 from gatekeeper.core.layout import Layout
 from gatekeeper.core.text import storable
 from gatekeeper.install import convert
+from gatekeeper.install.advice import advise
 from gatekeeper.install.clones import bring_clones_in_step
 from gatekeeper.install.files import clear_stale_locks, install_lock
 from gatekeeper.install.foreign import inherit_hooks
-from gatekeeper.install.history import branch_tips, choose_branch, has_commits, read_refs
+from gatekeeper.install.history import branch_tips, choose_branch, read_refs
 from gatekeeper.install.location import add_remote, default_gate
 from gatekeeper.install.moves import follow_move
 from gatekeeper.install.options import InstallOptions, InstallReport
 from gatekeeper.install.plan import Plan, check_options, make_plan
 from gatekeeper.install.probe import prove_refusal
-from gatekeeper.install.problem import Problem
+from gatekeeper.install.problem import Problem, gate_command
 from gatekeeper.install.records import record_seed, write_rules
 from gatekeeper.install.repair import repair
 from gatekeeper.install.seed import keep_old_tips, push_refs
 from gatekeeper.install.settings import wanted_settings
-from gatekeeper.install.source import REMOTE, Source, left_behind, local_repository, open_source, remote_url
-from gatekeeper.install.surroundings import surroundings
-from gatekeeper.install.target import (
-    CHECKOUT,
-    INSTALLED_AT,
-    SEEDING_FROM,
-    Target,
-    inspect_target,
-)
+from gatekeeper.install.source import Source, local_repository, open_source, remote_url
+from gatekeeper.install.target import CHECKOUT, INSTALLED_AT, SEEDING_FROM, Target, inspect_target
 from gatekeeper.install.user_git import Progress, require_git
 from gatekeeper.policy.names import EMPTY_TREE, HEADS, shell_word
 from gatekeeper.store.gate import Gate
@@ -111,10 +105,11 @@ class _Install:
             self.connect(gate, plan.source, report)
             self.connect(gate, moved, report)
             report.notes += [*follow_move(gate), *bring_clones_in_step(gate, plan.branch)]
-            self.advise(gate, report)
+            report.tip = self.git.read_ref(HEADS + plan.branch)
+            advise(gate, plan.source, report)
             convert.end_conversion(self.layout)
-            set_meta(gate.db.conn, INSTALLED_AT, get_meta(gate.db.conn, INSTALLED_AT) or now())
             gate.log.info("install", **report.as_json())
+            set_meta(gate.db.conn, INSTALLED_AT, get_meta(gate.db.conn, INSTALLED_AT) or now())
 
     def clear_locks(self) -> None:
         repo = Path(self.layout.repo)
@@ -122,7 +117,7 @@ class _Install:
 
     def seed(self, gate: Gate, plan: Plan, moved: Source | None, report: InstallReport) -> None:
         branch = HEADS + plan.branch
-        if moved and has_commits(moved.git):
+        if moved and not get_meta(gate.db.conn, SEEDING_FROM):
             refs = read_refs(moved.git) | read_refs(moved.git, "refs/notes/")
             report.seeded += push_refs(moved, refs, self.git, self.progress)
         if seed := plan.seed:
@@ -130,12 +125,11 @@ class _Install:
             report.kept = keep_old_tips(self.git, plan.displaced, seed) if plan.displaced else {}
             report.seeded += push_refs(seed.source, seed.refs, self.git, self.progress)
             report.source = seed.source.label
-            report.notes += [*seed.notes, *left_behind(seed.source)]
+            report.notes += seed.notes
         elif self.options.empty and not branch_tips(read_refs(self.git)):
             self.git.run("update-ref", branch, self.git.commit_tree(EMPTY_TREE, [], "Start the history\n"))
-        elif not self.options.await_seed and not self.git.read_ref(
-            branch
-        ):  # from a detached HEAD or a remote
+        elif not self.options.await_seed and not self.git.read_ref(branch):
+            # The repository has this branch only as a detached HEAD, or under refs/remotes/.
             origin = moved or self.itself
             tip = choose_branch(origin.git, origin.label, plan.branch)[1]
             report.seeded += push_refs(origin, {branch: tip}, self.git, self.progress)
@@ -146,12 +140,10 @@ class _Install:
     ) -> None:
         if write_rules(gate, plan.branch) and target.seeded:
             message = "gate.toml was missing. It now holds the default rules, with no checks."
-            report.notes.append(Problem("rules-reset", message, f"{self.command(report)} config edit"))
+            report.notes.append(Problem("rules-reset", message, gate_command(self.layout, "config edit")))
         origin = plan.seed.source if plan.seed else moved or self.itself
         url = remote_url(origin)
-        checkout = next(
-            (source.checkout for source in (plan.source, moved) if source and source.checkout), None
-        )
+        checkout = (plan.source.checkout if plan.source else None) or (moved.checkout if moved else None)
         url = None if url == self.layout.repo else url
         record_seed(gate, plan.branch, url=url, checkout=checkout, restarted=target.lost_database)
         if target.lost_database:
@@ -171,9 +163,7 @@ class _Install:
         report.notes += repair(self.layout, gate.config.protected, wanted)
         self.progress("Proving that an unreviewed push is refused")
         if problem := prove_refusal(self.layout, report.branch):
-            raise GateError(
-                problem.code, problem.message, f"gatekeeper --gate {shell_word(report.gate)} doctor"
-            )
+            raise GateError(problem.code, problem.message, gate_command(self.layout, "doctor"))
 
     def connect(self, gate: Gate, source: Source | None, report: InstallReport) -> None:
         if source is None or source.checkout is None:
@@ -184,19 +174,3 @@ class _Install:
         report.checkout = source.checkout
         if not os.path.isdir(get_meta(gate.db.conn, CHECKOUT) or ""):
             set_meta(gate.db.conn, CHECKOUT, storable(source.checkout))
-
-    def advise(self, gate: Gate, report: InstallReport) -> None:
-        report.tip = self.git.read_ref(HEADS + report.branch)
-        topics = surroundings(gate.config, report.checkout)
-        report.warnings = [warning for topic in topics for warning in topic.warnings]
-        command = self.command(report)
-        if report.tip:
-            report.next_step = f'{command} ticket new "What you want done"'
-        else:
-            remote = REMOTE if command == "gatekeeper" else self.layout.repo
-            report.next_step = f"git push {shell_word(remote)} {shell_word(report.branch)}"
-
-    def command(self, report: InstallReport) -> str:
-        """How to name this gate from the current folder."""
-        here = report.checkout is not None and Path.cwd().is_relative_to(report.checkout)
-        return "gatekeeper" if here else f"gatekeeper --gate {shell_word(self.layout.repo)}"

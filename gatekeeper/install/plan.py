@@ -10,13 +10,13 @@ from gatekeeper.core.config_file import parse_config
 from gatekeeper.core.errors import GateError
 from gatekeeper.core.git import Git
 from gatekeeper.core.layout import Layout
-from gatekeeper.install.formats import refuse_lfs, require_supported
+from gatekeeper.install.formats import refuse_lfs
 from gatekeeper.install.history import branch_tips, choose_branch, has_commits, head_branch, read_refs
 from gatekeeper.install.location import shares_history
 from gatekeeper.install.options import InstallOptions
-from gatekeeper.install.problem import some
+from gatekeeper.install.problem import gate_command, some
 from gatekeeper.install.seed import Seed, differing_refs, plan_seed
-from gatekeeper.install.source import Source, local_repository
+from gatekeeper.install.source import Source, local_repository, require_usable
 from gatekeeper.install.target import Target, require_permission_to_convert
 from gatekeeper.install.user_git import attempt_user_git, user_git
 from gatekeeper.policy.names import EMPTY_TREE, HEADS, parse_id, shell_word
@@ -129,7 +129,7 @@ def _has_only_an_empty_root(git: Git) -> bool:
 def _implied_source(layout: Layout, target: Target) -> Source:
     resumed = target.seeding_from if target.seeding_from and os.path.isdir(target.seeding_from) else None
     if source := local_repository(resumed) if resumed else _nearby_checkout(target.repository):
-        require_supported(source.git_dir, source.label)
+        require_usable(source)
         return source
     raise GateError(
         "no-source",
@@ -166,7 +166,7 @@ def _configured_branch(layout: Layout, asked: str | None) -> str | None:
         raise GateError(
             "not-protected",
             f"This gate protects {some(list(protected))}, and install never changes its rules.",
-            f"gatekeeper --gate {shell_word(layout.repo)} config set protected {shell_word(f'[{names}]')}",
+            gate_command(layout, f"config set protected {shell_word(f'[{names}]')}"),
         )
     return asked or protected[0]
 

@@ -22,8 +22,13 @@ class Problem(NamedTuple):
         return {"code": self.code, "message": self.message, "next": self.next_step}
 
 
+def gate_command(layout: Layout, words: str) -> str:
+    """A command that works from any folder."""
+    return f"gatekeeper --gate {shell_word(layout.repo)} {words}"
+
+
 def fix_command(layout: Layout) -> str:
-    return f"gatekeeper --gate {shell_word(layout.repo)} doctor --fix"
+    return gate_command(layout, "doctor --fix")
 
 
 def install_command(repo: str, *options: str) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import shlex
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from gatekeeper.core.errors import GateError
 from gatekeeper.core.git import Git
@@ -12,7 +12,7 @@ from gatekeeper.install.formats import commits_using_lfs, refuse_lfs
 from gatekeeper.install.history import branch_tips, choose_branch, has_commits, head_branch, read_refs
 from gatekeeper.install.probe import push_command
 from gatekeeper.install.problem import Problem, some
-from gatekeeper.install.source import Source
+from gatekeeper.install.source import Source, left_behind
 from gatekeeper.install.user_git import Progress, transfer
 from gatekeeper.policy.names import HEADS, TAGS, parse_id
 from gatekeeper.policy.refs import look_alike
@@ -34,7 +34,7 @@ class Seed:
     source: Source
     branch: str
     refs: dict[str, str]
-    notes: list[Problem] = field(default_factory=list)
+    notes: list[Problem]
 
 
 def plan_seed(source: Source, asked: str | None) -> Seed:
@@ -54,7 +54,7 @@ def plan_seed(source: Source, asked: str | None) -> Seed:
         "Their names are reserved, or look like another": [ref for ref in refs if _is_reserved(ref, branch)],
         "They use Git LFS": [ref for ref in refs if refs[ref] in with_lfs],
     }
-    seed = Seed(source, branch, refs)
+    seed = Seed(source, branch, refs, left_behind(source))
     for reason, names in left_out.items():
         if names:
             seed.refs = {ref: sha for ref, sha in seed.refs.items() if ref not in names}
@@ -100,7 +100,9 @@ def push_refs(source: Source, refs: dict[str, str], gate: Git, progress: Progres
         progress(f"Seeding from {source.label}")
         specs = [f"+{refs[ref]}:{ref}" for ref in missing[start : start + _REFS_PER_PUSH]]
         options = ["--progress", f"--receive-pack={receive_pack}", gate.git_dir]
-        if failure := transfer([*push_command(source.head_dir), *options, *specs], progress):
+        failure = transfer([*push_command(source.head_dir), *options, *specs], progress)
+        # The push of an install that was killed can outlive it, and win the race with the same refs.
+        if failure and not refs.items() <= read_refs(gate, "refs/").items():
             raise GateError(
                 "seed-failed",
                 f"The seeding push from {source.label} failed:\n{failure}",

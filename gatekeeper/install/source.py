@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 from gatekeeper.core.errors import GateError
 from gatekeeper.core.git import Git
+from gatekeeper.core.layout import Layout
 from gatekeeper.install.formats import is_git_dir, reftable, require_supported
 from gatekeeper.install.history import head_branch
 from gatekeeper.install.problem import Problem, some
@@ -73,7 +74,6 @@ def open_source(given: str, progress: Progress) -> Iterator[Source]:
     given = given if is_url(given) else os.path.abspath(given)
     label = without_credentials(given)
     with tempfile.TemporaryDirectory(prefix="gatekeeper-source-") as folder:
-        progress(f"Fetching {label}")
         clone = ["-c", "init.defaultRefFormat=files", "-c", "transfer.fsckObjects=false", "clone", "--bare"]
         failure = transfer([*clone, "--template=", "--progress", "--", given, folder], progress)
         if failure:
@@ -84,6 +84,17 @@ def open_source(given: str, progress: Progress) -> Iterator[Source]:
             )
         require_supported(folder, label)
         yield Source(label, folder, folder)
+
+
+def require_usable(source: Source) -> None:
+    owner, ending = os.path.splitext(os.path.dirname(source.label))
+    if ending == ".clones" and any(os.path.isfile(Layout(owner + end).hook_env) for end in ("", ".git")):
+        raise GateError(
+            "bad-source",
+            f"{source.label} is a ticket's clone. An agent may have set it up to run programs.",
+            "Install from that ticket's gate, or from your own checkout.",
+        )
+    require_supported(source.git_dir, source.label)
 
 
 def remote_url(source: Source) -> str | None:
@@ -134,5 +145,5 @@ def _open_folder(path: str) -> Source:
             f"The source {path} is only a folder inside the repository {source.label}.",
             f"To guard that repository, use: --from {shell_word(source.label)}",
         )
-    require_supported(source.git_dir, source.label)
+    require_usable(source)
     return source

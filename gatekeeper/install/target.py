@@ -41,6 +41,11 @@ def inspect_target(layout: Layout) -> Target:
         return gate
     if os.path.basename(repo) == ".git":
         raise _unusable(repo, "is where git keeps a checkout's own data")
+    twin = Layout(repo.removesuffix(".git") if repo.endswith(".git") else f"{repo}.git")
+    if os.path.isfile(twin.hook_env):
+        raise _unusable(repo, f"would share {layout.clones} with the gate {twin.repo}")
+    if is_git_dir(repo) and os.path.lexists(os.path.join(repo, ".git")):
+        raise _unusable(repo, "is a bare repository with a second one in .git, which takes its pushes")
     if is_git_dir(repo):
         repository = Source(repo, repo, repo)
     elif os.path.lexists(os.path.join(repo, ".git")) and (checkout := local_repository(repo)):

@@ -25,7 +25,7 @@ def test_a_bare_repository_is_adopted_with_its_own_history(site):
     report = site.install(site.gate)
 
     assert (report["action"], report["seeded"], site.refs()) == ("adopted", [], before)
-    assert codes(report["notes"]) == ["mirror-fetch"]
+    assert codes(report["notes"]) == ["mirror-fetch", "unlanded"]
     assert site.git("remote", "get-url", "gate") == str(site.gate)
     site.try_git("--git-dir", str(site.gate), "fetch", "origin")
     assert site.refs() == before

@@ -67,6 +67,18 @@ def test_one_that_refuses_through_a_helper_beside_it_still_does(site):
     assert result.status and "frozen for the release" in result.err
 
 
+@pytest.mark.parametrize("working_files", [False, True])
+def test_relative_links_to_hooks_survive_a_conversion(site, working_files):
+    site.gate = site.root / "plain.git"
+    site.git("clone", "-q", *([] if working_files else ["--no-checkout"]), str(site.checkout), str(site.gate))
+    listeners(site, site.root / "shared")
+    for name in RECEIVE_HOOKS:
+        os.symlink(f"../../../shared/{name}", site.gate / ".git" / "hooks" / name)
+    site.install(site.gate, "--convert")
+    (site.root / "heard").unlink(missing_ok=True)  # the seeding push
+    assert_all_hear_a_push(site)
+
+
 def test_a_proc_receive_in_use_is_never_silenced(site):
     script(site.gate / "hooks" / "proc-receive", "exit 0")
     site.gate_git("config", "receive.procReceiveRefs", "refs/drafts")

@@ -58,6 +58,7 @@ def test_a_second_install_seeds_and_blesses_nothing(gated):
     for args in ((), (gated.gate, "--from", gated.checkout)):
         report = gated.install(*args)
         assert (report["action"], report["seeded"], gated.tip()) == ("verified", [], sneaked)
+        assert report["notes"][0]["next"] == "git push gate main:refs/for/main"
     assert [entry["new"] for entry in gated.ledger("landing")] == [seed]
     assert len(gated.ledger("install")) == 1
 
@@ -204,6 +205,19 @@ def test_the_users_git_habits_do_not_reach_the_gate(site, home):
     site.refused("unreviewed", "--no-verify", "--no-signed", site.unreviewed())
 
 
+def test_a_partial_clone_gives_a_whole_gate(site):
+    site.commit({"README.md": "second"})
+    site.git("config", "uploadpack.allowFilter", "true")
+    site.git("clone", "-q", "--filter=blob:none", f"file://{site.checkout}", str(site.root / "partial"))
+    site.install(site.gate, cwd=site.root / "partial")
+    assert site.show("README.md", "main~") == "# Project"
+
+
+def test_a_gate_inside_the_checkout_is_warned_of(site):
+    report = site.install("auth.git")
+    assert (report["notes"], codes(report["warnings"])[0]) == ([], "gate-inside-checkout")
+
+
 def test_two_installs_at_once_seed_once(site):
     command = [sys.executable, "-m", "gatekeeper", "install", str(site.gate)]
     racers = [subprocess.Popen(command, cwd=site.checkout, stdout=subprocess.DEVNULL) for _ in range(2)]
@@ -260,6 +274,19 @@ class TestRefusedBeforeAnythingChanges:
             site.install_fails("bad-source", site.gate, "--from", source)
         site.install_fails("no-source", cwd=site.root)
         site.install_fails("no-source", site.gate, cwd=site.root)
+
+    def test_a_second_repository_inside_or_a_twin_beside(self, gated):
+        gated.install_fails("bad-repo", gated.root / "auth")
+        for args in (("--bare", "two.git"), ("two.git",)):
+            gated.git("init", "-q", *args, cwd=gated.root)
+        gated.install_fails("bad-repo", gated.root / "two.git")
+
+    def test_an_agents_clone_as_the_source(self, gated):
+        clone = gated.json("ticket", "new", "Work")["clone"]
+        gated.git("config", "core.fsmonitor", f"touch {gated.root}/ran", cwd=clone)
+        gated.install_fails("bad-source", gated.root / "new.git", cwd=clone)
+        assert gated.json("install", cwd=clone)["gate"] == str(gated.gate)
+        assert not (gated.root / "ran").exists()
 
     def test_branch_names(self, site):
         assert "It has main" in site.install_fails("no-branch", site.gate, "--branch", "master").err

@@ -60,7 +60,7 @@ def _show(diagnosis: Diagnosis) -> None:
         )
     else:
         output.say(("The gate is on.", "bold"))
-    for step in steps:
+    for step in steps or filter(None, [diagnosis.next_step]):
         output.next_step(step)
 
 

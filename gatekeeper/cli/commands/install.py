@@ -1,6 +1,9 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -65,7 +68,7 @@ def command(
         replace_history=replace_history,
     )
     try:
-        with output.progress("Installing") as progress:
+        with _late_spinner() as progress:
             report = install(options, progress)
     except GateError as error:
         if error.code == "usage":
@@ -75,6 +78,14 @@ def command(
         output.print_json(report.as_json())
     else:
         _show(report)
+
+
+@contextmanager
+def _late_spinner() -> Iterator[Callable[[str], None]]:
+    """Starts with the first news, so that it does not draw over git's prompt for a password."""
+    with ExitStack() as stack:
+        start = cache(lambda: stack.enter_context(output.progress("Installing")))
+        yield lambda text: start()(text)
 
 
 def _named_gate() -> str | None:

@@ -1,0 +1,43 @@
+"""What an install tells the user to look at, and to do next."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from gatekeeper.install.options import InstallReport
+from gatekeeper.install.problem import Problem
+from gatekeeper.install.source import REMOTE, Source
+from gatekeeper.install.surroundings import surroundings
+from gatekeeper.policy.names import FOR, HEADS, count, shell_word
+from gatekeeper.store.gate import Gate
+
+
+def advise(gate: Gate, source: Source | None, report: InstallReport) -> None:
+    here = report.checkout is not None and Path.cwd().is_relative_to(report.checkout)
+    command = "gatekeeper" if here else f"gatekeeper --gate {shell_word(report.gate)}"
+    remote = shell_word(REMOTE if here else report.gate)
+    if source and source.checkout:
+        report.notes += _unlanded(source, report, remote)
+        if Path(report.gate).is_relative_to(source.checkout):
+            message = f"The gate is inside {source.checkout}, where `git clean` would delete it."
+            step = "Move it elsewhere, then run: gatekeeper install NEW_PATH"
+            report.warnings.append(Problem("gate-inside-checkout", message, step))
+    report.warnings += [
+        found for topic in surroundings(gate.config, report.checkout) for found in topic.warnings
+    ]
+    if report.tip is None:
+        report.next_step = f"git push {remote} {shell_word(report.branch)}"
+        return
+    report.next_step = f'{command} ticket new "What you want done"'
+
+
+def _unlanded(source: Source, report: InstallReport, remote: str) -> list[Problem]:
+    """People commit what was left out, and install again expecting the gate to take it."""
+    branch, git = report.branch, source.git
+    own = git.commit_of(HEADS + branch)
+    if not own or not report.tip or not git.commit_of(report.tip):
+        return []
+    ahead = int(git.text("rev-list", "--count", f"{report.tip}..{own}"))
+    message = f"Your {branch} has {count(ahead, 'commit')} that only a review can bring in."
+    step = f"git push {remote} {shell_word(f'{branch}:{FOR}{branch}')}"
+    return [Problem("unlanded", message, step)] if ahead else []
