@@ -149,6 +149,7 @@ class Request:
     text: str = field(repr=False)
     prompt: str
     step: int
+    authorization: str = ""
 
 
 def _read_request(text):
@@ -171,6 +172,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_error(404)
             return
         request = _read_request(text)
+        request.authorization = self.headers.get("Authorization", "")
         reply = self.server.model.reply_to(request)
         try:
             if reply.status == 200:

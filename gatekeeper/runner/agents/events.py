@@ -15,7 +15,7 @@ ToolStatus = Literal["pending", "running", "completed", "error"]
 
 @dataclass(frozen=True)
 class Session:
-    """The agent's own name for this conversation. Put it in the next `Turn` to continue."""
+    """The agent's own name for this conversation. Put the last one in the next `Turn` to continue."""
 
     id: str
 

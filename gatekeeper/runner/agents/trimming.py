@@ -22,10 +22,11 @@ _PROGRESS_SECONDS = 1.0
 
 
 def clip(text: str, limit: int = FIELD_LIMIT) -> str:
+    text = storable(text)
     if len(text) > limit:
         half = limit // 2
         text = text[:half] + _cut_mark(len(text) - 2 * half) + text[-half:]
-    return storable(text)
+    return text
 
 
 def _cut_mark(count: int) -> str:

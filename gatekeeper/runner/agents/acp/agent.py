@@ -46,12 +46,12 @@ class AcpAgent(DrivenAgent):
         from gatekeeper.runner.agents.acp.turn import Prompter
 
         conversation = self._conversation
-        if conversation is None or conversation.id != turn.session:
+        if conversation is None or not conversation.is_named_by(turn.session):
             conversation = self._open(turn.session, live)
         model = conversation.choose(self.spec, turn)
         if live.aborting:
             return End("aborted")
-        live.emit(Session(conversation.id), *([model] if model.model else []))
+        live.emit(Session(conversation.handle), *([model] if model.model else []))
         return Prompter(self._connect(), conversation, live).prompt(turn)
 
     def _connect(self) -> Link:
@@ -70,7 +70,7 @@ class AcpAgent(DrivenAgent):
         with config_kept(self.workdir) if self.spec.preset == "opencode" else nullcontext():
             if session:
                 try:
-                    self._conversation = resume(link, self.workdir, session)
+                    self._conversation = resume(link, self.workdir, session, self.spec)
                 except Refused as error:
                     if error.code != "agent-error":
                         raise

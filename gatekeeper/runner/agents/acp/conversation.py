@@ -10,6 +10,7 @@ from gatekeeper.runner.agents.base import AgentSpec, Choices, Turn, effort_for, 
 from gatekeeper.runner.agents.events import Model
 
 _EFFORT = "thought_level"
+_SPENT = " spent="
 
 
 @dataclass
@@ -28,6 +29,14 @@ class Conversation:
         self._options = _older_options(description) | _options(description)
         self._default_model = self._option("model").current
         self._default_efforts = {self._default_model: self._option(_EFFORT).current}
+
+    @property
+    def handle(self) -> str:
+        """What a later process needs in order to resume: it is not told what the conversation has cost."""
+        return f"{self.id}{_SPENT}{self.cost_usd!r}" if self.cost_usd else self.id
+
+    def is_named_by(self, handle: str) -> bool:
+        return handle.partition(_SPENT)[0] == self.id
 
     def choices(self) -> Choices:
         """An agent lists only its current model's efforts, so they stand in for those of the others."""
@@ -78,7 +87,7 @@ def begin(link: Link, folder: Path) -> Conversation:
     return Conversation(link, description["sessionId"], description)
 
 
-def resume(link: Link, folder: Path, session: str) -> Conversation:
+def resume(link: Link, folder: Path, handle: str, spec: AgentSpec) -> Conversation:
     """Raises Refused if the agent cannot. What it replays of earlier turns is ignored."""
     capabilities = link.initialize()
     if (capabilities.get("sessionCapabilities") or {}).get("resume") is not None:
@@ -87,9 +96,12 @@ def resume(link: Link, folder: Path, session: str) -> Conversation:
         method = "session/load"
     else:
         raise Refused("agent-error", "It cannot resume conversations.", "Use --new-session.")
-    return Conversation(
-        link, session, link.call(method, {"sessionId": session, "cwd": str(folder), "mcpServers": []})
-    )
+    session, _, spent = handle.partition(_SPENT)
+    description = link.call(method, {"sessionId": session, "cwd": str(folder), "mcpServers": []})
+    conversation = Conversation(link, session, description)
+    if spent and spec.preset != "claude":  # whose total starts again with each process
+        conversation.cost_usd = float(spent)
+    return conversation
 
 
 def _options(description: Json) -> dict[str, _Option]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import json
+import secrets
 
 from gatekeeper.core.errors import GateError
 from gatekeeper.core.text import storable
@@ -12,7 +13,7 @@ from gatekeeper.runner.agents.acp.conversation import Conversation
 from gatekeeper.runner.agents.acp.link import Json, Link
 from gatekeeper.runner.agents.acp.updates import Translator, describe_output
 from gatekeeper.runner.agents.base import Answer, Turn
-from gatekeeper.runner.agents.events import Answered, Asked, End, Notice, Usage, failure
+from gatekeeper.runner.agents.events import Answered, Asked, End, Notice, Session, Usage, failure
 from gatekeeper.runner.agents.live import LiveTurn
 
 _TOKEN_FIELDS = {
@@ -62,8 +63,7 @@ class Prompter:
     def _update(self, update: Json) -> None:
         match update["sessionUpdate"]:
             case "usage_update" if (cost := update.get("cost")) and cost.get("currency") == "USD":
-                self._conversation.cost_usd = cost["amount"]
-                self._live.emit(Usage("cost", cost_usd=max(cost["amount"] - self._cost_before, 0)))
+                self._note_cost(cost["amount"])
             case "config_option_update":
                 self._conversation.note_options(update)
                 if (model := self._conversation.model()).model:
@@ -74,10 +74,16 @@ class Prompter:
             case _:
                 self._translator.translate(update)
 
+    def _note_cost(self, total: float) -> None:
+        if total < self._cost_before:  # the agent has started counting again
+            self._cost_before = 0
+        self._conversation.cost_usd = total
+        self._live.emit(Usage("cost", cost_usd=total - self._cost_before), Session(self._conversation.handle))
+
     async def _ask(self, request: Json) -> Json:
         if self._cancelled:
             return _CANCELLED
-        call, name = request["toolCall"], f"permission-{len(self._asks) + 1}"
+        call, name = request["toolCall"], f"permission-{secrets.token_hex(4)}"
         self._asks[name] = asyncio.get_running_loop().create_future()
         detail = (
             json.dumps(call["rawInput"], ensure_ascii=False)

@@ -71,7 +71,7 @@ class OpenCodeAgent(DrivenAgent):
         with closing(Api(running.server)) as api:
             if running.choices is None:
                 with config_kept(self.workdir), _killed_on_failure(running.server):
-                    running.choices = read_choices(api, self.spec.mode)
+                    running.choices = read_choices(api, self.spec)
             yield api, running.choices
 
 

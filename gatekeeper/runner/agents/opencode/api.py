@@ -50,9 +50,9 @@ class Api:
         response = self._send(method, path, json=body, timeout=REQUEST_SECONDS)
         return None if response.status_code == 404 else self._json(response)
 
-    def messages(self, session: str, limit: int, before: str) -> tuple[list[dict[str, Any]], str]:
-        """The newest messages before a cursor, oldest first, and the cursor for those before them."""
-        params = {"limit": str(limit), **({"before": before} if before else {})}
+    def messages(self, session: str, before: str) -> tuple[list[dict[str, Any]], str]:
+        """A page of messages before a cursor, and the next cursor. One message may be megabytes."""
+        params = {"limit": "1", **({"before": before} if before else {})}
         response = self._send("GET", f"/session/{session}/message", params=params, timeout=REQUEST_SECONDS)
         return self._json(response), response.headers.get("x-next-cursor", "")
 

@@ -53,7 +53,8 @@ class Assembler:
         self._model: events.Model | None = None
         self._retry: Json | None = None
 
-    def streamed(self, event: Json, now: float) -> None:
+    def streamed(self, event: Json, now: float) -> bool:
+        """Says whether the event was about this turn's sessions."""
         kind, data = event.get("type"), event.get("properties") or {}
         if kind == "session.created" and data["info"].get("parentID") in self.sessions:
             self.sessions.add(data["info"]["id"])
@@ -63,7 +64,7 @@ class Assembler:
         elif kind == "session.error" and not data.get("sessionID") and data.get("error"):
             self._emit(events.Notice("agent-warning", parts.error_text(data["error"])))
         if data.get("sessionID") not in self.sessions:
-            return
+            return False
         match kind:
             case "message.part.delta" if data.get("field") == "text":
                 self._delta(data["partID"], data["delta"])
@@ -81,6 +82,7 @@ class Assembler:
                 self.answered(data["requestID"], data["reply"] != "reject")
             case "question.replied" | "question.rejected":
                 self.answered(data["requestID"], kind == "question.replied")
+        return True
 
     def stored(self, messages: Iterable[Json]) -> None:
         for message in sorted(messages, key=lambda message: message["info"]["time"]["created"]):

@@ -11,14 +11,17 @@ from gatekeeper.runner.agents.opencode.api import Api, unsupported
 from gatekeeper.runner.agents.opencode.server import START_SECONDS
 
 
-def read_choices(api: Api, mode: str) -> Choices:
+def read_choices(api: Api, spec: AgentSpec) -> Choices:
     version = str(api.get("/global/health").get("version"))
     if version.partition(".")[0] not in ("1", "0", "local"):  # development builds are 0.0.0-NAME or "local"
         raise unsupported(f"OpenCode {version} has another API.")
     # These first requests load the project, which may install plugins.
     agents = [agent for agent in api.get("/agent", START_SECONDS) if not agent.get("hidden")]
     providers = api.get("/config/providers", START_SECONDS)["providers"]
-    own = next((agent.get("model") for agent in agents if agent["name"] == mode), None)
+    if not any(provider["models"] for provider in providers):
+        raise GateError("no-model", "OpenCode has no model set up.", log_in_step(spec))
+    own = next((agent.get("model") for agent in agents if agent["name"] == spec.mode), None)
+    default = f"{own['providerID']}/{own['modelID']}" if own else api.get("/config").get("model")
     return Choices(
         models={
             f"{provider['id']}/{name}": list(model.get("variants") or ())
@@ -26,16 +29,12 @@ def read_choices(api: Api, mode: str) -> Choices:
             for name, model in provider["models"].items()
         },
         modes=[agent["name"] for agent in agents if agent["mode"] != "subagent"],
-        default_model=f"{own['providerID']}/{own['modelID']}"
-        if own
-        else api.get("/config").get("model") or "",
+        default_model=default or "",
     )
 
 
 def choose(spec: AgentSpec, turn: Turn, choices: Choices) -> dict[str, Any]:
     """The prompt's settings. OpenCode accepts wrong ones and then fails, or ignores them, without a word."""
-    if not choices.models:
-        raise GateError("no-model", "OpenCode has no model set up.", log_in_step(spec))
     if spec.mode not in choices.modes:
         next_step = f"Set agents.{spec.name}.mode to one of them: gatekeeper config edit"
         raise unknown_choice("mode", spec.mode, choices.modes, "OpenCode", next_step)

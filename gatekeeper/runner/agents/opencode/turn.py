@@ -22,7 +22,6 @@ BROKEN_STEPS = 5
 _SUBSCRIBE_SECONDS = 10.0
 _POLL_SECONDS = {True: 5.0, False: 0.5}  # with and without a stream
 _REPEAT_SECONDS = 0.25
-_PAGE = 4
 _REFUSED = "The user does not allow this. Go on without it, or explain why you cannot."
 _UNANSWERED = "The user gave no answer. Decide for yourself, and say what you assumed."
 
@@ -35,7 +34,7 @@ class Follower:
         self._api, self._live = api, live
         self._connected = self._behind = self._unreachable = False
         self._lost_stream = False
-        self._read_at = self._aborted_at = 0.0
+        self._read_at = self._heard_at = self._aborted_at = 0.0
         self._idle_since: float | None = None
 
     def follow(self, prompt: Json) -> None:
@@ -92,14 +91,15 @@ class Follower:
             elif self._lost_stream:
                 self._lost_stream = False
                 self._live.emit(Notice("reconnect", "OpenCode's event stream is back; nothing was lost."))
-            self.turn.streamed(item, _epoch_ms())
+            if self.turn.streamed(item, _epoch_ms()):
+                self._heard_at = time.monotonic()
         return item is not None
 
     def _should_read(self, quiet: bool) -> bool:
         waited = time.monotonic() - self._read_at
         if self._behind or (not self.turn.busy and self._looks_over() and waited > TICK_SECONDS):
             return True
-        return quiet and waited > _POLL_SECONDS[self._connected]
+        return quiet and min(waited, time.monotonic() - self._heard_at) > _POLL_SECONDS[self._connected]
 
     def _looks_over(self) -> bool:
         if self.turn.last:
@@ -144,7 +144,7 @@ class Follower:
         found: list[Json] = []
         cursor = ""
         while True:
-            page, cursor = self._api.messages(session, _PAGE, cursor)
+            page, cursor = self._api.messages(session, cursor)
             for message in reversed(page):
                 if self.turn.has_all_up_to(message["info"]):
                     return found[::-1]
