@@ -21,7 +21,7 @@ from gatekeeper.core.layout import Layout
 from gatekeeper.core.text import from_git, to_git
 from gatekeeper.policy.names import shell_word
 from gatekeeper.sandbox.confinement import Confinement
-from gatekeeper.sandbox.space import Space
+from gatekeeper.sandbox.space import PLUMBING, Space
 from gatekeeper.sandbox.untrusted import read_plain
 
 _CONFIG = """\
@@ -73,7 +73,7 @@ class ShieldedGit:
         read: tuple[Path, ...] = (),
         into: IO[bytes] | None = None,
     ) -> tuple[int, bytes, str]:
-        space = Space(work=self.work, home=self.scratch, purpose="git", read=read, network=False, bare=True)
+        space = Space(work=self.work, home=self.scratch, purpose=PLUMBING, read=read, network=False)
         variables = {
             **{
                 name: value

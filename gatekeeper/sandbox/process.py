@@ -10,6 +10,7 @@ from contextlib import suppress
 from typing import Any
 
 from gatekeeper.sandbox.registry import Entry, Registry
+from gatekeeper.sandbox.space import PLUMBING
 from gatekeeper.sandbox.trees import MARKER, family, identify
 
 _WATCH_SECONDS = 0.5
@@ -45,8 +46,10 @@ class Process(subprocess.Popen[bytes]):
         with self._guard:
             if self._released:
                 return
-            if self.confined and self.poll() is not None and self.returncode >= 0:
-                self._registry.forget(self._entry)  # its PID namespace ended with it
+            # A PID namespace ends with its program, and our own git leaves nothing behind.
+            is_tidy = self.confined or self._entry.purpose == PLUMBING
+            if is_tidy and self.poll() is not None and self.returncode >= 0:
+                self._registry.forget(self._entry)
             else:
                 self._note_family()
                 self._registry.end(self._entry, grace)

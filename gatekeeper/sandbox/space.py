@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+PLUMBING = "git"  # the purpose of git commands that the gate runs for itself
+
 
 @dataclass(frozen=True, kw_only=True)
 class Space:
@@ -25,4 +27,8 @@ class Space:
     pass_env: tuple[str, ...] = ()  # inherited variables to let in; patterns such as "OPENAI_*" work
     path: tuple[Path, ...] = ()  # put first on PATH, inside the sandbox only
     git_config: str = ""  # added to the sandbox's ~/.gitconfig
-    bare: bool = False  # for the gate's own git: no toolchains, user settings or project programs
+
+    @property
+    def bare(self) -> bool:
+        """The gate's own git gets no toolchains, user settings or project programs."""
+        return self.purpose == PLUMBING

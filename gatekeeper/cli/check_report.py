@@ -1,0 +1,89 @@
+"""Checks in the terminal: their output as it comes, and their results."""
+
+from __future__ import annotations
+
+import re
+from typing import TYPE_CHECKING, Any
+
+from gatekeeper.cli import output
+from gatekeeper.policy.names import shell_word
+from gatekeeper.review.checks.results import describe_seconds
+
+if TYPE_CHECKING:
+    from gatekeeper.review.checks.run import CheckEvent
+
+_MARKS = {"passed": ("✓", "green"), "running": ("…", "cyan"), "missing": ("·", "dim")}
+_COLOR_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+
+
+class CheckPrinter:
+    """An `on_event` for `run_checks`. Given the branch and its tip, it says which runs are on the tip."""
+
+    def __init__(self, branch: str = "", tip: str = "") -> None:
+        self._branch, self._tip = branch, tip
+        self._in_line = False
+
+    def __call__(self, event: CheckEvent) -> None:
+        attempt = event.attempt
+        if event.kind == "output":
+            text = _COLOR_CODES.sub("", event.text).replace("\r\n", "\n").replace("\r", "\n")
+            output.say(text, end="")
+            self._in_line = not text.endswith("\n")
+            return
+        if self._in_line:
+            output.say()
+            self._in_line = False
+        title = attempt.name + (f" on {self._branch}" if attempt.sha == self._tip else "")
+        if event.kind == "started":
+            output.say((f"── {title}", "bold"))
+        elif event.kind == "waiting":
+            output.say((f"{title} is waiting. {event.text}", "dim"))
+        elif event.kind == "reused":
+            output.say((f"{title} has already passed on this tree; --fresh runs it again.", "dim"))
+
+
+def show_checks(checks: list[dict[str, Any]], branch: str, indent: int = 0) -> None:
+    """One row for each entry of `checks_view`."""
+    output.table([_row(check, branch) for check in checks], indent=indent)
+
+
+def show_report(report: dict[str, Any], branch: str) -> None:
+    output.say()
+    output.say((f"{report['ticket']}, revision {report['revision']}, on {branch}:", "bold"))
+    show_checks(report["checks"], branch)
+    unmet = [check for check in report["checks"] if check["status"] != "passed" and check["attempts"]]
+    for check in unmet:
+        last = check["attempts"][-1]
+        output.say(f"{check['name']}: {last['reason']} ", (f"Log: {last['log']}", "dim"))
+    if report["passed"] or not unmet:
+        return
+    worst = next((check for check in unmet if check["required"] and not check["waiver"]), unmet[0])
+    again = f"gatekeeper check {report['ticket']} {shell_word(worst['name'])}"
+    if worst["status"] != "failed":
+        output.next_step(worst["attempts"][-1]["next"] or again)
+    else:
+        output.next_step(f"gatekeeper shell {report['ticket']}" if worst["base"] else f"{again} --base")
+
+
+def _row(check: dict[str, Any], branch: str) -> list[output.Span]:
+    mark, style = _MARKS.get(check["status"], ("✗", "red"))
+    last = check["attempts"][-1] if check["attempts"] else {}
+    remarks = [] if check["required"] else ["not required"]
+    if check["flaky"]:
+        remarks.append("flaky: it has both passed and failed on this tree")
+    if waiver := check["waiver"]:
+        remarks.append(f"waived by {waiver['actor']}")
+    if last.get("exit_status") is not None and not last["confined"]:
+        remarks.append("unconfined")
+    if (base := check["base"]) and last and not base["status"] == check["status"] == "passed":
+        remarks.append(
+            f"{base['status']} on {branch}" + (" too" if base["status"] == check["status"] else "")
+        )
+    took = "" if last.get("seconds") is None else describe_seconds(last["seconds"])
+    return [
+        (mark, style),
+        check["name"],
+        (check["status"], style),
+        (took, "dim"),
+        ("; ".join(remarks), "yellow"),
+    ]

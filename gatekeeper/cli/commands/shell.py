@@ -1,0 +1,35 @@
+from __future__ import annotations
+
+import click
+
+from gatekeeper.cli import output
+from gatekeeper.cli.options import open_ticket, ticket_argument
+
+
+@click.command()
+@ticket_argument
+@click.argument("argv", metavar="[-- COMMAND...]", nargs=-1, type=click.UNPROCESSED)
+def command(name: str, argv: tuple[str, ...]) -> None:
+    """Open a shell in a ticket's clone, inside the sandbox that its agent gets.
+
+    With a command, run that instead and exit with its status.
+
+    \b
+    Examples:
+      gatekeeper shell T-1
+      gatekeeper shell T-1 -- pytest -q
+    """
+    from gatekeeper.review.shell import prepare_shell, run_shell
+
+    gate, ticket = open_ticket(name)
+    warnings: list[str] = []
+    with output.progress(f"Preparing {ticket.name}'s clone") as progress:
+        confinement = prepare_shell(gate, ticket, argv, progress, warnings.append)
+    for warning in warnings:
+        output.warn(warning)
+    if not argv:
+        output.say(
+            f"In {confinement.space.work}. Leave with `exit`; then, to submit what you changed:", err=True
+        )
+        output.next_step(f"gatekeeper submit {ticket.name}", err=True)
+    click.get_current_context().exit(run_shell(gate, ticket, confinement, argv))

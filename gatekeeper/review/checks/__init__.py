@@ -1,0 +1,1 @@
+"""Checks: running them on a tree, and what their results say."""

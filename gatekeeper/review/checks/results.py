@@ -1,0 +1,64 @@
+"""What the end of a check's command means."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from gatekeeper.core.config import CheckConfig
+from gatekeeper.core.text import one_line
+from gatekeeper.policy.names import shell_word
+from gatekeeper.sandbox.streaming import Ending
+from gatekeeper.store.checks import COULD_NOT_RUN, FAILED, PASSED, TIMED_OUT, Attempt
+
+_NOT_STARTED = {126: "could not be executed", 127: "was not found"}  # the shell's own exit statuses
+_KILLED = (-9, -15, 128 + 9, 128 + 15)
+
+
+@dataclass(frozen=True)
+class Result:
+    status: str
+    reason: str = ""
+    next_step: str = ""
+    exit_status: int | None = None
+    confined: bool = False
+
+
+def judge(ending: Ending, name: str, check: CheckConfig, confined: bool) -> Result:
+    last_line = one_line(ending.tail.strip().rpartition("\n")[2])[:300]
+    if ending.status == 0:
+        verdict = PASSED, "", ""
+    elif ending.status is None:
+        longer = f"gatekeeper config set {shell_word(f'checks.{name}.timeout')} {int(check.timeout * 2) + 1}s"
+        verdict = (
+            TIMED_OUT,
+            f"It did not finish within {describe_seconds(check.timeout)}.",
+            f"If it needs longer: {longer}",
+        )
+    elif ending.status in _NOT_STARTED:
+        reason = f"A program {_NOT_STARTED[ending.status]}. {last_line}".strip()
+        verdict = (
+            COULD_NOT_RUN,
+            reason,
+            "Install it in runner.setup, or put it on PATH: gatekeeper config edit",
+        )
+    elif ending.status in _KILLED:
+        verdict = COULD_NOT_RUN, "It was killed from outside.", ""
+    elif confined and ending.tail.startswith("bwrap: "):
+        verdict = COULD_NOT_RUN, f"The sandbox did not start: {last_line}", "gatekeeper doctor"
+    else:
+        verdict = FAILED, f"It exited with {ending.status}.", ""
+    return Result(*verdict, ending.status, confined)
+
+
+def is_flaky(attempts: Sequence[Attempt]) -> bool:
+    """Whether one check has both passed and failed on one tree."""
+    seen = {attempt.status for attempt in attempts}
+    return PASSED in seen and bool(seen & {FAILED, TIMED_OUT})
+
+
+def describe_seconds(seconds: float) -> str:
+    if seconds < 60:
+        return f"{round(seconds, 1):g}s"
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes}m {rest}s" if rest else f"{minutes}m"
