@@ -1,0 +1,117 @@
+"""Answering an agent's requests and questions at the terminal, without ever blocking the live view."""
+
+from __future__ import annotations
+
+import os
+import select
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+from gatekeeper.cli.run_lines import answer_command
+from gatekeeper.cli.run_screen import Screen
+from gatekeeper.core.errors import GateError
+from gatekeeper.runner.agents.base import Answer
+from gatekeeper.store.gate import Gate
+from gatekeeper.store.runs import Run, list_runs
+from gatekeeper.store.sessions import session_name
+from gatekeeper.workflow.run_control import answer_ask, open_asks
+
+
+class Asker:
+    def __init__(self, gate: Gate, screen: Screen, root: int) -> None:
+        self._gate = gate
+        self._screen = screen
+        self._root = root
+        self._current = ""
+        self._texts: list[str] = []
+        self._listening = False
+
+    def attend(self) -> None:
+        """Call this often. Someone else may answer first, and the ask may time out."""
+        asking = (run for run in list_runs(self._gate, root=self._root) if run.asks and run.role == "work")
+        run, ask = next(((run, ask) for run in asking for ask in open_asks(self._gate, run)), (None, None))
+        if run is None or ask is None or self._gate.config.runner.permissions != "ask":
+            self._current = ""
+        elif ask["id"] != self._current:
+            self._begin(run, ask)
+        elif self._listening and select.select([sys.stdin], [], [], 0)[0]:
+            self._hear(run, ask, os.read(sys.stdin.fileno(), 65536).decode(errors="replace"))
+
+    def _begin(self, run: Run, ask: dict[str, Any]) -> None:
+        self._current, self._texts, self._listening = ask["id"], [], _take_keyboard()
+        if self._listening:
+            self._prompt(ask)
+        else:
+            self._point_to_command(run, ask)
+
+    def _point_to_command(self, run: Run, ask: dict[str, Any]) -> None:
+        self._screen.line(
+            ("  answer: ", "dim"), (answer_command(session_name(run.session), ask), "bold cyan")
+        )
+
+    def _prompt(self, ask: dict[str, Any]) -> None:
+        if ask["kind"] == "permission":
+            self._screen.prompt("  Allow? [y]es, [a]lways, [n]o, or say what to do instead: ")
+        else:
+            which = f" to question {len(self._texts) + 1}" if len(ask["questions"]) > 1 else ""
+            self._screen.prompt(f"  Your answer{which}, or an option's number: ")
+
+    def _hear(self, run: Run, ask: dict[str, Any], typed: str) -> None:
+        if not typed:  # Ctrl-D
+            self._listening = False
+            return self._point_to_command(run, ask)
+        self._screen.entered()
+        answer = self._read(ask, typed.strip()) if typed.strip() else None
+        if answer is None:
+            return self._prompt(ask)
+        try:
+            answer_ask(self._gate, run, answer, ask["id"])
+        except GateError as error:  # too late, which is no reason to stop showing the run
+            self._screen.line((f"  {error.message}", "yellow"))
+
+    def _read(self, ask: dict[str, Any], text: str) -> Answer | None:
+        self._texts.append(text)
+        return read_answer(ask, self._texts) if len(self._texts) >= len(ask["questions"]) else None
+
+
+def read_answer(
+    ask: dict[str, Any],
+    texts: Sequence[str],
+    *,
+    allow: bool = False,
+    always: bool = False,
+    deny: bool = False,
+) -> Answer:
+    """What a person means by these words. Only a clear yes gives a permission."""
+    if deny:
+        return Answer(allow=False, texts=tuple(texts))
+    if ask["kind"] == "question":
+        questions = [*ask["questions"], *[{}] * len(texts)]
+        return Answer(allow=True, texts=tuple(map(_chosen, questions, texts)))
+    word = " ".join(texts).lower()
+    if allow or always or word in ("y", "yes", "allow", "once", "a", "always"):
+        return Answer(allow=True, always=always or word in ("a", "always"))
+    return Answer(allow=False, texts=() if word in ("n", "no", "deny", "reject") else tuple(texts))
+
+
+def _chosen(question: dict[str, Any], text: str) -> str:
+    """A number stands for the option that was listed with it, unless it is an option itself."""
+    options = list(question.get("options", ()))
+    numbered = {str(number): option for number, option in enumerate(options, 1)}
+    return text if text in options else str(numbered.get(text, text))
+
+
+def _take_keyboard() -> bool:
+    """Whether there is one. What was typed before the question must not answer it."""
+    if sys.platform == "win32" or not (sys.stdin and sys.stdin.isatty() and sys.stdout.isatty()):
+        return False
+    import termios
+
+    try:
+        if os.tcgetpgrp(sys.stdin.fileno()) != os.getpgrp():
+            return False  # a background job, which reading would suspend
+    except OSError:  # a terminal, but not the one that controls this process
+        pass
+    termios.tcflush(sys.stdin, termios.TCIFLUSH)
+    return True

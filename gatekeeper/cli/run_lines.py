@@ -1,0 +1,156 @@
+"""The lines in which a run is described, the same whether it is watched live or read later."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from gatekeeper.cli.output import Span
+from gatekeeper.cli.ticket_view import quoted
+from gatekeeper.core.text import one_line
+from gatekeeper.policy.names import count
+
+STYLES = {
+    "succeeded": "green",
+    "running": "cyan",
+    "queued": "dim",
+    "stopped": "yellow",
+    "waiting": "bold yellow",
+}
+_TELLING_INPUTS = ("command", "filePath", "file_path", "pattern", "path", "url", "description")
+_LONGEST_SUBJECT = 100
+_DETAIL_LINES = 30
+Lines = Iterator[Sequence[Span]]
+
+
+def heading_line(run: dict[str, Any]) -> list[Span]:
+    doing = "reviews" if run["role"] == "review" else "works on"
+    about = f"  {run['agent']} {doing} {run['ticket']}"
+    return [(run["id"], "bold yellow"), (about, "bold"), (f" · session {run['session']}", "dim")]
+
+
+def prompt_lines(prompt: str, most: int | None = None) -> Lines:
+    lines = prompt.split("\n")
+    yield from ([("  > ", "cyan"), line] for line in lines[:most])
+    if most is not None and len(lines) > most:
+        yield [(f"  > ({count(len(lines) - most, 'more line')})", "dim")]
+
+
+def tool_line(tool: dict[str, Any], clone: str) -> list[Span]:
+    inputs = (tool["input"].get(name) for name in _TELLING_INPUTS)
+    subject = next((value for value in inputs if value and isinstance(value, str)), tool["title"])
+    subject = "" if subject == tool["name"] else subject.replace(f"{clone}/", "")
+    indent = "    " if tool["subagent"] else "  "
+    return [(f"{indent}▸ {one_line(tool['name'])}", "blue"), (f"  {shorten(subject)}".rstrip(), "dim")]
+
+
+def tool_failure_line(tool: dict[str, Any]) -> list[Span]:
+    return [(f"    ✗ {one_line(tool['name'])}: {shorten(tool['output']) or 'failed'}", "red")]
+
+
+def notice_lines(code: str, message: str) -> Lines:
+    first, _, rest = message.partition("\n")
+    yield [(f"  ! [{code}] ", "yellow"), first]
+    yield from quoted(rest)
+
+
+def ask_lines(ask: dict[str, Any]) -> Lines:
+    who = "A sub-agent" if ask["subagent"] else "The agent"
+    if ask["kind"] == "permission":
+        yield [(f"  ? {who} asks for permission: ", "bold yellow"), one_line(ask["title"])]
+        detail = ask["detail"].split("\n")
+        yield from quoted("\n".join(detail[:_DETAIL_LINES]))
+        if len(detail) > _DETAIL_LINES:
+            yield [
+                (f"  and {count(len(detail) - _DETAIL_LINES, 'more line')}; --json has them all", "yellow")
+            ]
+    for question in ask["questions"]:
+        yield [(f"  ? {who} asks: ", "bold yellow"), one_line(question.get("question", ""))]
+        for number, option in enumerate(question.get("options", ()), 1):
+            yield [(f"    {number}. ", "dim"), one_line(option)]
+
+
+def answer_command(session: str, ask: dict[str, Any]) -> str:
+    how = "--allow" if ask["kind"] == "permission" else " ".join(["ANSWER"] * len(ask["questions"]))
+    return f"gatekeeper session answer {session} {how}    (or --deny)"
+
+
+def outcome_line(run: dict[str, Any]) -> list[Span]:
+    word = run["outcome"] or run["state"]
+    mark = {"succeeded": "✓", "running": "…", "queued": "…", "stopped": "■"}.get(word, "✗")
+    facts = [_model(run), count(run["steps"], "step") if run["steps"] > 1 else "", _usage(run), _took(run)]
+    facts.append("unconfined" if run["confined"] is False else "")
+    said = "reached a limit" if word == "limit" else word
+    about = "".join(f" · {fact}" for fact in facts if fact)
+    return [(f"{mark} {run['id']} {said}", f"bold {STYLES.get(word, 'red')}"), (about, "dim")]
+
+
+def dollars(amount: float) -> str:
+    return f"${amount:,.2f}" if amount >= 0.1 or not amount else f"${max(amount, 0.0001):.4f}"
+
+
+def shorten(text: str, most: int = _LONGEST_SUBJECT) -> str:
+    line = one_line(text[: most * 10])
+    return line if len(line) <= most else line[: most - 1] + "…"
+
+
+def _model(run: dict[str, Any]) -> str:
+    return one_line((run["model"] or "") + (f" ({run['effort']})" if run["effort"] else ""))
+
+
+def _usage(run: dict[str, Any]) -> str:
+    tokens = run["tokens"]
+    read = tokens["input"] + tokens["cache_read"] + tokens["cache_write"]
+    written = tokens["output"] + tokens["reasoning"]
+    used = f"{read:,} tokens in, {written:,} out" if read or written else ""
+    return " · ".join(filter(None, [used, dollars(run["cost_usd"]) if run["cost_usd"] else ""]))
+
+
+def _took(run: dict[str, Any]) -> str:
+    from datetime import datetime
+
+    if not (run["started_at"] and run["ended_at"]) or run["outcome"] == "interrupted":
+        return ""
+    span = datetime.fromisoformat(run["ended_at"]) - datetime.fromisoformat(run["started_at"])
+    minutes, seconds = divmod(span.total_seconds(), 60)
+    return f"{minutes:.0f}m {int(seconds)}s" if minutes else f"{seconds:.1f}s"
+
+
+def run_page(run: dict[str, Any], clone: str, *, notes: bool) -> Lines:
+    """A whole run, from the data that `session show --json` prints."""
+    from gatekeeper.cli.output import ago
+
+    yield [*heading_line(run)[:2], (f" · asked by {run['actor']} {ago(run['created_at'])}", "dim")]
+    yield from prompt_lines(run["prompt"])
+    if run["notes"] and notes:
+        yield from ([(f"  ┆ {line}", "dim")] for line in run["notes"].split("\n"))
+    elif run["notes"]:
+        yield [(f"  ┆ {count(len(run['notes'].split()), 'word')} of notes; --notes shows them", "dim")]
+    for tool in run["tool_calls"]:
+        yield tool_line(tool, clone)
+        if notes:
+            yield from ([(f"    ┆ {line}", "dim")] for line in tool["output"].splitlines())
+        if tool["status"] == "error":
+            yield tool_failure_line(tool)
+    yield from quoted(run["answer"])
+    for notice in run["notices"]:
+        yield from notice_lines(notice["code"], notice["message"])
+    yield outcome_line(run)
+    yield from _standing_lines(run)
+
+
+def _standing_lines(run: dict[str, Any]) -> Lines:
+    for ask in run["asks"]:
+        yield from ask_lines(ask)
+        yield [("next: ", "dim"), (answer_command(run["session"], ask), "bold cyan")]
+    if run["waiting"] and not run["asks"]:
+        label = "Rate-limited: " if run["waiting"]["kind"] == "rate-limit" else ""
+        yield [(f"  {label}{one_line(run['waiting']['message'])}", "yellow")]
+    if error := run["error"]:
+        yield [(f"  [{error['code']}] ", "red"), error["message"].replace("\n", "\n  ")]
+        yield [("  next: ", "dim"), (error["next"], "cyan")]
+    if run["revision"]:
+        yield [f"  revision {run['revision']}  ", (run["snapshot"]["commit"][:12], "yellow")]
+    elif run["snapshot"] and run["error"]:
+        yield [(f"  The clone's work is saved at {run['snapshot']['ref']}.", "dim")]
+    yield from ([f"  {message}"] for message in run["reports"])

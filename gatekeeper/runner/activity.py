@@ -1,0 +1,51 @@
+"""What each ticket's agents are doing, for lists of tickets. No events are read."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from gatekeeper.runner.views import run_summary
+from gatekeeper.store.gate import Gate
+from gatekeeper.store.runs import Run, last_finished_runs, restless_runs, run_totals
+
+
+@dataclass
+class Activity:
+    cost_usd: float = 0.0
+    active_at: str = ""
+    active: Run | None = None
+    queued: list[Run] = field(default_factory=list)
+    last: Run | None = None  # the last working run that has ended
+    finishing: bool = False  # the checks or rounds that follow a run are under way
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "active": self.active and run_summary(self.active),
+            "queued": [run_summary(run) for run in self.queued],
+            "last": self.last and run_summary(self.last),
+            "finishing": self.finishing,
+            "cost_usd": self.cost_usd,
+            "active_at": self.active_at,
+        }
+
+
+def ticket_activity(gate: Gate, ticket_ids: Iterable[int]) -> dict[int, Activity]:
+    """Tickets that never had a run are left out."""
+    totals = run_totals(gate, list(ticket_ids))
+    found = {ticket: Activity(round(cost, 9), active_at) for ticket, cost, active_at in totals}
+    restless = [run for run in restless_runs(gate) if run.ticket in found]
+    for run in restless:
+        activity = found[run.ticket]
+        if run.state == "running":
+            activity.active = run
+        elif run.state == "queued":
+            activity.queued.append(run)
+        elif run.revision and not run.abandoned:
+            activity.finishing = True
+    ended = [*last_finished_runs(gate, found), *(run for run in restless if run.abandoned)]
+    for run in sorted(ended, key=lambda run: run.id):
+        if run.role == "work":
+            found[run.ticket].last = run
+    return found

@@ -1,0 +1,76 @@
+"""Which agents a gate can run, and which models and efforts each really offers."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from gatekeeper.core.errors import GateError
+from gatekeeper.core.redact import redact
+from gatekeeper.runner.agents.base import Choices
+from gatekeeper.runner.agents.resolve import agent_names, create_agent, resolve_agent, sandbox_needs
+from gatekeeper.store.gate import Gate
+
+
+def list_agents(gate: Gate) -> list[dict[str, Any]]:
+    """The default one first. Starts nothing; `error` says why an agent cannot be used."""
+    config, agents = gate.config, []
+    for name in dict.fromkeys([config.runner.agent, *agent_names(config)]):
+        agent: dict[str, Any] = {"name": name, "default": name == config.runner.agent}
+        try:
+            spec = resolve_agent(config, name)
+            agent.update(kind=spec.kind, model=spec.model or None, effort=spec.effort or None, error=None)
+        except GateError as error:
+            agent.update(kind=None, model=None, effort=None, error=error.as_json())
+        agents.append(agent)
+    return agents
+
+
+def describe_agents(gate: Gate, name: str | None, progress: Callable[[str], None]) -> list[dict[str, Any]]:
+    """Every agent with its choices, or only the named one. Only that one's failure is raised."""
+    if name:
+        resolve_agent(gate.config, name)
+    agents = [
+        {**agent, "models": {}, "modes": []} for agent in list_agents(gate) if name in (None, agent["name"])
+    ]
+    for agent in (agent for agent in agents if not agent["error"]):
+        progress(f"Asking {agent['name']}")
+        try:
+            choices = agent_choices(gate, agent["name"])
+        except GateError as error:
+            if name:
+                raise
+            gate.log.failure("agent.choices-failed", error, agent=agent["name"])
+            agent["error"] = {key: redact(text) for key, text in error.as_json().items()}
+        else:
+            model = agent["model"] or choices.default_model or None
+            agent.update(model=model, models=choices.models, modes=choices.modes)
+    return agents
+
+
+def agent_choices(gate: Gate, name: str = "") -> Choices:
+    """Asks the program itself, confined as in a run but in an empty folder. That takes a few seconds."""
+    from gatekeeper.sandbox.confinement import Confinement
+    from gatekeeper.sandbox.space import Space
+
+    spec = resolve_agent(gate.config, name)
+    needs = sandbox_needs(spec)
+    with tempfile.TemporaryDirectory(prefix="gatekeeper-", ignore_cleanup_errors=True) as scratch:
+        work = Path(scratch, "work").resolve()
+        work.mkdir()
+        space = Space(
+            work=work,
+            home=work.with_name("home"),
+            purpose="choices",
+            command=spec.command,
+            read=needs.read,
+            write=needs.write,
+            pass_env=needs.pass_env,
+        )
+        agent = create_agent(spec, Confinement(space, gate.config.sandbox, gate.layout), work, gate.log)
+        try:
+            return agent.choices()
+        finally:
+            agent.close()

@@ -1,0 +1,81 @@
+"""`runner.notify`: the user's own command, run when a ticket needs them."""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+
+from gatekeeper.core.errors import GateError
+from gatekeeper.core.redact import redact
+from gatekeeper.core.text import one_line
+from gatekeeper.runner.recorder import report_failure
+from gatekeeper.sandbox.confinement import shell_command
+from gatekeeper.store.events import stop_was_asked
+from gatekeeper.store.gate import Gate
+from gatekeeper.store.runs import Run, list_runs
+from gatekeeper.store.tickets import get_ticket
+
+NOTIFY_SECONDS = 20
+_LONGEST_MESSAGE = 500
+
+
+def notify_of_ending(gate: Gate, run: Run) -> None:
+    """Of every run that went wrong; of one that went well, only if no later run has taken the ticket over."""
+    if run.role != "work" or run.outcome == "stopped" or stop_was_asked(gate, run.id):
+        return
+    if run.error:
+        notify(gate, run, "finished", f"{run.name} ended as {run.outcome}: {run.error['message']}")
+    elif not any(_takes_over(other, run) for other in list_runs(gate, ticket=run.ticket)):
+        made = f"made revision {run.revision}" if run.revision else "changed nothing"
+        notify(gate, run, "finished", f"{run.name} succeeded and {made}.")
+
+
+def notify(gate: Gate, run: Run, event: str, message: str) -> None:
+    """The facts go in variables and on standard input, so no agent's text is ever read by the shell."""
+    try:
+        if not (command := gate.config.runner.notify):
+            return
+        ticket = get_ticket(gate, run.ticket)
+        facts = {
+            "event": event,
+            **run.labels,
+            "title": ticket.title,
+            "outcome": run.outcome or "",
+            "message": redact(one_line(f"{ticket.name}: {message}"))[:_LONGEST_MESSAGE],
+            "gate": gate.layout.repo,
+        }
+        _call(command, facts)
+        gate.log.info("run.notified", about=event, **run.labels)
+    except Exception as error:
+        report_failure(gate, run, "notify-failed", error)
+
+
+def _takes_over(other: Run, run: Run) -> bool:
+    return other.id > run.id and other.role == "work" and other.outcome != "stopped"
+
+
+def _call(command: str, facts: dict[str, str]) -> None:
+    import tempfile
+
+    variables = {f"GATEKEEPER_{name.upper()}": value for name, value in facts.items()}
+    # A file, because a pipe would stay open for as long as anything that the command leaves running.
+    with tempfile.TemporaryFile() as printed:
+        try:
+            status = subprocess.run(
+                shell_command(command),
+                input=json.dumps(facts).encode() + b"\n",
+                stdout=printed,
+                stderr=printed,
+                cwd=os.path.dirname(facts["gate"]),
+                env={**os.environ, **variables},
+                timeout=NOTIFY_SECONDS,
+            ).returncode
+            problem = f"exited with status {status}" if status else ""
+        except subprocess.TimeoutExpired:
+            problem = f"did not finish within {NOTIFY_SECONDS} seconds"
+        if problem:
+            printed.seek(0)
+            words = one_line(printed.read(_LONGEST_MESSAGE).decode(errors="replace"))
+            reason = f"runner.notify {problem}" + (f": {words}" if words else ".")
+            raise GateError("notify-failed", reason, "gatekeeper config get runner.notify")

@@ -1,0 +1,57 @@
+"""What becomes of the clone's work when a run ends: always a snapshot, and on success a revision."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import replace
+
+from gatekeeper.core.errors import GateError
+from gatekeeper.policy.names import AGENT_PREFIX
+from gatekeeper.review.submit import submit_commit
+from gatekeeper.review.workspace import snapshot
+from gatekeeper.runner.recorder import Ending, explained, report, report_failure
+from gatekeeper.store.gate import Gate
+from gatekeeper.store.revisions import Revision, list_revisions
+from gatekeeper.store.runs import Run
+from gatekeeper.store.tickets import Ticket, get_ticket
+
+
+def save_work(gate: Gate, run: Run, ending: Ending) -> Ending:
+    """A run whose work cannot be submitted has failed, whatever its agent says."""
+    if run.role != "work":
+        return ending
+    ticket = get_ticket(gate, run.ticket)
+    if ending.outcome == "succeeded":
+        try:
+            commit = snapshot(gate, ticket, run.ref, ticket.title, commit=True)
+            ending = replace(ending, snapshot=commit)
+            return replace(ending, revision=_submit(gate, ticket, run, commit))
+        except Exception as error:
+            ending = replace(ending, outcome="failed", error=explained(gate, run, error))
+    if ending.snapshot or not os.path.isdir(gate.layout.clone(ticket.id)):
+        return ending
+    try:
+        message = f"Unfinished work of {run.name}: {ticket.title}"
+        return replace(ending, snapshot=snapshot(gate, ticket, run.ref, message))
+    except Exception as error:
+        if not (isinstance(error, GateError) and ending.error and ending.error.code == error.code):
+            report_failure(gate, run, "snapshot-failed", error)
+        return ending
+
+
+def _submit(gate: Gate, ticket: Ticket, run: Run, commit: str) -> Revision | None:
+    earlier = list_revisions(gate, ticket.id)
+    if any(revision.number == run.from_revision and revision.sha == commit for revision in earlier):
+        return None
+    try:
+        submission = submit_commit(gate, ticket, commit, author=AGENT_PREFIX + run.agent, run=run.id)
+    except GateError as error:
+        if error.code != "empty":
+            raise
+        if earlier:
+            stands = f"revision {earlier[-1].number} is still the one under review"
+            report(gate, run, f"No file in the clone differs from {ticket.branch} now, but {stands}.")
+        return None
+    for note in submission.notes:
+        report(gate, run, note)
+    return submission.revision if submission.created else None

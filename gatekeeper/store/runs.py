@@ -1,0 +1,170 @@
+"""Runs: one prompt and its one reply."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Any, cast
+
+from gatekeeper.core.clock import now
+from gatekeeper.core.errors import GateError
+from gatekeeper.core.liveness import is_alive
+from gatekeeper.core.text import one_line
+from gatekeeper.policy.names import parse_id, ticket_name
+from gatekeeper.store.gate import Gate
+
+_JSON_COLUMNS = ("waiting", "asks", "error")
+_DIED = "The run's process ended before the run did: it was killed, or the machine went down."
+_AMONG = "ticket IN (SELECT value FROM json_each(?))"
+
+
+@dataclass(frozen=True)
+class Run:
+    id: int
+    ticket: int
+    role: str
+    actor: str
+    agent: str
+    model: str | None
+    process: str
+    outcome: str | None
+    session: int
+    root: int
+    worker: str
+    owner: str | None
+    rested: bool
+    effort: str | None
+    asked_model: str
+    asked_effort: str
+    workdir: str | None
+    from_revision: int | None
+    confined: bool | None
+    steps: int
+    cost_usd: float
+    tokens: dict[str, int]
+    snapshot: str | None
+    revision: int | None
+    created_at: str
+    started_at: str | None
+    ended_at: str | None
+    active_at: str
+    waiting: dict[str, str] | None
+    asks: list[dict[str, Any]]
+    error: dict[str, str] | None
+    prompt: str
+    abandoned: bool = False  # its process died before it rested, and nothing has tidied up yet
+
+    @property
+    def name(self) -> str:
+        return run_name(self.id)
+
+    @property
+    def ref(self) -> str:
+        return f"refs/gatekeeper/runs/{self.name}"
+
+    @property
+    def state(self) -> str:
+        return "finished" if self.outcome else "running" if self.started_at else "queued"
+
+    @property
+    def labels(self) -> dict[str, str]:
+        """The fields by which the log is filtered."""
+        return {"ticket": ticket_name(self.ticket), "run": self.name}
+
+
+def run_name(number: int) -> str:
+    return f"R-{number}"
+
+
+def interruption(ticket: int, reason: str = _DIED) -> GateError:
+    return GateError("interrupted", reason, f"gatekeeper run-agent {ticket_name(ticket)} Continue")
+
+
+def get_run(gate: Gate, name: str | int) -> Run:
+    number = name if isinstance(name, int) else parse_id(name, "R")
+    for run in _select(gate, "id = ?", number):
+        return run
+    raise GateError("no-run", f"There is no run {one_line(str(name))[:80]}.", "gatekeeper session list")
+
+
+def list_runs(
+    gate: Gate, *, ticket: int | None = None, session: int | None = None, root: int | None = None
+) -> list[Run]:
+    """Oldest first."""
+    filters = {"ticket": ticket, "session": session, "root": root}
+    given = {column: value for column, value in filters.items() if value is not None}
+    return _select(gate, " AND ".join(f"{column} = ?" for column in given) or "1", *given.values())
+
+
+def restless_runs(gate: Gate) -> list[Run]:
+    """Those that are queued or running, or whose checks and rounds are not over. Oldest first."""
+    return _select(gate, "rested = 0")
+
+
+def last_finished_runs(gate: Gate, tickets: Collection[int]) -> list[Run]:
+    """For each ticket, the last working run that has a stored outcome."""
+    last = f"SELECT max(id) FROM runs WHERE {_AMONG} AND role = 'work' AND outcome NOT NULL GROUP BY ticket"
+    return _select(gate, f"id IN ({last})", json.dumps(list(tickets)))
+
+
+def run_totals(gate: Gate, tickets: Collection[int]) -> list[tuple[int, float, str]]:
+    """Each ticket that has runs, with their cost and the time of their last activity."""
+    query = f"SELECT ticket, total(cost_usd), max(active_at) FROM runs WHERE {_AMONG} GROUP BY ticket"
+    return gate.db.execute(query, [json.dumps(list(tickets))]).fetchall()
+
+
+def insert_run(gate: Gate, *, root: int | None, **columns: object) -> Run:
+    with gate.transaction():
+        number = cast(int, gate.db.table("runs").insert({**columns, "created_at": now()}).last_pk)
+        update_run(gate, number, root=root or number)
+    return get_run(gate, number)
+
+
+def update_run(gate: Gate, run: int, **columns: Any) -> None:
+    """Also marks the run as active now."""
+    tokens = {f"tokens_{kind}": number for kind, number in columns.pop("tokens", {}).items()}
+    encoded = {
+        name: json.dumps(columns[name]) if columns[name] else None
+        for name in _JSON_COLUMNS
+        if name in columns
+    }
+    values = {"active_at": now(), **columns, **tokens, **encoded}
+    assignments = ", ".join(f"{name} = ?" for name in values)
+    gate.db.execute(f"UPDATE runs SET {assignments} WHERE id = ?", [*values.values(), run])
+
+
+def warm_worker(gate: Gate, ticket: int) -> tuple[str, str] | None:
+    """The key and the process of the living worker that keeps the ticket's agent warm."""
+    row = gate.db.execute("SELECT worker, process FROM warm_workers WHERE ticket = ?", [ticket]).fetchone()
+    return (row[0], row[1]) if row and is_alive(row[1]) else None
+
+
+def set_warm_worker(gate: Gate, ticket: int, worker: str, process: str) -> None:
+    gate.db.execute("INSERT OR REPLACE INTO warm_workers VALUES (?, ?, ?)", [ticket, worker, process])
+
+
+def dismiss_warm_worker(gate: Gate, ticket: int) -> None:
+    gate.db.execute("DELETE FROM warm_workers WHERE ticket = ?", [ticket])
+
+
+def _select(gate: Gate, condition: str, *values: object) -> list[Run]:
+    runs = [_run(row) for row in gate.db.query(f"SELECT * FROM runs WHERE {condition} ORDER BY id", values)]
+    return [run if run.rested or is_alive(run.process) else _left_behind(gate, run.id) for run in runs]
+
+
+def _left_behind(gate: Gate, number: int) -> Run:
+    # Read again: the process may have stored its outcome, and ended, since the first reading.
+    (run,) = map(_run, gate.db.query("SELECT * FROM runs WHERE id = ?", [number]))
+    if run.outcome:
+        return replace(run, abandoned=not run.rested)
+    error = interruption(run.ticket).as_json()
+    return replace(run, outcome="interrupted", error=error, waiting=None, asks=[], abandoned=True)
+
+
+def _run(row: dict[str, Any]) -> Run:
+    tokens = {name.removeprefix("tokens_"): row.pop(name) for name in list(row) if name.startswith("tokens_")}
+    row.update({name: row[name] and json.loads(row[name]) for name in _JSON_COLUMNS})
+    confined = None if row["confined"] is None else bool(row["confined"])
+    row.update(asks=row["asks"] or [], rested=bool(row["rested"]), confined=confined)
+    return Run(**row, tokens=tokens)

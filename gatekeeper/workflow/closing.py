@@ -1,0 +1,30 @@
+"""Closing a ticket: nothing of it keeps running, and none of its work is lost."""
+
+from __future__ import annotations
+
+import os
+
+from gatekeeper.core.errors import GateError
+from gatekeeper.review.tickets import mark_closed
+from gatekeeper.review.workspace import has_unsubmitted_work, snapshot
+from gatekeeper.sandbox.registry import Registry
+from gatekeeper.store.gate import Gate
+from gatekeeper.store.runs import dismiss_warm_worker, list_runs
+from gatekeeper.store.tickets import Ticket
+from gatekeeper.workflow.run_control import stop_runs
+
+
+def close_ticket(gate: Gate, ticket: Ticket) -> Ticket:
+    """The clone stays, for a reopening. Work in it that no revision holds is also saved in the gate."""
+    ticket = mark_closed(gate, ticket)  # first, so that no queued prompt or fix round starts meanwhile
+    stop_runs(gate, list_runs(gate, ticket=ticket.id))
+    dismiss_warm_worker(gate, ticket.id)
+    Registry(gate.layout).release(ticket.id)
+    try:
+        if has_unsubmitted_work(gate, ticket):
+            ref = f"refs/gatekeeper/saved/{ticket.name}/closed-{os.urandom(4).hex()}"
+            snapshot(gate, ticket, ref, f"Work in {ticket.name}'s clone when the ticket was closed")
+    except GateError as error:
+        reason = f"{ticket.name} is closed, but some of its work is only in its clone. {error.message}"
+        raise GateError(error.code, reason, error.next_step) from error
+    return ticket
