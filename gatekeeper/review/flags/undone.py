@@ -20,6 +20,7 @@ from gatekeeper.store.flag_evidence import landed_at
 from gatekeeper.store.gate import Gate
 
 RECENT_LANDINGS = 200
+_MOSTLY = 0.9
 _RECENT_COMMITS = 5000
 _WORD = re.compile(r"\w+")
 _CONFLICT = re.compile(r"^<{7} .*\n((?:(?!={7}\n).*\n)*+)={7}\n(?:(?!>{7} ).*\n)*+>{7} .*\n", re.MULTILINE)
@@ -107,6 +108,14 @@ class _Search:
         added = (line for change in self.own.values() for line in change.added.elements())
         return _words(line for line in added if not line.startswith(MODE_LINE))
 
+    def _is_mostly_gone(self, landed: Change) -> bool:
+        """A stale file lacks nearly all of a landing. Honest work may reverse a hunk, but keeps the rest."""
+        own = self.own[landed.path]
+        if standing := _words(landed.added & own.old.lines()):
+            return (standing & _words(own.removed)).total() >= _MOSTLY * standing.total()
+        removed = _words(landed.removed)
+        return (removed & _words(own.added)).total() >= _MOSTLY * removed.total()
+
     def _is_gone(self, landed: Change) -> bool:
         """Whether nothing of it is left, and nothing that could be an edit of it stands in its place."""
         own = self.own.get(landed.path)
@@ -152,7 +161,7 @@ class _Search:
             # A revision that leaves some of a landing's files alone was made with that landing in sight.
             was_seen = not landing.changes.keys() <= self.own.keys()
             for path, landed in landing.changes.items():
-                if not self._takes_back(landed):
+                if not (self._takes_back(landed) and self._is_mostly_gone(landed)):
                     continue
                 if was_seen and not (landed.old.exists and self._is_gone(landed)):
                     continue

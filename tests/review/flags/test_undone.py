@@ -92,6 +92,7 @@ HONEST = {
     "edits elsewhere": ({"a.py": module(first="10")}, {"a.py": module(first="10", third="30")}),
     "replaces the binary": ({"logo": b"\0new"}, {"logo": b"\0newer"}),
     "drops one new file": ({"new.py": "fresh = 1\n", "b.py": "limit = 20\n"}, {"new.py": None}),
+    "reverses one hunk": ({"a.py": module(first="10", third="30")}, {"a.py": module(third="30")}),
     "deletes the old file": ({"a.py": module(first="10")}, {"a.py": None}),
 }
 
