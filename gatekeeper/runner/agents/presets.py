@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 _CLOUD_KEYS = ("AWS_BEARER_TOKEN_BEDROCK", "AWS_REGION", "GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION")
 _ANTHROPIC_KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_BASE_URL")
@@ -26,6 +26,7 @@ class Preset:
     logins: tuple[str, ...]
     settings: tuple[str, ...]
     keys: tuple[str, ...]
+    env: dict[str, str] = field(default_factory=dict)
 
 
 PRESETS = {
@@ -65,6 +66,7 @@ PRESETS = {
         logins=(".codex/auth.json",),
         settings=(".codex/config.toml", ".codex/AGENTS.md"),
         keys=(*_OPENAI_KEYS, "CODEX_API_KEY"),
+        env={"DEFAULT_AUTH_REQUEST": '{"methodId": "api-key"}'},  # without a login, use the key
     ),
     "gemini": Preset(
         title="Gemini CLI",

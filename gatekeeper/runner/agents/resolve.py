@@ -82,7 +82,7 @@ def _describe(name: str, settings: AgentConfig) -> AgentSpec:
         model=settings.model,
         effort=settings.effort,
         mode=settings.mode,
-        env=settings.env,
+        env={**preset.env, **settings.env} if preset else settings.env,
         port=settings.port,
     )
 

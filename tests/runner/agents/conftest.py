@@ -2,7 +2,8 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from tests.support.agents import make_agent
+from gatekeeper.runner.agents import driver
+from tests.support.agents import PATIENCE, make_agent
 from tests.support.model import ScriptedModel
 
 
@@ -10,6 +11,12 @@ from tests.support.model import ScriptedModel
 def model():
     with ScriptedModel() as scripted:
         yield scripted
+
+
+@pytest.fixture(autouse=True)
+def patient_aborts(monkeypatch):
+    """On a busy machine a well-behaved agent may be slow to stop, and must not be killed for it."""
+    monkeypatch.setattr(driver, "ABORT_SECONDS", PATIENCE / 2)
 
 
 @pytest.fixture

@@ -1,6 +1,5 @@
 """Turns on one real OpenCode server, some through a proxy that breaks its event stream."""
 
-import time
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
@@ -165,13 +164,18 @@ def test_a_turn_goes_on_after_its_conversation_is_compacted(opencode, model):
     assert (turn.status, turn["answer"], turn.notices) == ("finished", "Finished after all.", ["compacted"])
 
 
-def test_a_turn_outlasts_the_http_timeout(opencode, model, monkeypatch):
-    monkeypatch.setattr(api, "REQUEST_SECONDS", 1.0)
+def test_a_turn_outlasts_requests_that_time_out(opencode, model, proxy):
     hold = Hold()
     model.script("Take your time", says(hold, "Done."))
     turn = Playing(opencode, "Take your time").until(hold.reached.is_set)
-    begun = time.monotonic()
-    turn.until(lambda: time.monotonic() > begun + 1.2)
+    program = psutil.Process(opencode.running.server.program.process.pid)
+    [server] = [each for each in (program, *program.children(recursive=True)) if "opencode" in each.name()]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(api, "REQUEST_SECONDS", 0.2)
+        server.suspend()
+        proxy.cut_streams()
+        turn.until(lambda: any("did not answer" in notice.message for notice in turn.transcript.notices))
+    server.resume()
     hold.release()
     assert (turn.finish().status, turn["answer"]) == ("finished", "Done.")
 
@@ -254,7 +258,8 @@ def test_the_ask_of_an_aborted_turn_does_not_come_back(opencode, model, proxy):
 
 @pytest.mark.parametrize(("fault", "notice"), [("cut_streams", "disconnect"), ("stall_streams", "stall")])
 def test_no_text_is_lost_or_doubled_when_the_stream_fails(opencode, model, proxy, monkeypatch, fault, notice):
-    monkeypatch.setattr(stream, "STALL_SECONDS", 1.5)
+    if notice == "stall":
+        monkeypatch.setattr(stream, "STALL_SECONDS", 1.5)
     before, during = Hold(), Hold()
     model.script("Count", says("one ", before, "two ", during, "three"))
     turn = Playing(opencode, "Count")

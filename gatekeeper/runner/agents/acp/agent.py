@@ -19,6 +19,8 @@ if TYPE_CHECKING:
     from gatekeeper.runner.agents.acp.conversation import Conversation
     from gatekeeper.runner.agents.acp.link import Link
 
+_EXIT_SECONDS = 5.0
+
 
 class AcpAgent(DrivenAgent):
     _started: Program
@@ -37,6 +39,10 @@ class AcpAgent(DrivenAgent):
         return (self._conversation or self._open("", LiveTurn())).choices()
 
     def _release(self) -> None:
+        if self._link and self._started.alive and self._live.ended:
+            # Claude Code saves the end of a conversation only after it has answered.
+            self._link.hang_up()
+            self._started.exits_within(_EXIT_SECONDS)
         super()._release()
         if self._link:
             self._link.close()

@@ -62,6 +62,11 @@ class Link:
     async def notify(self, method: str, params: Json) -> None:
         await self._connection.send_notification(method, params)
 
+    def hang_up(self) -> None:
+        """The end of its input asks the program to exit."""
+        self._outgoing.close()
+        self._loop.run_until_complete(asyncio.sleep(0))
+
     def close(self) -> None:
         """Call it once the program has been killed."""
         self._loop.run_until_complete(self._disconnect())
@@ -125,7 +130,7 @@ class Link:
         details = str(data.get("details") or data.get("message") or "")
         message = str(error).removeprefix("Internal error: ")
         message = message if details in message else f"{message}: {details}"
-        if error.code == _LOGIN_REQUIRED:
+        if error.code == _LOGIN_REQUIRED or "_API_KEY" in message:
             return Refused("provider-login", message, log_in_step(self._spec))
         if method == "session/prompt":
             return Refused("provider-error", message, OTHER_MODEL)
