@@ -9,6 +9,7 @@ from gatekeeper.install.problem import Problem
 from gatekeeper.install.source import REMOTE, Source
 from gatekeeper.install.surroundings import surroundings
 from gatekeeper.policy.names import FOR, HEADS, count, shell_word
+from gatekeeper.review.checks.propose import propose
 from gatekeeper.store.gate import Gate
 
 
@@ -28,7 +29,16 @@ def advise(gate: Gate, source: Source | None, report: InstallReport) -> None:
     if report.tip is None:
         report.next_step = f"git push {remote} {shell_word(report.branch)}"
         return
+    report.suggestions = suggest_checks(gate, report.tip, command)
     report.next_step = f'{command} ticket new "What you want done"'
+
+
+def suggest_checks(gate: Gate, tip: str, command: str) -> list[str]:
+    """Lines for the user to run. Set-up runs the project's own code, so nothing is set unasked."""
+    if gate.config.checks:
+        return []
+    lines = propose(gate.git, tip).commands(with_setup=not gate.config.runner.setup)
+    return [command + line.removeprefix("gatekeeper") for line in lines]
 
 
 def _unlanded(source: Source, report: InstallReport, remote: str) -> list[Problem]:

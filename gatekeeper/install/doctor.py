@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass, field
+from functools import partial
 
 from gatekeeper.core.layout import Layout
 from gatekeeper.core.log import Log
@@ -15,8 +16,11 @@ from gatekeeper.install.repair import repair
 from gatekeeper.install.surroundings import surroundings
 from gatekeeper.install.target import CHECKOUT, SEEDED_AT
 from gatekeeper.install.topic import Topic, examine
+from gatekeeper.install.trial import run_trial
 from gatekeeper.install.user_git import Progress, require_git
 from gatekeeper.store.gate import Gate
+
+CHECKS = "checks"
 
 
 @dataclass
@@ -35,6 +39,11 @@ class Diagnosis:
     def warnings(self) -> list[Problem]:
         return [warning for topic in self.topics for warning in topic.warnings]
 
+    @property
+    def is_on(self) -> bool:
+        """A check that fails is the project's problem, not the gate's."""
+        return not any(topic.problems for topic in self.topics if topic.name != CHECKS)
+
     def as_json(self) -> dict[str, object]:
         lists = {
             "problems": self.problems,
@@ -51,7 +60,9 @@ class Diagnosis:
         }
 
 
-def diagnose(layout: Layout, *, fix: bool = False, progress: Progress | None = None) -> Diagnosis:
+def diagnose(
+    layout: Layout, *, fix: bool = False, checks: bool = False, progress: Progress | None = None
+) -> Diagnosis:
     progress = progress or (lambda _: None)
     require_git()
     diagnosis, state = Diagnosis(layout.repo), Examination(layout)
@@ -62,21 +73,17 @@ def diagnose(layout: Layout, *, fix: bool = False, progress: Progress | None = N
     diagnosis.topics = [*state.topics, examine("proof", state.prove)]
     if state.config:
         diagnosis.topics += surroundings(state.config, state.meta.get(CHECKOUT))
-    problems, warnings = ([found.code for found in kind] for kind in (diagnosis.problems, diagnosis.warnings))
-    Log(layout.log).info(
-        "doctor", problems=problems, warnings=warnings, fixed=[f.code for f in diagnosis.fixed]
-    )
+    if checks and diagnosis.is_on:
+        diagnosis.topics.append(examine(CHECKS, partial(run_trial, layout, progress)))
+    Log(layout.log).info("doctor", **diagnosis.as_json())
     return diagnosis
 
 
 def _can_repair(state: Examination) -> bool:
-    """Not before the seed, which hooks would refuse, and not over the hooks of a newer release."""
-    seeded = (
-        SEEDED_AT in state.meta if state.has("install-unfinished") else os.path.exists(state.layout.config)
-    )
-    return (seeded or os.path.exists(state.layout.hook_env)) and not any(
-        map(state.has, ("database-newer", "git-config"))
-    )
+    if state.has("database-newer") or state.has("git-config"):  # a newer release's hooks must stay
+        return False
+    # Before the seed there is nothing to repair, and the hooks would refuse the seeding push.
+    return SEEDED_AT in state.meta or os.path.exists(state.layout.hook_env)
 
 
 def _repair(before: Examination, diagnosis: Diagnosis) -> Examination:

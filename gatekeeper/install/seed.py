@@ -2,8 +2,13 @@
 
 from __future__ import annotations
 
+import os
 import shlex
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 from gatekeeper.core.errors import GateError
 from gatekeeper.core.git import Git
@@ -13,12 +18,11 @@ from gatekeeper.install.history import branch_tips, choose_branch, has_commits, 
 from gatekeeper.install.probe import push_command
 from gatekeeper.install.problem import Problem, some
 from gatekeeper.install.source import Source, left_behind
-from gatekeeper.install.user_git import Progress, transfer
+from gatekeeper.install.user_git import Progress, transfer, user_git
 from gatekeeper.policy.names import HEADS, TAGS, parse_id
 from gatekeeper.policy.refs import look_alike
 
 REPLACED = "refs/gatekeeper/replaced/"
-_REFS_PER_PUSH = 2000  # keeps the command line short
 # For this one push: old history may fail fsck, and an adopted repository may deny a replacement.
 _LENIENT = (
     "receive.fsckObjects=false",
@@ -92,23 +96,39 @@ def keep_old_tips(git: Git, displaced: dict[str, str], seed: Seed) -> dict[str, 
 def push_refs(source: Source, refs: dict[str, str], gate: Git, progress: Progress) -> list[str]:
     """Push those that the gate lacks, and return their names."""
     present = read_refs(gate, "refs/")
-    missing = [ref for ref, sha in refs.items() if present.get(ref) != sha]
-    receive_pack = shlex.join(
-        ["git", *(word for setting in _LENIENT for word in ("-c", setting)), "receive-pack"]
-    )
-    for start in range(0, len(missing), _REFS_PER_PUSH):
-        progress(f"Seeding from {source.label}")
-        specs = [f"+{refs[ref]}:{ref}" for ref in missing[start : start + _REFS_PER_PUSH]]
-        options = ["--progress", f"--receive-pack={receive_pack}", gate.git_dir]
-        failure = transfer([*push_command(source.head_dir), *options, *specs], progress)
-        # The push of an install that was killed can outlive it, and win the race with the same refs.
-        if failure and not refs.items() <= read_refs(gate, "refs/").items():
-            raise GateError(
-                "seed-failed",
-                f"The seeding push from {source.label} failed:\n{failure}",
-                "Correct that, then run the same install again: it carries on from here.",
-            )
-    return missing
+    missing = {ref: sha for ref, sha in refs.items() if present.get(ref) != sha}
+    if not missing:
+        return []
+    progress(f"Seeding from {source.label}")
+    lenient = [word for setting in _LENIENT for word in ("-c", setting)]
+    options = ["--progress", f"--receive-pack={shlex.join(['git', *lenient, 'receive-pack'])}"]
+    with _view_of(source, missing) as view:
+        objects = {"GIT_OBJECT_DIRECTORY": os.path.join(source.git_dir, "objects")}
+        failure = transfer([*push_command(view), *options, gate.git_dir, "+refs/*:refs/*"], progress, objects)
+    # The push of an install that was killed can outlive it, and win the race with the same refs.
+    if failure and not refs.items() <= read_refs(gate, "refs/").items():
+        raise GateError(
+            "seed-failed",
+            f"The seeding push from {source.label} failed:\n{failure}",
+            "Correct that, then run the same install again: it carries on from here.",
+        )
+    gate.run("pack-refs")  # the tags, which every later push has to list
+    return list(missing)
+
+
+@contextmanager
+def _view_of(source: Source, refs: dict[str, str]) -> Iterator[str]:
+    """A git directory with only these refs. Naming each in a refspec would take git quadratic time."""
+    with tempfile.TemporaryDirectory(prefix="gatekeeper-seed-") as folder:
+        view = Path(folder)
+        (view / "refs").mkdir()
+        (view / "HEAD").write_text("ref: refs/heads/none\n")
+        (view / "packed-refs").write_bytes(to_git("".join(f"{sha} {ref}\n" for ref, sha in refs.items())))
+        # A partial clone's settings say where to fetch the objects that it lacks.
+        user_git(
+            "config", "--file", str(view / "config"), "include.path", os.path.join(source.git_dir, "config")
+        )
+        yield folder
 
 
 def _is_reserved(ref: str, branch: str) -> bool:

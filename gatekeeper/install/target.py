@@ -13,6 +13,7 @@ from gatekeeper.install.formats import is_git_dir, require_supported
 from gatekeeper.install.problem import install_command
 from gatekeeper.install.settings import is_true, read_settings
 from gatekeeper.install.source import Source, local_repository
+from gatekeeper.policy.names import shell_word
 from gatekeeper.store.installs import read_meta
 
 # Keys in `meta`.
@@ -68,12 +69,12 @@ def linked_worktrees(git_dir: str) -> list[str]:
 def require_permission_to_convert(layout: Layout, repository: Source) -> None:
     files = repository.checkout and os.listdir(layout.repo) != [".git"]
     if files or not repository.checkout or linked_worktrees(repository.git_dir):
+        in_place = f"To guard the checkout where it is: cd {shell_word(layout.repo)} && gatekeeper install"
         raise GateError(
             "needs-convert",
             f"{layout.repo} has {'working files' if files else 'a work tree'}, and a gate must have none. "
-            "To guard a checkout and leave it as it is, run `gatekeeper install` in it with no path.",
-            "To put the gate at this path, and move what is there now to a folder beside it: "
-            + install_command(layout.repo, "--convert"),
+            "With --convert, what is there now moves to a folder beside it, and the gate takes its place.",
+            in_place if files else install_command(layout.repo, "--convert"),
         )
 
 

@@ -42,12 +42,12 @@ def user_git(*args: str) -> str | None:
     return None if status else output
 
 
-def transfer(args: list[str], progress: Progress) -> str | None:
+def transfer(args: list[str], progress: Progress, env: dict[str, str] | None = None) -> str | None:
     """Run a clone or push, passing on git's meter. Returns what git said if it failed."""
     said = []
     with subprocess.Popen(
         ["git", *args],
-        env=_environment(None),
+        env=_environment(env),
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,

@@ -214,6 +214,13 @@ def test_unreadable_git_settings_are_named(gated):
     assert codes(gated.doctor("--fix")["problems"]) == ["git-config", "probe-failed"]
 
 
+def test_an_older_database_refuses_pushes_until_it_is_migrated(gated):
+    set_format(gated, 0)
+    assert "doctor --fix" in gated.refused("gate-broken", gated.unreviewed()).err
+    assert codes(gated.doctor("--fix")["fixed"]) == ["database-older"]
+    gated.assert_guarded()
+
+
 def test_a_newer_releases_gate_is_not_touched(gated):
     set_format(gated, 99)
     hook = script(gated.gate / "hooks" / "update", "# from the future")
@@ -229,6 +236,15 @@ def test_a_missing_agent_or_sandbox_is_only_a_warning(gated, home):
     assert report["ok"]
     assert codes(report["warnings"]) == ["no-sandbox", "agent-not-installed", "stale-default-agent"]
     assert "opencode.json" in report["warnings"][2]["message"]
+
+
+def test_checks_are_tried_only_on_request(gated):
+    assert "no-checks" in codes(gated.doctor("--checks")["warnings"])
+    gated.configure(checks__there__run="test -f README.md", checks__absent__run="echo not here; false")
+    assert gated.doctor()["ok"]
+    (problem,) = gated.doctor("--checks")["problems"]
+    assert problem["message"].startswith("absent did not pass on main")
+    assert b"not here" in subprocess.run(problem["next"], shell=True, capture_output=True).stdout
 
 
 class TestAfterAMove:

@@ -1,6 +1,7 @@
 """Making a gate from a checkout, a URL or nothing."""
 
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -203,6 +204,17 @@ def test_the_users_git_habits_do_not_reach_the_gate(site, home):
         "update",
     ]
     site.refused("unreviewed", "--no-verify", "--no-signed", site.unreviewed())
+
+
+def test_checks_are_proposed_as_lines_to_run_and_never_set_unasked(site):
+    site.commit({"go.mod": "module example.com/app\n", "app_test.go": "package app\n"})
+    lines = site.install(site.gate, "--from", site.checkout, cwd=site.root)["suggestions"]
+    with site.open() as gate:
+        assert not gate.config.checks and not gate.config.runner.setup
+        for line in lines:
+            site.cli(*shlex.split(line)[1:], cwd=site.root)
+        assert "go test" in gate.config.checks["tests"].run
+    assert site.install()["suggestions"] == []
 
 
 def test_a_partial_clone_gives_a_whole_gate(site):

@@ -17,23 +17,25 @@ _COLUMN = 10
 
 @click.command(short_help="Check that the gate is really on, and repair it.")
 @click.option("--fix", is_flag=True, help="Repair what can be repaired. Nothing is deleted.")
+@click.option("--checks", is_flag=True, help="Also try set-up and every check on the protected branch.")
 @json_option
-def command(fix: bool, as_json: bool) -> int:
+def command(fix: bool, checks: bool, as_json: bool) -> int:
     """Check that the gate is really on, and prove it with a push that cannot do harm.
 
-    Exits 1 if the gate cannot be relied on. A missing agent or sandbox is only a warning.
+    Exits 1 if the gate cannot be relied on, or a required check fails. A missing agent or sandbox is only a warning.
 
     \b
     Examples:
       gatekeeper doctor
-      gatekeeper doctor --fix    after an upgrade, or when the gate was moved
+      gatekeeper doctor --fix     after an upgrade, or when the gate was moved
+      gatekeeper doctor --checks  see that the checks work in the sandbox
     """
     from gatekeeper.core.layout import Layout
     from gatekeeper.install.doctor import diagnose
 
     layout = Layout(gate_path())
     with output.progress("Examining the gate") as progress:
-        diagnosis = diagnose(layout, fix=fix, progress=progress)
+        diagnosis = diagnose(layout, fix=fix, checks=checks, progress=progress)
     if as_json:
         output.print_json(diagnosis.as_json())
     else:
@@ -54,7 +56,7 @@ def _show(diagnosis: Diagnosis) -> None:
     steps = list(dict.fromkeys(problem.next_step for problem in diagnosis.problems))
     for topic in diagnosis.topics:
         _show_topic(topic, steps)
-    if diagnosis.problems:
+    if not diagnosis.is_on:
         output.say(
             (f"The gate cannot be relied on: {count(len(diagnosis.problems), 'problem')}.", "bold red")
         )

@@ -51,10 +51,10 @@ def command(
 
     \b
     Examples:
-      gatekeeper install                                 a gate for this checkout
-      gatekeeper install /srv/app.git --from ~/code/app  choose where the gate lives
-      gatekeeper install /srv/app.git                    adopt a bare repository
-      gatekeeper install /srv/new.git --empty            a new project
+      gatekeeper install                            a gate for this checkout
+      gatekeeper install /srv/app.git --from ~/app  choose where the gate lives
+      gatekeeper install /srv/app.git               adopt a bare repository
+      gatekeeper install /srv/new.git --empty       a new project
     """
     from gatekeeper.install.installer import InstallOptions, install
 
