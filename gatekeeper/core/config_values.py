@@ -93,7 +93,8 @@ def dollars(value: object) -> float:
 
 def branch_name(value: object) -> str:
     name = text(value)
-    if not name or _BAD_IN_REF.search(name) or name in ("HEAD", "@") or name.startswith(("refs/", "for/")):
+    reserved = name in ("", "HEAD", "@") or name.startswith(("refs/", "for/"))
+    if reserved or _BAD_IN_REF.search(name) or not name.isprintable():
         raise ValueError(f'must hold plain branch names, like "main"; {name!r} is not one')
     if parse_id(name, "T", bare=False) is not None:
         raise ValueError(f"must not hold {name!r}, which is how tickets are named")

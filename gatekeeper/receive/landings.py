@@ -114,8 +114,11 @@ class Division:
                 yield MERGE, position, revision, ticket
         named = [self._open_revisions("r.ticket = ?", ticket) for ticket in commit.tickets]
         if len(commit.parents) == 1:
+            # A ticket's own revision is that revision, even if a newer one has the same files.
+            itself = {ticket for end, _, ticket, _ in ahead if end == position}
             for revision, ticket in self._squashes(tip, commit, named):
-                yield SQUASH, position, revision, ticket
+                if ticket not in itself or any(found[:2] == (position, revision) for found in ahead):
+                    yield SQUASH, position, revision, ticket
         # What follows cannot pass. It only gives a better reason than "unreviewed".
         yield from ((FAST_FORWARD, end, revision, ticket) for end, revision, ticket, _ in reversed(ahead))
         if len(commit.parents) == 1:

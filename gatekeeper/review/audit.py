@@ -100,7 +100,7 @@ def _unrecorded(gate: Gate) -> Iterator[Finding]:
     """The hooks read the review tables, so those must say exactly what the ledger says."""
     with gate.transaction():
         stored, entries = Counter(ledger.stored_decisions(gate)), ledger.entries_of(gate, "review", "waiver")
-    recorded = Counter(
+    recorded = Counter[tuple[Any, ...]](
         (
             entry.ticket or 0,
             entry.detail.get("action", "waiver"),
@@ -132,7 +132,9 @@ def _stray(gate: Gate, branch: str, move: Move) -> Finding:
         what = f"was started at {move.new[:12]}"
     else:
         what = f"moved from {move.old[:12]} to {move.new[:12]}"
-    message = f"{branch} {what} behind the hooks' back" + (f", {move.witness}." if move.witness else ".")
+    message = f"{branch} {what} behind the hooks' back" + (
+        f", at {move.at}Z by {move.by}." if move.at else "."
+    )
     if old and new and not gate.git.is_ancestor(old, new):
         message += f" That dropped {count(_commits_between(gate, new, old), 'commit')}."
     name = f"deleted-{move.old[:12]}" if move.new == ZERO else move.new[:12]

@@ -20,7 +20,8 @@ from gatekeeper.store.ledger import Entry, entries_of
 class Move:
     old: str
     new: str
-    witness: str = ""  # who and when, if git's reflog saw it
+    at: str = ""  # when and by whom, if git's reflog saw it
+    by: str = ""
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,8 @@ def trace_branch(gate: Gate, branch: str) -> BranchHistory:
     # A branch that was free before it was protected has no seed of its own.
     position = first if first != ZERO and is_landed(gate, first) else ZERO
     start = position if position != ZERO else recorded[0].new if recorded else None
-    strays = list(_stray_moves(gate, branch, _since(reflog, start)))
+    installs = entries_of(gate, "install")
+    strays = list(_stray_moves(gate, branch, _since(reflog, start, installs[0].at if installs else "")))
     for move in owned_up:
         if twin := next((stray for stray in strays if (stray.old, stray.new) == (move.old, move.new)), None):
             strays.remove(twin)
@@ -89,16 +91,19 @@ def _still_picture(gate: Gate, branch: str) -> tuple[str, list[Move], list[Entry
 def _reflog(gate: Gate, branch: str) -> Iterator[Move]:
     path = Path(gate.layout.repo, "logs", HEADS + branch)
     for line in from_git(path.read_bytes()).split("\n") if path.is_file() else ():
-        head, _, action = line.partition("\t")
-        words = head.split(" ")
+        words = line.partition("\t")[0].split(" ")
         if len(words) >= 5 and words[-2].isdecimal() and words[0] != words[1]:
-            when = time.strftime("%Y-%m-%d %H:%M:%SZ", time.gmtime(int(words[-2])))
-            yield Move(words[0], words[1], one_line(f"by {' '.join(words[2:-2])} at {when} {action}"))
+            when = time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime(int(words[-2])))
+            yield Move(words[0], words[1], when, one_line(" ".join(words[2:-2])))
 
 
-def _since(reflog: list[Move], start: str | None) -> list[Move]:
-    arrived = next((index for index, move in enumerate(reflog) if move.new == start), -1)
-    return reflog[arrived + 1 :] if start else []
+def _since(reflog: list[Move], start: str | None, installed_at: str) -> list[Move]:
+    """Leaves out what happened to the branch before the gate protected it."""
+    recent = [move for move in reflog if move.at >= installed_at[:19]] if start else []
+    for index, move in enumerate(recent):
+        if start in (move.old, move.new):
+            return recent[index + (move.new == start) :]
+    return recent
 
 
 def _stray_moves(gate: Gate, branch: str, reflog: list[Move]) -> Iterator[Move]:

@@ -36,21 +36,21 @@ def latest_entries(
 
 
 def broken_links(gate: Gate) -> Iterator[int]:
-    """The entries that were changed, or that follow a removed one."""
+    """The entries that were changed or removed."""
+    # SQLite never gives an id out twice, so a removal from the end leaves a gap too.
+    issued = gate.db.execute("SELECT seq FROM sqlite_sequence WHERE name = 'ledger'").fetchall()
     previous, last = "", 0
-    for last, *fields, stored in gate.db.execute(
+    for number, *fields, stored in gate.db.execute(
         "SELECT id, at, kind, actor, ticket, detail, hash FROM ledger ORDER BY id"
     ):
-        if entry_hash(previous, *fields) != stored:
-            yield last
-        previous = stored
-    # SQLite remembers the highest id that it ever gave out, which shows a removal from the end.
-    issued = gate.db.execute("SELECT seq FROM sqlite_sequence WHERE name = 'ledger'").fetchone()
-    if issued and issued[0] > last:
+        if number != last + 1 or entry_hash(previous, *fields) != stored:
+            yield last + 1
+        previous, last = stored, number
+    if issued and issued[0][0] > last:
         yield last + 1
 
 
-def stored_decisions(gate: Gate) -> list[tuple[int, str, str, str]]:
+def stored_decisions(gate: Gate) -> list[tuple[Any, ...]]:
     """(ticket, what, actor, what it is about) for each review and waiver that the hooks would read."""
     rows = gate.db.execute(
         "SELECT reviews.ticket, kind, actor, sha FROM reviews JOIN revisions ON revisions.id = revision"

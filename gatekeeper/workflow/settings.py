@@ -47,7 +47,7 @@ def set_setting(gate: Gate, key: str, text: str) -> None:
                 return replace_text(gate, _with(gate, key, value["value"]))
             except GateError as error:
                 # `config set checks.ok.run true` means the command `true`.
-                if isinstance(value["value"], list | dict) or f"{key} must be text" not in error.message:
+                if isinstance(value["value"], list | dict) or not _wants_text(error):
                     raise
         return replace_text(gate, _with(gate, key, text))
 
@@ -102,6 +102,10 @@ def _require_reviewed_branches(gate: Gate, config: Config) -> None:
                 f"{branch} holds commits that were never reviewed. Delete it, protect it, and start it again."
             )
             raise GateError("unreviewed", reason, f"gatekeeper branch delete {shell_word(branch)}")
+
+
+def _wants_text(error: GateError) -> bool:
+    return "must be text" in error.message or "must be a table of text" in error.message
 
 
 def _overlay(values: dict[str, Any], written: dict[str, Any]) -> None:

@@ -1,0 +1,265 @@
+"""Random histories and reviews, pushed for real, against a simple model of the landing rule.
+
+The model shares no code with the product and never asks git for a merge: a tree is a dict, every file is one
+line, and a division of the pushed line is found by trying them all.
+"""
+
+import os
+import random
+from dataclasses import dataclass, field
+
+import pytest
+
+from gatekeeper.core.errors import GateError
+from gatekeeper.review import reviews
+from gatekeeper.review.submit import submit_commit
+from gatekeeper.review.tickets import open_ticket
+from gatekeeper.store.tickets import get_ticket
+
+SEEDS = range(int(os.environ.get("GATEKEEPER_TEST_SEEDS", "3")))
+FILES = "abcdef"
+PEOPLE = ("dev", "ann", "bob")
+
+
+@dataclass(eq=False)
+class Commit:
+    sha: str
+    files: dict
+    parents: list
+
+    def ancestry(self):
+        return {self}.union(*(parent.ancestry() for parent in self.parents))
+
+
+@dataclass(eq=False)
+class Revision:
+    commits: list  # on top of the base, oldest first
+    base: Commit
+
+    @property
+    def head(self):
+        return self.commits[-1]
+
+    def steps(self):
+        return list(zip([self.base, *self.commits], self.commits, strict=False))
+
+
+@dataclass(eq=False)
+class Ticket:
+    number: int
+    revisions: list = field(default_factory=list)
+    votes: dict = field(default_factory=dict)  # person -> the approved revision, or "no"
+    landed: bool = False
+
+
+def replay(base, change, onto):
+    result = {}
+    for name in {*base, *change, *onto}:
+        old, ours, theirs = base.get(name), onto.get(name), change.get(name)
+        if old != ours and old != theirs and ours != theirs:
+            return None
+        result[name] = theirs if old == ours else ours
+    return {name: value for name, value in result.items() if value is not None}
+
+
+class Model:
+    def __init__(self, approvals, self_approval):
+        self.approvals, self.self_approval = approvals, self_approval
+        self.tickets = []
+
+    def division(self, tip, line, used=()):
+        """The tickets that land, or None if the push must be refused."""
+        if not line:
+            return list(used)
+        if line[0].parents[0] is not tip:
+            return None
+        for ticket in self.tickets:
+            if ticket.landed or ticket in used:
+                continue
+            head, first, shapes = ticket.revisions[-1].head, line[0], []
+            if head in line:
+                shapes.append((line.index(head), False))
+            if first.parents[1:] == [head]:
+                shapes.append((0, False))
+            if len(first.parents) == 1 and first not in [old.head for old in ticket.revisions[:-1]]:
+                shapes.append((0, True))
+            for end, squashed in shapes:
+                if self.may_land(ticket, tip, line[end], squashed):
+                    rest = self.division(line[end], line[end + 1 :], (*used, ticket))
+                    if rest is not None:
+                        return rest
+        return None
+
+    def may_land(self, ticket, tip, landing, squashed):
+        newest = ticket.revisions[-1]
+        if (
+            landing.files != replay(newest.base.files, newest.head.files, tip.files)
+            or landing.files == tip.files
+        ):
+            return False
+        if "no" in ticket.votes.values():
+            return False
+        voters = [person for person in ticket.votes if self.self_approval or person != "dev"]
+        return sum(self.covers(ticket.votes[person], newest, squashed) for person in voters) >= self.approvals
+
+    @staticmethod
+    def covers(approved, newest, squashed):
+        def same(before, after):
+            return replay(before[0].files, before[1].files, after[0].files) == after[1].files
+
+        if not same((approved.base, approved.head), (newest.base, newest.head)):
+            return False
+        one_for_one = len(approved.commits) == len(newest.commits)
+        return squashed or (one_for_one and all(map(same, approved.steps(), newest.steps())))
+
+
+class Play:
+    def __init__(self, world, gate, seed):
+        self.world, self.gate, self.random = world, gate, random.Random(seed)
+        self.model = Model(approvals=1 + (seed % 4 == 2), self_approval=seed % 2 == 0)
+        world.configure(
+            review__approvals=self.model.approvals,
+            review__self_approval=self.model.self_approval,
+            flags__off=["undoes-landed"],
+        )
+        self.seed_entries = gate.git.run("ls-tree", "main")
+        self.tip, self.made, self.verdicts = Commit(world.tip(), {}, []), 0, []
+
+    def commit(self, files, parents, message="Work"):
+        git, entries = self.gate.git, self.seed_entries
+        for name, value in files.items():
+            blob = git.text("hash-object", "-w", "--stdin", data=f"{name} {value}\n".encode())
+            entries += f"100644 blob {blob}\t{name}\n".encode()
+        self.made += 1
+        sha = git.commit_tree(
+            git.text("mktree", data=entries), [one.sha for one in parents], f"{self.made} {message}\n"
+        )
+        return Commit(sha, files, parents)
+
+    def edited(self, files):
+        name = self.random.choice(FILES)
+        if name in files and self.random.random() < 0.2:
+            return {other: value for other, value in files.items() if other != name}
+        return {**files, name: self.random.getrandbits(32)}
+
+    def submit(self, ticket, base, trees):
+        if None in trees or trees[-1] == base.files:
+            return
+        commits = []
+        for files in trees:
+            commits.append(self.commit(files, [commits[-1] if commits else base]))
+        if ticket is None:
+            ticket = Ticket(open_ticket(self.gate, "Work").id)
+            self.model.tickets.append(ticket)
+        submit_commit(self.gate, get_ticket(self.gate, ticket.number), commits[-1].sha)
+        ticket.revisions.append(Revision(commits, base))
+
+    def new_ticket(self):
+        first = self.edited(self.tip.files)
+        self.submit(None, self.tip, [first, self.edited(first)][: self.random.randint(1, 2)])
+
+    def revise(self, ticket):
+        old = ticket.revisions[-1]
+        trees = [commit.files for commit in old.commits]
+        rebased = [replay(old.base.files, files, self.tip.files) for files in trees]
+        ways = [
+            (old.base, trees),
+            (old.base, [*trees[:-1], self.edited(trees[-1])]),
+            (old.base, [self.edited(old.base.files), trees[-1]]),
+            (self.tip, rebased),
+            (self.tip, rebased[-1:]),
+        ]
+        self.submit(ticket, *self.random.choice(ways))
+
+    def review(self, ticket):
+        person, action = (
+            self.random.choice(PEOPLE),
+            self.random.choice(["approve"] * 7 + ["no", "revoke", "dismiss"]),
+        )
+        vote = ticket.votes.get(person)
+        allowed = {
+            "approve": self.model.self_approval or person != "dev",
+            "no": True,
+            "revoke": vote not in (None, "no"),
+            "dismiss": vote == "no",
+        }[action]
+        with self.world.open(person) as gate:
+            stored = get_ticket(gate, ticket.number)
+            act = {
+                "approve": lambda: reviews.approve(gate, stored),
+                "no": lambda: reviews.request_changes(gate, stored, "No"),
+                "revoke": lambda: reviews.revoke(gate, stored),
+                "dismiss": lambda: reviews.dismiss(gate, stored, person, "Gone"),
+            }[action]
+            if not allowed:
+                with pytest.raises(GateError):
+                    act()
+                return
+            act()
+        if action in ("approve", "no"):
+            ticket.votes[person] = ticket.revisions[-1] if action == "approve" else "no"
+        else:
+            del ticket.votes[person]
+
+    def landing(self, ticket, tip):
+        revision = (
+            ticket.revisions[-1] if self.random.random() < 0.85 else self.random.choice(ticket.revisions)
+        )
+        shape = self.random.choice(["fast-forward", "merge", "squash", "trailer"])
+        if shape == "fast-forward" and (revision.base is tip or self.random.random() < 0.2):
+            return revision.head
+        files = replay(revision.base.files, revision.head.files, tip.files) or revision.head.files
+        if self.random.random() < 0.1:
+            files = self.edited(files)
+        if shape == "merge":
+            return self.commit(files, [tip, revision.head][:: -1 if self.random.random() < 0.1 else 1])
+        named = self.random.choice([ticket, ticket, *self.model.tickets[-1:]])
+        return self.commit(
+            files, [tip], f"Landing\n\nTicket: T-{named.number}" if shape == "trailer" else "Landing"
+        )
+
+    def push(self, tickets):
+        new = self.tip
+        for ticket in tickets:
+            new = self.landing(ticket, new)
+        if self.random.random() < 0.05:
+            new = self.commit(self.edited(new.files), [new])
+        line, known = [new], self.tip.ancestry()
+        while line[0].parents and line[0].parents[0] not in known:
+            line.insert(0, line[0].parents[0])
+        expected = self.model.division(self.tip, line)
+        result = self.world.push("--force", f"{new.sha}:refs/heads/main", cwd=self.world.gate)
+        assert (result.status == 0) == (expected is not None), result.err
+        assert "gate-broken" not in result.err
+        self.verdicts.append(expected is not None)
+        if expected is not None:
+            self.tip = new
+            self.gate.settle()
+            for ticket in self.model.tickets:
+                ticket.landed = get_ticket(self.gate, ticket.number).state == "merged"
+            assert all(ticket.landed for ticket in expected)
+        assert self.gate.tip("main") == self.tip.sha
+
+    def turn(self):
+        waiting = [ticket for ticket in self.model.tickets if not ticket.landed]
+        dice = self.random.random()
+        if len(waiting) < 2 or (len(waiting) < 4 and dice < 0.1):
+            self.new_ticket()
+        elif dice < 0.25:
+            self.revise(self.random.choice(waiting))
+        elif dice < 0.7:
+            self.review(self.random.choice(waiting))
+        else:
+            self.push(self.random.sample(waiting, self.random.choice([1, 1, 1, 2])))
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_the_hooks_agree_with_the_model(world, seed):
+    if seed % 3 == 1:
+        (world.gate / "hooks" / "pre-receive").unlink()
+    with world.open() as gate:
+        play = Play(world, gate, seed)
+        while len(play.verdicts) < 25 or (play.verdicts.count(True) < 2 and len(play.verdicts) < 200):
+            play.turn()
+    assert set(play.verdicts) == {True, False}
+    assert world.json("audit")["clean"]

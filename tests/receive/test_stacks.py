@@ -1,0 +1,115 @@
+"""Tickets that build on one another."""
+
+import pytest
+
+
+def stack(world, lower=None, upper=None):
+    world.ticket(lower or {"a": "a"}, "Lower")
+    below = world.head()
+    world.ticket(upper or {"b": "b"}, "Upper", on=below)
+    return below, world.head()
+
+
+def squash(world, commit):
+    world.start()
+    world.git("merge", "-q", "--squash", commit)
+    world.commit({}, "Squashed")
+
+
+@pytest.mark.parametrize("fate", ["unapproved", "rejected", "closed"])
+def test_the_upper_ticket_cannot_bring_the_lower_one(world, fate):
+    _, upper = stack(world)
+    world.approve("T-2")
+    if fate == "rejected":
+        world.cli("review", "T-1", "--request-changes", "-m", "No")
+    if fate == "closed":
+        world.cli("ticket", "close", "T-1")
+    assert world.blockers("T-2") == ["depends-on"]
+    world.refused("not-approved" if fate != "closed" else "depends-on", f"{upper}:main")
+    squash(world, upper)
+    world.refused("depends-on", "HEAD:main")
+    world.start()
+    world.git("merge", "-q", "--no-ff", "-m", "Merge", upper)
+    world.refused("depends-on", "HEAD:main")
+
+
+def test_an_approved_stack_lands_in_one_push(world):
+    stack(world)
+    world.approve("T-1")
+    world.approve("T-2")
+    world.accepted("HEAD:main")
+    assert (world.state("T-1"), world.state("T-2")) == ("merged", "merged")
+
+
+def test_a_stack_submitted_from_the_top_has_the_same_order(world):
+    lower = world.commit({"a": "a"})
+    world.ticket({"b": "b"}, "Upper", on=lower)
+    world.accepted(f"{lower}:refs/for/main")
+    assert world.blockers("T-1") == ["depends-on", "not-approved"]
+    assert world.blockers("T-2") == ["not-approved"]
+
+
+def test_a_deletion_that_the_diff_never_showed_does_not_land(world):
+    lower, upper = stack(world, {"a": "a"}, {"a": None, "b": "b"})
+    assert [file["path"] for file in world.json("diff", "T-2")["files"]] == ["b"]
+    world.approve("T-1")
+    world.approve("T-2")
+    world.accepted(f"{lower}:main")
+    world.refused("tree-mismatch", f"{upper}:main")
+
+
+def test_after_the_lower_ticket_is_squashed_the_upper_lands_only_its_own_part(world):
+    lower, upper = stack(world)
+    world.approve("T-1")
+    world.approve("T-2")
+    squash(world, lower)
+    world.accepted("HEAD:main")
+    world.git("merge", "-q", "--no-ff", "-m", "Merge", upper)
+    world.refused("depends-on", "HEAD:main")
+    assert world.blockers("T-2") == []
+    world.git("rebase", "-q", "--onto", world.tip(), lower, upper)
+    world.submit("T-2")
+    world.accepted("HEAD:main")
+
+
+def test_a_reverted_lower_ticket_does_not_come_back(world):
+    lower, upper = stack(world)
+    world.approve("T-1")
+    world.approve("T-2")
+    squash(world, lower)
+    world.accepted("HEAD:main")
+    world.land({"a": None}, "Revert")
+    squash(world, upper)
+    world.refused("depends-on", "HEAD:main")
+
+
+def test_an_abandoned_revision_of_the_lower_ticket_does_not_land(world):
+    _, upper = stack(world, {"bad": "x"})
+    world.start()
+    world.commit({"good": "x"})
+    world.submit("T-1")
+    world.approve("T-1")
+    world.accepted("HEAD:main")
+    world.approve("T-2")
+    squash(world, upper)
+    assert "gatekeeper ticket update T-2" in world.refused("depends-on", "HEAD:main").err
+
+
+def test_after_holds_a_landing_even_within_one_push(world):
+    world.approve(world.ticket({"a": "a"}))
+    first = world.head()
+    world.approve(world.ticket({"b": "b"}, after=["T-1"]))
+    second = world.head()
+    world.refused("depends-on", "HEAD:main")
+    world.git("merge", "-q", "--no-ff", "-m", "Wrong order", first)
+    world.refused("depends-on", "HEAD:main")
+    world.start(first)
+    world.git("merge", "-q", "--no-ff", "-m", "Right order", second)
+    world.accepted("HEAD:main")
+
+
+def test_tickets_cannot_wait_for_each_other(world):
+    world.ticket({"a": "a"})
+    world.ticket({"b": "b"}, after=["T-1"])
+    world.fails("bad-after", "ticket", "edit", "T-1", "--after", "T-2")
+    assert world.json("ticket", "show", "T-1")["after"] == []

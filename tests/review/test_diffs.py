@@ -1,0 +1,56 @@
+"""The reviewer sees the whole change, whatever the repository says about itself."""
+
+from tests.support.world import LINES
+
+
+def files(world, *options, **who):
+    return {file["path"]: file for file in world.json("diff", "T-1", *options, **who)["files"]}
+
+
+def added(file):
+    return [line["text"] for hunk in file["hunks"] for line in hunk["lines"] if line["origin"] == "+"]
+
+
+def test_nothing_in_a_change_can_hide_its_text(world):
+    world.ticket(
+        {
+            ".gitattributes": "* -diff\n",
+            "stray.py": "# a long enough comment to be told from binary data \0\nrun()\n",
+            "wide.ps1": "run\r\n".encode("utf-16"),
+            "latin.txt": b"caf\xe9\n",
+            "image.png": bytes(range(32)) * 4,
+        }
+    )
+    shown = files(world)
+    assert [added(shown[path])[-1] for path in ("stray.py", "wide.ps1", "latin.txt")] == [
+        "run()",
+        "run",
+        "caf\\xe9",
+    ]
+    assert (shown["image.png"]["binary"], shown["image.png"]["new_size"]) == (True, 128)
+
+
+def test_the_printed_diff_applies_with_git(world):
+    (world.checkout / "README.md").chmod(0o755)
+    world.commit({"lines.txt": None, "moved.txt": LINES + "more", "new.txt": "new\n"})
+    world.ticket({}, on=world.head())
+    tree = world.git("rev-parse", "HEAD^{tree}")
+    assert files(world)["moved.txt"]["status"] == "renamed"
+    world.start()
+    world.git("apply", "--index", data=world.cli("diff", "T-1").out.encode())
+    assert world.git("write-tree") == tree
+
+
+def test_since_review_leaves_out_what_main_brought_in(world):
+    world.ticket({"a": "one\n", "b": "b\n"})
+    work = world.head()
+    world.cli("review", "T-1", "--request-changes", "-m", "Two, please", "--at", "a:1", actor="ann")
+    world.fails("no-line", "review", "T-1", "--comment", "-m", "Here", "--at", "a:2")
+    world.land({"from-main": "x\n"})
+    world.git("rebase", "-q", world.tip(), work)
+    world.commit({"a": "two\n"})
+    world.submit("T-1")
+    assert {path: added(file) for path, file in files(world, "--since-review", actor="ann").items()} == {
+        "a": ["two"]
+    }
+    assert set(files(world)) == {"a", "b"}
