@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from gatekeeper.cli import output
 from gatekeeper.cli.diff_view import patch_lines, summary_lines
+from gatekeeper.cli.findings_view import Lines, agent_review_lines, check_lines, flag_lines, quoted
 from gatekeeper.cli.output import Span
 
 if TYPE_CHECKING:
     from gatekeeper.repo.diffs import FileDiff
 
 STATE_STYLES = {"open": "green", "merged": "magenta", "closed": "dim"}
-MOST_FLAGS = 50
 _REVIEW_VERBS = {
     "approve": ("approved", "green"),
     "request-changes": ("asked for changes to", "red"),
@@ -21,7 +21,6 @@ _REVIEW_VERBS = {
     "revoke": ("revoked their approval at", "yellow"),
     "dismiss": ("dismissed {subject}'s request at", "yellow"),
 }
-Lines = Iterator[Sequence[Span]]
 
 
 def heading_lines(view: dict[str, Any]) -> Lines:
@@ -44,18 +43,6 @@ def revision_line(revision: dict[str, Any]) -> list[Span]:
     source = revision["author"] + (f" in {revision['run']}" if revision["run"] else "")
     about = f"  by {source}, {output.ago(revision['created_at'])}"
     return [f"revision {revision['number']}  ", (revision["commit"][:12], "yellow"), (about, "dim")]
-
-
-def flag_lines(flags: list[dict[str, Any]]) -> Lines:
-    # Capped by kind, so that many findings of one kind cannot push another out of sight.
-    codes = list(dict.fromkeys(flag["code"] for flag in flags))
-    shown = [flag for code in codes for flag in [flag for flag in flags if flag["code"] == code][:MOST_FLAGS]]
-    for flag in shown:
-        place = (flag["path"] or "") + (f":{flag['line']}" if flag["line"] and flag["path"] else "")
-        text = (f"{place}  " if place else "") + flag["reason"]
-        yield [(f"  flag {flag['code']}  ", "bold yellow"), text.replace("\n", "\\n")]
-    if len(shown) < len(flags):
-        yield [(f"  and {len(flags) - len(shown):,} more of these kinds; --json lists all", "yellow")]
 
 
 def review_lines(view: dict[str, Any]) -> Lines:
@@ -82,34 +69,43 @@ def standing_lines(view: dict[str, Any]) -> Lines:
         yield [("landed", "magenta"), f" on {view['branch']} as {landing['commit'][:12]} ({landing['how']})"]
     for blocker in view["blockers"]:
         yield [("needs ", "yellow"), (f"[{blocker['code']}] ", "bold"), blocker["message"]]
+    if handover := view["handover"]:
+        yield [("needs you ", "yellow"), (f"[{handover['code']}] ", "bold"), handover["message"]]
     if view["ready"]:
         yield [("ready to land", "bold green")]
-
-
-def next_command(view: dict[str, Any]) -> str | None:
-    if view["blockers"]:
-        return str(view["blockers"][0]["next"])
-    return f"gatekeeper merge {view['id']}" if view["ready"] else None
 
 
 def show_standing(view: dict[str, Any]) -> None:
     for line in standing_lines(view):
         output.say(*line)
-    if command := next_command(view):
-        output.next_step(command)
+    if view["next"]:
+        output.next_step(view["next"])
 
 
-def quoted(text: str) -> Lines:
-    """Set off by a bar, so that nobody's text can pass for gatekeeper's own."""
-    yield from ([("  │ ", "dim"), line] for line in text.split("\n") if text)
+def show_outcome(view: dict[str, Any]) -> None:
+    """After new work: what the gate found wrong with it, then what the ticket still needs."""
+    failed = [check for check in view["checks"] if check["output"]]
+    flags = view["revisions"][-1]["flags"] if view["revisions"] else []
+    for line in (*check_lines(failed), *flag_lines(flags), *agent_review_lines(view["agent_review"])):
+        output.say(*line)
+    show_standing(view)
+
+
+def finding_lines(view: dict[str, Any]) -> Lines:
+    """All that the gate has found out about the newest revision."""
+    if view["revisions"]:
+        yield from check_lines(view["checks"] if view["candidate_tree"] or view["landing"] else [])
+        yield from flag_lines(view["revisions"][-1]["flags"])
+        yield from agent_review_lines(view["agent_review"])
 
 
 def ticket_page(view: dict[str, Any]) -> Lines:
     revisions = [revision_line(revision) for revision in view["revisions"]]
-    flags = flag_lines(view["revisions"][-1]["flags"] if revisions else [])
-    yield from _sections(heading_lines(view), [*revisions, *flags], review_lines(view), standing_lines(view))
-    if command := next_command(view):
-        yield _next(command)
+    yield from _sections(
+        heading_lines(view), revisions, finding_lines(view), review_lines(view), standing_lines(view)
+    )
+    if view["next"]:
+        yield _next(view["next"])
 
 
 def review_page(view: dict[str, Any], files: Sequence[FileDiff], local_name: str | None) -> Lines:
@@ -119,12 +115,16 @@ def review_page(view: dict[str, Any], files: Sequence[FileDiff], local_name: str
     for commit in view["commits"]:
         subject, _, body = commit["message"].partition("\n")
         about += [[(f"  {commit['commit'][:8]} ", "dim"), subject], *quoted(body.strip())]
-    attention = [*standing_lines(view), *flag_lines(revision["flags"])]
+    is_newest = revision is view["revisions"][-1]
+    attention = [
+        *standing_lines(view),
+        *(finding_lines(view) if is_newest else flag_lines(revision["flags"])),
+    ]
     yield from _sections(
         heading_lines(view), about, review_lines(view), attention, summary_lines(files), patch_lines(files)
     )
-    command = next_command(view)
-    if revision is not view["revisions"][-1]:
+    command = view["next"]
+    if not is_newest:
         command = f"gatekeeper review {view['id']}"
     elif command == f"gatekeeper review {view['id']}":
         accepts = "".join(
@@ -135,6 +135,8 @@ def review_page(view: dict[str, Any], files: Sequence[FileDiff], local_name: str
         return
     if command:
         yield from ([], _next(command))
+    if is_newest and view["state"] == "open" and any(check["status"] == "failed" for check in view["checks"]):
+        yield [("or let the agent fix it: ", "dim"), (f"gatekeeper review {view['id']} --fix", "cyan")]
 
 
 def _next(command: str) -> list[Span]:

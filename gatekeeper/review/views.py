@@ -4,15 +4,22 @@ from __future__ import annotations
 
 import dataclasses
 import os
+import re
 from typing import Any
 
+from gatekeeper.core.redact import redact
 from gatekeeper.policy.names import ticket_name
+from gatekeeper.review.checks.view import checks_view, log_tail
 from gatekeeper.review.readiness import Readiness, assess
+from gatekeeper.store.agent_reviews import AgentReview, agent_review_of, handover_of
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.landings import landing_of
 from gatekeeper.store.reviews import list_reviews, list_waivers
 from gatekeeper.store.revisions import Revision, list_flags, list_revisions
 from gatekeeper.store.tickets import Ticket, get_ticket
+
+_UNMET = ("failed", "timed-out", "could-not-run")
+_COLOR_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
 def ticket_summary(ticket: Ticket) -> dict[str, Any]:
@@ -32,21 +39,30 @@ def ticket_view(gate: Gate, ticket: Ticket) -> dict[str, Any]:
     readiness = assess(gate, ticket) if ticket.state == "open" else Readiness([])
     landing, clone = landing_of(gate, ticket.id), gate.layout.clone(ticket.id)
     candidate = readiness.evidence.candidate if readiness.evidence else None
+    revisions = list_revisions(gate, ticket.id)
+    opinion = agent_review_of(gate, revisions[-1]) if revisions else None
+    at_fault = readiness.codes & {"conflict", "check-failed"} or (
+        readiness.blockers and opinion and opinion.blocking
+    )
     return {
         **ticket_summary(ticket),
         "body": ticket.body,
         "clone": clone if os.path.isdir(clone) else None,
         "after": [ticket_name(other) for other in ticket.waits_for],
         "paths": list(ticket.paths),
-        "revisions": [revision_view(gate, revision) for revision in list_revisions(gate, ticket.id)],
+        "revisions": [revision_view(gate, revision) for revision in revisions],
         "reviews": [
             {**dataclasses.asdict(review), "ticket": ticket.name} for review in list_reviews(gate, ticket.id)
         ],
+        "checks": check_results(gate, ticket, readiness),
+        "agent_review": opinion and agent_review_view(opinion),
+        "handover": handover_of(gate, revisions[-1]) if at_fault else None,
         "waivers": list_waivers(gate, ticket.id),
         "approvers": list(landing.approvers if landing else readiness.approvers),
         "candidate_tree": candidate.tree if candidate and candidate.clean else None,
         "blockers": [blocker.as_json() for blocker in readiness.blockers],
         "ready": ticket.state == "open" and not readiness.blockers,
+        "next": next_command(gate, ticket, readiness) if ticket.state == "open" else None,
         "landing": landing
         and {"commit": landing.new, "how": landing.kind, "actor": landing.actor, "at": landing.at},
     }
@@ -67,3 +83,46 @@ def revision_view(gate: Gate, revision: Revision) -> dict[str, Any]:
             for flag in list_flags(gate, revision)
         ],
     }
+
+
+def agent_review_view(review: AgentReview) -> dict[str, Any]:
+    return {**dataclasses.asdict(review), "run": review.run and f"R-{review.run}"}
+
+
+def check_results(gate: Gate, ticket: Ticket, readiness: Readiness | None = None) -> list[dict[str, Any]]:
+    """`checks_view`, with the end of the `output` of each check that did not pass."""
+    if ticket.state == "merged":
+        checks = checks_view(gate, ticket)
+    else:
+        checks = checks_view(gate, ticket, checked_trees(readiness or assess(gate, ticket)))
+    for check in checks:
+        tail = log_tail(gate, check["attempts"][-1]["id"]) if check["status"] in _UNMET else ""
+        check["output"] = redact(_COLOR_CODES.sub("", tail))
+    return checks
+
+
+def checked_trees(readiness: Readiness) -> tuple[str, str]:
+    """The candidate's tree and the tip's. Each is empty where there is none."""
+    if (evidence := readiness.evidence) is None:
+        return "", ""
+    return evidence.candidate.tree if evidence.candidate.clean else "", evidence.tip_tree
+
+
+def landing_command(gate: Gate, ticket: Ticket, readiness: Readiness) -> str | None:
+    """If only checks that the command itself runs are left."""
+    if not readiness.codes <= {"check-missing", "follows-upstream"}:
+        return None
+    return (
+        f"gatekeeper {'upstream publish' if gate.config.rules().follows_upstream else 'merge'} {ticket.name}"
+    )
+
+
+def next_command(gate: Gate, ticket: Ticket, readiness: Readiness) -> str:
+    """A failed check comes before the review: it is not worth reading a change that cannot land."""
+    if command := landing_command(gate, ticket, readiness):
+        return command
+    if "changes-requested" not in readiness.codes:
+        for blocker in readiness.blockers:
+            if blocker.code == "check-failed":
+                return blocker.next_step
+    return readiness.blockers[0].next_step

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from gatekeeper.store.revisions import Revision
     from gatekeeper.store.tickets import Ticket
 
-_ACTIONS = ("approve", "request_changes", "comment", "revoke", "dismiss")
+_ACTIONS = ("approve", "request_changes", "comment", "revoke", "dismiss", "fix", "by_agent")
 _GOES_WITH = {
     "merge": ["approve"],
     "accept": ["approve"],
@@ -45,6 +45,8 @@ def _place(_: click.Context, __: click.Parameter, value: str | None) -> tuple[st
 )
 @click.option("--request-changes", is_flag=True, help="Block the ticket until you approve it.")
 @click.option("--run", is_flag=True, help="With --request-changes: send the comments to the agent.")
+@click.option("--fix", is_flag=True, help="Send open comments, failed checks and findings to the agent.")
+@click.option("--by-agent", is_flag=True, help="Have the agent named in review.reviewer review it now.")
 @click.option("--comment", is_flag=True, help="Comment without deciding.")
 @click.option("--revoke", is_flag=True, help="Withdraw your approval.")
 @click.option("--dismiss", metavar="REVIEWER", help="Set aside that person's request for changes. Needs -m.")
@@ -71,6 +73,8 @@ def command(name: str, as_json: bool, **given: Any) -> None:
     gate, ticket = open_ticket(name)
     if not given["waive"] and not any(given[action] for action in _ACTIONS):
         return _show(gate, ticket, given["revision"], as_json)
+    if given["by_agent"]:
+        return _review_by_agent(gate, ticket, as_json)
     said = list(_act(gate, ticket, given))
     if not as_json:
         for line in said:
@@ -79,7 +83,7 @@ def command(name: str, as_json: bool, **given: Any) -> None:
         from gatekeeper.cli.commands.merge import merge_and_show
 
         return merge_and_show(gate, [ticket], as_json)
-    if given["run"]:
+    if given["run"] or given["fix"]:
         from gatekeeper.cli.commands.run_agent import run_and_show
         from gatekeeper.workflow.prompts import review_prompt
 
@@ -97,6 +101,9 @@ def _check_usage(given: dict[str, Any]) -> None:
     for name, needed in _GOES_WITH.items():
         if given[name] and not any(given[action] for action in needed):
             raise click.UsageError(f"{option(name)} goes with {' or '.join(map(option, needed))}.")
+    for name in ("fix", "by_agent"):
+        if given[name] and (extra := [other for other in ("message", "revision", "waive") if given[other]]):
+            raise click.UsageError(f"{option(name)} and {option(extra[0])} do not go together.")
     if given["message"] and not actions and not given["waive"]:
         raise click.UsageError("-m needs something to go with, such as --comment or --request-changes.")
 
@@ -129,6 +136,19 @@ def _act(gate: Gate, ticket: Ticket, given: dict[str, Any]) -> Iterator[str]:
         elif given["dismiss"]:
             reviews.dismiss(gate, ticket, given["dismiss"], message)
             yield f"Dismissed {given['dismiss']}'s request for changes to {ticket.name}."
+
+
+def _review_by_agent(gate: Gate, ticket: Ticket, as_json: bool) -> None:
+    from gatekeeper.review.views import ticket_view as view_of
+    from gatekeeper.workflow.agent_review import start_review, wait_for_review
+
+    run = start_review(gate, ticket)
+    with output.progress(f"{run.agent} is reviewing {ticket.name} in S-{run.session}"):
+        wait_for_review(gate, run)
+    view = view_of(gate, ticket)
+    (output.print_json if as_json else ticket_view.show_outcome)(view)
+    if view["agent_review"] and view["agent_review"]["status"] == "failed":
+        click.get_current_context().exit(1)
 
 
 def _show(gate: Gate, ticket: Ticket, number: int | None, as_json: bool) -> None:

@@ -1,10 +1,14 @@
 from __future__ import annotations
 
+import os
+import sys
 from typing import TYPE_CHECKING, BinaryIO
 
 import click
 
 from gatekeeper.cli import output, ticket_view
+from gatekeeper.cli.commands._ticket_import import import_
+from gatekeeper.cli.commands._ticket_update import update
 from gatekeeper.cli.options import (
     complete_ticket,
     json_option,
@@ -34,7 +38,7 @@ _paths = click.option(
 )
 
 
-@click.group()
+@click.group(commands=[import_, update])
 def command() -> None:
     """Open, list, change and close tickets.
 
@@ -55,6 +59,10 @@ def command() -> None:
 @_after
 @_paths
 @click.option("--branch", metavar="NAME", help="The protected branch that it is for. Default: the first.")
+@click.option(
+    "--run", is_flag=True, help="Go on until it is ready for you: agent, checks, review and fix rounds."
+)
+@click.option("--detach", is_flag=True, help="With --run: do that in the background.")
 @json_option
 def new(
     title: str,
@@ -63,19 +71,28 @@ def new(
     after: tuple[str, ...],
     paths: tuple[str, ...],
     branch: str | None,
+    run: bool,
+    detach: bool,
     as_json: bool,
 ) -> None:
     """Open a ticket and make its clone."""
     from gatekeeper.review import tickets
     from gatekeeper.review.workspace import create_clone
 
+    if detach and not run:
+        raise click.UsageError("--detach goes with --run.")
     gate, text = open_gate(), _body_text(body, body_file)
     ticket = tickets.open_ticket(gate, title, body=text or "", branch=branch, after=after, paths=paths)
+    if not as_json:  # first, so that the ticket is known to exist even if its clone fails
+        output.done((ticket.name, "bold yellow"), f"  {ticket.title}")
     with output.progress(f"Cloning for {ticket.name}") as progress:
         clone = create_clone(gate, ticket, progress)
+    if run:
+        from gatekeeper.cli.commands.run_agent import run_and_show
+
+        return run_and_show(gate, ticket, as_json=as_json, detach=detach)
     if as_json:
         return _print_view(gate, ticket)
-    output.done((ticket.name, "bold yellow"), f"  {ticket.title}")
     output.say(("clone: ", "dim"), str(clone))
     output.next_step(f"gatekeeper run-agent {ticket.name}")
 
@@ -129,6 +146,7 @@ def show(name: str, as_json: bool) -> None:
 @_after
 @click.option("--no-after", is_flag=True, help="Wait for no other ticket.")
 @_paths
+@click.option("--no-paths", is_flag=True, help="Allow changes anywhere.")
 @json_option
 def edit(
     name: str,
@@ -138,6 +156,7 @@ def edit(
     after: tuple[str, ...],
     no_after: bool,
     paths: tuple[str, ...],
+    no_paths: bool,
     as_json: bool,
 ) -> None:
     """Change a ticket. With no options, its text opens in your editor."""
@@ -145,11 +164,13 @@ def edit(
 
     gate, ticket = open_ticket(name)
     body = _body_text(body, body_file)
-    if title is None and body is None and not (after or no_after or paths):
+    if title is None and body is None and not (after or no_after or paths or no_paths):
+        if not (sys.stdin.isatty() or os.environ.get("VISUAL") or os.environ.get("EDITOR")):
+            raise click.UsageError("Say what to change, such as --title or --body.")
         text = click.edit(f"{ticket.title}\n\n{ticket.body}\n", extension=".md", require_save=False)
         title, _, body = (text or "").lstrip().partition("\n")
-    waits = after if after or no_after else None
-    ticket = edit_ticket(gate, ticket, title=title, body=body, after=waits, paths=paths or None)
+    waits, globs = after if after or no_after else None, paths if paths or no_paths else None
+    ticket = edit_ticket(gate, ticket, title=title, body=body, after=waits, paths=globs)
     _report(gate, ticket, "Edited", as_json)
 
 

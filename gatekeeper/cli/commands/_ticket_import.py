@@ -1,0 +1,82 @@
+from __future__ import annotations
+
+import dataclasses
+from typing import TYPE_CHECKING, BinaryIO
+
+import click
+
+from gatekeeper.cli import output
+from gatekeeper.cli.findings_view import quoted
+from gatekeeper.cli.options import json_option, open_gate, read_text_file
+from gatekeeper.core.text import one_line
+from gatekeeper.policy.names import count
+
+if TYPE_CHECKING:
+    from gatekeeper.workflow.importing import Imported
+    from gatekeeper.workflow.ticket_files import TicketFile
+
+
+@click.command("import")
+@click.argument("file", type=click.File("rb"))
+@click.option("--branch", metavar="NAME", help="The protected branch that they are for. Default: the first.")
+@click.option("--dry-run", is_flag=True, help="Show how the file reads, and open nothing.")
+@click.option("--run", is_flag=True, help="Start the agent on each new ticket, in the background.")
+@json_option
+def import_(file: BinaryIO, branch: str | None, dry_run: bool, run: bool, as_json: bool) -> None:
+    """Open many tickets from a Markdown list or JSON: all of them, or none.
+
+    Each top-level list item is a ticket: its first line is the title, and what is indented under it the body.
+    JSON is a list of objects with "title" and, if you like, "body", "after", "paths" and "branch".
+    A ticket that is already open with the same title and body is not opened again.
+
+    \b
+    Examples:
+      gatekeeper ticket import TODO.md --dry-run
+      gatekeeper ticket import tickets.json --run
+    """
+    from gatekeeper.review.views import ticket_summary
+    from gatekeeper.runner.agents.resolve import resolve_agent
+    from gatekeeper.workflow.importing import check_drafts, import_tickets
+    from gatekeeper.workflow.runs import start_run
+    from gatekeeper.workflow.ticket_files import read_ticket_file
+
+    if dry_run and run:
+        raise click.UsageError("--dry-run and --run do not go together.")
+    gate = open_gate()
+    read = read_ticket_file(read_text_file(file), str(getattr(file, "name", "The input")))
+    for note in read.notes:
+        output.warn(note)
+    if dry_run:
+        check_drafts(gate, read, branch)
+        return _show_drafts(read, as_json)
+    if run:
+        resolve_agent(gate.config)  # a missing agent is reported before any ticket is opened
+    imported = import_tickets(gate, read, branch)
+    if not as_json:
+        _show_imported(imported)
+    for ticket in imported.opened if run else []:
+        start_run(gate, ticket)
+    if as_json:
+        lists = {key: list(map(ticket_summary, tickets)) for key, tickets in vars(imported).items()}
+        output.print_json({**lists, "notes": read.notes})
+    else:
+        first = imported.opened[0].name if imported.opened and not run else None
+        output.next_step(f"gatekeeper run-agent {first}" if first else "gatekeeper status")
+
+
+def _show_imported(imported: Imported) -> None:
+    output.done(f"Opened {count(len(imported.opened), 'ticket')}.")
+    for tickets, remark in ((imported.opened, ""), (imported.existing, "  already open")):
+        for ticket in tickets:
+            output.say((f"  {ticket.name}  ", "yellow"), ticket.title, (remark, "dim"))
+
+
+def _show_drafts(read: TicketFile, as_json: bool) -> None:
+    if as_json:
+        return output.print_json({"tickets": list(map(dataclasses.asdict, read.drafts)), "notes": read.notes})
+    for draft in read.drafts:
+        after = f"  after {one_line(', '.join(draft.after))}" if draft.after else ""
+        output.say((one_line(draft.title), "bold"), (after, "dim"))
+        for line in quoted(draft.body):
+            output.say(*line)
+    output.say(f"That is {count(len(read.drafts), 'ticket')}. Nothing was opened.")

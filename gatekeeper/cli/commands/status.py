@@ -1,0 +1,28 @@
+from __future__ import annotations
+
+import click
+
+from gatekeeper.cli import output
+from gatekeeper.cli.options import json_option, open_gate
+
+
+@click.command()
+@click.option("--all", "everything", is_flag=True, help="List every open ticket, however many there are.")
+@json_option
+def command(everything: bool, as_json: bool) -> None:
+    """Show what needs you, then what is running, in review, ready and recently landed.
+
+    It exits with 1 if the gate itself is not in working order.
+
+    \b
+    Examples:
+      gatekeeper status
+      gatekeeper status --json
+    """
+    from gatekeeper.cli.inbox_view import show_inbox
+    from gatekeeper.workflow.inbox import inbox
+
+    view = inbox(open_gate(), everything=everything)
+    (output.print_json if as_json else show_inbox)(view)
+    if view["health"]:
+        click.get_current_context().exit(1)

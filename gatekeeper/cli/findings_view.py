@@ -1,0 +1,74 @@
+"""What the gate found in a revision, on the terminal: checks, flags and a reviewing agent's findings."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from gatekeeper.cli.output import Span
+from gatekeeper.policy.names import count
+
+MOST_FLAGS = 50
+LOG_LINES = 12
+LONGEST_LOG_LINE = 300
+_CHECK_STYLES = {"passed": "green", "running": "cyan", "missing": "dim"}
+Lines = Iterator[Sequence[Span]]
+
+
+def quoted(text: str) -> Lines:
+    """Set off by a bar, so that nobody's text can pass for gatekeeper's own."""
+    for line in text.split("\n") if text else []:
+        yield [("  │ ", "dim"), line]
+
+
+def check_lines(checks: list[dict[str, Any]]) -> Lines:
+    for check in checks:
+        status = (
+            "has not run on this tree" if check["status"] == "missing" else check["status"].replace("-", " ")
+        )
+        remarks = {
+            "flaky: it has both passed and failed on this tree": check["flaky"],
+            "not required": not check["required"],
+            "waived": check["waiver"],
+        }
+        said = "".join(f" ({remark})" for remark, applies in remarks.items() if applies)
+        yield [
+            f"check {check['name']} ",
+            (status, _CHECK_STYLES.get(check["status"], "red")),
+            (said, "yellow"),
+        ]
+        if check["output"] and not check["waiver"]:
+            last = [line[:LONGEST_LOG_LINE] for line in check["output"].splitlines() if line.strip()]
+            yield from quoted("\n".join(last[-LOG_LINES:]))
+            yield [(f"  log: {check['attempts'][-1]['log']}", "dim")]
+
+
+def flag_lines(flags: list[dict[str, Any]]) -> Lines:
+    # Capped by kind, so that many findings of one kind cannot push another out of sight.
+    codes = list(dict.fromkeys(flag["code"] for flag in flags))
+    shown = [flag for code in codes for flag in [flag for flag in flags if flag["code"] == code][:MOST_FLAGS]]
+    for flag in shown:
+        place = (flag["path"] or "") + (f":{flag['line']}" if flag["line"] and flag["path"] else "")
+        text = (f"{place}  " if place else "") + flag["reason"]
+        yield [(f"flag {flag['code']}  ", "bold yellow"), text.replace("\n", "\\n")]
+    if len(shown) < len(flags):
+        yield [(f"and {len(flags) - len(shown):,} more of these kinds; --json lists all", "yellow")]
+
+
+def agent_review_lines(review: dict[str, Any] | None) -> Lines:
+    if review is None:
+        return
+    blocking = sum(finding["severity"] == "blocking" for finding in review["findings"])
+    verdicts = {
+        "running": ("is under way", "cyan"),
+        "failed": ("failed", "red"),
+        "blocking": (f"has {count(blocking, 'blocking finding')}", "red"),
+        "clear": ("found nothing blocking", ""),
+    }
+    advice = " (advice, not an approval)" * (review["status"] == "clear")
+    yield [f"agent review by {review['agent']} ", verdicts[review["status"]], (advice, "dim")]
+    yield from quoted(review["summary"])
+    for finding in review["findings"]:
+        place = (finding["path"] or "") + (f":{finding['line']}" if finding["line"] else "")
+        yield [(f"  {finding['severity']} ", "red" if finding["severity"] == "blocking" else "dim"), place]
+        yield from quoted(finding["message"])

@@ -1,0 +1,54 @@
+"""The inbox on the terminal."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from gatekeeper.cli import output
+from gatekeeper.core.text import one_line
+from gatekeeper.policy.names import count
+
+LONGEST_MESSAGE = 300
+_SECTIONS = {
+    "needs_you": ("Needs you", "bold yellow"),
+    "running": ("Running", "bold blue"),
+    "in_review": ("In review", "bold"),
+    "ready": ("Ready to land", "bold green"),
+    "not_started": ("Not started", "bold"),
+    "landed": ("Recently landed", "bold magenta"),
+}
+_ONE_LINE = ("not_started", "landed")
+
+
+def show_inbox(view: dict[str, Any]) -> None:
+    if view["health"]:
+        output.say(("The gate is not in working order.", "bold red"))
+        for problem in view["health"]:
+            output.say((f"  [{problem['code']}] ", "red"), problem["message"])
+        output.next_step(view["health"][0]["next"])
+    shown = [section for section in _SECTIONS if view[section]]
+    width = max((len(entry["id"]) for section in shown for entry in view[section]), default=0)
+    for position, section in enumerate(shown):
+        if position or view["health"]:
+            output.say()
+        output.say(_SECTIONS[section])
+        for entry in view[section]:
+            _show_entry(entry, width, brief=section in _ONE_LINE, act=section != "running")
+    if view["hidden"]:
+        output.say(f"\n{count(view['hidden'], 'more open ticket')}: ", ("gatekeeper status --all", "cyan"))
+    if set(shown) <= {"landed"} and not view["health"]:
+        output.say("\n" * bool(shown), "No open tickets.")
+        output.next_step('gatekeeper ticket new "What to do"')
+
+
+def _show_entry(entry: dict[str, Any], width: int, *, brief: bool, act: bool) -> None:
+    message = one_line(entry["message"])
+    if len(message) > LONGEST_MESSAGE:
+        message = message[:LONGEST_MESSAGE] + "..."
+    cost = f"${entry['cost_usd']:.2f}" if entry["cost_usd"] else ""
+    about = " · ".join(filter(None, [message.rstrip(".") * brief, cost, output.ago(entry["active_at"])]))
+    output.say((f"  {entry['id']:<{width}}  ", "yellow"), entry["title"], (f"  {about}", "dim"))
+    if not brief:
+        output.say(" " * (width + 4), message)
+        if act and entry["next"]:
+            output.say(" " * (width + 4), (entry["next"], "cyan"))

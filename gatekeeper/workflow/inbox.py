@@ -1,0 +1,88 @@
+"""The inbox: every open ticket, sorted by who has to act next. The terminal and the board both show it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from gatekeeper.core.errors import GateError
+from gatekeeper.core.history import History
+from gatekeeper.install.health import quick_problems
+from gatekeeper.review.readiness import Readiness, assess
+from gatekeeper.review.views import ticket_summary
+from gatekeeper.runner.activity import Activity, ticket_activity
+from gatekeeper.runner.recovery import recover_runs
+from gatekeeper.store.board import open_ticket_ids, recent_landings
+from gatekeeper.store.gate import Gate
+from gatekeeper.store.revisions import list_flags, save_replays
+from gatekeeper.store.tickets import Ticket, get_ticket
+from gatekeeper.workflow.triage import NEEDS_YOU, NOT_STARTED, URGENCY, Place, place_of, unstarted
+
+SECTIONS = ("needs_you", "running", "in_review", "ready", "not_started", "landed")
+MOST_STARTED, MOST_UNSTARTED, MOST_LANDED = 300, 10, 5
+
+
+def inbox(gate: Gate, *, everything: bool = False, landed: int = MOST_LANDED) -> dict[str, Any]:
+    """`health`, a list for each of SECTIONS, and `hidden`: how many open tickets only `everything` lists."""
+    gate.settle()
+    recover_runs(gate)
+    started, waiting = open_ticket_ids(gate, started=True), open_ticket_ids(gate, started=False)
+    hidden = len(started) + len(waiting)
+    if not everything:
+        started, waiting = started[:MOST_STARTED], waiting[:MOST_UNSTARTED]
+    landings = recent_landings(gate, landed)
+    activities = ticket_activity(gate, [*started, *(landing["ticket"] for landing in landings)])
+    sections: dict[str, list[dict[str, Any]]] = {name: [] for name in SECTIONS}
+    history = History(gate.git, gate.db.conn)
+    for number in sorted(started):
+        section, entry = _started(gate, get_ticket(gate, number), activities.get(number), history)
+        sections[section].append(entry)
+    save_replays(gate, history)
+    sections[NEEDS_YOU].sort(key=lambda entry: URGENCY.get(entry["code"], 1))
+    for ticket in (get_ticket(gate, number) for number in sorted(waiting)):
+        sections[NOT_STARTED].append(_entry(ticket, unstarted(gate, ticket)))
+    for landing in landings:
+        ticket = get_ticket(gate, landing.pop("ticket"))
+        place = Place("landed", "landed", f"on {ticket.branch} as {landing['commit'][:12]}", None)
+        sections["landed"].append({**_entry(ticket, place, activities.get(ticket.id)), "landing": landing})
+    return {"health": health(gate), **sections, "hidden": hidden - len(started) - len(waiting)}
+
+
+def health(gate: Gate) -> list[dict[str, str]]:
+    """Why the gate is not in working order. Empty when it is."""
+    problems = [problem.as_json() for problem in quick_problems(gate.layout)]
+    try:
+        gate.config.rules()
+    except GateError as error:
+        problems.append(error.as_json())
+    return problems
+
+
+def _started(
+    gate: Gate, ticket: Ticket, activity: Activity | None, history: History
+) -> tuple[str, dict[str, Any]]:
+    try:
+        readiness = assess(gate, ticket, history=history)
+        place = place_of(gate, ticket, readiness, activity)
+    except GateError as error:  # one broken ticket must not hide the others
+        readiness, place = Readiness([]), Place(NEEDS_YOU, error.code, error.message, error.next_step)
+    entry = _entry(ticket, place, activity)
+    entry["blockers"] = [blocker.as_json() for blocker in readiness.blockers]
+    if revision := readiness.revision:
+        entry["revision"] = revision.number
+        entry["flags"] = sorted({flag["code"] for flag in list_flags(gate, revision)})
+    return place.section, entry
+
+
+def _entry(ticket: Ticket, place: Place, activity: Activity | None = None) -> dict[str, Any]:
+    return {
+        **ticket_summary(ticket),
+        "code": place.code,
+        "message": place.message,
+        "next": place.next_step,
+        "revision": None,
+        "flags": [],
+        "blockers": [],
+        "run": activity.active.name if activity and activity.active else None,
+        "cost_usd": activity.cost_usd if activity else None,
+        "active_at": max(ticket.updated_at, (activity and activity.active_at) or ""),
+    }

@@ -1,0 +1,101 @@
+"""What follows every new revision, wherever it came from: its checks, then the agent review."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Protocol
+
+from gatekeeper.repo.candidates import candidate_commit
+from gatekeeper.review.checks.results import describe_seconds
+from gatekeeper.review.checks.view import checks_view
+from gatekeeper.review.readiness import Readiness, assess
+from gatekeeper.review.views import checked_trees
+from gatekeeper.store.agent_reviews import agent_review_of
+from gatekeeper.store.gate import Gate
+from gatekeeper.store.tickets import Ticket, get_ticket
+
+if TYPE_CHECKING:
+    from gatekeeper.review.checks.run import CheckEvent
+    from gatekeeper.store.runs import Run
+
+_NOTHING_TO_CHECK = {"conflict", "empty", "no-branch"}
+_CHECKS_CAN_SETTLE = {"check-missing", "check-failed"}
+
+
+class Report(Protocol):
+    """Tells the user what is happening. A fleeting message is replaced by the next."""
+
+    def __call__(self, message: str, *, fleeting: bool = False) -> None: ...
+
+
+def silent(message: str, *, fleeting: bool = False) -> None:
+    """For callers that have nobody to tell."""
+
+
+def prepare_revision(
+    gate: Gate, ticket: Ticket, report: Report = silent, cause: Run | None = None
+) -> Run | None:
+    """Runs the checks that have no result yet. Returns the agent review's run, if one was started."""
+    if not (gate.config.checks or gate.config.review.reviewer):
+        return None
+    readiness = assess(gate, ticket)
+    if not _can_be_checked(readiness):
+        return None
+    checks = checks_view(gate, ticket, checked_trees(readiness))
+    if names := [
+        check["name"] for check in checks if check["status"] in ("missing", "running", "could-not-run")
+    ]:
+        check_revision(gate, ticket, report, names)
+    if not gate.config.review.reviewer or not _awaits_agent_review(gate, ticket):
+        return None
+    from gatekeeper.workflow.agent_review import start_review_or_record
+
+    return start_review_or_record(gate, ticket, report, cause)
+
+
+def check_revision(gate: Gate, ticket: Ticket, report: Report, names: Sequence[str]) -> None:
+    """On the candidate for the present tip."""
+    from gatekeeper.review.checks.run import run_checks
+
+    def tell(event: CheckEvent) -> None:
+        attempt = event.attempt
+        about = f"{ticket.name}: check {attempt.name}"
+        if event.kind in ("started", "waiting"):
+            report(f"{about} is {'running' if event.kind == 'started' else 'waiting'}", fleeting=True)
+        elif event.kind == "finished":
+            took = f" in {describe_seconds(attempt.seconds or 0)}"
+            report(
+                f"{about} {attempt.status.replace('-', ' ')}{took * (attempt.status in ('passed', 'failed'))}"
+            )
+
+    run_checks(gate, ticket, candidate_commit(gate, ticket), names, on_event=tell)
+
+
+def checks_to_run(gate: Gate, readiness: Readiness) -> list[str]:
+    """The checks worth running before a landing: none, unless their passing would be enough to land.
+
+    One that failed is not tried again, or a flaky test could be passed by merging until it does.
+    """
+    evidence = readiness.evidence
+    if evidence is None or not readiness.codes <= _CHECKS_CAN_SETTLE:
+        return []
+    results = {
+        name: evidence.check_results.get(name)
+        for name in gate.config.rules().required_checks
+        if name not in evidence.waived and evidence.check_results.get(name) != "passed"
+    }
+    return list(results) if set(results.values()) <= {None, "could-not-run"} else []
+
+
+def _can_be_checked(readiness: Readiness) -> bool:
+    return readiness.evidence is not None and not readiness.codes & _NOTHING_TO_CHECK
+
+
+def _awaits_agent_review(gate: Gate, ticket: Ticket) -> bool:
+    gate.settle()
+    if get_ticket(gate, ticket.id).state != "open":
+        return False
+    readiness = assess(gate, ticket)
+    if readiness.revision is None or readiness.codes & {*_NOTHING_TO_CHECK, "check-failed", "run-active"}:
+        return False
+    return not readiness.approvers and agent_review_of(gate, readiness.revision) is None

@@ -1,0 +1,107 @@
+"""From a finished run to "ready for you": checks, the agent review, and rounds that fix what they find."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from gatekeeper.core.errors import GateError
+from gatekeeper.policy.names import count
+from gatekeeper.review.readiness import Readiness, assess
+from gatekeeper.runner import recorder
+from gatekeeper.store.agent_reviews import agent_review_of, set_handover
+from gatekeeper.store.gate import Gate
+from gatekeeper.store.revisions import Revision, newest_revision
+from gatekeeper.store.runs import Run, list_runs
+from gatekeeper.store.tickets import Ticket, get_ticket
+from gatekeeper.workflow.agent_review import finish_review
+from gatekeeper.workflow.prompts import conflict_prompt, fix_prompt
+from gatekeeper.workflow.revisions import Report, prepare_revision
+from gatekeeper.workflow.runs import start_run
+from gatekeeper.workflow.update import CONFLICT, update_ticket
+
+
+def after_run(gate: Gate, run: Run) -> None:
+    """Takes the next step after any finished run. A run that it starts comes back here when it ends."""
+    report, ticket = partial(recorder.report, gate, run), get_ticket(gate, run.ticket)
+    review = finish_review(gate, ticket, run, report) if run.role == "review" else None
+    revision = newest_revision(gate, ticket.id)
+    if ticket.state != "open" or revision is None or run.outcome != "succeeded":
+        return
+    if run.role == "review":
+        if review and review.blocking and review.revision == revision.number:
+            _fix(gate, ticket, revision, run, report)
+    elif revision.run == run.id:
+        if prepare_revision(gate, ticket, report, run) is None:
+            _fix(gate, ticket, revision, run, report)
+    elif run.root != run.id:
+        reason = f"The agent changed nothing in {run.name}, so the fix rounds have stopped."
+        _hand_over(gate, revision, GateError("no-progress", reason, _read_answer(ticket)), report)
+
+
+def _fix(gate: Gate, ticket: Ticket, revision: Revision, run: Run, report: Report) -> None:
+    chain = list_runs(gate, root=run.root)
+    work = [each for each in chain if each.role == "work"]
+    # With no work in the chain, a person asked only for a review: their revision is theirs to change.
+    if not work or not gate.config.review.max_rounds:
+        return
+    gate.settle()
+    if get_ticket(gate, ticket.id).state != "open":
+        return
+    readiness = assess(gate, ticket)
+    if readiness.revision != revision or "run-active" in readiness.codes or not _has_faults(gate, readiness):
+        return
+    try:
+        _require_budget(gate, ticket, len(work) - 1, sum(each.cost_usd or 0 for each in chain))
+        if prompt := _next_prompt(gate, ticket, readiness):
+            report(f"{ticket.name}: fix round {len(work)} of {gate.config.review.max_rounds}")
+            last = max(work, key=lambda each: each.id)
+            model, effort = last.asked_model, last.asked_effort
+            start_run(gate, ticket, prompt, agent=last.agent, model=model, effort=effort, cause=run)
+        else:
+            prepare_revision(gate, ticket, report, run)
+    except GateError as error:
+        _hand_over(gate, revision, error, report)
+
+
+def _has_faults(gate: Gate, readiness: Readiness) -> bool:
+    """Those that an agent can fix. A check that could not run is the set-up's fault, and needs a person."""
+    evidence, revision = readiness.evidence, readiness.revision
+    if evidence is None or revision is None:
+        return False
+    results = {status for name, status in evidence.check_results.items() if name not in evidence.waived}
+    if "conflict" in readiness.codes or results & {"failed", "timed-out"}:
+        return True
+    review = agent_review_of(gate, revision)
+    return bool(review and review.blocking and not readiness.approvers)  # a person's approval overrules
+
+
+def _require_budget(gate: Gate, ticket: Ticket, rounds: int, spent: float) -> None:
+    limit = gate.config.runner.max_cost
+    if rounds >= gate.config.review.max_rounds:
+        reason = f"It is still not right after {count(rounds, 'fix round')}, which is review.max_rounds."
+        raise GateError("rounds-used", reason, _read_answer(ticket))
+    if limit is not None and spent >= limit:
+        reason = f"The work and its rounds have cost ${spent:.2f}, and runner.max_cost is ${limit:.2f}."
+        raise GateError("cost-limit", reason, _read_answer(ticket))
+
+
+def _next_prompt(gate: Gate, ticket: Ticket, readiness: Readiness) -> str | None:
+    """None when bringing the ticket up to date was all that it took."""
+    if "conflict" not in readiness.codes:
+        return fix_prompt(gate, ticket)
+    update = update_ticket(gate, ticket)
+    return (
+        conflict_prompt(gate, ticket, update.conflict)
+        if update.outcome == CONFLICT and update.conflict
+        else None
+    )
+
+
+def _hand_over(gate: Gate, revision: Revision, reason: GateError, report: Report) -> None:
+    set_handover(gate, revision, reason)
+    gate.log.warning("rounds-stopped", ticket=f"T-{revision.ticket}", **reason.as_json())
+    report(f"T-{revision.ticket} needs you. {reason.message}")
+
+
+def _read_answer(ticket: Ticket) -> str:
+    return f"gatekeeper session show {ticket.name}"

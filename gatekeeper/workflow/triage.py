@@ -1,0 +1,164 @@
+"""Where in the inbox one open ticket belongs, and why."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from gatekeeper.policy.evidence import Evidence
+from gatekeeper.policy.names import count, ticket_name
+from gatekeeper.policy.refusal import Refusal
+from gatekeeper.policy.standing import REQUEST_CHANGES, standing
+from gatekeeper.review.checks.view import checks_view
+from gatekeeper.review.readiness import Readiness
+from gatekeeper.review.views import checked_trees, landing_command
+from gatekeeper.runner.activity import Activity
+from gatekeeper.store.agent_reviews import FAILED, agent_review_of, handover_of
+from gatekeeper.store.gate import Gate
+from gatekeeper.store.reviews import list_reviews
+from gatekeeper.store.revisions import Revision
+from gatekeeper.store.tickets import Ticket, get_ticket
+
+NEEDS_YOU, RUNNING, IN_REVIEW, READY, NOT_STARTED = (
+    "needs_you",
+    "running",
+    "in_review",
+    "ready",
+    "not_started",
+)
+URGENCY = {"waiting-for-answer": 0, "ready-for-review": 2}  # everything else comes between
+_FAULTS = ("no-branch", "conflict", "empty", "check-failed")
+
+
+class Place(NamedTuple):
+    section: str
+    code: str
+    message: str
+    next_step: str | None
+
+
+def place_of(gate: Gate, ticket: Ticket, readiness: Readiness, activity: Activity | None) -> Place:
+    revision, evidence = readiness.revision, readiness.evidence
+    if place := activity and (_at_work(ticket, activity) or _last_run(gate, ticket, revision, activity)):
+        return place
+    if revision is None or evidence is None:
+        return (
+            _blocked(NEEDS_YOU, readiness.blockers[0])
+            if "no-branch" in readiness.codes
+            else unstarted(gate, ticket)
+        )
+    checks = checks_view(gate, ticket, checked_trees(readiness))
+    if running := [check["name"] for check in checks if check["status"] == "running"]:
+        return Place(RUNNING, "checking", f"Running check {', '.join(running)}.", None)
+    remarks = [f"Check {check['name']} is flaky." for check in checks if check["flaky"]]
+    place = _fault(gate, readiness, revision) or _review(gate, ticket, readiness, evidence, revision, remarks)
+    return place or _landing(gate, ticket, readiness, remarks)
+
+
+def unstarted(gate: Gate, ticket: Ticket) -> Place:
+    waits = [ticket_name(other) for other in ticket.waits_for if get_ticket(gate, other).state != "merged"]
+    message = f"Waits for {', '.join(waits)}." if waits else ""
+    return Place(NOT_STARTED, "not-started", message, f"gatekeeper run-agent {ticket.name}")
+
+
+def _at_work(ticket: Ticket, activity: Activity) -> Place | None:
+    follow = f"gatekeeper session follow {ticket.name}"
+    run = activity.active or next(iter(activity.queued), None)
+    if run is None:
+        return Place(RUNNING, "checking", "Checking the new work.", follow) if activity.finishing else None
+    if run.role == "review":
+        follow = f"gatekeeper session follow S-{run.session}"
+    if run.waiting and run.waiting["kind"] == "ask":
+        message = f"{run.name} is waiting for an answer: {run.waiting['message']}"
+        return Place(NEEDS_YOU, "waiting-for-answer", message, f"gatekeeper session answer S-{run.session}")
+    if run.waiting:
+        return Place(RUNNING, "waiting", f"{run.name}: {run.waiting['message']}", follow)
+    doing = "reviewing" if run.role == "review" else "working" if run.root == run.id else "fixing"
+    doing = "queued" if run.state == "queued" else doing
+    return Place(RUNNING, doing, f"{run.agent} is {doing} ({run.name}).", follow)
+
+
+def _last_run(gate: Gate, ticket: Ticket, revision: Revision | None, activity: Activity) -> Place | None:
+    """A run that went wrong, unless a revision or a review has come since."""
+    run, show = activity.last, f"gatekeeper session show {ticket.name}"
+    if run is None:
+        return None
+    if run.outcome == "succeeded":
+        message = f"{run.name} ended without changing anything."
+        return None if revision else Place(NEEDS_YOU, "no-changes", message, show)
+    since = (
+        [revision.created_at, *(one.created_at for one in list_reviews(gate, ticket.id))] if revision else []
+    )
+    if any(moment > (run.ended_at or run.created_at) for moment in since):
+        return None
+    cause = f": {run.error['message']}" if run.error else "."
+    return Place(NEEDS_YOU, f"run-{run.outcome}", f"{run.name} ended as '{run.outcome}'{cause}", show)
+
+
+def _fault(gate: Gate, readiness: Readiness, revision: Revision) -> Place | None:
+    for blocker in readiness.blockers:
+        if blocker.code in _FAULTS:
+            handover = handover_of(gate, revision)
+            message = f"{blocker.reason} {handover['message']}" if handover else blocker.reason
+            return Place(NEEDS_YOU, blocker.code, message, blocker.next_step)
+    return None
+
+
+def _review(
+    gate: Gate,
+    ticket: Ticket,
+    readiness: Readiness,
+    evidence: Evidence,
+    revision: Revision,
+    remarks: list[str],
+) -> Place | None:
+    by_code = {blocker.code: blocker for blocker in reversed(readiness.blockers)}
+    review = f"gatekeeper review {ticket.name}"
+    if "changes-requested" in by_code:
+        requests = standing(evidence.decisions, REQUEST_CHANGES)
+        if any(
+            request.revision == revision.id or request.revision in evidence.carried for request in requests
+        ):
+            return _blocked(IN_REVIEW, by_code["changes-requested"])._replace(next_step=f"{review} --fix")
+        if gate.actor not in {request.subject for request in requests}:
+            return _blocked(IN_REVIEW, by_code["changes-requested"])
+        remarks = ["It follows your request for changes.", *remarks]
+    elif not (waiting := by_code.get("not-approved") or by_code.get("flagged")):
+        return None
+    elif waiting.code == "not-approved" and not _can_add_approval(gate, readiness, evidence):
+        return _blocked(IN_REVIEW, waiting)
+    if evidence.flags:
+        remarks = [f"Flagged {', '.join(evidence.flags)}.", *remarks]
+    code, opinion = _agent_opinion(gate, revision)
+    return Place(NEEDS_YOU, code, " ".join([opinion, *remarks]), review)
+
+
+def _can_add_approval(gate: Gate, readiness: Readiness, evidence: Evidence) -> bool:
+    barred = not gate.config.review.self_approval and gate.actor in evidence.contributors
+    return not barred and gate.actor not in readiness.approvers
+
+
+def _agent_opinion(gate: Gate, revision: Revision) -> tuple[str, str]:
+    review, number = agent_review_of(gate, revision), revision.number
+    if review and review.blocking:
+        handover = handover_of(gate, revision)
+        found = f"{review.agent} has {count(len(review.blocking), 'blocking finding')} on revision {number}."
+        return "blocking-findings", f"{found} {handover['message']}" if handover else found
+    if review and review.status == FAILED:
+        return "review-failed", f"The agent review of revision {number} failed. {review.summary}"
+    return "ready-for-review", f"Revision {number} is ready for you."
+
+
+def _landing(gate: Gate, ticket: Ticket, readiness: Readiness, remarks: list[str]) -> Place:
+    if command := landing_command(gate, ticket, readiness):
+        approved = (
+            f"Approved by {', '.join(readiness.approvers)}." if readiness.approvers else "Needs no approval."
+        )
+        return Place(READY, "ready", " ".join([approved, *remarks]), command)
+    blocker, evidence = readiness.blockers[0], readiness.evidence
+    below = [*evidence.waits_for.values(), *evidence.holds_work_of.values()] if evidence else []
+    # Waiting for an open ticket ends by itself. Waiting for a closed or rewritten one does not.
+    return _blocked(IN_REVIEW if set(below) == {"open"} else NEEDS_YOU, blocker)
+
+
+def _blocked(section: str, blocker: Refusal) -> Place:
+    return Place(section, blocker.code, blocker.reason, blocker.next_step)
