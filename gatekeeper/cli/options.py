@@ -45,9 +45,11 @@ def open_gate() -> Gate:
     """Opened on first use, and closed when the command ends."""
     path, current = gate_path(), invocation()
     if current.gate is None:
+        from gatekeeper.runner.recovery import recover_runs
         from gatekeeper.store.gate import Gate
 
         current.gate = click.get_current_context().find_root().with_resource(Gate(path))
+        recover_runs(current.gate)  # whichever command comes next saves a killed run's work
     return current.gate
 
 

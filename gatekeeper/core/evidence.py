@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from gatekeeper.core.history import History
 from gatekeeper.core.liveness import is_alive
-from gatekeeper.policy.evidence import SQUASH, Candidate, Decision, Evidence
+from gatekeeper.policy.evidence import FAST_FORWARD, MERGE, SQUASH, Candidate, Decision, Evidence
 from gatekeeper.policy.rules import Rules
 from gatekeeper.policy.standing import REQUEST_CHANGES, standing
 
@@ -41,6 +41,9 @@ def load_evidence(
     flags = connection.execute("SELECT DISTINCT code FROM flags WHERE revision = ? ORDER BY 1", (revision,))
     waived = connection.execute("SELECT name FROM waivers WHERE tree = ?", (candidate.tree,))
     stack = _Stack(history, ticket, revision, sha, branch, tip, earlier)
+    joined = joined_commit(connection, ticket)
+    if joined and landing_tree is None:
+        how = MERGE  # a squash would leave upstream's commits out
     return Evidence(
         ticket=ticket,
         branch=branch,
@@ -61,7 +64,14 @@ def load_evidence(
         active_run=active_run(connection, ticket),
         check_results=_check_results(connection, rules, candidate.tree),
         waived={name for (name,) in waived},
+        keeps_upstream=not history.missing_from(sha, joined) if joined else None,
     )
+
+
+def joined_commit(connection: Connection, ticket: int) -> str | None:
+    """Upstream's commit, if this ticket is to end a divergence from it."""
+    row = connection.execute("SELECT sha FROM upstream_joins WHERE ticket = ?", (ticket,)).fetchone()
+    return row[0] if row else None
 
 
 def decisions(connection: Connection, ticket: int) -> list[Decision]:
@@ -157,7 +167,7 @@ class _Stack:
         landed = self.query("SELECT sha FROM revision_commits WHERE revision = ?", (revision,))
         if not commits <= {sha for (sha,) in landed}:
             return False
-        if how != SQUASH and branch != self.branch:
+        if how in (FAST_FORWARD, MERGE) and branch != self.branch:
             return True  # these very commits are on another protected branch
         # The owner landed as a squash. A squash of ours is harmless if it brings only what we added on top.
         (head,) = self.query("SELECT sha FROM revisions WHERE id = ?", (revision,)).fetchone()

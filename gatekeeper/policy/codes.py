@@ -21,6 +21,7 @@ REFUSALS = {
     "reserved-ref": "The ref's name is the gate's own, or looks like another.",
     "too-large": "The push is past a limit.",
     "follows-upstream": "The branch takes only what its upstream has.",
+    "drops-upstream": "A ticket that joins upstream would land without upstream's commits.",
     "gate-broken": "The gate could not decide, so it refused.",
 }
 

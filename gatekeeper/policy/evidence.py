@@ -50,6 +50,7 @@ class Evidence:
         active_run: int | None,
         check_results: dict[str, str],
         waived: set[str],
+        keeps_upstream: bool | None = None,
     ) -> None:
         self.ticket = ticket
         self.branch = branch
@@ -70,3 +71,4 @@ class Evidence:
         self.active_run = active_run
         self.check_results = check_results  # name -> status, on the candidate's tree
         self.waived = waived
+        self.keeps_upstream = keeps_upstream  # None, unless the ticket is to end a divergence from upstream

@@ -18,7 +18,7 @@ def judge(evidence: Evidence, rules: Rules) -> list[Refusal]:
     name = ticket_name(evidence.ticket)
     findings = _newest(evidence, name) or [
         finding
-        for rule in (_tree, _requests, _dependencies, _approvals, _flags, _runs, _checks)
+        for rule in (_tree, _join, _requests, _dependencies, _approvals, _flags, _runs, _checks)
         for finding in rule(evidence, rules, name)
     ]
     # A push always hears this. Someone who only asks hears it last, once publishing is the next step.
@@ -43,9 +43,19 @@ def _tree(evidence: Evidence, rules: Rules, name: str) -> list[Finding]:
     if evidence.landing_tree not in (None, candidate.tree):
         reason = f"The pushed files are not what {name}'s reviewed change gives on {branch}."
         return [("tree-mismatch", reason, f"gatekeeper merge {name}")]
-    if candidate.tree == evidence.tip_tree:
+    if candidate.tree == evidence.tip_tree and evidence.keeps_upstream is None:
         reason = f"{name} changes nothing: {branch} already has all of it."
         return [("empty", reason, f"gatekeeper ticket close {name}")]
+    return []
+
+
+def _join(evidence: Evidence, rules: Rules, name: str) -> list[Finding]:
+    if evidence.keeps_upstream is False:
+        reason = f"{name} is to join upstream, but this revision no longer holds upstream's commits."
+        return [("drops-upstream", reason, "gatekeeper upstream pull")]
+    if evidence.keeps_upstream and evidence.how == SQUASH:
+        reason = f"{name} is to join upstream, and a squash would leave upstream's commits out."
+        return [("drops-upstream", reason, f"gatekeeper merge {name}")]
     return []
 
 
@@ -85,7 +95,10 @@ def _approvals(evidence: Evidence, rules: Rules, name: str) -> list[Finding]:
     have = len(counting_approvals(evidence, rules))
     if have >= rules.approvals:
         return []
-    if len(counting_approvals(evidence, rules, SQUASH)) >= rules.approvals:
+    if (
+        evidence.keeps_upstream is None
+        and len(counting_approvals(evidence, rules, SQUASH)) >= rules.approvals
+    ):
         reason = f"{name}'s commits changed after it was approved, so it can land only as a squash."
         return [("not-approved", reason, f"gatekeeper merge {name}")]
     reason = (

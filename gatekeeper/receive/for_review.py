@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import os
 from typing import BinaryIO
 
+from gatekeeper.core.detached import start_detached
 from gatekeeper.core.errors import GateError
 from gatekeeper.core.text import from_git, one_line, to_git
 from gatekeeper.policy.names import FOR, HEADS, ticket_name
@@ -22,11 +22,8 @@ def serve(push: Push, incoming: BinaryIO, outgoing: BinaryIO) -> None:
     write_packets(outgoing, [b"version=1\0push-options" if has_options else b"version=1"])
     updates = [parse_update(line) for line in read_packets(incoming)]
     options = [from_git(option) for option in read_packets(incoming)] if has_options else []
-    # The pusher's PATH must not choose the git that the gate runs.
-    os.environ["PATH"] = os.pathsep.join(
-        [os.path.dirname(push.git_program), os.environ.get("PATH", os.defpath)]
-    )
     with Gate(push.layout.repo, push.actor) as gate:
+        gate.git.program = push.git_program  # not whichever git the pusher's PATH finds
         replies = [reply for update in updates for reply in _answer(push, gate, update, options)]
     write_packets(outgoing, [to_git(reply) for reply in replies])
 
@@ -48,9 +45,12 @@ def _answer(push: Push, gate: Gate, update: Update, options: list[str]) -> list[
         )
         return [f"ng {update.ref} {error.code}"]
     say(f"gatekeeper: {result.headline}", *(f"  {note}" for note in result.notes))
-    needs = blockers(gate, result.ticket)
+    name, needs = result.ticket.name, blockers(gate, result.ticket)
     for blocker in needs:
         say(f"  needs [{blocker.code}] {blocker.reason}")
-    say(f"  next: {needs[0].next_step if needs else f'gatekeeper merge {result.ticket.name}'}")
+    if result.created and (gate.config.checks or gate.config.review.reviewer):
+        start_detached("gatekeeper.workflow.after_push", gate.layout.repo, name, cwd=gate.layout.state)
+        say(f"  The {'checks have' if gate.config.checks else 'agent review has'} started in the background.")
+    say(f"  next: {needs[0].next_step if needs else f'gatekeeper merge {name}'}")
     reply = [f"ok {update.ref}", f"option refname {result.revision.ref}"]
     return reply if result.created else [*reply, f"option old-oid {update.new}"]

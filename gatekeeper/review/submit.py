@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gatekeeper.core.errors import GateError
-from gatekeeper.core.evidence import active_run, decisions
+from gatekeeper.core.evidence import active_run, decisions, joined_commit
 from gatekeeper.core.history import History
 from gatekeeper.policy.names import shell_word
 from gatekeeper.review.carry import commits_match, same_change
@@ -75,21 +75,31 @@ def submit_commit(
     run: int | None = None,
     message: str = "",
     refresh_base: bool = False,
+    rebases: Revision | None = None,
 ) -> Submission:
     """`commit` must be in the gate. Give `run` only for a run that succeeded.
 
     The newest revision's commit changes nothing, unless `refresh_base` is set and its base has moved.
+    `rebases` is the revision that this commit was made from by gatekeeper, and must still be the newest.
     """
     with gate.lock(f"submit-{ticket.name}"):
         ticket = require_open(gate, ticket)
         newest = revisions.newest_revision(gate, ticket.id)
+        if rebases and rebases != newest:
+            reason = f"A newer revision of {ticket.name} arrived meanwhile, and it stays the newest."
+            raise GateError("stale-revision", reason, f"gatekeeper ticket update {ticket.name}")
         if newest and newest.sha == commit and not refresh_base:
             return Submission(ticket, newest, created=False)
-        change = examine(gate, ticket.branch, commit)
+        joins = joined_commit(gate.db.conn, ticket.id) is not None
+        change = examine(gate, ticket.branch, commit, history_only=joins)
         if newest and (newest.sha, newest.base) == (commit, change.base):
             return Submission(ticket, newest, created=False)
         flags = flags_of(gate, change, ticket.branch, _first_base(gate, ticket, change), ticket.paths)
-        if run is None and "run-failed" not in gate.config.flags.off:
+        if rebases:
+            flags += [
+                Flag(**flag) for flag in revisions.list_flags(gate, rebases) if flag["code"] == "run-failed"
+            ]
+        elif run is None and "run-failed" not in gate.config.flags.off:
             flags += _run_flag(gate, ticket)
         return store_revision(gate, ticket, change, flags, author=author, run=run, message=message)
 
@@ -100,8 +110,8 @@ def require_idle(gate: Gate, ticket: Ticket) -> None:
         raise GateError("run-active", reason, f"gatekeeper session follow {ticket.name}")
 
 
-def examine(gate: Gate, branch: str, commit: str) -> Change:
-    """Refuses what could never land, before it becomes a revision."""
+def examine(gate: Gate, branch: str, commit: str, *, history_only: bool = False) -> Change:
+    """Refuses what could never land, before it becomes a revision. `history_only` lets it change no file."""
     history, tip = History(gate.git, gate.db.conn), gate.tip(branch)
     if gate.git.commit_of(commit) != commit:
         raise GateError(
@@ -119,7 +129,7 @@ def examine(gate: Gate, branch: str, commit: str) -> Change:
         reason = f"The work has more than {limit:,} commits. Squash them, or raise limits.commits."
         raise GateError("too-large", reason, "gatekeeper config get limits.commits")
     paths = history.changed_paths(base, commit)
-    if not paths:
+    if not paths and not (history_only and commits):
         reason = f"There is nothing to submit: no file differs from {branch}."
         raise GateError("empty", reason, "Change a file, then submit again.")
     return Change(commit, history.tree_of(commit), base, tip, commits, paths)

@@ -42,8 +42,8 @@ def _select(gate: Gate, condition: str, value: object) -> list[Landing]:
 
 
 def last_landed_commit(gate: Gate, branch: str) -> str | None:
-    query = "SELECT new FROM landings WHERE +state = 'landed' AND branch = ? ORDER BY id DESC LIMIT 1"
-    row = gate.db.execute(query, [branch]).fetchone()
+    query = "SELECT new FROM landings WHERE +state = 'landed' AND kind != 'upstream' AND branch = ?"
+    row = gate.db.execute(f"{query} ORDER BY id DESC LIMIT 1", [branch]).fetchone()
     return row[0] if row else None
 
 

@@ -65,6 +65,7 @@ class World:
         world.git("config", "remote.gate.url", str(world.gate))
         with world.open() as gate:
             set_meta(gate.db.conn, "checkout", str(world.checkout))
+            set_meta(gate.db.conn, "gate_path", gate.layout.repo)
         return world
 
     # git, in the checkout unless `cwd` says otherwise
