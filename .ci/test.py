@@ -1,0 +1,66 @@
+"""Installs what the tests need, then runs them. Arguments go to pytest.
+
+    python3 .ci/test.py [--install-only] [pytest arguments]
+
+Python packages go into .venv and agent programs into .tools. System programs come from apt where there is one.
+A test whose program is still missing is skipped, except in CI, where it fails.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+PYTHON = ROOT / ".venv" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+TOOLS = ROOT / ".tools"
+DEBIAN_PACKAGES = {"bwrap": "bubblewrap", "rg": "ripgrep", "chromium": "chromium", "git-lfs": "git-lfs", "npm": "npm"}
+AGENTS = {"opencode-ai": "1.19.5", "@agentclientprotocol/claude-agent-acp": "0.49.0"}
+
+
+def run(*command):
+    print("+", *command, flush=True)
+    return subprocess.run(command, cwd=ROOT).returncode == 0
+
+
+def install_system_programs():
+    missing = [package for program, package in DEBIAN_PACKAGES.items() if not shutil.which(program)]
+    if not missing:
+        return
+    if shutil.which("apt-get") and (os.geteuid() == 0 or shutil.which("sudo")):
+        apt = ["sudo"] * (os.geteuid() != 0) + ["env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
+        if run(*apt, "update") and run(*apt, "install", "-y", "--no-install-recommends", *missing):
+            return
+    print(f"Could not install: {' '.join(missing)}. Install them to run every test.", file=sys.stderr)
+
+
+def install_python_packages():
+    if not PYTHON.exists():
+        venv.create(ROOT / ".venv", with_pip=True, symlinks=os.name != "nt")
+    if not run(PYTHON, "-m", "pip", "install", "--quiet", "--editable", ".[test,lint]"):
+        sys.exit("Could not install the Python packages.")
+
+
+def install_agents():
+    wanted = [f"{name}@{version}" for name, version in AGENTS.items()]
+    stamp = TOOLS / "installed.txt"
+    if not (npm := shutil.which("npm")) or (stamp.exists() and stamp.read_text().split() == wanted):
+        return
+    if not run(npm, "install", "--prefix", TOOLS, "--no-save", "--no-audit", "--no-fund", *wanted):
+        sys.exit("Could not install the agent programs.")
+    stamp.write_text("\n".join(wanted))
+
+
+def main(arguments):
+    if sys.version_info < (3, 11):  # noqa: UP036
+        sys.exit("gatekeeper needs Python 3.11 or later.")
+    install_system_programs()
+    install_python_packages()
+    install_agents()
+    if arguments != ["--install-only"]:
+        sys.exit(not run(PYTHON, "-m", "pytest", "-q", "-n", "auto", "--dist", "worksteal", *arguments))
+
+
+main(sys.argv[1:])

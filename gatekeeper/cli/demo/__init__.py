@@ -1,0 +1,1 @@
+"""`gatekeeper demo`: the real commands, run for real in a scratch folder."""
