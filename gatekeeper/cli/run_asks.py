@@ -87,7 +87,7 @@ def read_answer(
     if deny:
         return Answer(allow=False, texts=tuple(texts))
     if ask["kind"] == "question":
-        questions = [*ask["questions"], *[{}] * len(texts)]
+        questions: list[dict[str, Any]] = [*ask["questions"], *[{}] * len(texts)]
         return Answer(allow=True, texts=tuple(map(_chosen, questions, texts)))
     word = " ".join(texts).lower()
     if allow or always or word in ("y", "yes", "allow", "once", "a", "always"):

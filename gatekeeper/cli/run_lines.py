@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
 from typing import Any
 
+from gatekeeper.cli.findings_view import Lines, quoted
 from gatekeeper.cli.output import Span
-from gatekeeper.cli.ticket_view import quoted
 from gatekeeper.core.text import one_line
 from gatekeeper.policy.names import count
 
@@ -20,7 +19,6 @@ STYLES = {
 _TELLING_INPUTS = ("command", "filePath", "file_path", "pattern", "path", "url", "description")
 _LONGEST_SUBJECT = 100
 _DETAIL_LINES = 30
-Lines = Iterator[Sequence[Span]]
 
 
 def heading_line(run: dict[str, Any]) -> list[Span]:
@@ -31,7 +29,8 @@ def heading_line(run: dict[str, Any]) -> list[Span]:
 
 def prompt_lines(prompt: str, most: int | None = None) -> Lines:
     lines = prompt.split("\n")
-    yield from ([("  > ", "cyan"), line] for line in lines[:most])
+    for line in lines[:most]:
+        yield [("  > ", "cyan"), line]
     if most is not None and len(lines) > most:
         yield [(f"  > ({count(len(lines) - most, 'more line')})", "dim")]
 

@@ -42,7 +42,7 @@ def ticket_activity(gate: Gate, ticket_ids: Iterable[int]) -> dict[int, Activity
             activity.active = run
         elif run.state == "queued":
             activity.queued.append(run)
-        elif run.revision and not run.abandoned:
+        elif run.has_follow_up and not run.abandoned:
             activity.finishing = True
     ended = [*last_finished_runs(gate, found), *(run for run in restless if run.abandoned)]
     for run in sorted(ended, key=lambda run: run.id):

@@ -14,7 +14,7 @@ from gatekeeper.sandbox.confinement import shell_command
 from gatekeeper.store.events import stop_was_asked
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.runs import Run, list_runs
-from gatekeeper.store.tickets import get_ticket
+from gatekeeper.store.tickets import Ticket, get_ticket
 
 NOTIFY_SECONDS = 20
 _LONGEST_MESSAGE = 500
@@ -22,21 +22,21 @@ _LONGEST_MESSAGE = 500
 
 def notify_of_ending(gate: Gate, run: Run) -> None:
     """Of every run that went wrong; of one that went well, only if no later run has taken the ticket over."""
-    if run.role != "work" or run.outcome == "stopped" or stop_was_asked(gate, run.id):
+    if run.outcome == "stopped" or stop_was_asked(gate, run.id):
         return
-    if run.error:
-        notify(gate, run, "finished", f"{run.name} ended as {run.outcome}: {run.error['message']}")
-    elif not any(_takes_over(other, run) for other in list_runs(gate, ticket=run.ticket)):
-        made = f"made revision {run.revision}" if run.revision else "changed nothing"
-        notify(gate, run, "finished", f"{run.name} succeeded and {made}.")
+    if run.error or not any(_takes_over(other, run) for other in list_runs(gate, ticket=run.ticket)):
+        notify(gate, run, "finished")
 
 
-def notify(gate: Gate, run: Run, event: str, message: str) -> None:
+def notify(gate: Gate, run: Run, event: str, asked: str = "") -> None:
     """The facts go in variables and on standard input, so no agent's text is ever read by the shell."""
     try:
         if not (command := gate.config.runner.notify):
             return
         ticket = get_ticket(gate, run.ticket)
+        message = (
+            f"{run.name} waits for your answer: {asked}" if event == "waiting" else _news(gate, ticket, run)
+        )
         facts = {
             "event": event,
             **run.labels,
@@ -51,8 +51,18 @@ def notify(gate: Gate, run: Run, event: str, message: str) -> None:
         report_failure(gate, run, "notify-failed", error)
 
 
+def _news(gate: Gate, ticket: Ticket, run: Run) -> str:
+    from gatekeeper.review.readiness import blockers
+
+    if run.error:
+        return f"{run.name} ended as {run.outcome}: {run.error['message']}"
+    made = f"made revision {run.revision}" if run.revision else "changed nothing"
+    did = "finished its review" if run.role == "review" else made
+    return " ".join([f"{run.name} {did}.", *(blocker.message for blocker in blockers(gate, ticket))])
+
+
 def _takes_over(other: Run, run: Run) -> bool:
-    return other.id > run.id and other.role == "work" and other.outcome != "stopped"
+    return other.id > run.id and other.outcome != "stopped"
 
 
 def _call(command: str, facts: dict[str, str]) -> None:

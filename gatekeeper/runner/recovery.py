@@ -44,7 +44,7 @@ def _recover(gate: Gate, run: Run) -> Run:
     if run.ended_at is None:
         ending = Ending("failed", crash) if crash else Ending("interrupted", interruption(run.ticket))
         record_ending(gate, run, save_work(gate, run, ending) if run.started_at else ending)
-    elif run.revision and not stop_was_asked(gate, run.id):
+    elif run.has_follow_up and not stop_was_asked(gate, run.id):
         reason = "The run's process ended before the checks and rounds that follow it did."
         cut = GateError("interrupted", reason, f"gatekeeper check {run.labels['ticket']}")
         report_failure(gate, run, "follow-up-failed", crash or cut)

@@ -90,8 +90,7 @@ class Supervisor:
             return self._answers.pop(ask.id)
         if ask.id not in self._asked_at:
             self._asked_at[ask.id] = time.monotonic()
-            message = f"{run.name} waits for your answer: {ask.title}"
-            in_background(self._gate, lambda gate: notify(gate, run, "waiting", message))
+            in_background(self._gate, lambda gate: notify(gate, run, "waiting", ask.title))
         elif time.monotonic() - self._asked_at[ask.id] > timeout:
             reason = f"No answer came in {_duration(timeout)} (runner.answer_timeout), so this was declined"
             self._recorder.add([Notice("answer-timeout", f"{reason}: {ask.title}")])

@@ -68,6 +68,11 @@ class Run:
         return "finished" if self.outcome else "running" if self.started_at else "queued"
 
     @property
+    def has_follow_up(self) -> bool:
+        """Whether checks, a review's findings or a fix round's result are dealt with once it has ended."""
+        return bool(self.revision) or self.role == "review" or self.root != self.id
+
+    @property
     def labels(self) -> dict[str, str]:
         """The fields by which the log is filtered."""
         return {"ticket": ticket_name(self.ticket), "run": self.name}

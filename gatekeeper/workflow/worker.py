@@ -69,7 +69,7 @@ class Worker:
 
 def bring_to_rest(gate: Gate, run: Run) -> None:
     try:
-        if run.revision and not stop_was_asked(gate, run.id):
+        if run.has_follow_up and not (run.revision and stop_was_asked(gate, run.id)):
             from gatekeeper.workflow.rounds import after_run
 
             after_run(gate, run)

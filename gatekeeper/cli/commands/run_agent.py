@@ -1,5 +1,7 @@
 from __future__ import annotations
 
+import sys
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -52,7 +54,7 @@ def command(name: str | None, prompt: str | None, title: str | None, **options: 
     elif name is None:
         raise click.UsageError("Name a TICKET, or open one with --new TITLE.")
     if prompt == "-":
-        prompt = read_text_file(click.get_binary_stream("stdin"))
+        prompt = read_text_file(sys.stdin.buffer)
     if title is None:
         gate, ticket = open_ticket(str(name))
     else:
@@ -76,11 +78,23 @@ def run_and_show(
 
     if detach:
         return _show_detached(gate, ticket, start_run(gate, ticket, prompt, **options), as_json)
+    follow_and_show(
+        gate,
+        ticket,
+        lambda: start_run(gate, ticket, prompt, attached=True, **options),
+        as_json=as_json,
+        notes=notes,
+    )
+
+
+def follow_and_show(
+    gate: Gate, ticket: Ticket, start: Callable[[], Run], *, as_json: bool = False, notes: bool = False
+) -> None:
+    """Show the run that `start` gives until the ticket rests. From before that call, Ctrl-C stops the run."""
     from gatekeeper.cli.run_watch import first_interrupt, watch
 
     with first_interrupt() as pressed:
-        run = start_run(gate, ticket, prompt, attached=True, **options)
-        run = watch(gate, run.root, notes=notes, err=as_json, stop=pressed)
+        run = watch(gate, start().root, notes=notes, err=as_json, stop=pressed)
     show_result(gate, ticket, run, as_json)
     if pressed.is_set() or run.outcome != "succeeded":
         click.get_current_context().exit(INTERRUPTED if pressed.is_set() else FAILED)
@@ -89,6 +103,7 @@ def run_and_show(
 def show_result(gate: Gate, ticket: Ticket, run: Run, as_json: bool) -> None:
     from gatekeeper.cli import ticket_view
     from gatekeeper.cli.checkout import fetch_revision
+    from gatekeeper.cli.findings_view import flag_lines
     from gatekeeper.review.views import ticket_view as view_of
     from gatekeeper.store.revisions import newest_revision
 
@@ -106,7 +121,7 @@ def show_result(gate: Gate, ticket: Ticket, run: Run, as_json: bool) -> None:
         output.say(
             f"\n{ticket.name} is at revision {revision.number}, ", (revision.sha, "yellow"), (here, "dim")
         )
-        for line in ticket_view.flag_lines(view["revisions"][-1]["flags"]):
+        for line in flag_lines(view["revisions"][-1]["flags"]):
             output.say(*line)
     ticket_view.show_standing(view)
 
