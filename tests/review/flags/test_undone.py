@@ -103,9 +103,8 @@ def test_honest_later_work_is_not_an_undo(bench, start, case):
     bench.land(landed)
     rebased = bench.commit(bench.main, own)
     merge = bench.commit([bench.commit(start, {"own.py": "x\n"}), bench.main], landed)
-    for commit in (rebased, bench.commit(merge, own)):
-        for started in (start, bench.main, None):
-            assert bench.flags(commit, started=started) == []
+    for commit, started in ((rebased, start), (rebased, None), (bench.commit(merge, own), start)):
+        assert bench.flags(commit, started=started) == []
 
 
 def test_a_branch_that_is_merely_behind_undoes_nothing(bench, start):

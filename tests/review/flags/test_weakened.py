@@ -1,5 +1,7 @@
 import pytest
 
+from gatekeeper.review.flags import weakened
+
 PYTEST = '''import pytest
 
 def test_add():
@@ -216,3 +218,10 @@ def test_utf_16_tests_are_read(bench):
     bench.seed({JS: JEST.encode("utf-16")})
     [flag] = bench.flags_for({JS: JEST.replace("it(", "it.only(").replace("\n", "\r\n").encode("utf-16")})
     assert (flag.code, flag.line) == ("tests-weakened", 2)
+
+
+def test_a_test_file_too_large_to_compare_is_flagged(bench, monkeypatch):
+    monkeypatch.setattr(weakened, "MOST_BYTES_OF_TESTS", 100)
+    bench.seed({PY: PYTEST})
+    [flag] = bench.flags_for({PY: PYTEST + "# a note\n"})
+    assert flag.reason == "The file is too large to compare its tests."
