@@ -17,6 +17,7 @@ from gatekeeper.store.gate import Gate
 from gatekeeper.store.revisions import Revision
 from gatekeeper.store.run_facts import agents_and_models
 from gatekeeper.store.tickets import Ticket
+from gatekeeper.store.upstream import commit_to_join
 
 _REFUSAL = re.compile(
     r"refused \[([\w-]+)\].*\n(?:remote:)? *(.*?) *\n(?:remote:)? *next: (.*?) *$", re.MULTILINE
@@ -25,6 +26,8 @@ _REFUSAL = re.compile(
 
 def landing_strategy(gate: Gate, ticket: Ticket) -> str:
     """The configured strategy, unless only a squash could land: it leaves unseen commits out of history."""
+    if commit_to_join(gate, ticket.id):  # a squash would leave the divergence as it is
+        return MERGE
     if (
         gate.config.merge.strategy == MERGE
         and assess(gate, ticket, MERGE).codes <= assess(gate, ticket).codes

@@ -26,3 +26,9 @@ CREATE TABLE proposals (
     at TEXT NOT NULL
 );
 CREATE INDEX proposals_by_ticket ON proposals (ticket);
+
+-- The tickets that `revert` opened.
+CREATE TABLE reverts (
+    ticket INTEGER PRIMARY KEY REFERENCES tickets (id),
+    undoes INTEGER NOT NULL REFERENCES tickets (id)
+);

@@ -1,0 +1,85 @@
+from __future__ import annotations
+
+import re
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import click
+
+from gatekeeper.cli import output
+from gatekeeper.cli.options import complete_ticket, json_option, open_gate, open_ticket
+from gatekeeper.policy.names import count
+
+MOST_TICKETS = 20
+_FIGURES = ("RUNS", "TOKENS IN", "CACHED", "OUT", "COST")
+
+
+def _moment(_: click.Context, __: click.Parameter, text: str | None) -> str:
+    if not text:
+        return ""
+    try:
+        if span := re.fullmatch(r"(\d{1,4})([hd])", text.strip()):
+            start = datetime.now(UTC) - timedelta(hours=int(span[1]) * (24 if span[2] == "d" else 1))
+        else:
+            start = datetime.fromisoformat(text.strip()).astimezone(UTC)
+    except (ValueError, OverflowError) as error:
+        raise click.BadParameter("Give a date like 2027-01-31, or a span like 7d or 12h.") from error
+    return start.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+@click.command()
+@click.argument("name", metavar="[TICKET]", required=False, shell_complete=complete_ticket)
+@click.option(
+    "--since", metavar="WHEN", callback=_moment, help="Only runs since a date, or in a span like 7d."
+)
+@json_option
+def command(name: str | None, since: str, as_json: bool) -> None:
+    """Show what agents have cost, by ticket and by model.
+
+    \b
+    Examples:
+      gatekeeper cost --since 7d
+      gatekeeper cost T-1
+    """
+    from gatekeeper.workflow.cost import cost_report
+
+    gate, ticket = open_ticket(name) if name else (open_gate(), None)
+    report = cost_report(gate, ticket, since)
+    if as_json:
+        return output.print_json(report)
+    total, tickets = report["total"], report["tickets"]
+    if not total["runs"]:
+        return output.say(
+            "No agent has run" + f" on {name}" * bool(name) + (" in that time." if since else " yet.")
+        )
+    rows = [
+        [each["id"], *_figures(each), each["state"], each["title"][:60]] for each in tickets[:MOST_TICKETS]
+    ]
+    output.table(rows, ("TICKET", *_FIGURES, "STATE", "TITLE"))
+    if len(tickets) > MOST_TICKETS:
+        output.say(
+            (f"and {count(len(tickets) - MOST_TICKETS, 'cheaper ticket')}; --json lists them all", "dim")
+        )
+    output.say()
+    rows = [[each["model"] or "(not reported)", *_figures(each)] for each in report["models"]]
+    output.table(rows, ("MODEL", *_FIGURES))
+    output.say()
+    unpriced = f" {count(total['unpriced_runs'], 'run')} reported no cost." * bool(total["unpriced_runs"])
+    output.say(
+        (f"Total: {_dollars(total['cost_usd'])}", "bold"), f" for {count(total['runs'], 'run')}.", unpriced
+    )
+
+
+def _figures(sums: dict[str, Any]) -> list[str]:
+    tokens = sums["tokens"]
+    amounts = (
+        sums["runs"],
+        tokens["input"] + tokens["cache_write"],
+        tokens["cache_read"],
+        tokens["output"] + tokens["reasoning"],
+    )
+    return [*(f"{amount:,}" for amount in amounts), _dollars(sums["cost_usd"])]
+
+
+def _dollars(amount: float) -> str:
+    return f"${amount:.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}"

@@ -1,0 +1,40 @@
+"""Copying the database of a gate that is in use."""
+
+from __future__ import annotations
+
+import sqlite3
+from contextlib import closing
+
+from gatekeeper.core.database import Transaction, connect
+from gatekeeper.core.errors import GateError
+from gatekeeper.core.liveness import is_alive
+
+_NOBODY = "0-backup"  # a process that is never alive
+
+
+def hold_moment(connection: sqlite3.Connection) -> None:
+    """From now on the connection sees the database as it is at this moment, and holds up no writer."""
+    connection.execute("BEGIN")
+    connection.execute("SELECT count(*) FROM meta").fetchall()
+
+
+def write_copy(source: sqlite3.Connection, path: str) -> None:
+    with closing(connect(path, create=True)) as copy:
+        source.backup(copy)
+        with Transaction(copy):
+            copy.execute("DELETE FROM replays")  # a cache of trees that no ref keeps
+            _disown_processes(copy)
+        (verdict,) = copy.execute("PRAGMA integrity_check(1)").fetchone()
+    if verdict != "ok":
+        raise GateError("database-corrupt", f"The gate's database is damaged: {verdict}", "gatekeeper doctor")
+
+
+def _disown_processes(copy: sqlite3.Connection) -> None:
+    """Pushes, runs and checks that are under way belong to the original. To the copy they were cut short."""
+    copy.create_function("is_alive", 1, is_alive)
+    tables = copy.execute(
+        "SELECT tables.name FROM sqlite_master tables, pragma_table_info(tables.name) columns"
+        " WHERE tables.type = 'table' AND columns.name = 'process'"
+    )
+    for (table,) in tables.fetchall():
+        copy.execute(f"UPDATE {table} SET process = ? WHERE process != '' AND is_alive(process)", [_NOBODY])

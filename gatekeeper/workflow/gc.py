@@ -1,0 +1,173 @@
+"""`gc`: frees the disk that finished tickets hold. Work is saved into the gate first, or its clone is kept."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from gatekeeper.core.errors import GateError
+from gatekeeper.core.failures import explain_failure
+from gatekeeper.core.liveness import is_alive
+from gatekeeper.policy.names import parse_id
+from gatekeeper.review.checks.subject import checks_folder
+from gatekeeper.review.clone_saving import is_unsubmitted
+from gatekeeper.review.desk import Desk
+from gatekeeper.review.workspace import remove_clone
+from gatekeeper.sandbox.registry import Registry
+from gatekeeper.sandbox.untrusted import remove_tree
+from gatekeeper.store.gate import Gate
+from gatekeeper.store.runs import list_runs
+from gatekeeper.store.tickets import Ticket, count_tickets, get_ticket
+
+
+@dataclass
+class Item:
+    kind: str  # clone, agent-data or check-directory
+    path: str
+    ticket: str | None = None
+    bytes: int = 0
+    has_work: bool = False  # files that are in no revision
+    saved: list[str] = field(default_factory=list)  # the refs that now hold its work
+    reason: str | None = None  # why it was kept
+    next: str | None = None
+
+
+@dataclass
+class Collection:
+    dry_run: bool
+    freed: list[Item] = field(default_factory=list)
+    kept: list[Item] = field(default_factory=list)
+
+    @property
+    def freed_bytes(self) -> int:
+        return sum(item.bytes for item in self.freed)
+
+    def as_json(self) -> dict[str, Any]:
+        return {**dataclasses.asdict(self), "freed_bytes": self.freed_bytes}
+
+
+def collect_garbage(
+    gate: Gate,
+    *,
+    dry_run: bool = False,
+    caches: bool = False,
+    progress: Callable[[str], None] = lambda _: None,
+) -> Collection:
+    """Check directories serve every ticket, so they go only when none is open, or with `caches`."""
+    result = Collection(dry_run)
+    with gate.lock("gc"):
+        if not dry_run:
+            Registry(gate.layout).sweep()
+        for ticket in _finished_tickets(gate, result):
+            progress(f"Looking at {ticket.name}")
+            _collect_ticket(Desk(gate, ticket), result)
+        unused = caches or not count_tickets(gate)["open"]
+        for folder in _numbered(checks_folder(gate)):
+            if unused or int(folder.name) > gate.config.runner.parallel:
+                _collect_check_directory(gate, folder, result)
+        if not dry_run:
+            gate.git.run("pack-refs", "--all")  # git reads every loose ref on each push
+            gate.log.info("gc", actor=gate.actor, freed=len(result.freed), bytes=result.freed_bytes)
+    return result
+
+
+def _finished_tickets(gate: Gate, result: Collection) -> Iterator[Ticket]:
+    """Those with something on disk. Each is read when its turn comes: it may have been reopened."""
+    clones = Path(gate.layout.clones)
+    numbers = {
+        parse_id(path.name, "T", bare=False) for path in (*clones.glob("T-*"), *clones.glob(".tickets/T-*"))
+    }
+    for number in sorted(filter(None, numbers)):
+        try:
+            ticket = get_ticket(gate, number)
+        except GateError as error:
+            if os.path.lexists(clone := gate.layout.clone(number)):
+                result.kept.append(Item("clone", clone, reason=error.message))
+            continue
+        if ticket.state != "open":
+            yield ticket
+
+
+def _collect_ticket(desk: Desk, result: Collection) -> None:
+    gate, ticket = desk.gate, desk.ticket
+    for kind, path, free in (
+        ("clone", desk.clone, _free_clone),
+        ("agent-data", desk.folder, _free_agent_data),
+    ):
+        if not os.path.lexists(path):
+            continue
+        item = Item(kind, str(path), ticket.name, _size(path))
+        try:
+            _require_unused(gate, ticket)
+            free(desk, item, result.dry_run)
+        except (GateError, OSError) as error:  # one stubborn clone must not stop the rest
+            cause = explain_failure(error, gate.log.path, gate.layout.database)
+            gate.log.warning("gc-kept", ticket=ticket.name, code=cause.code, message=cause.message)
+            result.kept.append(dataclasses.replace(item, reason=cause.message, next=cause.next_step))
+            return
+        result.freed.append(item)
+
+
+def _require_unused(gate: Gate, ticket: Ticket) -> None:
+    if any(run.abandoned or not run.rested for run in list_runs(gate, ticket=ticket.id)):
+        raise GateError("in-use", "A run has not finished with it.", f"gatekeeper session show {ticket.name}")
+    for entry in Registry(gate.layout).entries():
+        if entry.ticket == ticket.id and is_alive(entry.owner):
+            raise GateError("in-use", f"Its {entry.purpose} is still running.", "gatekeeper gc")
+
+
+def _free_clone(desk: Desk, item: Item, dry_run: bool) -> None:
+    with desk.git() as git:
+        work = desk.survey(git)
+        if inner := [*work.nested, *work.changed_submodules]:
+            reason = f"{inner[0]} in it is a repository with work of its own, which the gate cannot save."
+            raise GateError(
+                "nested-repository", reason, f"Move {desk.clone / inner[0]} elsewhere, or delete it."
+            )
+        item.has_work = is_unsubmitted(desk, git, work)
+    if not dry_run:
+        item.saved = remove_clone(desk.gate, desk.ticket)
+
+
+def _free_agent_data(desk: Desk, item: Item, dry_run: bool) -> None:
+    if dry_run:
+        return
+    with desk.lock():
+        if desk.clone.exists():
+            raise GateError("in-use", "The ticket has a clone again.", "gatekeeper gc")
+        remove_tree(desk.folder)
+
+
+def _numbered(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.glob("*") if path.name.isdecimal())
+
+
+def _collect_check_directory(gate: Gate, folder: Path, result: Collection) -> None:
+    item = Item("check-directory", str(folder))
+    try:
+        with FileLock(Path(gate.layout.locks, f"check-directory-{folder.name}.lock"), blocking=False):
+            item.bytes = _size(folder)
+            if not result.dry_run:
+                remove_tree(folder / "key")  # first, so that a half-removed directory never counts as set up
+                remove_tree(folder)
+    except Timeout:
+        result.kept.append(dataclasses.replace(item, reason="A check is running in it."))
+    else:
+        result.freed.append(item)
+
+
+def _size(path: Path) -> int:
+    total = 0
+    for folder, _, names in os.walk(path):
+        for name in names:
+            try:
+                total += os.lstat(os.path.join(folder, name)).st_size
+            except (FileNotFoundError, PermissionError):  # the figure is only an estimate
+                continue
+    return total

@@ -1,0 +1,61 @@
+"""`revert`: a new ticket that takes a landed one back. It is reviewed and checked like any other."""
+
+from __future__ import annotations
+
+from gatekeeper.core.errors import GateError
+from gatekeeper.core.history import History
+from gatekeeper.review.submit import Submission, submit_commit
+from gatekeeper.review.tickets import LONGEST_TITLE, open_ticket
+from gatekeeper.store.gate import Gate
+from gatekeeper.store.landings import Landing, landing_of
+from gatekeeper.store.reverts import insert_revert, open_revert_of
+from gatekeeper.store.revisions import list_revisions, newest_revision
+from gatekeeper.store.tickets import Ticket
+from gatekeeper.store.upstream import LANDED_UPSTREAM
+
+
+def revert_ticket(gate: Gate, ticket: Ticket, reason: str = "") -> Submission:
+    """Asking again gives the revert that is already open."""
+    gate.settle()
+    if (landing := landing_of(gate, ticket.id)) is None:
+        step = "close" if ticket.state == "open" else "show"
+        problem = f"{ticket.name} has not landed, so there is nothing to revert."
+        raise GateError("not-landed", problem, f"gatekeeper ticket {step} {ticket.name}")
+    with gate.lock(f"revert-{ticket.name}"):
+        revert = open_revert_of(gate, ticket.id)
+        if revert and (revision := newest_revision(gate, revert.id)):
+            return Submission(revert, revision, created=False)
+        title = f"Revert {ticket.name}: {ticket.title}"[:LONGEST_TITLE]
+        commit = _reverse(gate, ticket, landing, title)
+        if revert is None:
+            body = f"Take back {ticket.name}, which landed as {landing.new[:12]}. Keep what has landed since."
+            with gate.transaction():
+                revert = open_ticket(gate, title, body=f"{body}\n\n{reason}", branch=landing.branch)
+                insert_revert(gate, revert.id, ticket.id)
+        return submit_commit(gate, revert, commit, message=reason)
+
+
+def _reverse(gate: Gate, ticket: Ticket, landing: Landing, title: str) -> str:
+    """On the tip if it applies there. Otherwise on the landing, so that it conflicts like any stale ticket."""
+    git, history, tip = gate.git, History(gate.git, gate.db.conn), gate.tip(landing.branch)
+    message = f"{title}\n\nThis reverts commit {landing.new}.\n"
+    undo = git.commit_tree(_tree_without(gate, history, ticket, landing), [landing.new], message)
+    on_tip = history.merge(landing.new, undo, tip)
+    if not on_tip.clean:
+        return undo
+    if on_tip.tree == history.tree_of(tip):
+        problem = f"Nothing of {ticket.name} is left on {landing.branch}, so a revert would change no file."
+        raise GateError("empty", problem, f"gatekeeper ticket show {ticket.name}")
+    return git.commit_tree(on_tip.tree, [tip], message)
+
+
+def _tree_without(gate: Gate, history: History, ticket: Ticket, landing: Landing) -> str:
+    before = history.tree_of(landing.old)
+    if landing.kind != LANDED_UPSTREAM:
+        return before
+    # Upstream's commit may hold more than the ticket, and the rest is not ours to take back.
+    revision = next(each for each in list_revisions(gate, ticket.id) if each.id == landing.revision)
+    alone = history.merge(revision.base, revision.sha, landing.old)
+    applied = gate.git.commit_tree(alone.tree, [landing.old], "apply")
+    rest = history.merge(applied, gate.git.commit_tree(before, [applied], "undo"), landing.new)
+    return rest.tree if alone.clean and rest.clean else before

@@ -1,0 +1,164 @@
+"""Talking to the configured upstream, with the user's own git settings and credentials."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+
+from gatekeeper.core.database import get_meta
+from gatekeeper.core.errors import GateError
+from gatekeeper.core.lean import sha256
+from gatekeeper.core.redact import redact, remember_secret
+from gatekeeper.core.text import to_git
+from gatekeeper.install.files import clear_stale_locks
+from gatekeeper.install.health import require_healthy
+from gatekeeper.install.target import SOURCE_URL
+from gatekeeper.install.user_git import attempt_user_git, transfer
+from gatekeeper.policy.names import HEADS, TAGS, shell_word
+from gatekeeper.store.gate import Gate
+
+Progress = Callable[[str], None]
+
+_ADDRESS = re.compile(r"[a-zA-Z][\w+.-]*://.+|[^/:\s-][^/\s]*:.+")
+_WEB_LOGIN = re.compile(r"(?<=://)(?:[^/\s]*:[^/\s]*)@|(?:(?<=http://)|(?<=https://))[^/\s]*@")
+# Fetched objects pass through no quarantine, so they are checked here. Old history often has these faults.
+_HARMLESS = (
+    "badDate badEmail badName badTimezone badTagName missingEmail missingNameBeforeEmail missingSpaceBeforeDate "
+    "missingSpaceBeforeEmail missingTaggerEntry zeroPaddedDate zeroPaddedFilemode"
+)
+_FETCH_SETTINGS = ["fetch.fsckObjects=true", *(f"fetch.fsck.{fault}=ignore" for fault in _HARMLESS.split())]
+_FETCH = "fetch --progress --no-tags --no-prune --no-write-fetch-head --no-recurse-submodules --no-auto-gc"
+_PUSH = "push --porcelain --no-follow-tags --recurse-submodules=no"
+
+
+class Upstream:
+    def __init__(self, gate: Gate, progress: Progress | None = None) -> None:
+        self.gate = gate
+        self.progress: Progress = progress or (lambda _: None)
+        self.url = gate.config.upstream.url
+        self.follows = gate.config.upstream.mode == "pr"
+        self.remarks = ""  # what the server said to the last push
+        self._address = _address(gate, self.url)
+        self.name = _WEB_LOGIN.sub("", self._address)  # fit to show and to record
+        if login := _WEB_LOGIN.search(self._address):
+            remember_secret(login[0].removesuffix("@").rpartition(":")[2])
+        # By address, so that what one upstream once had is never held against another.
+        self.space = f"refs/gatekeeper/upstream/{sha256(to_git(self.name))[:12]}/"
+
+    def tell(self, message: str, *, fleeting: bool = False) -> None:
+        """Passes on the reports of checks. Their results are shown at the end."""
+        self.progress(message)
+
+    @cached_property
+    def refs(self) -> dict[str, str]:
+        """Its branches and tags by full name. An annotated tag's commit is under the name plus `^{}`."""
+        self.progress(f"Asking {self.name}")
+        status, output, errors = self._git("ls-remote", "--heads", "--tags", "--", self._address)
+        if status:
+            raise self._unreachable(errors)
+        return {ref: sha for sha, _, ref in (line.partition("\t") for line in output.split("\n")) if ref}
+
+    def fetch_branch(self, branch: str) -> str | None:
+        """Its tip, now in the gate. None if upstream has no such branch."""
+        ref = HEADS + branch
+        if ref not in self.refs:
+            return None
+        if self._fetched(ref) != self.refs[ref]:
+            self.fetch([ref])
+        return self._fetched(ref)
+
+    def fetch(self, refs: list[str]) -> None:
+        """Into a hidden part of the gate: no branch or tag of the gate moves."""
+        self.progress(f"Fetching from {self.name}")
+        settings = [word for setting in _FETCH_SETTINGS for word in ("-c", setting)]
+        specs = [f"+{ref}:{self.copy_of(ref)}" for ref in refs]
+        command = [
+            "--git-dir",
+            self.gate.layout.repo,
+            *settings,
+            *_FETCH.split(),
+            "--",
+            self._address,
+            *specs,
+        ]
+        said = transfer(command, self.progress)
+        if said is None and (absent := [ref for ref in refs if not self._fetched(ref)]):
+            said = f"git did not store {absent[0]}. A shallow repository cannot be an upstream."
+        if said is not None:
+            reason = f"Could not fetch from {self.name}: {self._clean(said)}"
+            raise GateError("upstream-fetch-failed", reason, f"git ls-remote {shell_word(self.name)}")
+
+    def copy_of(self, ref: str) -> str:
+        return self.space + ref.removeprefix("refs/")
+
+    def push(self, specs: list[str], *, lease: str | None = None) -> str | None:
+        """Returns upstream's reason if it refused. `lease` is REF:COMMIT, a commit of our own to replace."""
+        self.progress(f"Pushing to {self.name}")
+        options = [f"--force-with-lease={lease}"] if lease else []
+        status, output, errors = self._git(*_PUSH.split(), *options, "--", self._address, *specs)
+        vars(self).pop("refs", None)
+        said = [line.removeprefix("remote:") for line in errors.split("\n") if line.startswith("remote:")]
+        self.remarks = self._clean(" ".join(said))
+        if not status:
+            return None
+        verdicts = [line.split("\t")[-1] for line in output.split("\n") if line.startswith("!\t")]
+        if not verdicts:
+            raise self._unreachable(errors)
+        return self._clean(" ".join([self.remarks, *dict.fromkeys(verdicts)]))
+
+    def last_seen(self, branch: str) -> str | None:
+        """The commit that upstream's branch had when it was last dealt with."""
+        return self.gate.git.read_ref(f"{self.space}seen/{branch}")
+
+    def note_seen(self, branch: str, commit: str | None) -> None:
+        if commit != self.last_seen(branch):
+            ref = f"{self.space}seen/{branch}"
+            self.gate.git.run("update-ref", *((ref, commit) if commit else ("-d", ref)))
+
+    def tags(self) -> dict[str, str]:
+        return {ref: sha for ref, sha in self.refs.items() if ref.startswith(TAGS) and ref[-3:] != "^{}"}
+
+    def _fetched(self, ref: str) -> str | None:
+        return self.gate.git.read_ref(self.copy_of(ref))
+
+    def _git(self, *args: str) -> tuple[int, str, str]:
+        return attempt_user_git("--git-dir", self.gate.layout.repo, *args)
+
+    def _unreachable(self, errors: str) -> GateError:
+        reason = f"Could not reach {self.name}: {self._clean(errors)}"
+        return GateError("upstream-unreachable", reason, f"git ls-remote {shell_word(self.name)}")
+
+    def _clean(self, said: str) -> str:
+        return " ".join(redact(said.replace(self._address, self.name)).split())[-2000:]
+
+
+@contextmanager
+def open_upstream(gate: Gate, progress: Progress | None = None) -> Iterator[Upstream]:
+    """One conversation with upstream at a time, and only from a gate whose hooks are on."""
+    upstream = Upstream(gate, progress)
+    require_healthy(gate.layout)
+    with gate.lock("upstream"):
+        clear_stale_locks([str(lock) for lock in Path(gate.layout.repo, upstream.space).rglob("*.lock")])
+        gate.settle()
+        yield upstream
+
+
+def _address(gate: Gate, url: str) -> str:
+    address = os.path.expanduser(url.strip())
+    if not address:
+        known = get_meta(gate.db.conn, SOURCE_URL)
+        step = f"gatekeeper config set upstream.url {shell_word(known) if known else 'URL'}"
+        raise GateError("no-upstream", "This gate has no upstream yet.", step)
+    if not os.path.isabs(address) and not _ADDRESS.fullmatch(address):
+        reason = (
+            f"upstream.url is {redact(address)!r}. It must be a URL or an absolute path, not a remote's name."
+        )
+    elif os.path.realpath(address.removeprefix("file://")) == gate.layout.repo:
+        reason = "upstream.url names this gate itself."
+    else:
+        return address
+    raise GateError("bad-upstream", reason, "gatekeeper config set upstream.url URL")

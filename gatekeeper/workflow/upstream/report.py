@@ -1,0 +1,63 @@
+"""What a pull or a publish did, branch by branch."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from gatekeeper.core.errors import GateError
+from gatekeeper.workflow.upstream.remote import Upstream
+
+
+@dataclass
+class BranchReport:
+    branch: str
+    outcome: str = "failed"  # or: imported, published, proposed, up-to-date, ahead, behind, missing, diverged
+    message: str = ""
+    next: str | None = None
+    commit: str | None = None  # upstream's, after the command
+    ticket: str | None = None  # the one that was proposed, or that ends the divergence
+    head: str | None = None  # the branch of a pull request
+    link: str | None = None
+    landed: list[str] = field(default_factory=list)  # tickets found to have landed upstream
+    notes: list[str] = field(default_factory=list)
+    error: GateError | None = None
+
+    def conclude(self, outcome: str, message: str, next_step: str | None = None) -> None:
+        self.outcome, self.message, self.next = outcome, message, next_step
+
+
+@dataclass
+class Report:
+    upstream: str
+    branches: list[BranchReport]
+    tags: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def ok(self) -> bool:
+        return not any(branch.error for branch in self.branches)
+
+    def as_json(self) -> dict[str, Any]:
+        branches = [{**vars(each), "error": each.error and each.error.as_json()} for each in self.branches]
+        return {**vars(self), "ok": self.ok, "branches": branches}
+
+
+def for_each_branch(
+    upstream: Upstream, branches: Sequence[str], work: Callable[[BranchReport], None]
+) -> Report:
+    """One branch's trouble does not hold up the others. An upstream that does not answer stops them all."""
+    reports = [BranchReport(branch) for branch in branches]
+    for position, report in enumerate(reports):
+        try:
+            work(report)
+        except GateError as error:
+            if error.code == "upstream-unreachable" and position == 0:
+                raise
+            upstream.gate.log.failure("upstream-failed", error, branch=report.branch, ticket=report.ticket)
+            report.error = error
+            report.conclude(
+                "diverged" if error.code == "upstream-diverged" else "failed", error.message, error.next_step
+            )
+    return Report(upstream.name, reports)

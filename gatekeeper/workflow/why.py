@@ -1,0 +1,167 @@
+"""`why`: from one line of a protected branch to the ticket, prompt, model, checks and approver behind it."""
+
+from __future__ import annotations
+
+import dataclasses
+from bisect import bisect_left
+from typing import Any
+
+from gatekeeper.core.errors import GateError
+from gatekeeper.core.history import History
+from gatekeeper.core.text import from_git, one_line, to_git
+from gatekeeper.policy.names import ZERO, count, shell_word
+from gatekeeper.repo.blame import Origin, blame_line, read_file, same_line_in
+from gatekeeper.store.gate import Gate
+from gatekeeper.store.landings import Landing, landings_on
+from gatekeeper.store.provenance import check_results
+from gatekeeper.store.revisions import Revision, list_revisions, revision_paths
+from gatekeeper.store.runs import Run, list_runs
+from gatekeeper.store.tickets import get_ticket
+from gatekeeper.store.upstream import LANDED_UPSTREAM, commit_to_join, list_proposals
+
+_NO_TICKET = dict.fromkeys(("ticket", "landing", "run", "prompt", "agent", "model", "submitted_by"))
+
+
+def explain_line(
+    gate: Gate, path: str, line: int, *, branch: str | None = None, local: bytes | None = None
+) -> dict[str, Any]:
+    """With `local`, the line is counted in that copy of the file, which may be older or edited.
+
+    `origin` is ticket, seed, import, unrecorded (it got past the hooks) or not-landed.
+    """
+    branch = branch or gate.config.protected[0]
+    tip, listing = (
+        gate.tip(branch),
+        f"git --git-dir {shell_word(gate.layout.repo)} ls-tree -r {shell_word(branch)}",
+    )
+    if (content := read_file(gate.git, tip, path)) is None:
+        raise GateError("no-file", f"{branch} has no file {one_line(path)}.", listing)
+    text = _text_of(content if local is None else local, path, line)
+    view = {
+        "path": path,
+        "line": line,
+        "branch": branch,
+        "text": text,
+        "origin": "not-landed",
+        "commit": None,
+    }
+    view |= {**_NO_TICKET, "checks": [], "approvers": [], "runs": []}
+    if (number := line if local is None else same_line_in(content, local, line)) is None:
+        return view
+    origin = blame_line(gate.git, tip, path, number)
+    view |= {"origin": "unrecorded", "commit": dataclasses.asdict(origin)}
+    if (landing := _landing_of(gate, branch, origin)) is None:
+        return view
+    view["origin"] = landing.kind
+    view["landing"] = {"commit": landing.new, "how": landing.kind, "actor": landing.actor, "at": landing.at}
+    if landing.ticket is not None:
+        view |= _ticket_facts(
+            gate, landing, landing.ticket, origin, _Line(gate, (origin.path, path), content, number)
+        )
+    return view
+
+
+def _text_of(content: bytes, path: str, line: int) -> str:
+    if b"\0" in content[:8000]:
+        raise GateError(
+            "no-line", f"{one_line(path)} is not text, so it has no lines.", f"git log -- {shell_word(path)}"
+        )
+    lines = content.removesuffix(b"\n").split(b"\n") if content else []
+    if not 1 <= line <= len(lines):
+        reason = f"{one_line(path)} has {count(len(lines), 'line')}, and no line {line}."
+        raise GateError("no-line", reason, "Name a line that the file has.")
+    return from_git(lines[line - 1]).removesuffix("\r")
+
+
+def _landing_of(gate: Gate, branch: str, origin: Origin) -> Landing | None:
+    """The step that brought the commit. A branch that was started from another has it from there."""
+    git = gate.git
+    for name in dict.fromkeys((branch, *gate.config.protected)):
+        landings = landings_on(gate, name)
+        steps = [each for each in landings if each.kind != LANDED_UPSTREAM]
+        position = bisect_left(steps, True, key=lambda step: git.is_ancestor(origin.commit, step.new))
+        if position == len(steps) or (step := steps[position]).kind == "create":
+            continue
+        if step.old == ZERO or not git.is_ancestor(origin.commit, step.old):
+            return _within_import(gate, step, landings, origin) if step.kind == "import" else step
+    return None
+
+
+def _within_import(gate: Gate, step: Landing, landings: list[Landing], origin: Origin) -> Landing:
+    history = History(gate.git, gate.db.conn)
+    imported = history.missing_from(step.old, step.new) if step.old != ZERO else set()
+    for landing in landings:
+        if landing.kind == LANDED_UPSTREAM and landing.new in imported:
+            if origin.commit not in history.missing_from(landing.old, landing.new):
+                continue
+            revision = _landed_revision(gate, landing)
+            exact = history.replay(revision.base, revision.sha, landing.old).tree == history.tree_of(
+                landing.new
+            )
+            if exact or to_git(origin.path) in revision_paths(gate, revision):
+                return landing
+    return step
+
+
+def _landed_revision(gate: Gate, landing: Landing) -> Revision:
+    return next(each for each in list_revisions(gate, landing.ticket or 0) if each.id == landing.revision)
+
+
+@dataclasses.dataclass(frozen=True)
+class _Line:
+    gate: Gate
+    paths: tuple[str, ...]
+    content: bytes
+    number: int
+
+    def is_in(self, commit: str) -> bool:
+        versions = (read_file(self.gate.git, commit, path) for path in self.paths)
+        version = next(filter(None, versions), None)
+        return version is not None and same_line_in(version, self.content, self.number) is not None
+
+
+def _ticket_facts(gate: Gate, landing: Landing, number: int, origin: Origin, line: _Line) -> dict[str, Any]:
+    ticket, revision = get_ticket(gate, number), _landed_revision(gate, landing)
+    runs = [run for run in list_runs(gate, ticket=number) if run.role == "work" and run.started_at]
+    joined = commit_to_join(gate, number)
+    facts: dict[str, Any] = {
+        "origin": "import" if joined and gate.git.is_ancestor(origin.commit, joined) else "ticket",
+        "ticket": {"id": ticket.name, "title": ticket.title, "body": ticket.body, "author": ticket.author},
+        "approvers": list(landing.approvers),
+        "checks": check_results(gate, _checked_tree(gate, landing, revision), landing.at),
+        "runs": [
+            {"id": run.name, "prompt": run.prompt, "agent": run.agent, "model": run.model} for run in runs
+        ],
+    }
+    writer = _writer(gate, revision, runs, line) if facts["origin"] == "ticket" else None
+    if isinstance(writer, Run):
+        facts |= {"run": writer.name, "prompt": writer.prompt, "agent": writer.agent, "model": writer.model}
+    elif writer:
+        facts["submitted_by"] = writer.author
+    return facts
+
+
+def _checked_tree(gate: Gate, landing: Landing, revision: Revision) -> str:
+    """What landed upstream was checked when it was proposed, perhaps on an older tip."""
+    history = History(gate.git, gate.db.conn)
+    proposals = list_proposals(gate, revision.ticket) if landing.kind == LANDED_UPSTREAM else []
+    if onto := next((each.onto for each in proposals if each.revision == revision.id), None):
+        return history.replay(revision.base, revision.sha, onto).tree
+    return history.tree_of(landing.new)
+
+
+def _writer(gate: Gate, landed: Revision, runs: list[Run], line: _Line) -> Run | Revision:
+    """The run or the hand-made revision since which the ticket's work has had the line without a break."""
+    by_id = {run.id: run for run in runs}
+    states: list[tuple[str, str, Run | Revision]] = [
+        (each.created_at, each.sha, by_id.get(each.run or 0, each))
+        for each in list_revisions(gate, landed.ticket)
+    ]
+    states += [(run.started_at or "", run.snapshot, run) for run in runs if run.snapshot]
+    writer: Run | Revision = by_id.get(landed.run or 0, landed)
+    for at, commit, source in sorted(states, key=lambda state: state[0], reverse=True):
+        if at <= landed.created_at:
+            if not line.is_in(commit):
+                break
+            writer = source
+    return writer
