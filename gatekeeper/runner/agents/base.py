@@ -97,8 +97,9 @@ class Agent(ABC):
 
 def unknown_choice(what: str, given: str, valid: Collection[str], owner: str, next_step: str) -> GateError:
     """Refuse a model, effort, mode or agent, naming the valid ones with the likeliest first."""
+    containing = [name for name in sorted(valid) if given.lower() in name.lower()]
     close = difflib.get_close_matches(given, valid, n=3, cutoff=0.5)
-    names = close + sorted(set(valid) - set(close))
+    names = list(dict.fromkeys([*containing, *close, *sorted(valid)]))
     listed = ", ".join(names[:_MOST_CHOICES_SHOWN])
     if len(names) > _MOST_CHOICES_SHOWN:
         listed += f" and {len(names) - _MOST_CHOICES_SHOWN} more"

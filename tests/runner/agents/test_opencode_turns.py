@@ -113,7 +113,7 @@ def test_choices_are_the_real_ones(opencode):
 @pytest.mark.parametrize(
     ("settings", "turn", "code", "offer"),
     [
-        ({}, {"model": "m2"}, "unknown-model", "mock/m1, mock/m2"),
+        ({}, {"model": "m2"}, "unknown-model", "mock/m2, mock/m1"),
         ({}, {"effort": "hihg"}, "unknown-effort", "high, low, medium"),
         ({}, {"model": "mock/m2", "effort": "low"}, "unknown-effort", "offers none"),
         ({"mode": "sisyphus"}, {}, "unknown-mode", "build, plan"),
