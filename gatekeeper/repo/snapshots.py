@@ -36,7 +36,7 @@ class Work:
     head_tree: str
     merging: list[str]
     index: Path  # a private index that matches `tree`
-    files: set[str]
+    submodules: list[str]  # those that are checked out
     nested: list[str]  # repositories inside it, whose files git cannot save
     changed_submodules: list[str]
 
@@ -76,6 +76,7 @@ def survey(git: ShieldedGit, kept_out: Collection[str] = ()) -> Work:
     edited = [path for path in status.keys() - gone - strays if path not in unmoved or status[path] == "U"]
     git.update_index(["--add", "--remove", "--replace"], [*edited, *new], env)
 
+    present = [path for path in sorted(gitlinks - gone) if (git.work / path / ".git").exists()]
     head_tree = git.text("rev-parse", f"{head}^{{tree}}") if head else EMPTY_TREE
     return Work(
         tree=git.text("write-tree", env=env),
@@ -83,8 +84,8 @@ def survey(git: ShieldedGit, kept_out: Collection[str] = ()) -> Work:
         head_tree=head_tree,
         merging=_COMMIT.findall(git.read("MERGE_HEAD")),
         index=index,
-        files=(staged.keys() - gone - strays) | set(new),
-        nested=[path[:-1] for path in others if path.endswith("/")] + _undeclared(git, gitlinks - gone),
+        submodules=present,
+        nested=[path[:-1] for path in others if path.endswith("/")] + _undeclared(git, present),
         changed_submodules=changed_submodules,
     )
 
@@ -215,7 +216,7 @@ def _holds_work(submodule: ShieldedGit) -> bool:
     return bool(unpublished or not work.is_clean or work.changed_submodules)
 
 
-def _undeclared(git: ShieldedGit, gitlinks: set[str]) -> list[str]:
+def _undeclared(git: ShieldedGit, gitlinks: list[str]) -> list[str]:
     """Repositories that were staged as if they were submodules."""
     declared = from_git(read_plain(git.work, ".gitmodules") or b"")
-    return [path for path in sorted(gitlinks) if path not in declared and (git.work / path / ".git").exists()]
+    return [path for path in gitlinks if path not in declared]

@@ -29,21 +29,21 @@ def reset(desk: Desk, git: ShieldedGit, commit: str) -> list[str]:
     return saved
 
 
-def follow(desk: Desk, git: ShieldedGit) -> None:
-    """Catch up with a revision that came from elsewhere, and put the clone's own work on top of it."""
+def follow(desk: Desk, git: ShieldedGit) -> list[str]:
+    """Catch up with a revision from elsewhere, and put the clone's own work on top. Returns what conflicts."""
     gate, name = desk.gate, desk.ticket.name
     revisions = list_revisions(gate, desk.ticket.id)
     if not revisions or (newest := revisions[-1]).number <= desk.notes.followed:
-        return
+        return []
     history = git.read("logs/HEAD")
     if git.is_ancestor(newest.sha, "HEAD") or f" {newest.sha} " in history:
         desk.note(followed=newest.number)
-        return
+        return []
     work = desk.survey(git)
     if not clone_saving.is_unsubmitted(desk, git, work) or work.tree == newest.tree:
         reset(desk, git, newest.sha)
         desk.progress(f"Moved {name}'s clone to revision {newest.number}")
-        return
+        return []
     saved = reset(desk, git, newest.sha)
     own = gate.git.text("rev-parse", saved[0])
     conflicts = clones.apply_change(git, _fork_point(desk, own), own, "this clone's own work")
@@ -52,6 +52,19 @@ def follow(desk: Desk, git: ShieldedGit) -> None:
         f"Revision {newest.number} of {name} came from elsewhere, so the clone's own work was put on top "
         f"of it. {outcome} is also saved as it was, at {saved[0]}."
     )
+    return conflicts
+
+
+def follow_before_submitting(desk: Desk, git: ShieldedGit) -> None:
+    """A revision made from a clone that is behind would silently take back the newer one."""
+    if conflicts := follow(desk, git):
+        name = desk.ticket.name
+        raise GateError(
+            "clone-behind",
+            f"{name} got a newer revision from elsewhere, and the clone's own work conflicts with it in "
+            f"{one_line(', '.join(conflicts[:10]))}. Both versions are now in the clone, between conflict markers.",
+            f"Resolve them, then submit again: gatekeeper shell {name}",
+        )
 
 
 def start_late(desk: Desk, git: ShieldedGit) -> None:

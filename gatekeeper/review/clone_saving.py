@@ -75,6 +75,18 @@ def refuse_unsavable(desk: Desk, git: ShieldedGit, work: Work) -> None:
     )
 
 
+def refuse_added_submodules(desk: Desk, work: Work) -> None:
+    """Before a deletion. One that the gate did not place may hold the only copy of its commits."""
+    for path in work.submodules:
+        if path not in desk.notes.submodules:
+            raise GateError(
+                "submodule-changed",
+                f"The submodule {desk.clone / path} was added in the clone, and may hold work that is nowhere else.",
+                f"Keep the clone under another name, and delete it once you are sure: "
+                f"mv {shell_word(str(desk.clone))} {shell_word(f'{desk.clone}.kept')}",
+            )
+
+
 def refuse_unfit_for_review(desk: Desk, git: ShieldedGit, work: Work) -> None:
     name = desk.ticket.name
     if any((git.git_dir / folder).exists() for folder in REBASE_FOLDERS):

@@ -100,10 +100,13 @@ def ticket_confinement(
 def snapshot(gate: Gate, ticket: Ticket, ref: str, message: str, *, commit: bool = False) -> str:
     """Save all of the clone's work at `ref`, and return its commit: HEAD itself when the clone is clean.
 
-    With `commit` the clone's branch advances to it, and work that is not fit to be a revision is refused.
+    With `commit` the clone first catches up with the ticket's newest revision, work that is not fit to be a
+    revision is refused, and the clone's branch advances to the result.
     """
     desk = Desk(gate, ticket)
     with desk.lock(), _settled(desk) as git:
+        if commit:
+            clone_moves.follow_before_submitting(desk, git)
         work = desk.survey(git)
         clone_saving.refuse_unsavable(desk, git, work)
         if commit:
@@ -171,6 +174,7 @@ def remove_clone(gate: Gate, ticket: Ticket) -> list[str]:
             with _settled(desk) as git:
                 work = desk.survey(git)
                 clone_saving.refuse_unsavable(desk, git, work)
+                clone_saving.refuse_added_submodules(desk, work)
                 saved = clone_saving.save_aside(desk, git, work, "when it was removed", sides=True)
             desk.folder.mkdir(parents=True, exist_ok=True)
             desk.clone.rename(doomed)  # a half-deleted clone must never pass for work

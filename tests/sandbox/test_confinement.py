@@ -96,7 +96,9 @@ def test_what_can_be_written(shop, home):
     write(home, {"login/auth.json": "old", "login/other": "x", "data/file": "x"})
     shop.configure(sandbox='read = ["~/data", "~/absent"]')
     ticket, clone = shop.start()
-    script = "for f in work ~/own ~/login/auth.json ~/data/file /usr/dummy; do (echo new > $f) 2>/dev/null; echo $?; done"
+    script = (
+        "for f in work ~/own ~/login/auth.json ~/data/file /usr/dummy; do (echo new >$f) 2>&-; echo $?; done"
+    )
     assert shop.inside(ticket, script, write=[home / "login/auth.json"])[1].split() == list("00022")
     assert (home / "login/auth.json").read_text() == (clone / "work").read_text() == "new\n"
     assert not (home / "own").exists()

@@ -60,6 +60,8 @@ def propose(git: Git, commit: str) -> Proposal:
 
 def _python(project: _Project) -> Commands | None:
     requirements = sorted(filter(_REQUIREMENTS.fullmatch, project.files))
+    if any("test" in name for name in requirements):  # the development list is then longer and more brittle
+        requirements = [name for name in requirements if "dev" not in name]
     has_tests = any(map(_PYTHON_TEST.search, project.files))
     if not (requirements or has_tests or project.files & {"pyproject.toml", "setup.py"}):
         return None

@@ -26,7 +26,7 @@ PROJECT = '[project]\nname = "a"\n'
             PYTEST,
         ),
         (
-            {"pyproject.toml": "[broken", "requirements/tests.txt": ""},
+            {"pyproject.toml": "[broken", "requirements/tests.txt": "", "requirements/dev.txt": ""},
             f"{VENV} -r requirements/tests.txt pytest",
             {},
         ),

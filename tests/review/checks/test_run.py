@@ -13,7 +13,7 @@ from gatekeeper.sandbox import streaming
 from gatekeeper.sandbox.registry import Registry
 from gatekeeper.store.checks import running_attempts
 from gatekeeper.store.gate import Gate
-from tests.support.sandbox import nap, refusal, running, until, write
+from tests.support.sandbox import Workshop, nap, refusal, running, until, write
 
 
 def define(shop, setup="", extra="", sandbox="", **checks):
@@ -79,7 +79,7 @@ def test_failing_and_then_passing_is_flaky(shop, tmp_path):
 
 def test_set_up_runs_again_only_when_its_inputs_change(shop):
     shop.land({"requirements.txt": "one"})
-    setup = 'mkdir -p .venv/bin; echo "echo built from $(cat requirements.txt)" > .venv/bin/tool; chmod +x .venv/bin/tool'
+    setup = "mkdir -p .venv/bin; cd .venv; echo echo $(cat ../requirements.txt) > bin/tool; chmod +x bin/tool"
     define(shop, setup=setup, tests="tool")
     logs = [
         check(shop, shop.propose(files))[1] for files in ({"a": "1"}, {"a": "2"}, {"requirements.txt": "two"})
@@ -210,3 +210,17 @@ def test_an_attempt_whose_process_died_could_not_run(either_shop):
     assert (checks_view(shop.gate, ticket)[0]["status"], running_attempts(shop.gate)) == ("could-not-run", [])
     assert check(shop)[0].passed
     until(lambda: not running(length))
+
+
+def test_a_gate_under_the_users_home_stays_warm_and_hidden(home):
+    shop = Workshop(home / ".local/share/gatekeeper")
+    write(home, {".local/bin/tool": "x", ".npmrc": "fund=false"})
+    run = f"test -e ~/made -a -e ~/.local/bin/tool -a ! -e '{shop.repo}' && git log -1"
+    define(shop, setup="touch ~/made", tests=run)
+    with shop.gate:
+        results = [check(shop, fresh=True) for _ in range(2)]
+        assert [(attempt.passed, "set-up:" in log) for attempt, log in results] == [
+            (True, True),
+            (True, False),
+        ]
+        assert shop.inside(shop.start()[0], run)[0] == 0

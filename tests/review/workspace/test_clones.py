@@ -179,3 +179,16 @@ def test_the_users_line_ending_setting_does_not_reach_a_clone(shop):
     ticket, clone = shop.start()
     commit(clone, {"dos.txt": b"a\r\n"})
     assert shop.read(shop.snapshot(ticket), "dos.txt") == b"a\r\n"
+
+
+def test_submitting_from_a_clone_that_is_behind_takes_nothing_back(shop):
+    ticket, clone = shop.start()
+    write(clone, {"mine": "x"})
+    first = shop.submit(ticket, shop.propose({"theirs": "x"}))
+    assert shop.files(shop.snapshot(ticket, commit=True)) == {"app.txt", "mine", "theirs"}
+
+    write(clone, {"app.txt": "mine\n"})
+    shop.submit(ticket, shop.propose({"app.txt": "theirs\n"}, first))
+    assert refusal(shop.snapshot, ticket, commit=True).code == "clone-behind"
+    write(clone, {"app.txt": "both\n"})
+    assert shop.files(shop.snapshot(ticket, commit=True)) == {"app.txt", "mine", "theirs"}

@@ -82,3 +82,10 @@ def test_a_submodule_that_cannot_be_had_is_reported(shop):
 )
 def test_relative_addresses(home, expected):
     assert resolve_url("../lib.git", home) == expected
+
+
+def test_a_submodule_added_in_the_clone_is_a_pointer_and_is_not_deleted(shop):
+    ticket, clone = shop.start()
+    declare(clone, "added", "../added", repository(clone / "added", {"only-here": "x"}))
+    assert shop.files(shop.snapshot(ticket)) == {".gitmodules", "added", "app.txt"}
+    assert refusal(workspace.remove_clone, shop.gate, ticket).code == "submodule-changed"

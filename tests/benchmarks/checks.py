@@ -1,0 +1,37 @@
+"""What the gate adds to a check in a warm directory: python -m tests.benchmarks.checks
+
+Set-up leaves 20,000 files, as a Node project's does. Each round checks a new tree with the whole command,
+Python's start included, and the check's own time is taken off.
+"""
+
+import statistics
+import sys
+import tempfile
+
+from tests.benchmarks.clone import generated_files, timed
+from tests.support.world import World
+
+TRACKED_FILES = 2000
+ROUNDS = 7
+LIMIT_SECONDS = 1
+SETUP = "for n in $(seq 200); do mkdir -p node_modules/$n; (cd node_modules/$n; seq 100 | xargs touch); done"
+CHECK = "test -e node_modules/200/100"
+
+
+def main():
+    with tempfile.TemporaryDirectory() as folder:
+        world = World.create(folder, generated_files(TRACKED_FILES))
+        world.configure(runner__setup=SETUP, checks__tests__run=CHECK)
+        command, times = (sys.executable, "-m", "gatekeeper", "--gate", world.gate, "check"), []
+        for number in range(ROUNDS + 1):
+            times.append(timed(*command, world.ticket({"change.txt": str(number)})))
+        alone = statistics.median(timed("sh", "-c", "test -e /") for _ in range(ROUNDS))
+    added = statistics.median(times[1:]) - alone
+    print(f"cold, with set-up  {times[0]:6.2f} s")
+    print(f"warm               {statistics.median(times[1:]):6.2f} s")
+    print(f"a warm check adds {added:.2f} s; the target is at most {LIMIT_SECONDS} s")
+    return int(added > LIMIT_SECONDS)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
