@@ -9,7 +9,7 @@ from gatekeeper.core.git import Git
 from gatekeeper.core.layout import Layout
 from gatekeeper.install.files import clear_stale_locks, read_file, unused_name, write_file
 from gatekeeper.install.foreign import pin_hook_paths
-from gatekeeper.install.formats import is_git_dir
+from gatekeeper.install.formats import PLAIN_REFS, is_git_dir
 from gatekeeper.install.source import Source, local_repository
 from gatekeeper.install.user_git import user_git
 
@@ -21,7 +21,6 @@ def initialise(layout: Layout, git: Git) -> None:
     config = os.path.join(layout.repo, "config")
     if not os.path.exists(config):
         write_file(config, b"[core]\n\thooksPath = hooks\n")
-    formats = {"GIT_DEFAULT_REF_FORMAT": "files"}
     git.run(
         "init",
         "--quiet",
@@ -29,7 +28,7 @@ def initialise(layout: Layout, git: Git) -> None:
         "--template=",
         "--object-format=sha1",
         "--initial-branch=main",
-        env=formats,
+        env=PLAIN_REFS,
     )
 
 

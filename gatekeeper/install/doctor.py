@@ -14,10 +14,11 @@ from gatekeeper.install.moves import follow_move
 from gatekeeper.install.problem import Problem, gate_command
 from gatekeeper.install.repair import repair
 from gatekeeper.install.surroundings import surroundings
-from gatekeeper.install.target import CHECKOUT, SEEDED_AT
+from gatekeeper.install.target import SEEDED_AT
 from gatekeeper.install.topic import Topic, examine
 from gatekeeper.install.trial import run_trial
 from gatekeeper.install.user_git import Progress, require_git
+from gatekeeper.repo.source import CHECKOUT
 from gatekeeper.store.gate import Gate
 
 CHECKS = "checks"

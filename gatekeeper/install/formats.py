@@ -11,6 +11,7 @@ from gatekeeper.install.files import read_file
 from gatekeeper.install.problem import git_command
 from gatekeeper.install.user_git import user_git
 
+PLAIN_REFS = {"GIT_DEFAULT_REF_FORMAT": "files"}  # whatever the user or a later git prefers
 _LFS_RULE = r"^[[:space:]]*[^#[:space:]].*[[:space:]]filter=lfs([[:space:]]|$)"
 _TREES_AT_ONCE = 500
 

@@ -31,9 +31,10 @@ from gatekeeper.install.repair import repair
 from gatekeeper.install.seed import keep_old_tips, push_refs
 from gatekeeper.install.settings import wanted_settings
 from gatekeeper.install.source import Source, local_repository, open_source, remote_url
-from gatekeeper.install.target import CHECKOUT, INSTALLED_AT, SEEDING_FROM, Target, inspect_target
+from gatekeeper.install.target import INSTALLED_AT, SEEDING_FROM, Target, inspect_target
 from gatekeeper.install.user_git import Progress, require_git
 from gatekeeper.policy.names import EMPTY_TREE, HEADS, shell_word
+from gatekeeper.repo.source import CHECKOUT
 from gatekeeper.store.gate import Gate
 
 __all__ = ["InstallOptions", "InstallReport", "install"]

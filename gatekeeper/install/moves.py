@@ -11,7 +11,8 @@ from gatekeeper.core.text import storable
 from gatekeeper.install.location import add_remote
 from gatekeeper.install.problem import Problem, fix_command
 from gatekeeper.install.source import local_repository
-from gatekeeper.install.target import CHECKOUT, GATE_PATH
+from gatekeeper.install.target import GATE_PATH
+from gatekeeper.repo.source import CHECKOUT
 from gatekeeper.review.workspace import disarm_clone
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.tickets import list_tickets

@@ -15,8 +15,9 @@ from gatekeeper.core.resources import template
 from gatekeeper.core.text import storable
 from gatekeeper.install.files import write_file
 from gatekeeper.install.history import branch_tips, read_refs
-from gatekeeper.install.target import CHECKOUT, SEEDED_AT, SEEDING_FROM, SOURCE_URL
+from gatekeeper.install.target import SEEDED_AT, SEEDING_FROM, SOURCE_URL
 from gatekeeper.policy.names import HEADS, ZERO, parse_id
+from gatekeeper.repo.source import CHECKOUT
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.installs import last_protected, skip_numbers
 

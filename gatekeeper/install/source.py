@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from gatekeeper.core.errors import GateError
 from gatekeeper.core.git import Git
 from gatekeeper.core.layout import Layout
-from gatekeeper.install.formats import is_git_dir, reftable, require_supported
+from gatekeeper.install.formats import PLAIN_REFS, is_git_dir, reftable, require_supported
 from gatekeeper.install.history import head_branch
 from gatekeeper.install.problem import Problem, some
 from gatekeeper.install.settings import is_true, read_settings, value_of
@@ -74,8 +74,8 @@ def open_source(given: str, progress: Progress) -> Iterator[Source]:
     given = given if is_url(given) else os.path.abspath(given)
     label = without_credentials(given)
     with tempfile.TemporaryDirectory(prefix="gatekeeper-source-") as folder:
-        clone = ["-c", "init.defaultRefFormat=files", "-c", "transfer.fsckObjects=false", "clone", "--bare"]
-        failure = transfer([*clone, "--template=", "--progress", "--", given, folder], progress)
+        clone = ["-c", "transfer.fsckObjects=false", "clone", "--bare"]
+        failure = transfer([*clone, "--template=", "--progress", "--", given, folder], progress, PLAIN_REFS)
         if failure:
             raise GateError(
                 "bad-source",
