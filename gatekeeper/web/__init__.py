@@ -1,0 +1,1 @@
+"""The workbench: pages for the browser, and the gate over HTTP."""

@@ -1,0 +1,59 @@
+"""The routes, put together."""
+
+from __future__ import annotations
+
+from starlette.applications import Starlette
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from gatekeeper.web import git_http
+from gatekeeper.web.address import Site
+from gatekeeper.web.changes import Changes
+from gatekeeper.web.choices import KnownChoices
+from gatekeeper.web.failures import not_found
+from gatekeeper.web.feeds import Feeds
+from gatekeeper.web.guard import Guard
+from gatekeeper.web.rendering import TEMPLATES
+from gatekeeper.web.routes import (
+    board,
+    conversation,
+    decisions,
+    events,
+    history,
+    people,
+    review,
+    signin,
+    tickets,
+)
+from gatekeeper.web.routing import RoleRoute, Visit, failure_response
+
+PAGES = (signin, board, tickets, conversation, review, decisions, history, people, events)
+
+
+def create_app(site: Site, changes: Changes) -> Guard:
+    app = Starlette(
+        routes=[
+            # All that can be had without a token: the product's own styles and scripts, and signing in.
+            Mount("/static", StaticFiles(directory=TEMPLATES / "static")),
+            Route("/signin", signin.trade_for_key, methods=["POST"]),
+            *(route for page in PAGES for route in page.routes),
+            *git_http.routes,
+            *(RoleRoute(method, "/{anything:path}", "read", _missing) for method in ("GET", "POST")),
+        ],
+        exception_handlers={Exception: _unexpected},
+    )
+    app.state.site = site
+    app.state.changes = changes
+    app.state.feeds = Feeds(site.repo, changes)
+    app.state.choices = KnownChoices()
+    return Guard(app, site)
+
+
+def _missing(visit: Visit) -> Response:
+    raise not_found("page")
+
+
+def _unexpected(request: Request, error: Exception) -> Response:
+    return failure_response(request, error)

@@ -1,0 +1,133 @@
+"""A session's transcript as parts of a page, brought up to date from its events.
+
+The first page and the stream both come from here. A part is always sent whole, under a fixed id, so a
+reload, a second tab or a reconnection cannot repeat or lose text.
+"""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from markupsafe import Markup
+
+from gatekeeper.runner.agents import events
+from gatekeeper.runner.transcript import Transcript
+from gatekeeper.store.events import StoredEvent, read_events
+from gatekeeper.store.gate import Gate
+from gatekeeper.store.runs import Run, get_run
+from gatekeeper.web.rendering import macro
+
+_TEMPLATE = "bubble.html"
+
+
+@dataclass(frozen=True)
+class Part:
+    id: str
+    parent: str | None  # where to add it. Without one, it fills the slot that has its id
+    html: str
+    version: int  # the newest event that went into it
+
+
+class Bubble:
+    """One run: its prompt and its one reply."""
+
+    def __init__(self) -> None:
+        self.transcript = Transcript()
+        self.version = 0
+        self.parts: dict[str, Part] = {}
+        self._sources: dict[str, object] = {}
+        self._gate_said: dict[str, Any] = {"reports": [], "doing": "", "unconfined": "", "rested": False}
+        self._answered: list[events.Answered] = []
+        self._asked: dict[str, str] = {}
+
+    def add(self, stored: StoredEvent) -> None:
+        self.version, data, said = stored.id, stored.data, self._gate_said
+        if event := events.from_json(data):
+            self.transcript.add(event)
+            said["doing"] = ""
+            if isinstance(event, events.Asked):
+                self._asked[event.id] = event.title
+            elif isinstance(event, events.Answered):
+                self._answered.append(event)
+        elif data["type"] == "progress":
+            said["doing"] = data["message"] if data["fleeting"] else ""
+            said["reports"] = said["reports"] + ([] if data["fleeting"] else [data["message"]])
+        elif data["type"] == "started" and not data["confined"]:
+            said["unconfined"] = data["reason"] or "No sandbox is in use."
+        elif data["type"] == "rested":
+            said["rested"] = True
+        elif data["type"] == "finished" and not self.transcript.end:
+            self.transcript.add(events.End("aborted"))  # so that no tool call of a killed run spins for ever
+
+    def draw(self, run: Run) -> None:
+        reply, name = self.transcript.reply(), run.name
+        if name not in self.parts:
+            self.parts[name] = Part(name, "transcript", macro(_TEMPLATE, "turn", run, {}), self.version)
+        self._set(name, "head", run.name, run.agent, run.model, run.effort, run.outcome or run.state)
+        self._set(name, "notes", reply["notes"])
+        for index, tool in enumerate(reply["tool_calls"]):
+            self._set(name, "tool", f"{name}-tool-{index}", _tool_card(tool), index=index)
+        self._set(name, "answer", reply["answer"])
+        answered = [(self._asked.get(answer.id, ""), answer) for answer in self._answered]
+        self._set(name, "asks", name, reply["asks"], answered)
+        self._set(name, "tail", run, reply["notices"], dict(self._gate_said), _seconds(run))
+
+    def html(self, run: Run) -> Markup:
+        slots = {part.id: Markup(part.html) for part in self.parts.values() if not part.parent}
+        tools = f"{run.name}-tools"
+        slots[tools] = Markup("".join(part.html for part in self.parts.values() if part.parent == tools))
+        return macro(_TEMPLATE, "turn", run, slots)
+
+    def _set(self, run: str, kind: str, *source: object, index: int | None = None) -> None:
+        """Renders a part again only if what it shows has changed."""
+        name, parent = (
+            (f"{run}-{kind}", None) if index is None else (f"{run}-{kind}-{index}", f"{run}-{kind}s")
+        )
+        if self._sources.get(name) != source:
+            self._sources[name] = source
+            self.parts[name] = Part(name, parent, macro(_TEMPLATE, kind, *source), self.version)
+
+
+class Conversation:
+    def __init__(self, session: int) -> None:
+        self.session = session
+        self.cursor = 0
+        self._bubbles: dict[int, Bubble] = {}
+
+    def catch_up(self, gate: Gate) -> bool:
+        """Whether there was anything new."""
+        touched = set()
+        while page := read_events(gate, self.cursor, session=self.session):
+            for stored in page:
+                if stored.run not in self._bubbles:
+                    self._bubbles[stored.run] = Bubble()
+                self._bubbles[stored.run].add(stored)
+                touched.add(stored.run)
+            self.cursor = page[-1].id
+        for number in touched:
+            self._bubbles[number].draw(get_run(gate, number))
+        return bool(touched)
+
+    def parts(self) -> list[Part]:
+        return [part for bubble in self._bubbles.values() for part in bubble.parts.values()]
+
+    def html(self, gate: Gate) -> Markup:
+        return Markup("").join(bubble.html(get_run(gate, number)) for number, bubble in self._bubbles.items())
+
+
+def _tool_card(tool: dict[str, Any]) -> dict[str, Any]:
+    given = {
+        name: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=1)
+        for name, value in tool["input"].items()
+    }
+    subject = given.get("command") or tool["title"] or next(iter(given.values()), "")
+    return {**tool, "input": given, "subject": subject[:200]}
+
+
+def _seconds(run: Run) -> float | None:
+    if not (run.started_at and run.ended_at):
+        return None
+    return (datetime.fromisoformat(run.ended_at) - datetime.fromisoformat(run.started_at)).total_seconds()

@@ -1,0 +1,100 @@
+"""What the review page shows of a change: which files are drawn at once, in color, or only on demand."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from gatekeeper.repo.diffs import FileDiff, diff_revision, diff_since
+from gatekeeper.store.agent_reviews import agent_review_of
+from gatekeeper.store.gate import Gate
+from gatekeeper.store.reviews import list_reviews
+from gatekeeper.store.revisions import Revision, list_flags
+from gatekeeper.web.diff_rows import Pair, Row, hunk_rows, side_by_side
+
+# In lines, or in that many times 100 characters.
+BIG_FILE = 1000
+COLORED_AT_ONCE, DRAWN_AT_ONCE = 400, 6000
+LONGEST_DRAWN = 30_000
+_LONGEST_KEPT = 50_000
+
+# Each file is fetched by a request of its own as it comes into view, so the latest diff is kept.
+_latest: dict[tuple[str, Revision, Revision | None], list[FileDiff]] = {}
+
+
+@dataclass(frozen=True)
+class ShownFile:
+    index: int
+    diff: FileDiff
+    size: int
+    notes: dict[int, list[dict[str, Any]]]  # by line
+    drawn: bool = True
+    colored: bool = True
+
+    @property
+    def big(self) -> bool:
+        return self.size > BIG_FILE
+
+    @property
+    def too_long(self) -> bool:
+        return self.size > LONGEST_DRAWN
+
+    def hunks(self) -> Iterator[tuple[str, list[Row]]]:
+        for hunk in self.diff.hunks:
+            yield hunk.header, hunk_rows(self.diff, hunk, colored=self.colored)
+
+    def pairs(self, rows: list[Row], split: bool) -> Iterator[Pair]:
+        return side_by_side(rows) if split else zip(rows, rows, strict=True)
+
+    def line_of(self, row: Row | None) -> int | None:
+        """The number by which comments and links know a row."""
+        return None if row is None else row.new if self.diff.new_size else row.old
+
+
+def shown_files(gate: Gate, revision: Revision, since: Revision | None) -> list[ShownFile]:
+    notes, files, used = _notes(gate, revision), [], 0
+    for index, diff in enumerate(_diff(gate, revision, since)):
+        size = _size(diff)
+        drawn = size <= BIG_FILE and used + size <= DRAWN_AT_ONCE
+        used += size if drawn else 0
+        files.append(ShownFile(index, diff, size, notes.get(diff.path, {}), drawn, used <= COLORED_AT_ONCE))
+    return files
+
+
+def _diff(gate: Gate, revision: Revision, since: Revision | None) -> list[FileDiff]:
+    key = gate.layout.repo, revision, since
+    if (files := _latest.get(key)) is None:
+        files = diff_since(gate, since, revision) if since else diff_revision(gate, revision)
+        _latest.clear()
+        if sum(map(_size, files)) <= _LONGEST_KEPT:
+            _latest[key] = files
+    return files
+
+
+def _size(diff: FileDiff) -> int:
+    return sum(1 + len(line.text) // 100 for hunk in diff.hunks for line in hunk.lines)
+
+
+def _notes(gate: Gate, revision: Revision) -> dict[str | None, dict[int, list[dict[str, Any]]]]:
+    """Flags, the reviewing agent's findings and people's comments, by file and line."""
+    found = [
+        (flag["path"], flag["line"], {"kind": "flag", "who": flag["code"], "text": flag["reason"]})
+        for flag in list_flags(gate, revision)
+    ]
+    if opinion := agent_review_of(gate, revision):
+        found += [
+            (one.path, one.line, {"kind": one.severity, "who": f"agent:{opinion.agent}", "text": one.message})
+            for one in opinion.findings
+        ]
+    found += [
+        (one.path, one.line, {"kind": "comment", "who": one.actor, "text": one.message})
+        for one in list_reviews(gate, revision.ticket)
+        if one.revision == revision.number
+    ]
+    notes: dict[str | None, dict[int, list[dict[str, Any]]]] = defaultdict(lambda: defaultdict(list))
+    for path, line, note in found:
+        if line:
+            notes[path][line].append(note)
+    return notes

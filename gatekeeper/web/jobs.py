@@ -1,0 +1,88 @@
+"""Slow work, each piece in a process of its own: it outlives the server, and its failure is stored."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable
+from typing import Any
+
+from gatekeeper.core.detached import start_detached
+from gatekeeper.core.errors import GateError
+from gatekeeper.core.failures import explain_failure
+from gatekeeper.review.checks.ticket import check_ticket
+from gatekeeper.review.submit import submit_clone
+from gatekeeper.review.workspace import create_clone
+from gatekeeper.store import jobs
+from gatekeeper.store.gate import Gate
+from gatekeeper.store.tickets import Ticket, get_ticket
+from gatekeeper.workflow.closing import close_ticket
+from gatekeeper.workflow.merge_queue import merge_tickets
+from gatekeeper.workflow.prompts import conflict_prompt
+from gatekeeper.workflow.revisions import Report, prepare_revision
+from gatekeeper.workflow.runs import start_run
+from gatekeeper.workflow.update import update_ticket
+
+
+def start_job(gate: Gate, ticket: Ticket, kind: str, **arguments: Any) -> None:
+    """Asking again while the same work is under way, as a double click does, starts nothing."""
+    with gate.transaction():
+        running = [(job.kind, job.arguments) for job in jobs.list_jobs(gate, ticket.id) if job.running]
+        if (kind, arguments) in running:
+            return
+        job = jobs.insert_job(gate, ticket.id, kind, arguments)
+        repo = gate.layout.repo
+        jobs.hand_over(gate, job, start_detached(__name__, repo, gate.actor, str(job), cwd=repo))
+
+
+def run_job(gate: Gate, number: int) -> None:
+    with gate.transaction():  # waits until the server has stored it
+        job = jobs.get_job(gate, number)
+
+    def report(message: str, *, fleeting: bool = False) -> None:
+        jobs.note_progress(gate, job.id, message)
+
+    ticket = get_ticket(gate, job.ticket)
+    try:
+        _WORK[job.kind](gate, ticket, report, **job.arguments)
+    except Exception as error:
+        gate.log.failure("job-failed", error, ticket=ticket.name, job=job.kind, actor=gate.actor)
+        jobs.finish_job(gate, job.id, explain_failure(error, gate.log.path, gate.layout.database))
+    else:
+        jobs.finish_job(gate, job.id)
+
+
+def _merge(gate: Gate, ticket: Ticket, report: Report) -> None:
+    (result,) = merge_tickets(gate, [ticket], report)
+    if not result.ok:
+        first = result.blockers[0]
+        raise GateError(first.code, " ".join(blocker.reason for blocker in result.blockers), first.next_step)
+
+
+def _check(gate: Gate, ticket: Ticket, report: Report, name: str | None, base: bool) -> None:
+    check_ticket(gate, ticket, name, fresh=bool(name) and not base, base=base)
+
+
+def _update(gate: Gate, ticket: Ticket, report: Report) -> None:
+    if conflict := update_ticket(gate, ticket).conflict:
+        start_run(gate, ticket, conflict_prompt(gate, ticket, conflict))
+    else:
+        prepare_revision(gate, ticket, report)
+
+
+def _submit(gate: Gate, ticket: Ticket, report: Report) -> None:
+    submit_clone(gate, ticket)
+    prepare_revision(gate, ticket, report)
+
+
+_WORK: dict[str, Callable[..., object]] = {
+    "merge": _merge,
+    "check": _check,
+    "update": _update,
+    "submit": _submit,
+    "clone": create_clone,
+    "close": lambda gate, ticket, report: close_ticket(gate, ticket),
+}
+
+if __name__ == "__main__":
+    with Gate(*sys.argv[1:3]) as opened:
+        run_job(opened, int(sys.argv[3]))

@@ -1,0 +1,52 @@
+"""Markdown from agents and people. HTML in it stays text, and images become links, so nothing is fetched."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+from markdown_it import MarkdownIt
+from markdown_it.renderer import RendererHTML
+from markdown_it.token import Token
+from markupsafe import Markup
+
+from gatekeeper.core.text import printable
+from gatekeeper.web.highlight import highlight_block
+
+LONGEST = 200_000
+_OUTSIDE = {"target": "_blank", "rel": "noopener noreferrer"}
+
+
+def markdown(text: str) -> Markup:
+    if len(text) > LONGEST:
+        return Markup('<pre class="wrap">{}</pre>').format(printable(text))
+    return Markup(_parser.render(printable(text)))
+
+
+def _link(self: RendererHTML, tokens: Sequence[Token], index: int, options: Any, env: Any) -> str:
+    tokens[index].attrs.update(_OUTSIDE)
+    return self.renderToken(tokens, index, options, env)
+
+
+def _image(self: RendererHTML, tokens: Sequence[Token], index: int, options: Any, env: Any) -> str:
+    address = tokens[index].attrs["src"]
+    label = f"[image: {tokens[index].content or address}]"
+    return str(Markup('<a href="{}" target="{target}" rel="{rel}">{}</a>').format(address, label, **_OUTSIDE))
+
+
+def _cell(self: RendererHTML, tokens: Sequence[Token], index: int, options: Any, env: Any) -> str:
+    """The content security policy forbids the inline style that would align it."""
+    if style := tokens[index].attrs.pop("style", None):
+        tokens[index].attrs["class"] = str(style).replace("text-align:", "align-")
+    return self.renderToken(tokens, index, options, env)
+
+
+@lru_cache(maxsize=64)  # a streamed reply is rendered again and again, with the same finished blocks
+def _code(code: str, language: str, _: str) -> str:
+    return highlight_block(code, language)
+
+
+_parser = MarkdownIt("js-default", {"highlight": _code, "breaks": True})
+for _name, _rule in (("link_open", _link), ("image", _image), ("th_open", _cell), ("td_open", _cell)):
+    _parser.add_render_rule(_name, _rule)

@@ -1,0 +1,62 @@
+"""The Jinja environment. Everything is escaped, and a misspelt name is an error."""
+
+from __future__ import annotations
+
+from datetime import UTC, datetime
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from gatekeeper.core.resources import shipped
+from gatekeeper.core.text import printable
+from gatekeeper.policy.names import count, ticket_name
+from gatekeeper.web.markup import markdown
+
+TEMPLATES = shipped("templates") / "web"
+
+
+def render(template: str, **values: Any) -> str:
+    return _environment.get_template(template).render(values)
+
+
+def macro(template: str, name: str, *arguments: Any) -> Markup:
+    return Markup(getattr(_environment.get_template(template).module, name)(*arguments))
+
+
+def _shown(value: object) -> object:
+    """Control characters, and those that reorder text, are spelled out wherever a plain string is shown."""
+    return printable(value) if type(value) is str else value
+
+
+def _ago(timestamp: str) -> Markup:
+    seconds = (datetime.now(UTC) - datetime.fromisoformat(timestamp)).total_seconds()
+    units = (("d", 86400), ("h", 3600), ("m", 60))
+    words = next((f"{seconds // size:.0f}{unit} ago" for unit, size in units if seconds >= size), "just now")
+    exact = f"{timestamp[:10]} {timestamp[11:16]} UTC"
+    shown = timestamp[:10] if seconds > 30 * 86400 else words
+    return Markup('<time datetime="{}" title="{}">{}</time>').format(timestamp, exact, shown)
+
+
+def _money(dollars: float | None) -> str:
+    if not dollars:
+        return ""
+    return f"${dollars:,.2f}" if dollars >= 0.1 else f"${max(dollars, 0.0001):.4f}"
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds:.1f}s" if seconds < 60 else f"{seconds // 60:.0f}m {int(seconds % 60)}s"
+
+
+_environment = Environment(
+    loader=FileSystemLoader(TEMPLATES),
+    autoescape=True,
+    undefined=StrictUndefined,
+    finalize=_shown,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+_environment.filters.update(
+    ago=_ago, money=_money, duration=_duration, markdown=markdown, counted=count, ticket_name=ticket_name
+)

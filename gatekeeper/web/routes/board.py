@@ -1,0 +1,54 @@
+"""The board, and lists of tickets."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from starlette.responses import Response
+
+from gatekeeper.review.views import ticket_summary
+from gatekeeper.runner.activity import Activity, ticket_activity
+from gatekeeper.store.gate import Gate
+from gatekeeper.store.jobs import unsettled_jobs
+from gatekeeper.store.revisions import newest_revision
+from gatekeeper.store.tickets import Ticket, count_tickets, list_tickets
+from gatekeeper.web.routing import Routes, Visit
+from gatekeeper.workflow.inbox import inbox
+
+routes = Routes()
+PAGE = 50
+_STATES = ("open", "merged", "closed")
+
+
+@routes.get("/", "read")
+def board(visit: Visit) -> Response:
+    gate, search, page = visit.gate, visit.text("q").strip()[:200], visit.number("page") or 1
+    state = visit.text("state") if visit.text("state") in _STATES else ""
+    shared = {
+        "search": search,
+        "state": state,
+        "counts": count_tickets(gate),
+        "branches": gate.config.protected,
+        "jobs": {f"T-{job.ticket}": job for job in unsettled_jobs(gate)},
+    }
+    if not (search or state):
+        return visit.page("board.html", inbox=inbox(gate), **shared)
+    found = list_tickets(gate, state, search=search, limit=PAGE + 1, offset=(page - 1) * PAGE)
+    activities = ticket_activity(gate, [ticket.id for ticket in found])
+    rows = [_row(gate, ticket, activities.get(ticket.id) or Activity()) for ticket in found[:PAGE]]
+    return visit.page("board.html", inbox=None, rows=rows, page=page, more=len(found) > PAGE, **shared)
+
+
+def _row(gate: Gate, ticket: Ticket, activity: Activity) -> dict[str, Any]:
+    """Like an entry of the inbox, without working out what the ticket needs."""
+    revision = newest_revision(gate, ticket.id)
+    return {
+        **ticket_summary(ticket),
+        "code": ticket.state,
+        "message": "",
+        "flags": [],
+        "revision": revision and revision.number,
+        "run": activity.active and activity.active.name,
+        "cost_usd": activity.cost_usd,
+        "active_at": max(ticket.updated_at, activity.active_at),
+    }

@@ -1,0 +1,139 @@
+"""A ticket's conversations with its agents."""
+
+from __future__ import annotations
+
+from starlette.responses import JSONResponse, Response
+
+from gatekeeper.core.errors import GateError
+from gatekeeper.runner.agents.base import Answer
+from gatekeeper.runner.recovery import recover_runs
+from gatekeeper.store.jobs import clear_jobs
+from gatekeeper.store.runs import Run, get_run, list_runs
+from gatekeeper.store.sessions import Session, get_session, list_sessions
+from gatekeeper.web.bubbles import Conversation
+from gatekeeper.web.failures import not_found
+from gatekeeper.web.routes.tickets import heading, keep_failure
+from gatekeeper.web.routing import Routes, Visit, done
+from gatekeeper.workflow import run_control
+from gatekeeper.workflow.runs import list_agents, start_run
+
+routes = Routes()
+NEW = "new"
+
+
+@routes.get("/tickets/{ticket}", "read")
+def conversation(visit: Visit) -> Response:
+    gate = visit.gate
+    recover_runs(gate)
+    sessions = list_sessions(gate, visit.ticket.id, archived=True)
+    session = _shown_session(sessions, visit.text("session"))
+    transcript = Conversation(session.id if session else 0)
+    if not visit.text("live"):
+        transcript.catch_up(gate)
+    return visit.page(
+        "conversation.html",
+        **heading(visit),
+        asked=visit.text("session"),
+        sessions=sessions,
+        session=session,
+        runs=list_runs(gate, session=session.id) if session else [],
+        transcript=transcript.html(gate),
+        cursor=transcript.cursor,
+        agents=[agent for agent in list_agents(gate) if agent["default"] or not agent["error"]],
+    )
+
+
+@routes.get("/choices", "push")
+def choices(visit: Visit) -> Response:
+    return JSONResponse(vars(visit.request.app.state.choices.of(visit.gate, visit.text("agent"))))
+
+
+@routes.post("/tickets/{ticket}/prompt", "push")
+def prompt(visit: Visit) -> Response:
+    gate, ticket, named = visit.gate, visit.ticket, visit.text("session")
+    session = get_session(gate, named) if named else None
+    try:
+        run = start_run(
+            gate,
+            ticket,
+            visit.text("prompt") if session or visit.text("prompt").strip() else None,
+            agent=visit.text("agent"),
+            model=visit.text("model"),
+            effort=visit.text("effort"),
+            session=session,
+            new_session=session is None,
+            keep_warm=True,
+        )
+    except GateError as error:
+        if error.code != "empty-prompt":
+            keep_failure(visit, ticket, error)
+        raise
+    clear_jobs(gate, ticket.id, "run")
+    return done(go="" if session and session.id == run.session else address_of(run))
+
+
+@routes.post("/runs/{run}/stop", "push")
+def stop_run(visit: Visit) -> Response:
+    run_control.stop_run(visit.gate, _run(visit))
+    return done()
+
+
+@routes.post("/runs/{run}/answer", "push")
+def answer(visit: Visit) -> Response:
+    choice = visit.text("choice")
+    given = Answer(
+        allow=choice in ("allow", "always"), always=choice == "always", texts=_texts(visit, choice)
+    )
+    run_control.answer_ask(visit.gate, _run(visit), given, visit.text("ask"))
+    return done()
+
+
+@routes.post("/sessions/{session}/stop", "push")
+def stop_session(visit: Visit) -> Response:
+    run_control.stop_session(visit.gate, _session(visit))
+    return done()
+
+
+@routes.post("/sessions/{session}/archive", "push")
+def archive(visit: Visit) -> Response:
+    session = _session(visit)
+    run_control.archive_session(visit.gate, session)
+    return done(f"Archived {session.name}.", go=f"/tickets/T-{session.ticket}")
+
+
+@routes.post("/sessions/{session}/delete", "admin")
+def delete(visit: Visit) -> Response:
+    session = _session(visit)
+    run_control.delete_session(visit.gate, session)
+    return done(f"Deleted {session.name}.", go=f"/tickets/T-{session.ticket}")
+
+
+def address_of(run: Run) -> str:
+    return f"/tickets/T-{run.ticket}?session=S-{run.session}"
+
+
+def _shown_session(sessions: list[Session], asked: str) -> Session | None:
+    if asked == NEW:
+        return None
+    if not asked:
+        return next((one for one in sessions if (one.role, one.state) == ("work", "open")), None)
+    for session in sessions:
+        if session.name == asked:
+            return session
+    raise not_found("conversation on this ticket; it may have been deleted")
+
+
+def _texts(visit: Visit, choice: str) -> tuple[str, ...]:
+    """One reply to each question, where what was typed wins over what was picked; or why it is refused."""
+    if choice == "deny":
+        return tuple(filter(None, [visit.text("reason").strip()]))
+    typed = visit.fields.getlist("typed")
+    return tuple(text.strip() or visit.text(f"picked-{index}") for index, text in enumerate(typed))
+
+
+def _run(visit: Visit) -> Run:
+    return get_run(visit.gate, visit.request.path_params["run"])
+
+
+def _session(visit: Visit) -> Session:
+    return get_session(visit.gate, visit.request.path_params["session"])

@@ -1,0 +1,37 @@
+"""Landings and refusals, and the audit."""
+
+from __future__ import annotations
+
+from starlette.responses import Response
+
+from gatekeeper.review.audit import run_audit
+from gatekeeper.runner.activity import ticket_activity
+from gatekeeper.store.ledger import latest_entries
+from gatekeeper.store.tickets import get_ticket
+from gatekeeper.web.routing import Routes, Visit
+
+routes = Routes()
+PAGE = 50
+_LANDINGS = ("landing", "landed-upstream")
+_KINDS = {"": (*_LANDINGS, "refusal"), "landings": _LANDINGS, "refusals": ("refusal",)}
+
+
+@routes.get("/history", "read")
+def history(visit: Visit) -> Response:
+    gate, only = visit.gate, visit.text("only") if visit.text("only") in _KINDS else ""
+    entries = latest_entries(gate, _KINDS[only], before=visit.number("before"), limit=PAGE + 1)
+    numbers = {entry.ticket for entry in entries if entry.ticket}
+    return visit.page(
+        "history.html",
+        only=only,
+        entries=entries[:PAGE],
+        more=len(entries) > PAGE,
+        tickets={number: get_ticket(gate, number) for number in numbers},
+        costs={number: activity.cost_usd for number, activity in ticket_activity(gate, numbers).items()},
+    )
+
+
+@routes.get("/history/audit", "read")
+def audit(visit: Visit) -> Response:
+    """Apart from the page, since it reads the whole ledger."""
+    return visit.fragment("audit.html", audit=run_audit(visit.gate))

@@ -1,0 +1,90 @@
+"""The review page, and the parts of it that are fetched on demand."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import replace
+from typing import Any
+from urllib.parse import urlencode
+
+from starlette.responses import Response
+
+from gatekeeper.policy.standing import REQUEST_CHANGES, standing
+from gatekeeper.repo.diffs import last_reviewed, list_commits
+from gatekeeper.review.checks.view import log_tail
+from gatekeeper.review.readiness import assess
+from gatekeeper.review.views import landing_command
+from gatekeeper.store.agent_reviews import agent_review_of
+from gatekeeper.store.checks import get_attempt
+from gatekeeper.store.reviews import last_seen, mark_seen
+from gatekeeper.store.revisions import Revision, get_revision, newest_revision
+from gatekeeper.web.diff_page import shown_files
+from gatekeeper.web.failures import not_found
+from gatekeeper.web.routes.tickets import heading
+from gatekeeper.web.routing import Routes, Visit
+
+routes = Routes()
+LOG_BYTES = 200_000
+_COLOR_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+
+
+@routes.get("/tickets/{ticket}/review", "read")
+def review(visit: Visit) -> Response:
+    """With `live`, only what can change while the revision on screen stays the same."""
+    gate, ticket, live = visit.gate, visit.ticket, bool(visit.text("live"))
+    if newest_revision(gate, ticket.id) is None:
+        return visit.page("unsubmitted.html", **heading(visit))
+    revision, since = _revisions(visit)
+    if not live and last_seen(gate, ticket.id) != revision.number:
+        mark_seen(gate, revision)
+    reviewed = last_reviewed(gate, ticket.id)
+    readiness = assess(gate, ticket) if ticket.state == "open" else None
+    decisions = readiness.evidence.decisions if readiness and readiness.evidence else []
+    return visit.page(
+        "review.html",
+        **heading(visit),
+        **_diff_values(visit, revision, since),
+        live=live,
+        files=shown_files(gate, revision, since),
+        commits=[] if live else list_commits(gate, revision),
+        opinion=agent_review_of(gate, revision),
+        reviewed=reviewed.number if reviewed and reviewed.number < revision.number else None,
+        requesters=[request.subject for request in standing(decisions, REQUEST_CHANGES)],
+        landing_command=readiness and landing_command(gate, ticket, readiness),
+        merges_here=not gate.config.rules().follows_upstream,
+    )
+
+
+@routes.get("/tickets/{ticket}/file", "read")
+def file(visit: Visit) -> Response:
+    revision, since = _revisions(visit)
+    files, index = shown_files(visit.gate, revision, since), visit.required_number("index")
+    if index >= len(files):
+        raise not_found("file in this change")
+    shown = replace(files[index], drawn=True, colored=True)
+    return visit.fragment("file.html", file=shown, **_diff_values(visit, revision, since))
+
+
+@routes.get("/checks/log", "read")
+def check_log(visit: Visit) -> Response:
+    attempt = get_attempt(visit.gate, visit.required_number("attempt"))
+    text = log_tail(visit.gate, attempt.id, LOG_BYTES)
+    cut = len(text.encode()) >= LOG_BYTES
+    return visit.fragment("log.html", text=_COLOR_CODES.sub("", text).rstrip(), cut=cut)
+
+
+def _revisions(visit: Visit) -> tuple[Revision, Revision | None]:
+    gate, ticket, since = visit.gate, visit.ticket, visit.number("since")
+    revision = get_revision(gate, ticket.id, visit.number("revision"))
+    return revision, get_revision(gate, ticket.id, since) if since and since < revision.number else None
+
+
+def _diff_values(visit: Visit, revision: Revision, since: Revision | None) -> dict[str, Any]:
+    split = visit.text("view") == "split"
+    shown = {"revision": revision.number, "since": since and since.number, "view": "split" if split else None}
+
+    def address(page: str = "review", **changes: object) -> str:
+        query = {name: value for name, value in {**shown, **changes}.items() if value is not None}
+        return f"/tickets/{visit.ticket.name}/{page}?{urlencode(query)}"
+
+    return {"revision": revision, "since": since, "split": split, "address": address}

@@ -1,0 +1,37 @@
+"""Signing in and out."""
+
+from __future__ import annotations
+
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
+from starlette.responses import Response
+
+from gatekeeper.store import tokens
+from gatekeeper.store.gate import Gate
+from gatekeeper.web.access import NOBODY, unknown_token
+from gatekeeper.web.routing import Routes, Visit, done, failure_response, read_form
+
+routes = Routes()
+
+
+async def trade_for_key(request: Request) -> Response:
+    try:
+        secret = (await read_form(request)).get("token", "")
+        return done(key=await run_in_threadpool(_sign_in, request.app.state.site.repo, secret))
+    except Exception as error:
+        return failure_response(request, error)
+
+
+@routes.post("/signout", "read")
+def sign_out(visit: Visit) -> Response:
+    tokens.sign_out(visit.gate, visit.token)
+    return done(go="/", signed_out=True)
+
+
+def _sign_in(repo: str, secret: str) -> str:
+    with Gate(repo, NOBODY) as gate:
+        signed_in = tokens.sign_in(gate, secret)
+        if signed_in is None:
+            raise unknown_token()
+        gate.log.info("signed-in", actor=signed_in[0].user, number=signed_in[0].id)
+        return signed_in[1]

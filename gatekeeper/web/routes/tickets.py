@@ -1,0 +1,103 @@
+"""Opening, editing and closing tickets, and the heading that both of a ticket's pages share."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from starlette.responses import Response
+
+from gatekeeper.core.errors import GateError
+from gatekeeper.review import tickets
+from gatekeeper.review.views import ticket_view
+from gatekeeper.runner.activity import Activity, ticket_activity
+from gatekeeper.store import jobs
+from gatekeeper.store.tickets import Ticket
+from gatekeeper.web.jobs import start_job
+from gatekeeper.web.routing import Routes, Visit, done
+from gatekeeper.workflow.runs import start_run
+
+routes = Routes()
+
+
+def heading(visit: Visit) -> dict[str, Any]:
+    gate, ticket = visit.gate, visit.ticket
+    return {
+        "ticket": ticket_view(gate, ticket),
+        "activity": ticket_activity(gate, [ticket.id]).get(ticket.id) or Activity(),
+        "jobs": jobs.list_jobs(gate, ticket.id),
+    }
+
+
+def keep_failure(visit: Visit, ticket: Ticket, error: GateError) -> None:
+    """A run that could not start has no bubble, so its error is kept under the ticket's heading."""
+    visit.gate.log.failure("run-refused", error, ticket=ticket.name, actor=visit.user.name)
+    with visit.gate.transaction():
+        jobs.finish_job(visit.gate, jobs.insert_job(visit.gate, ticket.id, "run", {}), error)
+
+
+@routes.post("/tickets", "push")
+def create(visit: Visit) -> Response:
+    gate = visit.gate
+    ticket = tickets.open_ticket(gate, branch=visit.text("branch") or None, **_described(visit))
+    if not visit.text("run"):
+        start_job(gate, ticket, "clone")
+    else:
+        try:
+            start_run(gate, ticket, keep_warm=True)
+        except GateError as error:
+            keep_failure(visit, ticket, error)
+    return done(f"Opened {ticket.name}.", go=f"/tickets/{ticket.name}")
+
+
+@routes.post("/tickets/{ticket}/edit", "push")
+def edit(visit: Visit) -> Response:
+    described = _described(visit)
+    if sorted(described["after"]) == sorted(f"T-{other}" for other in visit.ticket.waits_for):
+        del described["after"]  # a change to it goes on the ledger
+    tickets.edit_ticket(visit.gate, visit.ticket, **described)
+    return done("Saved.")
+
+
+@routes.post("/tickets/{ticket}/close", "push")
+def close(visit: Visit) -> Response:
+    return start(visit, "close")
+
+
+@routes.post("/tickets/{ticket}/reopen", "push")
+def reopen(visit: Visit) -> Response:
+    return done(f"Reopened {tickets.reopen_ticket(visit.gate, visit.ticket).name}.")
+
+
+@routes.post("/tickets/{ticket}/submit", "push")
+def submit(visit: Visit) -> Response:
+    return start(visit, "submit")
+
+
+@routes.post("/tickets/{ticket}/update", "push")
+def update(visit: Visit) -> Response:
+    return start(visit, "update")
+
+
+@routes.post("/tickets/{ticket}/check", "push")
+def check(visit: Visit) -> Response:
+    return start(visit, "check", name=visit.text("name") or None, base=bool(visit.text("base")))
+
+
+@routes.post("/tickets/{ticket}/clear", "push")
+def clear(visit: Visit) -> Response:
+    jobs.clear_jobs(visit.gate, visit.ticket.id, visit.text("kind"))
+    return done()
+
+
+def start(visit: Visit, kind: str, **arguments: object) -> Response:
+    start_job(visit.gate, tickets.require_open(visit.gate, visit.ticket), kind, **arguments)
+    return done()
+
+
+def _described(visit: Visit) -> dict[str, Any]:
+    return {
+        "title": visit.text("title"),
+        "body": visit.text("body"),
+        "after": visit.text("after").replace(",", " ").split(),
+        "paths": visit.text("paths").splitlines(),
+    }

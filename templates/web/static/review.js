@@ -1,0 +1,98 @@
+// Loads folded and uncolored files as they are needed, and opens comment boxes on lines.
+import { request } from "./api.js";
+import { $, $$, clearError, morph, morphChildren, on, parse, showError, when } from "./dom.js";
+import { composing, restoreDrafts } from "./forms.js";
+
+async function load(fold) {
+  const body = fold.matches("[data-source]") ? fold : $("[data-source]", fold);
+  try {
+    const response = await request(body.dataset.source);
+    const fresh = parse(await response.text());
+    if (!response.ok) throw new Error($("#failure .notice", fresh)?.textContent ?? response.statusText);
+    const [old, table] = [$("table", body), $("table", fresh)];
+    clearError(body);
+    if (old && table) morph(old, table);
+    else morphChildren(body, fresh);
+    if (location.hash.startsWith(`#${fold.id}-`) && !old) {
+      document.getElementById(location.hash.slice(1))?.scrollIntoView({ block: "center" });
+    }
+  } catch (cause) {
+    const message = `This could not be loaded: ${cause.message}`;
+    body.dataset.pending = "";
+    showError(body, { code: "not-loaded", message, next: "Reload the page." });
+  }
+}
+
+function loadOnce(fold) {
+  const body = $("[data-pending]", fold);
+  if (!body || !fold.open) return;
+  delete body.dataset.pending;
+  load(fold);
+}
+
+const nearScreen = new IntersectionObserver(
+  (entries) => entries.filter((entry) => entry.isIntersecting).forEach((entry) => loadOnce(entry.target)),
+  { rootMargin: "600px" },
+);
+when("page", () => {
+  nearScreen.disconnect();
+  $$("[data-eager]").forEach(load);
+  $$("details.file").forEach((file) => nearScreen.observe(file));
+});
+// Observing afresh reports where the file is now. Files that start open fire this event too.
+on("toggle", "details.file", (_, file) => (nearScreen.unobserve(file), nearScreen.observe(file)));
+
+// A log is read when it is opened, and again while its check runs.
+on("toggle", "details.check", (_, check) => check.open && $("[data-source]", check) && load(check));
+setInterval(() => $$("details.check.running[open]").forEach(load), 1000);
+when("refreshed", () => {
+  for (const check of $$("details.check[open]")) if ($("[data-source]", check)) load(check);
+});
+
+when("anchor", (id) => {
+  const file = /^f\d+-/.test(id) && !document.getElementById(id) && document.getElementById(id.split("-")[0]);
+  if (!file) return;
+  file.open = true;
+  file.scrollIntoView();
+});
+
+function openCommentBox(cell) {
+  const row = cell.closest("tr");
+  if (!$("#comment-box")) return;
+  if (row.nextElementSibling?.matches(".writing")) return $("textarea", row.nextElementSibling).focus();
+  const box = $("#comment-box").content.firstElementChild.cloneNode(true);
+  const { path, line, revision, message } = $("form", box).elements;
+  path.value = cell.closest("details").dataset.path;
+  line.value = cell.dataset.line;
+  message.dataset.draft = `${location.pathname} ${revision.value} ${path.value}:${line.value}`;
+  message.placeholder = `Comment on line ${line.value}`;
+  $("td", box).colSpan = $$("col", row.closest("table")).length;
+  row.after(box);
+  restoreDrafts(box);
+  message.focus();
+}
+
+on("click", "td[data-line]", (_, cell) => openCommentBox(cell));
+on("click", ".writing [data-cancel]", (_, button) => button.closest("tr").remove());
+when("posted", ({ form }) => {
+  const file = form.closest("details.file");
+  form.closest("tr.writing")?.remove();
+  if (file) load(file);
+});
+
+// Arrow keys walk the lines of the focused file, and Enter comments. Tab would take thousands of presses.
+on("keydown", "details.file", (event, file) => {
+  if (composing(event) || event.target.matches("textarea, button")) return;
+  if (event.key === "Enter" && event.target.matches("td[data-line]")) {
+    event.preventDefault();
+    return openCommentBox(event.target);
+  }
+  const by = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+  if (!by || !file.open) return;
+  const cells = $$("tr", file).flatMap((row) => $$("td[data-line]", row).slice(-1));
+  const next = cells[cells.indexOf(event.target) + by];
+  if (!next) return;
+  event.preventDefault();
+  next.tabIndex = -1;
+  next.focus();
+});
