@@ -28,6 +28,7 @@ def check_lines(checks: list[dict[str, Any]]) -> Lines:
         )
         remarks = {
             "flaky: it has both passed and failed on this tree": check["flaky"],
+            f"{check['last'].replace('-', ' ')} before the branch moved": check["last"] != check["status"],
             "not required": not check["required"],
             "waived": check["waiver"],
         }
@@ -40,7 +41,7 @@ def check_lines(checks: list[dict[str, Any]]) -> Lines:
         if check["output"] and not check["waiver"]:
             last = [line[:LONGEST_LOG_LINE] for line in check["output"].splitlines() if line.strip()]
             yield from quoted("\n".join(last[-LOG_LINES:]))
-            yield [(f"  log: {check['attempts'][-1]['log']}", "dim")]
+            yield [(f"  log: {check['log']}", "dim")]
 
 
 def flag_lines(flags: list[dict[str, Any]]) -> Lines:

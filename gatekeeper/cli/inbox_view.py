@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from gatekeeper.cli import output
-from gatekeeper.core.text import one_line
+from gatekeeper.cli.run_lines import dollars, shorten
 from gatekeeper.policy.names import count
 
 LONGEST_MESSAGE = 300
@@ -42,10 +42,8 @@ def show_inbox(view: dict[str, Any]) -> None:
 
 
 def _show_entry(entry: dict[str, Any], width: int, *, brief: bool, act: bool) -> None:
-    message = one_line(entry["message"])
-    if len(message) > LONGEST_MESSAGE:
-        message = message[:LONGEST_MESSAGE] + "..."
-    cost = f"${entry['cost_usd']:.2f}" if entry["cost_usd"] else ""
+    message = shorten(entry["message"], LONGEST_MESSAGE)
+    cost = dollars(entry["cost_usd"]) if entry["cost_usd"] else ""
     about = " · ".join(filter(None, [message.rstrip(".") * brief, cost, output.ago(entry["active_at"])]))
     output.say((f"  {entry['id']:<{width}}  ", "yellow"), entry["title"], (f"  {about}", "dim"))
     if not brief:

@@ -135,7 +135,7 @@ def review_page(view: dict[str, Any], files: Sequence[FileDiff], local_name: str
         return
     if command:
         yield from ([], _next(command))
-    if is_newest and view["state"] == "open" and any(check["status"] == "failed" for check in view["checks"]):
+    if is_newest and view["state"] == "open" and any(check["last"] == "failed" for check in view["checks"]):
         yield [("or let the agent fix it: ", "dim"), (f"gatekeeper review {view['id']} --fix", "cyan")]
 
 

@@ -12,13 +12,15 @@ from gatekeeper.policy.names import ticket_name
 from gatekeeper.review.checks.view import checks_view, log_tail
 from gatekeeper.review.readiness import Readiness, assess
 from gatekeeper.store.agent_reviews import AgentReview, agent_review_of, handover_of
+from gatekeeper.store.board import last_attempt_on_revision
+from gatekeeper.store.checks import log_path
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.landings import landing_of
 from gatekeeper.store.reviews import list_reviews, list_waivers
 from gatekeeper.store.revisions import Revision, list_flags, list_revisions
 from gatekeeper.store.tickets import Ticket, get_ticket
 
-_UNMET = ("failed", "timed-out", "could-not-run")
+UNMET = ("failed", "timed-out", "could-not-run")
 _COLOR_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
@@ -90,15 +92,36 @@ def agent_review_view(review: AgentReview) -> dict[str, Any]:
 
 
 def check_results(gate: Gate, ticket: Ticket, readiness: Readiness | None = None) -> list[dict[str, Any]]:
-    """`checks_view`, with the end of the `output` of each check that did not pass."""
+    """`checks_view`, and for each check its `last` status and, if that is no pass, the end of its `output`.
+
+    `last` differs from `status` when the branch has moved since: a failure must not vanish with the old tip.
+    """
     if ticket.state == "merged":
-        checks = checks_view(gate, ticket)
+        checks, revision = checks_view(gate, ticket), None
     else:
-        checks = checks_view(gate, ticket, checked_trees(readiness or assess(gate, ticket)))
+        readiness = readiness or assess(gate, ticket)
+        checks, revision = checks_view(gate, ticket, checked_trees(readiness)), readiness.revision
     for check in checks:
-        tail = log_tail(gate, check["attempts"][-1]["id"]) if check["status"] in _UNMET else ""
-        check["output"] = redact(_COLOR_CODES.sub("", tail))
+        if check["attempts"]:
+            last = check["attempts"][-1]["id"], check["status"]
+        else:
+            last = (revision and last_attempt_on_revision(gate, revision, check["name"])) or (
+                0,
+                check["status"],
+            )
+        tail = log_tail(gate, last[0]) if last[1] in UNMET else ""
+        log = str(log_path(gate, last[0])) if last[0] else None
+        check.update(last=last[1], log=log, output=redact(_COLOR_CODES.sub("", tail)))
     return checks
+
+
+def fixable_checks(gate: Gate, ticket: Ticket, readiness: Readiness | None = None) -> list[dict[str, Any]]:
+    """The failures that are the change's own. A check that could not run is the set-up's, and needs a person."""
+    return [
+        check
+        for check in check_results(gate, ticket, readiness)
+        if check["required"] and check["last"] in ("failed", "timed-out") and not check["waiver"]
+    ]
 
 
 def checked_trees(readiness: Readiness) -> tuple[str, str]:

@@ -1,4 +1,4 @@
-"""Queries across tickets. Each reads only open tickets, or a fixed number of landings."""
+"""Queries for the inbox and its neighbours. None of them reads through finished tickets."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from gatekeeper.store.gate import Gate
+from gatekeeper.store.revisions import Revision
 
 _STARTED = (
     "(EXISTS (SELECT 1 FROM revisions WHERE ticket = tickets.id)"
@@ -48,3 +49,15 @@ def open_tickets_sharing_paths(gate: Gate, revision: int, branch: str) -> list[i
         [branch, revision],
     )
     return [number for (number,) in rows]
+
+
+def last_attempt_on_revision(gate: Gate, revision: Revision, check: str) -> tuple[int, str] | None:
+    """The check's last finished attempt and its status, on whichever tip the revision was replayed."""
+    # An attempt on a commit that was a tip is a comparison with the base, and says nothing of the revision.
+    row = gate.db.execute(
+        "SELECT id, status FROM check_attempts WHERE ticket = ? AND +name = ? AND definition = ?"
+        " AND started_at >= ? AND status != 'running' AND NOT EXISTS (SELECT 1 FROM landings WHERE new = sha)"
+        " ORDER BY id DESC LIMIT 1",
+        [revision.ticket, check, gate.config.check_definition(check), revision.created_at],
+    ).fetchone()
+    return (row[0], row[1]) if row else None

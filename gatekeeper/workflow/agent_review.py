@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from contextlib import AbstractContextManager
 from pathlib import Path
 
@@ -19,12 +18,12 @@ from gatekeeper.store import agent_reviews as store
 from gatekeeper.store.agent_reviews import AgentReview
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.revisions import get_revision
-from gatekeeper.store.runs import Run, get_run
+from gatekeeper.store.runs import Run
 from gatekeeper.store.tickets import Ticket
 from gatekeeper.workflow.findings import read_findings
 from gatekeeper.workflow.prompts import reviewer_prompt
 from gatekeeper.workflow.revisions import Report
-from gatekeeper.workflow.runs import POLL_SECONDS, start_run
+from gatekeeper.workflow.runs import start_run
 
 
 def start_review(gate: Gate, ticket: Ticket, cause: Run | None = None) -> Run:
@@ -65,13 +64,6 @@ def start_review_or_record(gate: Gate, ticket: Ticket, report: Report, cause: Ru
         store.finish_agent_review(gate, review, store.FAILED, f"{error.message} Next: {error.next_step}")
         report(f"{ticket.name}: the agent review could not start. {error.message}")
         return None
-
-
-def wait_for_review(gate: Gate, run: Run) -> None:
-    """Until its result is stored, or its process has died."""
-    while not (run.rested or run.abandoned):
-        time.sleep(POLL_SECONDS)
-        run = get_run(gate, run.id)
 
 
 def finish_review(gate: Gate, ticket: Ticket, run: Run, report: Report) -> AgentReview | None:

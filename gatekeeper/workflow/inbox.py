@@ -12,6 +12,7 @@ from gatekeeper.review.views import ticket_summary
 from gatekeeper.runner.activity import Activity, ticket_activity
 from gatekeeper.runner.recovery import recover_runs
 from gatekeeper.store.board import open_ticket_ids, recent_landings
+from gatekeeper.store.checks import running_attempts, settle_attempts
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.revisions import list_flags, save_replays
 from gatekeeper.store.tickets import Ticket, get_ticket
@@ -25,6 +26,7 @@ def inbox(gate: Gate, *, everything: bool = False, landed: int = MOST_LANDED) ->
     """`health`, a list for each of SECTIONS, and `hidden`: how many open tickets only `everything` lists."""
     gate.settle()
     recover_runs(gate)
+    settle_attempts(gate)
     started, waiting = open_ticket_ids(gate, started=True), open_ticket_ids(gate, started=False)
     hidden = len(started) + len(waiting)
     if not everything:
@@ -32,9 +34,10 @@ def inbox(gate: Gate, *, everything: bool = False, landed: int = MOST_LANDED) ->
     landings = recent_landings(gate, landed)
     activities = ticket_activity(gate, [*started, *(landing["ticket"] for landing in landings)])
     sections: dict[str, list[dict[str, Any]]] = {name: [] for name in SECTIONS}
-    history = History(gate.git, gate.db.conn)
+    history, running = History(gate.git, gate.db.conn), running_attempts(gate)
     for number in sorted(started):
-        section, entry = _started(gate, get_ticket(gate, number), activities.get(number), history)
+        checking = [attempt.name for attempt in running if attempt.ticket == number]
+        section, entry = _started(gate, get_ticket(gate, number), activities.get(number), checking, history)
         sections[section].append(entry)
     save_replays(gate, history)
     sections[NEEDS_YOU].sort(key=lambda entry: URGENCY.get(entry["code"], 1))
@@ -58,11 +61,11 @@ def health(gate: Gate) -> list[dict[str, str]]:
 
 
 def _started(
-    gate: Gate, ticket: Ticket, activity: Activity | None, history: History
+    gate: Gate, ticket: Ticket, activity: Activity | None, checking: list[str], history: History
 ) -> tuple[str, dict[str, Any]]:
     try:
         readiness = assess(gate, ticket, history=history)
-        place = place_of(gate, ticket, readiness, activity)
+        place = place_of(gate, ticket, readiness, activity, checking)
     except GateError as error:  # one broken ticket must not hide the others
         readiness, place = Readiness([]), Place(NEEDS_YOU, error.code, error.message, error.next_step)
     entry = _entry(ticket, place, activity)

@@ -11,7 +11,7 @@ from gatekeeper.core.errors import GateError
 from gatekeeper.core.resources import template
 from gatekeeper.core.text import from_git, one_line, storable
 from gatekeeper.policy.names import is_agent
-from gatekeeper.review.views import check_results
+from gatekeeper.review.views import check_results, fixable_checks
 from gatekeeper.store.agent_reviews import agent_review_of
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.reviews import Review, list_reviews
@@ -54,7 +54,7 @@ def conflict_prompt(gate: Gate, ticket: Ticket, conflict: Conflict) -> str:
 
 
 def reviewer_prompt(gate: Gate, ticket: Ticket, revision: Revision) -> str:
-    known = [f"Check {check['name']}: {check['status']}" for check in check_results(gate, ticket)]
+    known = [f"Check {check['name']}: {check['last']}" for check in check_results(gate, ticket)]
     known += [
         one_line(f"Flag {flag['code']} {flag['path'] or ''}: {flag['reason']}")
         for flag in list_flags(gate, revision)
@@ -109,14 +109,12 @@ def _is_update(old: Revision | None, new: Revision) -> bool:
 
 
 def _faults(gate: Gate, ticket: Ticket, revision: Revision) -> Iterator[str]:
-    for check in check_results(gate, ticket):
-        if check["required"] and check["status"] in ("failed", "timed-out") and not check["waiver"]:
-            command = gate.config.checks[check["name"]].run
-            yield (
-                f"## Check {check['name']} {check['status'].replace('-', ' ')}\n\n"
-                f"It ran on your change together with the newest {ticket.branch}:\n\n{_fenced(command)}\n\n"
-                f"The end of its output:\n\n{_fenced(check['output'] or '(none)')}"
-            )
+    for check in fixable_checks(gate, ticket):
+        yield (
+            f"## Check {check['name']} {check['last'].replace('-', ' ')}\n\n"
+            f"It ran on your change together with {ticket.branch}:\n\n{_fenced(check['run'])}\n\n"
+            f"The end of its output:\n\n{_fenced(check['output'] or '(none)')}"
+        )
     review = agent_review_of(gate, revision)
     for finding in review.blocking if review else []:
         quoted = "\n".join(f"> {line}" for line in finding.message.split("\n"))

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Protocol
 
 from gatekeeper.repo.candidates import candidate_commit
 from gatekeeper.review.checks.results import describe_seconds
 from gatekeeper.review.checks.view import checks_view
 from gatekeeper.review.readiness import Readiness, assess
-from gatekeeper.review.views import checked_trees
+from gatekeeper.review.views import checked_trees, fixable_checks
 from gatekeeper.store.agent_reviews import agent_review_of
+from gatekeeper.store.events import stop_was_asked
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.tickets import Ticket, get_ticket
 
@@ -38,6 +39,10 @@ def prepare_revision(
     """Runs the checks that have no result yet. Returns the agent review's run, if one was started."""
     if not (gate.config.checks or gate.config.review.reviewer):
         return None
+
+    def stopped() -> bool:
+        return cause is not None and stop_was_asked(gate, cause.id)
+
     readiness = assess(gate, ticket)
     if not _can_be_checked(readiness):
         return None
@@ -45,15 +50,21 @@ def prepare_revision(
     if names := [
         check["name"] for check in checks if check["status"] in ("missing", "running", "could-not-run")
     ]:
-        check_revision(gate, ticket, report, names)
-    if not gate.config.review.reviewer or not _awaits_agent_review(gate, ticket):
+        check_revision(gate, ticket, report, names, stopped)
+    if stopped() or not gate.config.review.reviewer or not _awaits_agent_review(gate, ticket):
         return None
     from gatekeeper.workflow.agent_review import start_review_or_record
 
     return start_review_or_record(gate, ticket, report, cause)
 
 
-def check_revision(gate: Gate, ticket: Ticket, report: Report, names: Sequence[str]) -> None:
+def check_revision(
+    gate: Gate,
+    ticket: Ticket,
+    report: Report,
+    names: Sequence[str],
+    stopped: Callable[[], bool] | None = None,
+) -> None:
     """On the candidate for the present tip."""
     from gatekeeper.review.checks.run import run_checks
 
@@ -68,7 +79,7 @@ def check_revision(gate: Gate, ticket: Ticket, report: Report, names: Sequence[s
                 f"{about} {attempt.status.replace('-', ' ')}{took * (attempt.status in ('passed', 'failed'))}"
             )
 
-    run_checks(gate, ticket, candidate_commit(gate, ticket), names, on_event=tell)
+    run_checks(gate, ticket, candidate_commit(gate, ticket), names, on_event=tell, should_stop=stopped)
 
 
 def checks_to_run(gate: Gate, readiness: Readiness) -> list[str]:
@@ -97,5 +108,7 @@ def _awaits_agent_review(gate: Gate, ticket: Ticket) -> bool:
         return False
     readiness = assess(gate, ticket)
     if readiness.revision is None or readiness.codes & {*_NOTHING_TO_CHECK, "check-failed", "run-active"}:
+        return False
+    if fixable_checks(gate, ticket, readiness):
         return False
     return not readiness.approvers and agent_review_of(gate, readiness.revision) is None

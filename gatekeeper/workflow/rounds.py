@@ -7,8 +7,10 @@ from functools import partial
 from gatekeeper.core.errors import GateError
 from gatekeeper.policy.names import count
 from gatekeeper.review.readiness import Readiness, assess
+from gatekeeper.review.views import fixable_checks
 from gatekeeper.runner import recorder
 from gatekeeper.store.agent_reviews import agent_review_of, set_handover
+from gatekeeper.store.events import stop_was_asked
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.revisions import Revision, newest_revision
 from gatekeeper.store.runs import Run, list_runs
@@ -42,13 +44,15 @@ def _fix(gate: Gate, ticket: Ticket, revision: Revision, run: Run, report: Repor
     chain = list_runs(gate, root=run.root)
     work = [each for each in chain if each.role == "work"]
     # With no work in the chain, a person asked only for a review: their revision is theirs to change.
-    if not work or not gate.config.review.max_rounds:
+    if not work or not gate.config.review.max_rounds or stop_was_asked(gate, run.id):
         return
     gate.settle()
     if get_ticket(gate, ticket.id).state != "open":
         return
     readiness = assess(gate, ticket)
-    if readiness.revision != revision or "run-active" in readiness.codes or not _has_faults(gate, readiness):
+    if readiness.revision != revision or "run-active" in readiness.codes:
+        return
+    if not _has_faults(gate, ticket, readiness, revision):
         return
     try:
         _require_budget(gate, ticket, len(work) - 1, sum(each.cost_usd or 0 for each in chain))
@@ -63,13 +67,8 @@ def _fix(gate: Gate, ticket: Ticket, revision: Revision, run: Run, report: Repor
         _hand_over(gate, revision, error, report)
 
 
-def _has_faults(gate: Gate, readiness: Readiness) -> bool:
-    """Those that an agent can fix. A check that could not run is the set-up's fault, and needs a person."""
-    evidence, revision = readiness.evidence, readiness.revision
-    if evidence is None or revision is None:
-        return False
-    results = {status for name, status in evidence.check_results.items() if name not in evidence.waived}
-    if "conflict" in readiness.codes or results & {"failed", "timed-out"}:
+def _has_faults(gate: Gate, ticket: Ticket, readiness: Readiness, revision: Revision) -> bool:
+    if "conflict" in readiness.codes or fixable_checks(gate, ticket, readiness):
         return True
     review = agent_review_of(gate, revision)
     return bool(review and review.blocking and not readiness.approvers)  # a person's approval overrules

@@ -8,11 +8,13 @@ from gatekeeper.policy.evidence import Evidence
 from gatekeeper.policy.names import count, ticket_name
 from gatekeeper.policy.refusal import Refusal
 from gatekeeper.policy.standing import REQUEST_CHANGES, standing
-from gatekeeper.review.checks.view import checks_view
+from gatekeeper.review.checks.results import is_flaky
 from gatekeeper.review.readiness import Readiness
-from gatekeeper.review.views import checked_trees, landing_command
+from gatekeeper.review.views import UNMET, landing_command
 from gatekeeper.runner.activity import Activity
 from gatekeeper.store.agent_reviews import FAILED, agent_review_of, handover_of
+from gatekeeper.store.board import last_attempt_on_revision
+from gatekeeper.store.checks import attempts_on
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.reviews import list_reviews
 from gatekeeper.store.revisions import Revision
@@ -36,7 +38,10 @@ class Place(NamedTuple):
     next_step: str | None
 
 
-def place_of(gate: Gate, ticket: Ticket, readiness: Readiness, activity: Activity | None) -> Place:
+def place_of(
+    gate: Gate, ticket: Ticket, readiness: Readiness, activity: Activity | None, checking: list[str]
+) -> Place:
+    """`checking` names the checks that are running for the ticket."""
     revision, evidence = readiness.revision, readiness.evidence
     if place := activity and (_at_work(ticket, activity) or _last_run(gate, ticket, revision, activity)):
         return place
@@ -46,11 +51,13 @@ def place_of(gate: Gate, ticket: Ticket, readiness: Readiness, activity: Activit
             if "no-branch" in readiness.codes
             else unstarted(gate, ticket)
         )
-    checks = checks_view(gate, ticket, checked_trees(readiness))
-    if running := [check["name"] for check in checks if check["status"] == "running"]:
-        return Place(RUNNING, "checking", f"Running check {', '.join(running)}.", None)
-    remarks = [f"Check {check['name']} is flaky." for check in checks if check["flaky"]]
-    place = _fault(gate, readiness, revision) or _review(gate, ticket, readiness, evidence, revision, remarks)
+    if checking:
+        return Place(RUNNING, "checking", f"Running check {', '.join(checking)}.", None)
+    remarks = [
+        f"Check {name} is flaky." for name in evidence.check_results if _is_flaky(gate, evidence, name)
+    ]
+    place = _fault(gate, readiness, revision) or _earlier_failure(gate, ticket, evidence, revision)
+    place = place or _review(gate, ticket, readiness, evidence, revision, remarks)
     return place or _landing(gate, ticket, readiness, remarks)
 
 
@@ -58,6 +65,10 @@ def unstarted(gate: Gate, ticket: Ticket) -> Place:
     waits = [ticket_name(other) for other in ticket.waits_for if get_ticket(gate, other).state != "merged"]
     message = f"Waits for {', '.join(waits)}." if waits else ""
     return Place(NOT_STARTED, "not-started", message, f"gatekeeper run-agent {ticket.name}")
+
+
+def _is_flaky(gate: Gate, evidence: Evidence, check: str) -> bool:
+    return is_flaky(attempts_on(gate, evidence.candidate.tree, check, gate.config.check_definition(check)))
 
 
 def _at_work(ticket: Ticket, activity: Activity) -> Place | None:
@@ -100,6 +111,18 @@ def _fault(gate: Gate, readiness: Readiness, revision: Revision) -> Place | None
             handover = handover_of(gate, revision)
             message = f"{blocker.reason} {handover['message']}" if handover else blocker.reason
             return Place(NEEDS_YOU, blocker.code, message, blocker.next_step)
+    return None
+
+
+def _earlier_failure(gate: Gate, ticket: Ticket, evidence: Evidence, revision: Revision) -> Place | None:
+    for name, check in gate.config.checks.items():
+        if check.required and name not in evidence.check_results and name not in evidence.waived:
+            _, status = last_attempt_on_revision(gate, revision, name) or (0, "")
+            if status in UNMET:
+                message = (
+                    f"Check {name} {status.replace('-', ' ')} on {ticket.name} before {ticket.branch} moved."
+                )
+                return Place(NEEDS_YOU, "check-failed", message, f"gatekeeper check {ticket.name} {name}")
     return None
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from gatekeeper.core.errors import GateError
+from gatekeeper.core.evidence import joined_commit
 from gatekeeper.core.text import to_git
 from gatekeeper.repo import rebasing
 from gatekeeper.repo.rebasing import Stack
@@ -83,6 +84,8 @@ class _Updater:
 
     def _stack(self, head: str) -> Stack:
         gate = self.gate
+        if self._ends_divergence():
+            return rebasing.read_stack(gate, head, self.tip, lambda _: False)
         # A ticket with the very same commit is a twin, not something that this one stands on.
         own = {self.ticket.id, *(twin.ticket for twin in revisions.revisions_of_commit(gate, head))}
         return rebasing.read_stack(
@@ -126,13 +129,13 @@ class _Updater:
 
     def _ends_divergence(self) -> bool:
         """Upstream's commits must land as they are, so such a ticket is merged and never rebased."""
-        return bool(self.gate.db.table("upstream_joins").count_where("ticket = ?", [self.ticket.id]))
+        return joined_commit(self.gate.db.conn, self.ticket.id) is not None
 
     def _rebased(self, stack: Stack, tree: str) -> str:
         gate, ticket = self.gate, self.ticket
         if not self._ends_divergence() and (copied := rebasing.rebase_each(gate, stack, self.onto, tree)):
             return copied
-        if self._ends_divergence() or not self._drops(stack):
+        if not self._drops(stack):
             return gate.git.commit_tree(tree, [self.onto, stack.head], f"Bring {ticket.name} up to date\n")
         self.notes.append("Its commits do not apply one by one, so they were joined into one.")
         return rebasing.copy_commit(gate, next(iter(stack.parents)), tree, self.onto)
@@ -148,6 +151,7 @@ class _Updater:
             run=old.run,
             message=f"Revision {old.number}, moved onto {self.onto_name} by {gate.actor}.",
             refresh_base=True,
+            rebases=old,
         )
         if not submission.created:
             return Update(CURRENT, self.onto_name, self.notes)
@@ -163,9 +167,9 @@ class _Updater:
 
     def _conflict(self, revision: Revision, stack: Stack, expected: list[str]) -> Update:
         gate, ticket, work, base = self.gate, self.ticket, revision.sha, stack.base
+        ref = f"refs/gatekeeper/saved/{ticket.name}/update"
         clone_conflicts.follow_revision(gate, ticket, self.notes.append)
         if workspace.has_unsubmitted_work(gate, ticket):
-            ref = f"refs/gatekeeper/saved/{ticket.name}/update"
             work = workspace.snapshot(gate, ticket, ref, f"Work in {ticket.name}'s clone before an update")
             base = self._stack(work).base
         if gate.git.is_ancestor(self.onto, work) and not self._drops(self._stack(work)):
@@ -175,6 +179,8 @@ class _Updater:
             paths = clone_conflicts.lay_out_conflict(
                 gate, ticket, onto=self.onto, base=base, work=work, history=history
             )
+            if work != revision.sha:
+                self.notes.append(f"The clone's unsubmitted work is still in it, and saved at {ref} too.")
         return self._left_in_clone(sorted({*paths, *self._marked(work, expected)}), revision.base)
 
     def _clone_alone(self) -> Update:

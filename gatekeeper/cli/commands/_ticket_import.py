@@ -35,9 +35,8 @@ def import_(file: BinaryIO, branch: str | None, dry_run: bool, run: bool, as_jso
       gatekeeper ticket import tickets.json --run
     """
     from gatekeeper.review.views import ticket_summary
-    from gatekeeper.runner.agents.resolve import resolve_agent
     from gatekeeper.workflow.importing import check_drafts, import_tickets
-    from gatekeeper.workflow.runs import start_run
+    from gatekeeper.workflow.runs import require_runnable, start_run
     from gatekeeper.workflow.ticket_files import read_ticket_file
 
     if dry_run and run:
@@ -50,7 +49,7 @@ def import_(file: BinaryIO, branch: str | None, dry_run: bool, run: bool, as_jso
         check_drafts(gate, read, branch)
         return _show_drafts(read, as_json)
     if run:
-        resolve_agent(gate.config)  # a missing agent is reported before any ticket is opened
+        require_runnable(gate, None, None)  # a missing agent is reported before any ticket is opened
     imported = import_tickets(gate, read, branch)
     if not as_json:
         _show_imported(imported)

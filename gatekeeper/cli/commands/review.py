@@ -139,15 +139,13 @@ def _act(gate: Gate, ticket: Ticket, given: dict[str, Any]) -> Iterator[str]:
 
 
 def _review_by_agent(gate: Gate, ticket: Ticket, as_json: bool) -> None:
-    from gatekeeper.review.views import ticket_view as view_of
-    from gatekeeper.workflow.agent_review import start_review, wait_for_review
+    from gatekeeper.cli.commands.run_agent import follow_and_show
+    from gatekeeper.store.agent_reviews import FAILED, agent_review_of
+    from gatekeeper.store.revisions import get_revision
+    from gatekeeper.workflow.agent_review import start_review
 
-    run = start_review(gate, ticket)
-    with output.progress(f"{run.agent} is reviewing {ticket.name} in S-{run.session}"):
-        wait_for_review(gate, run)
-    view = view_of(gate, ticket)
-    (output.print_json if as_json else ticket_view.show_outcome)(view)
-    if view["agent_review"] and view["agent_review"]["status"] == "failed":
+    follow_and_show(gate, ticket, lambda: start_review(gate, ticket), as_json=as_json)
+    if (review := agent_review_of(gate, get_revision(gate, ticket.id))) and review.status == FAILED:
         click.get_current_context().exit(1)
 
 

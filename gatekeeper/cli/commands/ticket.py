@@ -82,6 +82,10 @@ def new(
     if detach and not run:
         raise click.UsageError("--detach goes with --run.")
     gate, text = open_gate(), _body_text(body, body_file)
+    if run:
+        from gatekeeper.workflow.runs import require_runnable
+
+        require_runnable(gate, None, None)  # so that a missing agent leaves no ticket behind
     ticket = tickets.open_ticket(gate, title, body=text or "", branch=branch, after=after, paths=paths)
     if not as_json:  # first, so that the ticket is known to exist even if its clone fails
         output.done((ticket.name, "bold yellow"), f"  {ticket.title}")

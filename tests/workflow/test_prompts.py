@@ -1,0 +1,59 @@
+from gatekeeper.store.tickets import get_ticket
+from gatekeeper.workflow.prompts import review_prompt
+from tests.support.workflow import add_agent, inbox_entry, prompts_to, with_line
+
+
+def prompt(world, name="T-1"):
+    with world.open() as gate:
+        return review_prompt(gate, get_ticket(gate, name))
+
+
+def say(world, action, message, *options, actor="ann"):
+    return world.cli("review", "T-1", action, "-m", message, *options, actor=actor)
+
+
+def test_requested_changes_go_to_the_agent_with_their_code(world):
+    add_agent(world, "worker", "Path('fixed.txt').write_text('x')\nprint('Fixed')")
+    world.configure(runner__agent="worker")
+    world.ticket(with_line(12, "return None"))
+    say(world, "--comment", "This can be None.", "--at", "lines.txt:12")
+
+    say(world, "--request-changes", "Handle the empty case.", "--run")
+
+    (sent,) = prompts_to(world, "worker")
+    assert "ann comments at lines.txt:12" in sent
+    assert "    11  line 11\n>   12  return None\n    13  line 13\n" in sent
+    assert sent.index("This can be None.") < sent.index("Handle the empty case.")
+    assert world.blockers("T-1")[0] == "changes-requested", "it stands until its author approves"
+    assert inbox_entry(world, "T-1", "ann")["section"] == "needs_you"
+    since = world.cli("diff", "T-1", "--since-review", actor="ann").out
+    assert ("fixed.txt" in since, "lines.txt" in since) == (True, False)
+
+
+def test_only_comments_that_are_still_open_are_sent(world):
+    world.ticket({"a.txt": "a\n"})
+    say(world, "--request-changes", "Answered by a revision.")
+    world.commit({"a.txt": "b\n"})
+    world.submit("T-1")
+    assert "Answered by a revision." in prompt(world), "the request stands, and there is nothing newer to say"
+    say(world, "--request-changes", "Withdrawn.", actor="bob")
+    say(world, "--approve", "", actor="bob")
+    say(world, "--request-changes", "Dismissed.", actor="cy")
+    say(world, "--dismiss=cy", "On leave.")
+    say(world, "--comment", "From a program.", actor="agent:critic")
+    say(world, "--comment", "Still open.")
+    world.land({"theirs.txt": "t"})
+    world.cli("ticket", "update", "T-1")
+
+    assert [line for line in prompt(world).split("\n") if line.endswith(".") and len(line) < 30] == [
+        "Still open."
+    ]
+
+
+def test_code_cannot_break_out_of_its_fence_and_a_removed_line_is_shown_as_it_was(world):
+    world.ticket({"doc ü.md": b"```\n$title caf\xe9\n", "lines.txt": None})
+    say(world, "--comment", "Why $this?", "--at", "doc ü.md:2")
+    say(world, "--comment", "Keep it.", "--at", "lines.txt:30")
+    sent = prompt(world)
+    assert "````\n     1  ```\n>    2  $title caf\\xe9\n````\n\nWhy $this?" in sent
+    assert "lines.txt:30 (before your change)" in sent
