@@ -47,6 +47,10 @@ def tool_failure_line(tool: dict[str, Any]) -> list[Span]:
     return [(f"    ✗ {one_line(tool['name'])}: {shorten(tool['output']) or 'failed'}", "red")]
 
 
+def unconfined_warning(run: str, reason: str) -> str:
+    return f"{run} is unconfined, so it can reach all that you can: {reason}"
+
+
 def notice_lines(code: str, message: str) -> Lines:
     first, _, rest = message.partition("\n")
     yield [(f"  ! [{code}] ", "yellow"), first]

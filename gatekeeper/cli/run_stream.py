@@ -64,9 +64,7 @@ class RunStream:
                 self._status = f"Starting {run.agent}"
                 if not data["confined"]:
                     screen.settle()
-                    output.warn(
-                        f"{run.name} is unconfined, so it can reach all that you can: {data['reason']}"
-                    )
+                    output.warn(run_lines.unconfined_warning(run.name, data["reason"]))
             case "step":
                 self._status = "Working"
             case "held" | "progress":
@@ -151,11 +149,18 @@ class RunStream:
                 self._screen.line(("  ┆ thinking", "dim"))
             if not whole and (half := _HALF_A_TAG.search(text, max(len(text) - 10, 0))):
                 text = text[: half.start()]
-        # A line's end is held back, since it may be half of a CRLF or the blank end of the part.
-        text = text.strip()
+        text = _without_margins(text)
         if not text.startswith(part.shown) and not part.shown.startswith(text):
             self._screen.settle()  # the agent took back what it had said
             part.shown = ""
         if len(text) > len(part.shown):
             self._screen.stream(text[len(part.shown) :], "dim" if part.is_note else "")
             part.shown = text
+
+
+def _without_margins(text: str) -> str:
+    """No blank lines before or after. A last line's end stays, because pipes are read by the line."""
+    words = text.strip()
+    start = text.find(words)
+    end = start + len(words)
+    return text[text.rfind("\n", 0, start) + 1 : max(end, text.find("\n", end) + 1)] if words else ""

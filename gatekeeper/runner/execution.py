@@ -14,6 +14,7 @@ from gatekeeper.runner.background import in_background
 from gatekeeper.runner.briefing import instructions
 from gatekeeper.runner.queue import wait_for_turn
 from gatekeeper.runner.recorder import Ending, explained, record_ending, record_start, report
+from gatekeeper.runner.saving import save_work
 from gatekeeper.runner.seat import Seat
 from gatekeeper.runner.supervisor import Supervisor, interrupted
 from gatekeeper.sandbox.probe import demand
@@ -44,8 +45,6 @@ def execute(
     if run.ended_at:  # it was stopped while it was queued
         return run
     if run.started_at:
-        from gatekeeper.runner.saving import save_work
-
         ending = save_work(gate, run, ending)
     return record_ending(gate, run, ending)
 
@@ -81,7 +80,6 @@ def _prepare(gate: Gate, ticket: Ticket, run: Run, supervisor: Supervisor) -> No
         if run.from_revision is not None:
             _rewind(own, ticket, run, run.from_revision)
         prepare_clone(own, ticket, _fleeting(own, run), lambda message: report(own, run, message))
-        import gatekeeper.runner.saving  # noqa: F401  (slow to load, and now the agent is still starting)
 
     prepared = in_background(gate, work)
     while not wait([prepared], TICK_SECONDS).done:

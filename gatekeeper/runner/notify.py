@@ -58,7 +58,7 @@ def _news(gate: Gate, ticket: Ticket, run: Run) -> str:
         return f"{run.name} ended as {run.outcome}: {run.error['message']}"
     made = f"made revision {run.revision}" if run.revision else "changed nothing"
     did = "finished its review" if run.role == "review" else made
-    return " ".join([f"{run.name} {did}.", *(blocker.message for blocker in blockers(gate, ticket))])
+    return " ".join([f"{run.name} {did}.", *(blocker.reason for blocker in blockers(gate, ticket))])
 
 
 def _takes_over(other: Run, run: Run) -> bool:

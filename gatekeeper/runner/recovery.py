@@ -43,6 +43,10 @@ def _recover(gate: Gate, run: Run) -> Run:
     crash = _crash(gate, run)
     if run.ended_at is None:
         ending = Ending("failed", crash) if crash else Ending("interrupted", interruption(run.ticket))
+        if not crash and stop_was_asked(gate, run.id):
+            ending = Ending(
+                "stopped", interruption(run.ticket, "The run did not stop when asked to, so it was killed.")
+            )
         record_ending(gate, run, save_work(gate, run, ending) if run.started_at else ending)
     elif run.has_follow_up and not stop_was_asked(gate, run.id):
         reason = "The run's process ended before the checks and rounds that follow it did."

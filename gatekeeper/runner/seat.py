@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from pathlib import Path
 
 from gatekeeper.review.desk import Desk
@@ -16,12 +17,9 @@ from gatekeeper.store.tickets import Ticket
 
 class Seat:
     def __init__(self) -> None:
+        self.taken = threading.Event()
         self._agent: Agent | None = None
         self._settings: object = None
-
-    @property
-    def taken(self) -> bool:
-        return self._agent is not None
 
     def agent_for(self, gate: Gate, ticket: Ticket, run: Run) -> Agent:
         """The agent of the last run if its settings still hold, else a new one. It is not started here."""
@@ -49,9 +47,11 @@ class Seat:
         )
         self._agent = create_agent(spec, confinement, confinement.space.work, gate.log)
         self._settings = settings
+        self.taken.set()
         return self._agent
 
     def vacate(self) -> None:
+        self.taken.clear()
         agent, self._agent = self._agent, None
         if agent:
             agent.close()

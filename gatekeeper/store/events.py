@@ -31,7 +31,11 @@ class Control:
 def append_events(gate: Gate, run: Run, events: Iterable[dict[str, Any]]) -> None:
     rows = [(run.session, run.id, json.dumps(event, separators=(",", ":"))) for event in events]
     with gate.transaction():
-        gate.db.conn.executemany("INSERT INTO events (session, run, data) VALUES (?, ?, ?)", rows)
+        # A run's checks can outlast its session, and must not bring back part of what was erased.
+        if not gate.db.execute(
+            "SELECT 1 FROM sessions WHERE id = ? AND state = 'deleted'", [run.session]
+        ).fetchone():
+            gate.db.conn.executemany("INSERT INTO events (session, run, data) VALUES (?, ?, ?)", rows)
 
 
 def read_events(

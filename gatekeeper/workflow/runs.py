@@ -4,15 +4,12 @@ from __future__ import annotations
 
 import os
 import secrets
-import subprocess
-import sys
-import threading
 import time
 from pathlib import Path
 
+from gatekeeper.core.detached import start_detached
 from gatekeeper.core.errors import GateError
 from gatekeeper.core.liveness import process_token
-from gatekeeper.core.resources import PACKAGE
 from gatekeeper.core.text import one_line
 from gatekeeper.install.health import require_healthy
 from gatekeeper.review.tickets import clean_text, require_open, require_undecided
@@ -157,15 +154,6 @@ def _spawn(gate: Gate, ticket: Ticket, worker: str) -> str:
     printed = worker_output(gate.layout, worker)
     printed.parent.mkdir(parents=True, exist_ok=True)
     with printed.open("wb") as output:
-        process = subprocess.Popen(
-            [sys.executable, "-m", "gatekeeper.workflow.worker", gate.layout.repo, ticket.name, worker],
-            cwd=PACKAGE.parent,  # so that it is this gatekeeper, and never a module of the user's project
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=output,
-            start_new_session=True,
-            creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
-        )
-    token = process_token(process.pid)
-    threading.Thread(target=process.wait, daemon=True).start()  # a server must not collect zombies
-    return token
+        arguments = (gate.layout.repo, ticket.name, worker)
+        pid = start_detached("gatekeeper.workflow.worker", *arguments, cwd=gate.layout.state, output=output)
+    return process_token(pid)

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import importlib
+import pkgutil
 import signal
 import sys
 import threading
 import time
 
+from gatekeeper.review import flags
 from gatekeeper.runner.agents.base import TICK_SECONDS
 from gatekeeper.runner.background import in_background
 from gatekeeper.runner.execution import execute
@@ -21,6 +24,8 @@ from gatekeeper.store.gate import Gate
 from gatekeeper.store.runs import Run
 from gatekeeper.store.tickets import get_ticket
 
+_HEAD_START_SECONDS = 0.5
+
 
 class Worker:
     def __init__(self, gate: Gate, ticket: int, key: str) -> None:
@@ -31,12 +36,21 @@ class Worker:
         self._seat = Seat()
 
     def serve(self) -> None:
+        threading.Thread(target=self._load_ahead, daemon=True).start()
         try:
             while run := self._next_run():
                 self._gate.actor = run.actor
                 self._follow_up(execute(self._gate, run, self._seat, self._keeps_warm, self.terminated))
         finally:
             self._seat.vacate()
+
+    def _load_ahead(self) -> None:
+        """The agent takes seconds to start. Use them to load what its revision will need."""
+        self._seat.taken.wait()
+        time.sleep(_HEAD_START_SECONDS)
+        detectors = pkgutil.iter_modules(flags.__path__, f"{flags.__name__}.")
+        for name in (*(module.name for module in detectors), "gatekeeper.workflow.rounds"):
+            importlib.import_module(name)
 
     def _follow_up(self, run: Run) -> None:
         """In the background, so that minutes of checks do not hold up the user's next prompt."""
@@ -48,7 +62,9 @@ class Worker:
 
     def _next_run(self) -> Run | None:
         gate, idle_since = self._gate, time.monotonic()
-        while self._seat.taken and not self._mine() and self._stays_warm(time.monotonic() - idle_since):
+        while (
+            self._seat.taken.is_set() and not self._mine() and self._stays_warm(time.monotonic() - idle_since)
+        ):
             time.sleep(TICK_SECONDS)
         with gate.transaction():  # so that no run is handed to this worker as it leaves
             run = self._mine()

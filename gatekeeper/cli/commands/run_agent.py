@@ -8,6 +8,7 @@ import click
 
 from gatekeeper.cli import output
 from gatekeeper.cli.options import complete_ticket, json_option, open_gate, open_ticket, read_text_file
+from gatekeeper.cli.run_interrupt import first_interrupt
 
 if TYPE_CHECKING:
     from gatekeeper.store.gate import Gate
@@ -77,7 +78,9 @@ def run_and_show(
     from gatekeeper.workflow.runs import start_run
 
     if detach:
-        return _show_detached(gate, ticket, start_run(gate, ticket, prompt, **options), as_json)
+        from gatekeeper.cli.run_result import show_detached
+
+        return show_detached(gate, ticket, start_run(gate, ticket, prompt, **options), as_json)
     follow_and_show(
         gate,
         ticket,
@@ -91,39 +94,16 @@ def follow_and_show(
     gate: Gate, ticket: Ticket, start: Callable[[], Run], *, as_json: bool = False, notes: bool = False
 ) -> None:
     """Show the run that `start` gives until the ticket rests. From before that call, Ctrl-C stops the run."""
-    from gatekeeper.cli.run_watch import first_interrupt, watch
-
     with first_interrupt() as pressed:
-        run = watch(gate, start().root, notes=notes, err=as_json, stop=pressed)
+        run = start()
+        # Loaded only now, while the run's own process is starting.
+        from gatekeeper.cli.run_result import show_result
+        from gatekeeper.cli.run_watch import watch
+
+        run = watch(gate, run.root, notes=notes, err=as_json, stop=pressed)
     show_result(gate, ticket, run, as_json)
     if pressed.is_set() or run.outcome != "succeeded":
         click.get_current_context().exit(INTERRUPTED if pressed.is_set() else FAILED)
-
-
-def show_result(gate: Gate, ticket: Ticket, run: Run, as_json: bool) -> None:
-    from gatekeeper.cli import ticket_view
-    from gatekeeper.cli.checkout import fetch_revision
-    from gatekeeper.cli.findings_view import flag_lines
-    from gatekeeper.review.views import ticket_view as view_of
-    from gatekeeper.store.revisions import newest_revision
-
-    revision = newest_revision(gate, ticket.id)
-    local_name = fetch_revision(gate, revision) if revision else None
-    if as_json:
-        return _print_json(gate, ticket, run)
-    if run.outcome == "stopped" and run.error:
-        output.next_step(run.error["next"])
-    if run.outcome != "succeeded":
-        return
-    view = view_of(gate, ticket)
-    if revision:
-        here = f"; here as {local_name}" if local_name else ""
-        output.say(
-            f"\n{ticket.name} is at revision {revision.number}, ", (revision.sha, "yellow"), (here, "dim")
-        )
-        for line in flag_lines(view["revisions"][-1]["flags"]):
-            output.say(*line)
-    ticket_view.show_standing(view)
 
 
 def _new_ticket(gate: Gate, title: str, prompt: str | None, options: dict[str, Any]) -> Ticket:
@@ -137,28 +117,3 @@ def _new_ticket(gate: Gate, title: str, prompt: str | None, options: dict[str, A
     if not options["as_json"]:
         output.done(f"Opened {ticket.name}: {ticket.title}")
     return ticket
-
-
-def _show_detached(gate: Gate, ticket: Ticket, run: Run, as_json: bool) -> None:
-    from gatekeeper.sandbox.probe import probe
-    from gatekeeper.store.sessions import session_name
-
-    if not (protection := probe(gate.config.sandbox)).confined:
-        output.warn(f"{run.name} is unconfined, so it can reach all that you can: {protection.reason}")
-    if as_json:
-        return _print_json(gate, ticket, run)
-    session = session_name(run.session)
-    state = (
-        f"is queued for {ticket.name}. {run.waiting['message']}"
-        if run.waiting
-        else f"is starting on {ticket.name}."
-    )
-    output.done(f"{run.name} {state}")
-    output.next_step(f"gatekeeper session follow {session}")
-
-
-def _print_json(gate: Gate, ticket: Ticket, run: Run) -> None:
-    from gatekeeper.review.views import ticket_view
-    from gatekeeper.runner.views import run_view
-
-    output.print_json({**ticket_view(gate, ticket), "run": run_view(gate, run)})

@@ -39,7 +39,7 @@ def list_(ticket: str | None, archived: bool, as_json: bool) -> None:
     from gatekeeper.store.sessions import list_sessions
     from gatekeeper.store.tickets import get_ticket
 
-    gate = _gate()
+    gate = open_gate()
     number = None if ticket is None else get_ticket(gate, ticket).id
     summaries = [session_summary(gate, session) for session in list_sessions(gate, number, archived)]
     if as_json:
@@ -76,7 +76,8 @@ def show(name: str, notes: bool, as_json: bool) -> None:
 @json_option
 def follow(name: str, notes: bool, as_json: bool) -> None:
     """Watch the current run from its start, then each queued one. Ctrl-C leaves them going."""
-    from gatekeeper.cli.commands.run_agent import FAILED, show_result
+    from gatekeeper.cli.commands.run_agent import FAILED
+    from gatekeeper.cli.run_result import show_result
     from gatekeeper.cli.run_watch import watch
     from gatekeeper.runner.views import session_view
     from gatekeeper.store.runs import list_runs
@@ -197,18 +198,10 @@ def delete(name: str, as_json: bool) -> None:
     )
 
 
-def _gate() -> Gate:
-    from gatekeeper.runner.recovery import recover_runs
-
-    gate = open_gate()
-    recover_runs(gate)
-    return gate
-
-
 def _open(name: str) -> tuple[Gate, Session]:
     from gatekeeper.store.sessions import get_session
 
-    gate = _gate()
+    gate = open_gate()
     return gate, get_session(gate, name)
 
 

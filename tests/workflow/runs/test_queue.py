@@ -1,0 +1,81 @@
+from concurrent.futures import ThreadPoolExecutor
+
+from gatekeeper.core.evidence import active_run
+from gatekeeper.runner.activity import ticket_activity
+from gatekeeper.store.runs import list_runs
+from gatekeeper.store.tickets import get_ticket
+from gatekeeper.workflow.runs import start_run
+from tests.support.runs import until
+
+
+def test_queued_prompts_run_in_order_and_the_ticket_never_looks_idle(bench, world):
+    first = bench.paused("T-1", "echo 1 > order")
+    second = bench.start("T-1", "echo 2 >> order")
+    assert (second.state, second.waiting["message"]) == ("queued", "Queued behind R-1.")
+    activity = ticket_activity(bench.gate, [1])[1]
+    assert (activity.active.id, [run.id for run in activity.queued], activity.last) == (1, [2], None)
+    world.fails("run-active", "submit", "T-1")
+    bench.release()
+    until(lambda: active_run(bench.gate.db.conn, 1) is None)
+    assert [bench.now(run).revision for run in (first, second)] == [1, 2]
+    assert world.show("order", second.ref) == "1\n2"
+
+
+def test_parallel_is_never_exceeded_by_runs_started_at_once(bench, world):
+    world.configure(runner__parallel=2)
+    names = ["T-1", bench.ticket(), bench.ticket(), "T-1"]
+
+    def start(name):
+        with world.open() as gate:
+            return start_run(gate, get_ticket(gate, name), "sleep 0.3")
+
+    with ThreadPoolExecutor() as pool:
+        runs = [bench.rested(run) for run in list(pool.map(start, names))]
+    assert [run.outcome for run in runs] == ["succeeded"] * 4
+    for run in runs:
+        beside = [other for other in runs if other.started_at <= run.started_at < other.ended_at]
+        assert len({other.ticket for other in beside}) == len(beside) <= 2
+
+
+def test_a_run_waits_for_the_ticket_that_it_comes_after_without_taking_a_place(bench, world):
+    world.configure(runner__parallel=1)
+    late = bench.start(bench.ticket(after=["T-1"]), "cat a.txt")
+    assert late.waiting == {"kind": "after", "message": "Waiting for T-1 to land."}
+    assert bench.run("T-1", "echo landed > a.txt").outcome == "succeeded"
+    assert bench.now(late).state == "queued"
+    world.approve("T-1")
+    world.cli("merge", "T-1")
+    assert bench.view(bench.rested(late))["answer"] == "landed"
+
+
+def test_a_run_that_waits_for_a_closed_ticket_fails_and_says_so(bench, world):
+    late = bench.start(bench.ticket(after=["T-1"]), "echo never")
+    world.cli("ticket", "close", "T-1")
+    late = bench.rested(late)
+    assert (late.outcome, late.error["code"], late.started_at) == ("failed", "depends-on", None)
+    world.fails("depends-on", "run-agent", "T-2")
+    assert len(list_runs(bench.gate)) == 1
+
+
+def test_which_session_a_prompt_joins(bench, world):
+    world.configure(agents__other__command=["sh"])
+    name = bench.ticket(after=["T-1"])  # so that none of these starts
+
+    def session(**options):
+        return bench.start(name, ":", keep_warm=True, **options).session
+
+    assert [session(), session(), session(new_session=True)] == [1, 1, 2]
+    assert [session(agent="other"), session(), session(agent="sh")] == [3, 3, 4]
+    assert session(new_session=True) == 5
+    world.configure(runner__agent="other")
+    assert (session(), list_runs(bench.gate)[-1].agent) == (6, "other")
+    assert len({run.process for run in list_runs(bench.gate)}) == 1
+
+
+def test_a_warm_worker_takes_follow_ups_with_current_settings_and_then_leaves(bench, world):
+    first = bench.run("T-1", "echo one", keep_warm=True)
+    world.configure(agents__sh__model="newer")
+    second = bench.run("T-1", 'echo "$GATEKEEPER_MODEL"', keep_warm=True)
+    assert (second.process, bench.view(second)["answer"]) == (first.process, "newer")
+    world.configure(runner__keep_warm="0.1s")
+    until(lambda: not bench.processes())
