@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import os
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from typing import cast
 
 import pygit2
 from pygit2.enums import DiffOption
@@ -30,7 +30,8 @@ def read_file(git: Git, commit: str, path: str) -> bytes | None:
 
 def blame_line(git: Git, tip: str, path: str, line: int) -> Origin:
     repository = pygit2.Repository(git.git_dir)
-    blame = repository.blame(os.fsdecode(to_git(path)), newest_commit=tip, min_line=line, max_line=line)
+    name = cast(str, to_git(path))  # pygit2 takes bytes, and only so a name that is not UTF-8
+    blame = repository.blame(name, newest_commit=tip, min_line=line, max_line=line)
     hunk = blame.for_line(line)
     commit = repository[hunk.final_commit_id].peel(pygit2.Commit)
     author = from_git(commit.author.raw_name + b" <" + commit.author.raw_email + b">")

@@ -6,6 +6,7 @@ import re
 from string import Template
 
 from gatekeeper.core.errors import GateError
+from gatekeeper.core.evidence import joined_commit
 from gatekeeper.core.git import user_environment
 from gatekeeper.core.resources import template
 from gatekeeper.core.text import one_line
@@ -17,7 +18,6 @@ from gatekeeper.store.gate import Gate
 from gatekeeper.store.revisions import Revision
 from gatekeeper.store.run_facts import agents_and_models
 from gatekeeper.store.tickets import Ticket
-from gatekeeper.store.upstream import commit_to_join
 
 _REFUSAL = re.compile(
     r"refused \[([\w-]+)\].*\n(?:remote:)? *(.*?) *\n(?:remote:)? *next: (.*?) *$", re.MULTILINE
@@ -26,7 +26,7 @@ _REFUSAL = re.compile(
 
 def landing_strategy(gate: Gate, ticket: Ticket) -> str:
     """The configured strategy, unless only a squash could land: it leaves unseen commits out of history."""
-    if commit_to_join(gate, ticket.id):  # a squash would leave the divergence as it is
+    if joined_commit(gate.db.conn, ticket.id):  # a squash would leave the divergence as it is
         return MERGE
     if (
         gate.config.merge.strategy == MERGE

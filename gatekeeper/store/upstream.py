@@ -48,11 +48,6 @@ def unlanded_join(gate: Gate, branch: str) -> tuple[Ticket, str] | None:
     return (get_ticket(gate, row[0]), row[1]) if row else None
 
 
-def commit_to_join(gate: Gate, ticket: int) -> str | None:
-    row = gate.db.execute("SELECT sha FROM upstream_joins WHERE ticket = ?", [ticket]).fetchone()
-    return row[0] if row else None
-
-
 def set_join(gate: Gate, ticket: int, commit: str) -> None:
     with gate.transaction():
         gate.db.execute("INSERT OR REPLACE INTO upstream_joins VALUES (?, ?)", [ticket, commit])

@@ -115,6 +115,8 @@ def _collect_ticket(desk: Desk, result: Collection) -> None:
 
 
 def _require_unused(gate: Gate, ticket: Ticket) -> None:
+    if get_ticket(gate, ticket.id).state == "open":
+        raise GateError("in-use", "The ticket was reopened.", f"gatekeeper ticket show {ticket.name}")
     if any(run.abandoned or not run.rested for run in list_runs(gate, ticket=ticket.id)):
         raise GateError("in-use", "A run has not finished with it.", f"gatekeeper session show {ticket.name}")
     for entry in Registry(gate.layout).entries():
@@ -132,6 +134,7 @@ def _free_clone(desk: Desk, item: Item, dry_run: bool) -> None:
             )
         item.has_work = is_unsubmitted(desk, git, work)
     if not dry_run:
+        _require_unused(desk.gate, desk.ticket)  # again: looking through a large clone takes a while
         item.saved = remove_clone(desk.gate, desk.ticket)
 
 

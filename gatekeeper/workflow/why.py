@@ -7,6 +7,7 @@ from bisect import bisect_left
 from typing import Any
 
 from gatekeeper.core.errors import GateError
+from gatekeeper.core.evidence import joined_commit
 from gatekeeper.core.history import History
 from gatekeeper.core.text import from_git, one_line, to_git
 from gatekeeper.policy.names import ZERO, count, shell_word
@@ -17,7 +18,7 @@ from gatekeeper.store.provenance import check_results
 from gatekeeper.store.revisions import Revision, list_revisions, revision_paths
 from gatekeeper.store.runs import Run, list_runs
 from gatekeeper.store.tickets import get_ticket
-from gatekeeper.store.upstream import LANDED_UPSTREAM, commit_to_join, list_proposals
+from gatekeeper.store.upstream import LANDED_UPSTREAM, list_proposals
 
 _NO_TICKET = dict.fromkeys(("ticket", "landing", "run", "prompt", "agent", "model", "submitted_by"))
 
@@ -123,7 +124,7 @@ class _Line:
 def _ticket_facts(gate: Gate, landing: Landing, number: int, origin: Origin, line: _Line) -> dict[str, Any]:
     ticket, revision = get_ticket(gate, number), _landed_revision(gate, landing)
     runs = [run for run in list_runs(gate, ticket=number) if run.role == "work" and run.started_at]
-    joined = commit_to_join(gate, number)
+    joined = joined_commit(gate.db.conn, number)
     facts: dict[str, Any] = {
         "origin": "import" if joined and gate.git.is_ancestor(origin.commit, joined) else "ticket",
         "ticket": {"id": ticket.name, "title": ticket.title, "body": ticket.body, "author": ticket.author},

@@ -6,9 +6,10 @@ import click
 
 from gatekeeper.cli import output
 from gatekeeper.cli.options import complete_ticket, json_option, open_gate, open_ticket
+from gatekeeper.cli.reporting import reporting
 
 if TYPE_CHECKING:
-    from gatekeeper.workflow.upstream.report import BranchReport, Report
+    from gatekeeper.workflow.upstream.report import BranchReport, UpstreamReport
 
 
 @click.group()
@@ -39,8 +40,8 @@ def pull(rejoin: bool, accept_pointers: bool, as_json: bool) -> None:
     """
     from gatekeeper.workflow.upstream.pull import pull
 
-    with output.progress("Pulling") as progress:
-        report = pull(open_gate(), rejoin=rejoin, accept_pointers=accept_pointers, progress=progress)
+    with reporting("Pulling", quiet=as_json) as tell:
+        report = pull(open_gate(), rejoin=rejoin, accept_pointers=accept_pointers, tell=tell)
     _show(report, as_json)
 
 
@@ -62,12 +63,12 @@ def publish(name: str | None, head: str | None, tags: bool, as_json: bool) -> No
     from gatekeeper.workflow.upstream.publish import publish
 
     gate, ticket = open_ticket(name) if name else (open_gate(), None)
-    with output.progress("Publishing") as progress:
-        report = publish(gate, ticket, head=head, tags=tags, progress=progress)
+    with reporting("Publishing", quiet=as_json) as tell:
+        report = publish(gate, ticket, head=head, tags=tags, tell=tell)
     _show(report, as_json)
 
 
-def _show(report: Report, as_json: bool) -> None:
+def _show(report: UpstreamReport, as_json: bool) -> None:
     if as_json:
         output.print_json(report.as_json())
     else:

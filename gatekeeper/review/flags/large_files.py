@@ -1,9 +1,11 @@
-"""`large-file`: content that every clone will carry for ever."""
+"""`large-file`: content that every clone will carry for ever, or that Git LFS keeps out of the gate's sight."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
+from gatekeeper.core.text import to_git
+from gatekeeper.repo.lfs import LARGEST_POINTER, is_pointer
 from gatekeeper.review.flags.changes import Change
 from gatekeeper.review.flags.flag import Finding
 from gatekeeper.review.flags.revision import Revision
@@ -15,10 +17,15 @@ def large_files(revision: Revision, limit: int) -> Iterator[Finding]:
         moved = {version.id for version in step.replaced}
         for change in step.changes:
             new = change.new
-            if new.size <= limit or new.id in moved or new.id in seen or _is_small_edit(change, limit):
+            if new.id in moved or new.id in seen:
+                continue
+            if new.size <= LARGEST_POINTER and new.is_text and is_pointer(to_git(new.text)):
+                reason = "The file is a Git LFS pointer. The gate cannot show, check or publish its content."
+            elif new.size > limit and not _is_small_edit(change, limit):
+                reason = f"The file has {new.size:,} bytes; flags.max_file_size is {limit:,}."
+            else:
                 continue
             seen.add(new.id)
-            reason = f"The file has {new.size:,} bytes; flags.max_file_size is {limit:,}."
             yield Finding("large-file", change.path, None, reason, change.digest(), step.commit)
 
 

@@ -124,12 +124,13 @@ class _Arrivals:
         return replayed.clean and replayed.tree == self.history.tree_of(after)
 
     def _start(self, last: Commit, revision: Revision) -> str:
-        """A rebase spreads the change over several commits."""
+        """A rebase spreads the change over several commits. It starts at the earliest that fits."""
+        start = last.parents[0]
         commit: Commit | None = last
         for _ in revision_commits(self.gate, revision):
             if commit is None:
                 break
             if self._gives(revision, commit.parents[0], last.sha):
-                return commit.parents[0]
+                start = commit.parents[0]
             commit = self.commits.get(commit.parents[0])
-        return last.parents[0]
+        return start

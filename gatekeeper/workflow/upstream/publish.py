@@ -8,10 +8,11 @@ from gatekeeper.core.errors import GateError
 from gatekeeper.policy.names import HEADS
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.tickets import Ticket
+from gatekeeper.workflow.revisions import Report, silent
 from gatekeeper.workflow.upstream import joins
 from gatekeeper.workflow.upstream.proposals import propose_branch, propose_ticket
-from gatekeeper.workflow.upstream.remote import Progress, Upstream, open_upstream
-from gatekeeper.workflow.upstream.report import BranchReport, Report, for_each_branch
+from gatekeeper.workflow.upstream.remote import Upstream, open_upstream
+from gatekeeper.workflow.upstream.report import BranchReport, UpstreamReport, for_each_branch
 from gatekeeper.workflow.upstream.standing import commits_ahead, compare, require_accounted_for, unrelated
 from gatekeeper.workflow.upstream.tags import publish_tags
 
@@ -22,10 +23,13 @@ def publish(
     *,
     head: str | None = None,
     tags: bool = False,
-    progress: Progress | None = None,
-) -> Report:
+    tell: Report = silent,
+) -> UpstreamReport:
     """`head` names the branch of a pull request."""
-    with open_upstream(gate, progress) as upstream:
+    with open_upstream(gate, tell) as upstream:
+        if ticket and ticket.branch not in gate.config.protected:
+            reason = f"{ticket.name} is for {ticket.branch}, which is not a protected branch any more."
+            raise GateError("no-branch", reason, "gatekeeper config get protected")
         if not upstream.follows:
             _require_push_mode_sense(ticket, head)
             work = partial(_publish_branch, upstream)

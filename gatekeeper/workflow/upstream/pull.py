@@ -10,19 +10,20 @@ from gatekeeper.policy.names import EMPTY_TREE, HEADS, ZERO, count
 from gatekeeper.repo.lfs import new_pointers
 from gatekeeper.review.landing import push_to_gate
 from gatekeeper.store.gate import Gate
-from gatekeeper.store.upstream import recorded_import
+from gatekeeper.store.upstream import list_proposals, recorded_import
+from gatekeeper.workflow.revisions import Report, silent
 from gatekeeper.workflow.upstream import joins
 from gatekeeper.workflow.upstream.landed import mark_landed
-from gatekeeper.workflow.upstream.remote import Progress, Upstream, open_upstream
-from gatekeeper.workflow.upstream.report import BranchReport, Report, for_each_branch
+from gatekeeper.workflow.upstream.remote import Upstream, open_upstream
+from gatekeeper.workflow.upstream.report import BranchReport, UpstreamReport, for_each_branch
 from gatekeeper.workflow.upstream.standing import Standing, commits_ahead, compare, unrelated
 from gatekeeper.workflow.upstream.tags import pull_tags
 
 
 def pull(
-    gate: Gate, *, rejoin: bool = False, accept_pointers: bool = False, progress: Progress | None = None
-) -> Report:
-    with open_upstream(gate, progress) as upstream:
+    gate: Gate, *, rejoin: bool = False, accept_pointers: bool = False, tell: Report = silent
+) -> UpstreamReport:
+    with open_upstream(gate, tell) as upstream:
         protected = gate.config.protected
         report = for_each_branch(upstream, protected, Puller(upstream, rejoin, accept_pointers).pull_branch)
         if not rejoin and all(branch.outcome == "missing" for branch in report.branches):
@@ -88,9 +89,11 @@ class Puller:
         ours, fork, follows = standing.ours, standing.fork, self.upstream.follows
         if ours is None or fork == ours:
             return theirs
-        if fork == theirs and not (follows and self.rejoin and not self._same_files(ours, theirs)):
+        proposed = follows and any(each.sha == ours for each in list_proposals(self.gate, None))
+        yields = follows and self.rejoin and (standing.rewritten or proposed)
+        if fork == theirs and (not yields or self._same_files(ours, theirs)):
             return ours
-        if follows and (self.rejoin or (fork and self._has_all_of(theirs, ours, fork))):
+        if yields or (follows and fork and self._has_all_of(theirs, ours, fork)):
             # The branch cannot rewind, so it takes upstream's files and keeps its own history beside them.
             message = f"Follow upstream's {standing.branch}\n"
             return self.gate.git.commit_tree(self.gate.git.tree_of(theirs), [ours, theirs], message)
@@ -98,6 +101,10 @@ class Puller:
             raise unrelated(self.upstream, standing.branch)
         if follows:
             reason = f"{standing.branch} holds changes that upstream lacks, so it cannot follow upstream yet."
+            if proposed:
+                reason += (
+                    " If their pull request was changed or declined, `pull --rejoin` takes upstream's files."
+                )
             raise GateError("upstream-diverged", reason, "gatekeeper upstream publish")
         raise joins.diverged(self.upstream, ours, theirs, report)
 

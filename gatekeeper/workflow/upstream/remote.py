@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -20,8 +20,7 @@ from gatekeeper.install.target import SOURCE_URL
 from gatekeeper.install.user_git import attempt_user_git, transfer
 from gatekeeper.policy.names import HEADS, TAGS, shell_word
 from gatekeeper.store.gate import Gate
-
-Progress = Callable[[str], None]
+from gatekeeper.workflow.revisions import Report
 
 _ADDRESS = re.compile(r"[a-zA-Z][\w+.-]*://.+|[^/:\s-][^/\s]*:.+")
 _WEB_LOGIN = re.compile(r"(?<=://)(?:[^/\s]*:[^/\s]*)@|(?:(?<=http://)|(?<=https://))[^/\s]*@")
@@ -36,9 +35,9 @@ _PUSH = "push --porcelain --no-follow-tags --recurse-submodules=no"
 
 
 class Upstream:
-    def __init__(self, gate: Gate, progress: Progress | None = None) -> None:
+    def __init__(self, gate: Gate, tell: Report) -> None:
         self.gate = gate
-        self.progress: Progress = progress or (lambda _: None)
+        self.tell = tell
         self.url = gate.config.upstream.url
         self.follows = gate.config.upstream.mode == "pr"
         self.remarks = ""  # what the server said to the last push
@@ -49,9 +48,8 @@ class Upstream:
         # By address, so that what one upstream once had is never held against another.
         self.space = f"refs/gatekeeper/upstream/{sha256(to_git(self.name))[:12]}/"
 
-    def tell(self, message: str, *, fleeting: bool = False) -> None:
-        """Passes on the reports of checks. Their results are shown at the end."""
-        self.progress(message)
+    def progress(self, message: str) -> None:
+        self.tell(message, fleeting=True)
 
     @cached_property
     def refs(self) -> dict[str, str]:
@@ -137,9 +135,9 @@ class Upstream:
 
 
 @contextmanager
-def open_upstream(gate: Gate, progress: Progress | None = None) -> Iterator[Upstream]:
+def open_upstream(gate: Gate, tell: Report) -> Iterator[Upstream]:
     """One conversation with upstream at a time, and only from a gate whose hooks are on."""
-    upstream = Upstream(gate, progress)
+    upstream = Upstream(gate, tell)
     require_healthy(gate.layout)
     with gate.lock("upstream"):
         clear_stale_locks([str(lock) for lock in Path(gate.layout.repo, upstream.space).rglob("*.lock")])

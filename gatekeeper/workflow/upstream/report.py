@@ -29,7 +29,7 @@ class BranchReport:
 
 
 @dataclass
-class Report:
+class UpstreamReport:
     upstream: str
     branches: list[BranchReport]
     tags: list[str] = field(default_factory=list)
@@ -46,7 +46,7 @@ class Report:
 
 def for_each_branch(
     upstream: Upstream, branches: Sequence[str], work: Callable[[BranchReport], None]
-) -> Report:
+) -> UpstreamReport:
     """One branch's trouble does not hold up the others. An upstream that does not answer stops them all."""
     reports = [BranchReport(branch) for branch in branches]
     for position, report in enumerate(reports):
@@ -60,4 +60,4 @@ def for_each_branch(
             report.conclude(
                 "diverged" if error.code == "upstream-diverged" else "failed", error.message, error.next_step
             )
-    return Report(upstream.name, reports)
+    return UpstreamReport(upstream.name, reports)

@@ -17,6 +17,7 @@ class Standing:
     ours: str | None
     theirs: str | None
     fork: str | None  # the newest commit that both have
+    rewritten: bool  # upstream has dropped commits that the gate has
 
 
 def compare(upstream: Upstream, branch: str, *, rejoin: bool = False) -> Standing:
@@ -25,13 +26,16 @@ def compare(upstream: Upstream, branch: str, *, rejoin: bool = False) -> Standin
     theirs, ours = upstream.fetch_branch(branch), git.read_ref(HEADS + branch)
     seen = upstream.last_seen(branch)
     shared = git.merge_base(ours, seen) if ours and seen and seen != theirs else None
-    if shared and not (theirs and git.is_ancestor(shared, theirs)):
+    rewritten = shared is not None and not (theirs and git.is_ancestor(shared, theirs))
+    if shared and rewritten:
         if not rejoin:
             raise _rewritten(upstream, branch, shared, theirs)
         upstream.gate.record(
             "upstream-rewritten", None, url=upstream.name, branch=branch, was=seen, now=theirs
         )
-    return Standing(branch, ours, theirs, git.merge_base(ours, theirs) if ours and theirs else None)
+    return Standing(
+        branch, ours, theirs, git.merge_base(ours, theirs) if ours and theirs else None, rewritten
+    )
 
 
 def commits_ahead(gate: Gate, commit: str, other: str | None) -> str:

@@ -1,0 +1,157 @@
+"""Repositories as people really have them, through the whole flow: install, agent, review, check, merge, publish."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from tests.support.forge import Forge
+from tests.support.programs import require
+from tests.support.world import World
+
+LATIN = os.fsdecode(b"caf\xe9.txt")
+POINTER = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'ab' * 32}\nsize 12345\n"
+LFS_RULE = "*.bin filter=lfs diff=lfs merge=lfs -text\n"
+
+# Run first by the user and then by the agent, each in a folder of their own.
+MAKE_ODD_FILES = r"""
+make() {
+    mkdir "$1"
+    printf 'one\r\ntwo\r\n' > "$1/crlf.txt"
+    printf 'one\r\ntwo\nthree' > "$1/mixed.txt"
+    printf 'caf\351\n' > "$1/$(printf 'caf\351.txt')"
+    printf '\377\376h\000i\000' > "$1/utf 16 文.txt"
+    printf '\000\001\r\n\377' > "$1/data.bin"
+    printf 'name\n' > "$1/$(printf -- '-new\nline "quoted"')"
+    printf '#!/bin/sh\n' > "$1/run.sh" && chmod +x "$1/run.sh"
+    : > "$1/empty"
+    ln -s crlf.txt "$1/link" && ln -s ../nowhere "$1/dangling" && ln -s .. "$1/folder"
+}
+"""
+SAME_AS_MADE = MAKE_ODD_FILES + (
+    'same() { want=$(mktemp -d)/want; make "$want"; diff -r --no-dereference "$want" "$1"'
+    ' && test -x "$1/run.sh" && test ! -x "$1/crlf.txt"; }\n'
+)
+
+
+def new_checkout(root):
+    world = World(root)
+    world.checkout.mkdir(parents=True)
+    world.git("init", "-q")
+    return world
+
+
+def shell(world, script, cwd):
+    world.git("-c", f"alias.script=!{script}", "script", cwd=cwd)
+
+
+def install(world, check):
+    world.cli("install", world.gate, "--from", world.checkout)
+    world.configure(agents__shell__command=["sh", "-e"], runner__agent="shell", checks__tests__run=check)
+
+
+def work(world, script):
+    """A new ticket, done by an agent that runs its prompt."""
+    name = world.json("ticket", "new", "Work")["id"]
+    world.cli("run-agent", name, script)
+    return name
+
+
+def land(world, name):
+    world.cli("check", name)
+    flags = world.json("ticket", "show", name)["revisions"][-1]["flags"]
+    world.approve(name, *(f"--accept={flag['code']}" for flag in flags))
+    world.cli("merge", name)
+    world.cli("upstream", "publish")
+    assert world.json("audit")["clean"]
+
+
+def test_odd_files_survive(tmp_path):
+    world = new_checkout(tmp_path / "我的 project")
+    shell(world, MAKE_ODD_FILES + "make seeded", world.checkout)
+    world.commit({"to-run": "x\n", "to-link": "x\n", LATIN: b"caf\xe9\n"})
+    install(world, SAME_AS_MADE + "same seeded && same added")
+    forge = Forge(world)
+    for setting in (("core.autocrlf", "true"), ("core.symlinks", "false"), ("core.fileMode", "false")):
+        world.git("config", "--global", *setting)  # the user's own habits must not reach the files
+
+    edits = r"chmod +x to-run; ln -sf to-run to-link; printf 'th\351\r\n' >> $(printf 'caf\351.txt')"
+    name = work(world, f"{SAME_AS_MADE}same seeded\nmake added\n{edits}")
+    review = world.cli("review", name).out + world.cli("diff", name).out
+    for shown in (r"caf\xe9.txt", "symbolic link", "mode 100644 to 100755", "data.bin", "not shown as text"):
+        assert shown in review
+    land(world, name)
+
+    def published(*args):
+        return world.git("--git-dir", str(forge.repo), *args)
+
+    assert published("rev-parse", "main:added") == published("rev-parse", "main:seeded")
+    assert published("rev-parse", "main:seeded") == world.git("rev-parse", "main:seeded")
+    assert published("ls-tree", "--format=%(objectmode)", "main", "to-link", "to-run").split() == [
+        "120000",
+        "100755",
+    ]
+    assert world.try_git("--git-dir", str(forge.repo), "show", f"main:{LATIN}").out == os.fsdecode(
+        b"caf\xe9\nth\xe9\r\n"
+    )
+    assert world.json("why", f"{LATIN}:2", "--branch", "main")["run"] == "R-1"
+    undo = world.json("revert", name)["revisions"][0]["commit"]
+    assert world.gate_git("rev-parse", f"{undo}^{{tree}}") == world.git("rev-parse", "main^{tree}")
+
+
+def test_submodules_are_there_for_agents_and_checks(tmp_path):
+    world, library = new_checkout(tmp_path), tmp_path / "library"
+    world.git("init", "-q", str(library))
+    old = world.commit({"version": "one\n"}, cwd=library)
+    world.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", "../library", "vendor/library")
+    world.commit({"expected": "one\n"})
+    new = world.commit({"version": "two\n"}, cwd=library)
+    install(world, "cmp expected vendor/library/version")
+    forge = Forge(world)
+
+    name = work(world, f"cmp expected vendor/library/version\ngit -C vendor/library checkout -q {new}")
+    review = world.cli("review", name).out + world.cli("diff", name).out
+    for shown in ("vendor/library", "submodule", old[:12], new[:12]):
+        assert shown in review
+    assert "check-failed" in world.blockers(name)
+    world.cli("run-agent", name, "cp vendor/library/version expected")
+    land(world, name)
+    assert world.git("--git-dir", str(forge.repo), "rev-parse", "main:vendor/library") == new
+    clone = Path(world.json("ticket", "new", "Next")["clone"])
+    assert (clone / "vendor" / "library" / "version").read_text() == "two\n"
+
+
+def test_a_source_with_lfs_is_refused(tmp_path):
+    require("git-lfs")
+    world = new_checkout(tmp_path)
+    world.git("lfs", "install", "--local")
+    world.git("lfs", "track", "*.bin")
+    world.commit({"model.bin": bytes(range(256))})
+    assert "Git LFS" in world.fails("lfs", "install", world.gate, "--from", world.checkout).err
+    assert not world.gate.exists()
+
+
+@pytest.mark.parametrize("rules", [{".gitattributes": LFS_RULE}, {}])
+def test_a_pointer_in_a_revision_does_not_land_unnoticed(world, rules):
+    name = world.ticket({"model.bin": POINTER, **rules})
+    flags = world.json("ticket", "show", name)["revisions"][0]["flags"]
+    (flag,) = (flag for flag in flags if flag["path"] == "model.bin")
+    assert "Git LFS pointer" in flag["reason"]
+    world.try_cli("review", name, "--approve", *["--accept=sensitive-path"] * len(rules))
+    assert world.try_cli("merge", name).status == 1
+    assert world.state(name) == "open"
+
+
+def test_a_pointer_from_upstream_needs_consent_and_fails_checks(world):
+    forge, before = Forge(world), world.tip()
+    theirs = forge.land(
+        {".gitattributes": LFS_RULE, "model.bin": POINTER, "about.md": f"Like this:\n{POINTER}"}
+    )
+    assert "1 new or changed file in Git LFS, such as model.bin" in world.fails("lfs", "upstream", "pull").err
+    assert world.tip() == before
+    assert "Git LFS" in world.cli("upstream", "pull", "--accept-pointers").out
+    assert world.tip() == theirs
+    world.configure(checks__tests__run="true")
+    result = world.try_cli("check", world.ticket({"a.txt": "a\n"}))
+    assert result.status == 1
+    assert "LFS pointer" in result.text
