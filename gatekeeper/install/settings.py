@@ -34,6 +34,8 @@ _DANGEROUS_OBJECTS = (
 )
 HARDENING = {
     "core.logAllRefUpdates": "true",
+    # During a push the gate is its own quarantine's alternate, and git would read every revision's commit.
+    "core.alternateRefsPrefixes": "refs/heads/",
     "receive.advertiseAtomic": "true",
     "receive.advertisePushOptions": "true",
     "receive.shallowUpdate": "false",
