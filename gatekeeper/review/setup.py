@@ -9,8 +9,6 @@ import stat
 from collections.abc import Callable, Collection
 from pathlib import Path
 
-from wcmatch import glob as patterns
-
 from gatekeeper.core.config import RunnerConfig
 from gatekeeper.core.errors import GateError
 from gatekeeper.core.lean import sha256
@@ -48,6 +46,8 @@ def setup_key(runner: RunnerConfig, files: dict[str, str]) -> str:
 
 def _inputs(runner: RunnerConfig, files: Collection[str]) -> list[str]:
     if runner.setup_inputs:
+        from wcmatch import glob as patterns  # slow to import, and `ticket new` comes this way
+
         wanted = [form for name in runner.setup_inputs for form in (name, name.rstrip("/") + "/**")]
         wanted = [name.removeprefix("./") for name in wanted]
         return sorted(patterns.globfilter(list(files), wanted, flags=patterns.GLOBSTAR | patterns.DOTGLOB))

@@ -4,11 +4,10 @@ Set-up leaves 20,000 files, as a Node project's does. Each round checks a new tr
 Python's start included, and the check's own time is taken off.
 """
 
-import statistics
 import sys
 import tempfile
 
-from tests.benchmarks.clone import generated_files, timed
+from tests.benchmarks.clone import generated_files, measured, report
 from tests.support.world import World
 
 TRACKED_FILES = 2000
@@ -24,11 +23,10 @@ def main():
         world.configure(runner__setup=SETUP, checks__tests__run=CHECK)
         command, times = (sys.executable, "-m", "gatekeeper", "--gate", world.gate, "check"), []
         for number in range(ROUNDS + 1):
-            times.append(timed(*command, world.ticket({"change.txt": str(number)})))
-        alone = statistics.median(timed("sh", "-c", "test -e /") for _ in range(ROUNDS))
-    added = statistics.median(times[1:]) - alone
-    print(f"cold, with set-up  {times[0]:6.2f} s")
-    print(f"warm               {statistics.median(times[1:]):6.2f} s")
+            times.append(measured(*command, world.ticket({"change.txt": str(number)})))
+    report("cold, with set-up", times[0])
+    alone = report("a shell alone", *(measured("sh", "-c", "test -e /") for _ in range(ROUNDS)))
+    added = report("warm", *times[1:]) - alone
     print(f"a warm check adds {added:.2f} s; the target is at most {LIMIT_SECONDS} s")
     return int(added > LIMIT_SECONDS)
 

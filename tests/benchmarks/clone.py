@@ -1,5 +1,6 @@
 """`ticket new` against `git clone --no-hardlinks` on 20,000 files: python -m tests.benchmarks.clone"""
 
+import os
 import random
 import shutil
 import statistics
@@ -25,13 +26,25 @@ def generated_files(count):
 
 
 def seconds(function, *args, **options):
-    start = time.perf_counter()
+    """Elapsed and processor time. The second leaves out what runs inside a sandbox."""
+    start, used = time.perf_counter(), sum(os.times()[:4])
     function(*args, **options)
-    return time.perf_counter() - start
+    return time.perf_counter() - start, sum(os.times()[:4]) - used
+
+
+def report(name, *samples):
+    """Prints the medians, and returns that of the elapsed time."""
+    elapsed, processor = map(statistics.median, zip(*samples, strict=True))
+    print(f"{name:28} {elapsed:6.2f} s elapsed {processor:6.2f} s of processor", flush=True)
+    return elapsed
+
+
+def measured(*argv):
+    return seconds(subprocess.run, list(map(str, argv)), check=True, capture_output=True)
 
 
 def timed(*argv):
-    return seconds(subprocess.run, list(map(str, argv)), check=True, capture_output=True)
+    return measured(*argv)[0]
 
 
 def main():
@@ -53,18 +66,14 @@ def main():
         times = {name: [] for name in commands}
         for number in range(ROUNDS):
             for name in sorted(commands, reverse=bool(number % 2)):
-                times[name].append(timed(*commands[name]))
+                times[name].append(measured(*commands[name]))
             shutil.rmtree(plain)
-        baseline, ours = (statistics.median(each) for each in times.values())
-        for name, each in times.items():
-            print(f"{name:28} {statistics.median(each):6.2f} s")
+        baseline, ours = (report(name, *samples) for name, samples in times.items())
         with world.open() as gate:
             ticket = get_ticket(gate, 1)
-            print(f"{'preparing for a run':28} {seconds(prepare_clone, gate, ticket):6.2f} s")
+            report("preparing for a run", seconds(prepare_clone, gate, ticket))
             world.write({"new.txt": "x"}, gate.layout.clone(1))
-            print(
-                f"{'a snapshot':28} {seconds(snapshot, gate, ticket, 'refs/gatekeeper/runs/R-1', 'A'):6.2f} s"
-            )
+            report("a snapshot", seconds(snapshot, gate, ticket, "refs/gatekeeper/runs/R-1", "Work"))
     print(f"ticket new takes {ours / baseline:.2f}x the plain clone; the target is at most {LIMIT}x")
     return int(ours / baseline > LIMIT)
 
