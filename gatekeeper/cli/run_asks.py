@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 import select
 import sys
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
-from gatekeeper.cli.run_lines import answer_command
+from gatekeeper.cli.run_lines import answer_command, shorten
 from gatekeeper.cli.run_screen import Screen
 from gatekeeper.core.errors import GateError
 from gatekeeper.runner.agents.base import Answer
@@ -27,14 +27,17 @@ class Asker:
         self._texts: list[str] = []
         self._listening = False
 
-    def attend(self) -> None:
-        """Call this often. Someone else may answer first, and the ask may time out."""
-        asking = (run for run in list_runs(self._gate, root=self._root) if run.asks and run.role == "work")
-        run, ask = next(((run, ask) for run in asking for ask in open_asks(self._gate, run)), (None, None))
+    def attend(self, shown: Collection[tuple[int, str]]) -> None:
+        """Call this often, with the asks that the user has seen. Another may answer first, or time run out."""
+        asking = [run for run in list_runs(self._gate, root=self._root) if run.asks] if shown else []
+        asks = ((run, ask) for run in asking if run.role == "work" for ask in open_asks(self._gate, run))
+        run, ask = next(((run, ask) for run, ask in asks if (run.id, ask["id"]) in shown), (None, None))
         if run is None or ask is None or self._gate.config.runner.permissions != "ask":
             self._current = ""
         elif ask["id"] != self._current:
             self._begin(run, ask)
+        elif self._listening and not self._screen.prompting:
+            self._prompt(ask)  # again: other output has come between
         elif self._listening and select.select([sys.stdin], [], [], 0)[0]:
             self._hear(run, ask, os.read(sys.stdin.fileno(), 65536).decode(errors="replace"))
 
@@ -52,7 +55,9 @@ class Asker:
 
     def _prompt(self, ask: dict[str, Any]) -> None:
         if ask["kind"] == "permission":
-            self._screen.prompt("  Allow? [y]es, [a]lways, [n]o, or say what to do instead: ")
+            self._screen.prompt(
+                f"  Allow {shorten(ask['title'], 40)}? [y]es, [a]lways, [n]o, or what to do instead: "
+            )
         else:
             which = f" to question {len(self._texts) + 1}" if len(ask["questions"]) > 1 else ""
             self._screen.prompt(f"  Your answer{which}, or an option's number: ")

@@ -61,7 +61,7 @@ def ask_lines(ask: dict[str, Any]) -> Lines:
     who = "A sub-agent" if ask["subagent"] else "The agent"
     if ask["kind"] == "permission":
         yield [(f"  ? {who} asks for permission: ", "bold yellow"), one_line(ask["title"])]
-        detail = ask["detail"].split("\n")
+        detail = [] if ask["detail"] in one_line(ask["title"]) else ask["detail"].split("\n")
         yield from quoted("\n".join(detail[:_DETAIL_LINES]))
         if len(detail) > _DETAIL_LINES:
             yield [

@@ -11,7 +11,8 @@ from gatekeeper.cli import output
 from gatekeeper.cli.output import Span
 from gatekeeper.core.text import one_line
 
-_GUTTER = ("  │ ", "dim")  # so that no agent's text can pass for gatekeeper's own
+_GUTTER = "  │ "  # so that no agent's text can pass for gatekeeper's own
+_NOTE_GUTTER = "  ┆ "
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 
 
@@ -21,6 +22,7 @@ class Screen:
         self._animated = output.wants_color(sys.stderr) and sys.stderr.isatty()
         self._in_line = False
         self._status = ""
+        self.prompting = False  # a prompt is the last thing that was drawn
 
     def line(self, *spans: Span) -> None:
         self.settle()
@@ -34,20 +36,23 @@ class Screen:
         """The user's Enter ends this line, or else the next thing that is drawn."""
         self.settle()
         output.say((text, "bold"), err=self._err, end="")
-        self._in_line = True
+        self._in_line = self.prompting = True
 
     def entered(self) -> None:
-        self._in_line = False
+        self._in_line = self.prompting = False
 
-    def stream(self, text: str, style: str = "") -> None:
+    def stream(self, text: str, *, note: bool) -> None:
+        if self.prompting:
+            self.settle()
         self._show_status("")
+        gutter, style = (_NOTE_GUTTER, "dim") if note else (_GUTTER, "")
         spans: list[Span] = []
         for position, piece in enumerate(text.replace("\r\n", "\n").split("\n")):
             if position:
-                spans += ["\n"] if self._in_line else [(_GUTTER[0].rstrip(), _GUTTER[1]), "\n"]
+                spans += ["\n"] if self._in_line else [(gutter.rstrip(), "dim"), "\n"]
                 self._in_line = False
             if piece:
-                spans += [(piece, style)] if self._in_line else [_GUTTER, (piece, style)]
+                spans += [(piece, style)] if self._in_line else [(gutter, "dim"), (piece, style)]
                 self._in_line = True
         output.say(*spans, err=self._err, end="")
 
@@ -55,7 +60,7 @@ class Screen:
         """Leave the cursor at the start of an empty line."""
         self._show_status("")
         if self._in_line:
-            self._in_line = False
+            self._in_line = self.prompting = False
             output.say(err=self._err)
 
     def status(self, text: str) -> None:

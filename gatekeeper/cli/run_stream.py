@@ -33,6 +33,7 @@ class RunStream:
     """Thinking is folded into one line, unless `notes` asks for it."""
 
     def __init__(self, gate: Gate, screen: Screen, *, notes: bool = False) -> None:
+        self.asks_shown: set[tuple[int, str]] = set()
         self._gate = gate
         self._screen = screen
         self._notes = notes
@@ -81,6 +82,7 @@ class RunStream:
             case "notice":
                 screen.lines(run_lines.notice_lines(data["code"], data["message"]))
             case "asked":
+                self.asks_shown.add((run.id, data["id"]))
                 screen.lines(run_lines.ask_lines(data))
             case "answered":
                 said = one_line(data["text"])
@@ -154,7 +156,7 @@ class RunStream:
             self._screen.settle()  # the agent took back what it had said
             part.shown = ""
         if len(text) > len(part.shown):
-            self._screen.stream(text[len(part.shown) :], "dim" if part.is_note else "")
+            self._screen.stream(text[len(part.shown) :], note=part.is_note)
             part.shown = text
 
 

@@ -32,7 +32,7 @@ def watch(
             events = follower.poll()
             stream.show(events)
             if not events:
-                asker.attend()
+                asker.attend(stream.asks_shown)
     finally:
         screen.settle()
     chain = list_runs(gate, root=root)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 from collections.abc import Callable
 
@@ -37,6 +38,16 @@ def wait_for_turn(gate: Gate, run: Run, give_up: Callable[[], bool]) -> bool:
 
 def hold_on(gate: Gate, run: Run, line: list[Run] | None = None) -> Hold | None:
     """Why the run cannot start now. Raises if it never can."""
+    try:
+        parallel = gate.config.runner.parallel
+    except GateError as error:
+        if not os.path.exists(gate.layout.config):
+            raise
+        # A slip in the editor must not cost a night's queue.
+        return {
+            "kind": "queue",
+            "message": f"Waiting for the gate's settings to be corrected. {error.message}",
+        }
     for ticket in _awaited(gate, run):
         if ticket.state == "closed":
             name = ticket_name(run.ticket)
@@ -49,7 +60,7 @@ def hold_on(gate: Gate, run: Run, line: list[Run] | None = None) -> Hold | None:
         if other.ticket == run.ticket and (other.started_at or not _awaited(gate, other)):
             return {"kind": "queue", "message": f"Queued behind {other.name}."}
     busy = {other.ticket for other in ahead if other.started_at or not _awaited(gate, other)}
-    if len(busy) >= (parallel := gate.config.runner.parallel):
+    if len(busy) >= parallel:
         return {
             "kind": "queue",
             "message": f"Queued: runner.parallel allows {count(parallel, 'run')} at once.",

@@ -8,15 +8,17 @@ from gatekeeper.core.errors import GateError
 from gatekeeper.core.layout import Layout
 from gatekeeper.store.events import stop_was_asked
 from gatekeeper.store.gate import Gate
-from gatekeeper.store.runs import Run, get_run, interruption, restless_runs
+from gatekeeper.store.runs import Run, dead_warm_workers, forget_worker, get_run, interruption, restless_runs
 
 _LAST_WORDS = 2000
 
 
 def recover_runs(gate: Gate) -> list[Run]:
-    """Returns the runs that had died. When there are none this is one indexed query."""
+    """Returns the runs that had died. When there are none this is two small queries."""
+    workers = dead_warm_workers(gate)  # first, so that all of their runs are found too
     dead = [run for run in restless_runs(gate) if run.abandoned]
-    if not dead:
+    workers += [run.worker for run in dead]
+    if not workers:
         return []
     from gatekeeper.runner.notify import notify_of_ending
     from gatekeeper.sandbox.registry import Registry
@@ -24,8 +26,9 @@ def recover_runs(gate: Gate) -> list[Run]:
     with gate.lock("recovery"):
         Registry(gate.layout).sweep()
         recovered = [_recover(gate, run) for old in dead if (run := get_run(gate, old.id)).abandoned]
-        for run in recovered:
-            worker_output(gate.layout, run.worker).unlink(missing_ok=True)
+        for worker in workers:
+            forget_worker(gate, worker)
+            worker_output(gate.layout, worker).unlink(missing_ok=True)
     for run in recovered:
         notify_of_ending(gate, run)
     return recovered

@@ -145,6 +145,15 @@ def warm_worker(gate: Gate, ticket: int) -> tuple[str, str] | None:
     return (row[0], row[1]) if row and is_alive(row[1]) else None
 
 
+def dead_warm_workers(gate: Gate) -> list[str]:
+    rows = gate.db.execute("SELECT worker, process FROM warm_workers").fetchall()
+    return [worker for worker, process in rows if not is_alive(process)]
+
+
+def forget_worker(gate: Gate, worker: str) -> None:
+    gate.db.execute("DELETE FROM warm_workers WHERE worker = ?", [worker])
+
+
 def set_warm_worker(gate: Gate, ticket: int, worker: str, process: str) -> None:
     gate.db.execute("INSERT OR REPLACE INTO warm_workers VALUES (?, ?, ?)", [ticket, worker, process])
 

@@ -64,25 +64,30 @@ def speed(world, model):
 
 
 def memory(world, model):
-    print("deltas  tool MB  worker MB  terminal MB  worker CPU s  wall s  stored MB")
+    """OpenCode shortens tool output before we see it, so a `command` agent also sends it all straight to us."""
+    world.configure(agents__sh__command=["sh"])
+    print("agent     deltas  output MB  worker MB  terminal MB  worker CPU s  wall s  stored MB")
     largest = 0
     for deltas, megabytes in SIZES:
         prints = [calls(bash(f"yes line {n} | head -c {CALL_BYTES}")) for n in range(megabytes)]
         model.script("Flood", *prints, says(*(f"word{n} " for n in range(deltas))))
-        ticket = world.json("ticket", "new", "Flood")["id"]
-        began = time.perf_counter()
-        worker, terminal, stored = watched_run(world, ticket)
-        wall = time.perf_counter() - began
-        sizes = f"{deltas:6}  {megabytes:7}  {worker[0]:9.0f}  {terminal[0]:11.0f}"
-        print(f"{sizes}  {worker[1]:12.1f}  {wall:6.1f}  {stored:9.1f}")
-        largest = max(largest, worker[0], terminal[0])
+        script = (
+            f"yes line | head -c {megabytes * CALL_BYTES}; for n in $(seq {deltas}); do printf 'word '; done"
+        )
+        for agent, prompt in (("opencode", "Flood"), ("sh", script)):
+            ticket = world.json("ticket", "new", "Flood")["id"]
+            began = time.perf_counter()
+            worker, terminal, stored = watched_run(world, ticket, prompt, "--agent", agent)
+            sizes = f"{agent:8}  {deltas:6}  {megabytes:9}  {worker[0]:9.0f}  {terminal[0]:11.0f}"
+            print(f"{sizes}  {worker[1]:12.1f}  {time.perf_counter() - began:6.1f}  {stored:9.1f}")
+            largest = max(largest, worker[0], terminal[0])
     return largest < MOST_MEGABYTES
 
 
-def watched_run(world, ticket):
+def watched_run(world, ticket, *words):
     """The usage of the worker and of the command that shows the run, and the megabytes of stored events."""
     command = subprocess.Popen(
-        ["gatekeeper", "run-agent", ticket], cwd=world.checkout, stdout=subprocess.DEVNULL
+        ["gatekeeper", "run-agent", ticket, *words], cwd=world.checkout, stdout=subprocess.DEVNULL
     )
     usages = {}
     with world.open() as gate:

@@ -41,7 +41,7 @@ def test_text_reads_the_same_wherever_the_stream_was_cut(draw):
 def test_thinking_is_folded_unless_it_is_asked_for(draw):
     events = Text("r", "Hmm", "reasoning"), Text("r", ", so", "reasoning"), Text("p", "Yes")
     assert draw(*events) == ["  ┆ thinking", "  │ Yes"]
-    assert draw(*events, notes=True) == ["  │ Hmm, so", "  │ Yes"]
+    assert draw(*events, notes=True) == ["  ┆ Hmm, so", "  │ Yes"]
 
 
 def test_text_that_is_sent_again_after_a_reconnect_is_not_shown_twice(draw):

@@ -59,7 +59,7 @@ def test_every_way_of_answering_with_one_warm_agent(bench, world, model, tmp_pat
     assert '"Teal"' in bench.view(bench.rested(run))["tool_calls"][0]["output"]
 
     run = start("typed", calls(bash("touch typed")), calls(question("Which?", "Red", "Teal")))
-    follow_at_a_terminal(bench, (b"Allow?", b"y\n"), (b"Your answer", b"2\n"))
+    follow_at_a_terminal(bench, (b"Allow bash: touch typed?", b"y\n"), (b"Your answer", b"2\n"))
     assert touched(run)
     assert '"Teal"' in bench.view(run)["tool_calls"][1]["output"]
 
@@ -143,6 +143,7 @@ def follow_at_a_terminal(bench, *dialogue):
         os.write(terminal, typed)
     assert command.wait(PATIENCE) == 0
     os.close(terminal)
+    assert shown.index(b"asks for permission") < shown.index(b"Allow ")
 
 
 def test_agents_lists_the_real_choices(world, model):

@@ -79,3 +79,16 @@ def test_a_warm_worker_takes_follow_ups_with_current_settings_and_then_leaves(be
     assert (second.process, bench.view(second)["answer"]) == (first.process, "newer")
     world.configure(runner__keep_warm="0.1s")
     until(lambda: not bench.processes())
+
+
+def test_a_queue_outlasts_a_slip_in_the_settings(bench, world):
+    late = bench.start(bench.ticket(after=["T-1"]), "echo fine")
+    good = world.config_file.read_text()
+    world.config_file.write_text(good + "\n[runner")
+    until(
+        lambda: "corrected" in (bench.now(late).waiting or {}).get("message", "") or bench.now(late).outcome
+    )
+    world.config_file.with_suffix(".new").write_text(good)
+    world.config_file.with_suffix(".new").replace(world.config_file)
+    world.cli("ticket", "edit", "T-2", "--no-after")
+    assert bench.rested(late).outcome == "succeeded"

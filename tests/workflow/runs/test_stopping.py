@@ -1,10 +1,13 @@
 import os
 import signal
+import subprocess
 
 import pytest
 
 from gatekeeper.core.liveness import is_alive
 from gatekeeper.runner.recovery import recover_runs
+from gatekeeper.sandbox.registry import Entry, Registry
+from gatekeeper.sandbox.trees import MARKER
 from gatekeeper.store.events import read_events
 from gatekeeper.store.runs import list_runs, restless_runs
 from gatekeeper.workflow import run_control
@@ -105,3 +108,15 @@ def test_closing_saves_work_done_by_hand(bench, world):
     (ref,) = world.gate_git("for-each-ref", "--format=%(refname)", "refs/gatekeeper/saved/T-2").split()
     assert world.show("mine.txt", ref) == "mine"
     world.fails("ticket-closed", "run-agent", "T-2")
+
+
+def test_what_a_killed_warm_worker_held_is_swept_by_the_next_command(bench, world):
+    run = bench.run("T-1", "echo done", keep_warm=True)
+    entry = Entry(ticket=1, purpose="agent", owner=run.process)  # as for a server, which `sh` does not keep
+    with subprocess.Popen(["sleep", "600"], env={**os.environ, MARKER: entry.marker}) as server:
+        Registry(bench.gate.layout).save(entry)
+        kill(run)
+        world.cli("ticket", "list")
+        status = server.poll()
+        server.kill()
+    assert status is not None
