@@ -1,0 +1,13 @@
+"""Runs every benchmark, each in a process of its own: `python -m tests.benchmarks [NAME]...`"""
+
+import subprocess
+import sys
+
+BENCHMARKS = ("push", "runner", "checks", "flags", "clone", "status", "workbench")
+
+failed = []
+for name in sys.argv[1:] or BENCHMARKS:
+    print(f"\n== {name}", flush=True)
+    if subprocess.run([sys.executable, "-m", f"tests.benchmarks.{name}"]).returncode:
+        failed.append(name)
+sys.exit(f"Failed or missed a target: {', '.join(failed)}" if failed else 0)
