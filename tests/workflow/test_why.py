@@ -69,6 +69,8 @@ def test_lines_are_counted_in_the_file_as_the_user_has_it(world):
     views = [world.json("why", f"文 件.txt:{line}", cwd=world.checkout / "src") for line in (1, 2, 3)]
     assert [view["ticket"] and view["ticket"]["id"] for view in views] == [None, "T-1", "T-2"]
     assert views[0]["origin"] == "not-landed"
+    clone = world.json("ticket", "new", "Next")["clone"]
+    assert world.json("why", "文 件.txt:2", cwd=f"{clone}/src")["ticket"]["id"] == "T-2"
 
 
 def test_places_that_do_not_exist(world):

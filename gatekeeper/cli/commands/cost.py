@@ -78,7 +78,7 @@ def _figures(sums: dict[str, Any]) -> list[str]:
         tokens["cache_read"],
         tokens["output"] + tokens["reasoning"],
     )
-    return [*(f"{amount:,}" for amount in amounts), _dollars(sums["cost_usd"])]
+    return [*(f"{amount:,}" for amount in amounts), _dollars(sums["cost_usd"]) if sums["cost_usd"] else "-"]
 
 
 def _dollars(amount: float) -> str:

@@ -51,14 +51,19 @@ def command(place: str, branch: str | None, as_json: bool) -> None:
 
 def _locate(repo: str, name: str) -> tuple[str, bytes | None]:
     """The path from the project's top, and the file's content here, if this is a copy of the project."""
-    from gatekeeper.cli.locate import checkout_git, remote_for
-
     file = Path(os.path.realpath(os.path.dirname(name) or "."), os.path.basename(name))
-    if file.is_file() and remote_for(repo):
-        top = os.fsdecode(checkout_git("rev-parse", "--show-toplevel").stdout).removesuffix("\n")
-        if top and file.is_relative_to(top):
-            return file.relative_to(top).as_posix(), None if file.is_symlink() else file.read_bytes()
+    if file.is_file() and (top := _project_top(repo)) and file.is_relative_to(top):
+        return file.relative_to(top).as_posix(), None if file.is_symlink() else file.read_bytes()
     return posixpath.normpath(name.replace(os.sep, "/")), None
+
+
+def _project_top(repo: str) -> Path | None:
+    from gatekeeper.cli.locate import checkout_git, gate_of_clone, remote_for
+
+    if remote_for(repo):
+        return Path(os.fsdecode(checkout_git("rev-parse", "--show-toplevel").stdout).removesuffix("\n"))
+    # Git is never run in an agent's clone.
+    return next(filter(gate_of_clone, (Path.cwd(), *Path.cwd().parents)), None)
 
 
 def _facts(view: dict[str, Any]) -> list[tuple[str, str]]:

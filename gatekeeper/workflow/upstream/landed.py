@@ -110,7 +110,13 @@ class _Arrivals:
     def _suspects(self, revision: Revision, proposed: bool) -> Iterator[Commit]:
         """Each costs a merge, so paths narrow them down. A forge's merge comes before the commits in it."""
         own = revision_paths(self.gate, revision)
-        if own <= self.changed_on_line or (proposed and own & self.changed_on_line):
+        if proposed:
+            likely = bool(own & self.changed_on_line)
+        else:  # any open ticket may have gone upstream by hand, but few have
+            likely = own <= self.changed_on_line and (
+                revision.sha in self.commits or self._holds(self.tip, revision)
+            )
+        if likely:
             ordered = dict.fromkeys([*self.line, *self.commits.values()])
             yield from (commit for commit in ordered if own & self.paths[commit.sha])
         if proposed and self._holds(self.tip, revision):  # its files may have been renamed meanwhile
