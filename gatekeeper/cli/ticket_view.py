@@ -70,7 +70,7 @@ def standing_lines(view: dict[str, Any]) -> Lines:
     for blocker in view["blockers"]:
         yield [("needs ", "yellow"), (f"[{blocker['code']}] ", "bold"), blocker["message"]]
     if handover := view["handover"]:
-        yield [("needs you ", "yellow"), (f"[{handover['code']}] ", "bold"), handover["message"]]
+        yield [("stopped ", "yellow"), (f"[{handover['code']}] ", "bold"), handover["message"]]
     if view["ready"]:
         yield [("ready to land", "bold green")]
 
@@ -123,20 +123,20 @@ def review_page(view: dict[str, Any], files: Sequence[FileDiff], local_name: str
     yield from _sections(
         heading_lines(view), about, review_lines(view), attention, summary_lines(files), patch_lines(files)
     )
-    command = view["next"]
+    command, review = view["next"], f"gatekeeper review {view['id']}"
     if not is_newest:
-        command = f"gatekeeper review {view['id']}"
-    elif command == f"gatekeeper review {view['id']}":
+        command = review
+    elif command in (review, f"{review} --fix"):
         accepts = "".join(
             f" --accept {code}" for code in sorted({flag["code"] for flag in revision["flags"]})
         )
-        yield from ([], [("to approve: ", "dim"), (f"{command} --approve{accepts}", "bold cyan")])
-        yield [("or not:     ", "dim"), (f'{command} --request-changes -m "..." --run', "cyan")]
+        yield from ([], [("to approve: ", "dim"), (f"{review} --approve{accepts}", "bold cyan")])
+        yield [("or not:     ", "dim"), (f'{review} --request-changes -m "..." --run', "cyan")]
         return
     if command:
         yield from ([], _next(command))
     if is_newest and view["state"] == "open" and any(check["last"] == "failed" for check in view["checks"]):
-        yield [("or let the agent fix it: ", "dim"), (f"gatekeeper review {view['id']} --fix", "cyan")]
+        yield [("or let the agent fix it: ", "dim"), (f"{review} --fix", "cyan")]
 
 
 def _next(command: str) -> list[Span]:

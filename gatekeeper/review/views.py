@@ -8,11 +8,13 @@ import re
 from typing import Any
 
 from gatekeeper.core.redact import redact
+from gatekeeper.policy.evidence import Evidence
 from gatekeeper.policy.names import ticket_name
+from gatekeeper.policy.standing import REQUEST_CHANGES, standing
 from gatekeeper.review.checks.view import checks_view, log_tail
 from gatekeeper.review.readiness import Readiness, assess
 from gatekeeper.store.agent_reviews import AgentReview, agent_review_of, handover_of
-from gatekeeper.store.board import last_attempt_on_revision
+from gatekeeper.store.board import LastResult, last_results
 from gatekeeper.store.checks import log_path
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.landings import landing_of
@@ -101,17 +103,14 @@ def check_results(gate: Gate, ticket: Ticket, readiness: Readiness | None = None
     else:
         readiness = readiness or assess(gate, ticket)
         checks, revision = checks_view(gate, ticket, checked_trees(readiness)), readiness.revision
+    earlier = last_results(gate, revision) if revision else {}
     for check in checks:
-        if check["attempts"]:
-            last = check["attempts"][-1]["id"], check["status"]
-        else:
-            last = (revision and last_attempt_on_revision(gate, revision, check["name"])) or (
-                0,
-                check["status"],
-            )
-        tail = log_tail(gate, last[0]) if last[1] in UNMET else ""
-        log = str(log_path(gate, last[0])) if last[0] else None
-        check.update(last=last[1], log=log, output=redact(_COLOR_CODES.sub("", tail)))
+        own = LastResult(check["attempts"][-1]["id"], check["status"]) if check["attempts"] else None
+        last = own or earlier.get(check["name"])
+        tail = log_tail(gate, last.attempt) if last and last.status in UNMET else ""
+        check["last"] = last.status if last else check["status"]
+        check["log"] = str(log_path(gate, last.attempt)) if last else None
+        check["output"] = redact(_COLOR_CODES.sub("", tail))
     return checks
 
 
@@ -144,8 +143,16 @@ def next_command(gate: Gate, ticket: Ticket, readiness: Readiness) -> str:
     """A failed check comes before the review: it is not worth reading a change that cannot land."""
     if command := landing_command(gate, ticket, readiness):
         return command
-    if "changes-requested" not in readiness.codes:
-        for blocker in readiness.blockers:
-            if blocker.code == "check-failed":
-                return blocker.next_step
-    return readiness.blockers[0].next_step
+    steps = {blocker.code: blocker.next_step for blocker in reversed(readiness.blockers)}
+    if step := steps.get("run-active") or steps.get("conflict"):
+        return step
+    if readiness.evidence and has_unanswered_request(readiness.evidence):
+        return f"gatekeeper review {ticket.name} --fix"
+    return steps.get("check-failed") or readiness.blockers[0].next_step
+
+
+def has_unanswered_request(evidence: Evidence) -> bool:
+    """Whether a request for changes stands on the newest revision itself."""
+    return any(
+        request.revision == evidence.revision for request in standing(evidence.decisions, REQUEST_CHANGES)
+    )

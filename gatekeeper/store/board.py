@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.revisions import Revision
@@ -12,6 +12,11 @@ _STARTED = (
     "(EXISTS (SELECT 1 FROM revisions WHERE ticket = tickets.id)"
     " OR EXISTS (SELECT 1 FROM runs WHERE ticket = tickets.id))"
 )
+
+
+class LastResult(NamedTuple):
+    attempt: int
+    status: str
 
 
 def open_ticket_ids(gate: Gate, *, started: bool) -> list[int]:
@@ -51,13 +56,19 @@ def open_tickets_sharing_paths(gate: Gate, revision: int, branch: str) -> list[i
     return [number for (number,) in rows]
 
 
-def last_attempt_on_revision(gate: Gate, revision: Revision, check: str) -> tuple[int, str] | None:
-    """The check's last finished attempt and its status, on whichever tip the revision was replayed."""
+def last_results(gate: Gate, revision: Revision) -> dict[str, LastResult]:
+    """Each present check's last finished attempt, on whichever tip the revision was replayed."""
     # An attempt on a commit that was a tip is a comparison with the base, and says nothing of the revision.
-    row = gate.db.execute(
-        "SELECT id, status FROM check_attempts WHERE ticket = ? AND +name = ? AND definition = ?"
-        " AND started_at >= ? AND status != 'running' AND NOT EXISTS (SELECT 1 FROM landings WHERE new = sha)"
-        " ORDER BY id DESC LIMIT 1",
-        [revision.ticket, check, gate.config.check_definition(check), revision.created_at],
-    ).fetchone()
-    return (row[0], row[1]) if row else None
+    rows = gate.db.execute(
+        "SELECT name, definition, id, status FROM check_attempts WHERE ticket = ? AND started_at >= ?"
+        " AND status != 'running' AND NOT EXISTS (SELECT 1 FROM landings WHERE new = sha) ORDER BY id",
+        [revision.ticket, revision.created_at],
+    ).fetchall()
+    if not rows:
+        return {}
+    config = gate.config
+    return {
+        name: LastResult(attempt, status)
+        for name, definition, attempt, status in rows
+        if name in config.checks and config.check_definition(name) == definition
+    }

@@ -10,10 +10,10 @@ from gatekeeper.policy.refusal import Refusal
 from gatekeeper.policy.standing import REQUEST_CHANGES, standing
 from gatekeeper.review.checks.results import is_flaky
 from gatekeeper.review.readiness import Readiness
-from gatekeeper.review.views import UNMET, landing_command
+from gatekeeper.review.views import UNMET, has_unanswered_request, landing_command
 from gatekeeper.runner.activity import Activity
 from gatekeeper.store.agent_reviews import FAILED, agent_review_of, handover_of
-from gatekeeper.store.board import last_attempt_on_revision
+from gatekeeper.store.board import last_results
 from gatekeeper.store.checks import attempts_on
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.reviews import list_reviews
@@ -43,7 +43,9 @@ def place_of(
 ) -> Place:
     """`checking` names the checks that are running for the ticket."""
     revision, evidence = readiness.revision, readiness.evidence
-    if place := activity and (_at_work(ticket, activity) or _last_run(gate, ticket, revision, activity)):
+    if place := activity and (
+        _at_work(ticket, activity, checking) or _last_run(gate, ticket, revision, activity)
+    ):
         return place
     if revision is None or evidence is None:
         return (
@@ -52,7 +54,7 @@ def place_of(
             else unstarted(gate, ticket)
         )
     if checking:
-        return Place(RUNNING, "checking", f"Running check {', '.join(checking)}.", None)
+        return _checking(checking)
     remarks = [
         f"Check {name} is flaky." for name in evidence.check_results if _is_flaky(gate, evidence, name)
     ]
@@ -71,11 +73,16 @@ def _is_flaky(gate: Gate, evidence: Evidence, check: str) -> bool:
     return is_flaky(attempts_on(gate, evidence.candidate.tree, check, gate.config.check_definition(check)))
 
 
-def _at_work(ticket: Ticket, activity: Activity) -> Place | None:
+def _checking(checks: list[str], follow: str | None = None) -> Place:
+    message = f"Running check {', '.join(checks)}." if checks else "Checking the new work."
+    return Place(RUNNING, "checking", message, follow)
+
+
+def _at_work(ticket: Ticket, activity: Activity, checking: list[str]) -> Place | None:
     follow = f"gatekeeper session follow {ticket.name}"
     run = activity.active or next(iter(activity.queued), None)
     if run is None:
-        return Place(RUNNING, "checking", "Checking the new work.", follow) if activity.finishing else None
+        return _checking(checking, follow) if activity.finishing else None
     if run.role == "review":
         follow = f"gatekeeper session follow S-{run.session}"
     if run.waiting and run.waiting["kind"] == "ask":
@@ -115,14 +122,13 @@ def _fault(gate: Gate, readiness: Readiness, revision: Revision) -> Place | None
 
 
 def _earlier_failure(gate: Gate, ticket: Ticket, evidence: Evidence, revision: Revision) -> Place | None:
-    for name, check in gate.config.checks.items():
-        if check.required and name not in evidence.check_results and name not in evidence.waived:
-            _, status = last_attempt_on_revision(gate, revision, name) or (0, "")
-            if status in UNMET:
-                message = (
-                    f"Check {name} {status.replace('-', ' ')} on {ticket.name} before {ticket.branch} moved."
-                )
-                return Place(NEEDS_YOU, "check-failed", message, f"gatekeeper check {ticket.name} {name}")
+    for name, last in last_results(gate, revision).items():
+        is_open = name not in evidence.check_results and name not in evidence.waived
+        if is_open and last.status in UNMET and gate.config.checks[name].required:
+            message = (
+                f"Check {name} {last.status.replace('-', ' ')} on {ticket.name} before {ticket.branch} moved."
+            )
+            return Place(NEEDS_YOU, "check-failed", message, f"gatekeeper check {ticket.name} {name}")
     return None
 
 
@@ -138,9 +144,7 @@ def _review(
     review = f"gatekeeper review {ticket.name}"
     if "changes-requested" in by_code:
         requests = standing(evidence.decisions, REQUEST_CHANGES)
-        if any(
-            request.revision == revision.id or request.revision in evidence.carried for request in requests
-        ):
+        if has_unanswered_request(evidence):
             return _blocked(IN_REVIEW, by_code["changes-requested"])._replace(next_step=f"{review} --fix")
         if gate.actor not in {request.subject for request in requests}:
             return _blocked(IN_REVIEW, by_code["changes-requested"])

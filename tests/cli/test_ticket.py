@@ -72,6 +72,9 @@ def test_a_body_file_reads_as_it_was_saved(world):
     file = world.root / "my notes.txt"
     file.write_bytes("Línea uno\r\n\r\n第二行\r\n".encode("utf-16"))
     assert world.json("ticket", "new", "Notes", "--body-file", file)["body"] == "Línea uno\n\n第二行"
+    file.write_bytes(b"")
+    assert "empty" in world.cli("ticket", "edit", "T-1", "--body-file", file).err
+    assert world.json("ticket", "show", "T-1")["body"].startswith("Línea")
     file.write_bytes("Línea".encode("latin-1"))
     world.fails("bad-encoding", "ticket", "new", "Notes", "--body-file", file)
     assert len(world.json("ticket", "list")) == 1

@@ -31,6 +31,8 @@ FORMS = {
     "under a paragraph": "[docs](http://example.com) to do:\n" + MARKDOWN.split("\n", 2)[2],
     "front matter": "---\ntags:\n  - work\n---\n" + MARKDOWN,
     "json": JSON,
+    "json from a chat": f"```json\n{JSON}\n```\n",
+    "markdown from a chat": f"```markdown\n{MARKDOWN}```\n",
     "wrapped": json.dumps({"tickets": ENTRIES}),
     "json lines": "\n".join(map(json.dumps, ENTRIES)),
     "comments and a trailing comma": "// plan\n" + JSON.replace("}\n]", "},\n]"),

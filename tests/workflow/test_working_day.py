@@ -56,7 +56,8 @@ elif ticket == "T-2":
 elif ticket == "T-3":  # wrong at first, and right once it has seen the failure
     sign = "-" if "assert 110" in prompt else "+"
     Path("discount.py").write_text(f"def less(price, off):\n    return price {sign} off\n")
-    Path("test_discount.py").write_text("from discount import less\n\ndef test_less():\n    assert less(100, 10) == 90\n")
+    test = "from discount import less\n\ndef test_less():\n    assert less(100, 10) == 90\n"
+    Path("test_discount.py").write_text(test)
 elif ticket == "T-4":  # its test fails only the first time that it ever runs
     Path("test_stock.py").write_text(
         f"from pathlib import Path\n\ndef test_stock():\n    server = Path({sys.argv[1]!r}, 'warm')\n"

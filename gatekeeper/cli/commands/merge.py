@@ -64,7 +64,8 @@ def _show_result(gate: Gate, result: MergeResult) -> None:
         where = f" {verb} on {ticket.branch} as {result.commit[:12]}: "
         return output.done((ticket.name, "bold yellow"), where, ticket.title)
     output.say(("✗ ", "red"), (ticket.name, "bold yellow"), " did not land: ", ticket.title, err=True)
-    for blocker in result.blockers:
+    # A check that was not run for a ticket that is blocked anyway is no reason of its own.
+    for blocker in [each for each in result.blockers if each.code != "check-missing"] or result.blockers:
         output.say((f"  [{blocker.code}] ", "red"), blocker.reason, err=True)
     if any(blocker.code == "check-failed" for blocker in result.blockers):
         for line in check_lines([check for check in ticket_view(gate, ticket)["checks"] if check["output"]]):

@@ -168,7 +168,7 @@ def edit(
 
     gate, ticket = open_ticket(name)
     body = _body_text(body, body_file)
-    if title is None and body is None and not (after or no_after or paths or no_paths):
+    if title is None and body is None and not (body_file or after or no_after or paths or no_paths):
         if not (sys.stdin.isatty() or os.environ.get("VISUAL") or os.environ.get("EDITOR")):
             raise click.UsageError("Say what to change, such as --title or --body.")
         text = click.edit(f"{ticket.title}\n\n{ticket.body}\n", extension=".md", require_save=False)
@@ -203,7 +203,12 @@ def reopen(name: str, as_json: bool) -> None:
 def _body_text(body: str | None, body_file: BinaryIO | None) -> str | None:
     if body is not None and body_file:
         raise click.UsageError("--body and --body-file do not go together.")
-    return read_text_file(body_file) if body_file else body
+    if body_file is None:
+        return body
+    if (text := read_text_file(body_file)).strip():
+        return text
+    output.warn("The body file is empty, so it was not used.")  # as a failed export leaves it
+    return None
 
 
 def _report(gate: Gate, ticket: Ticket, verb: str, as_json: bool) -> None:

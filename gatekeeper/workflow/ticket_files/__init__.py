@@ -12,11 +12,14 @@ __all__ = ["Draft", "TicketFile", "read_ticket_file"]
 
 # A Markdown file can open with a bracket too: [a link](...), or a badge.
 _LIKE_JSON = re.compile(r"""\s*(\{|//|/\*|\[\s*([{\]"'“]|//|/\*|$))""")
+_FENCED = re.compile(r"(\s*)```[\w ]*(\n.*)\n```\s*", re.DOTALL)  # as copied from a chat
 
 
 def read_ticket_file(text: str, name: str) -> TicketFile:
     """The content decides which it is, so that a pipe or a wrong extension reads the same."""
     file, text = TicketFile(name), text.replace("\ufeff", "")
+    if fenced := _FENCED.fullmatch(text):
+        text = fenced[1] + fenced[2]
     is_json = _LIKE_JSON.match(text) or name.lower().endswith((".json", ".jsonl"))
     (read_json if is_json and text.strip() else read_markdown)(file, text)
     if not file.drafts:
