@@ -13,6 +13,7 @@ from gatekeeper.core.text import one_line
 
 _GUTTER = "  │ "  # so that no agent's text can pass for gatekeeper's own
 _NOTE_GUTTER = "  ┆ "
+_SLICE = 16_000  # a megabyte of short lines, styled at once, would take a hundred
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 
 
@@ -46,8 +47,13 @@ class Screen:
             self.settle()
         self._show_status("")
         gutter, style = (_NOTE_GUTTER, "dim") if note else (_GUTTER, "")
+        text = text.replace("\r\n", "\n")
+        for start in range(0, len(text), _SLICE):
+            self._write(text[start : start + _SLICE], gutter, style)
+
+    def _write(self, text: str, gutter: str, style: str) -> None:
         spans: list[Span] = []
-        for position, piece in enumerate(text.replace("\r\n", "\n").split("\n")):
+        for position, piece in enumerate(text.split("\n")):
             if position:
                 spans += ["\n"] if self._in_line else [(gutter.rstrip(), "dim"), "\n"]
                 self._in_line = False

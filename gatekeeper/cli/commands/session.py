@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+from itertools import chain
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -66,8 +67,8 @@ def show(name: str, notes: bool, as_json: bool) -> None:
         return output.print_json(view)
     about = f"  {view['ticket']} · {view['agent']} · {view['state']} · {dollars(view['cost_usd'])}"
     clone = gate.layout.clone(session.ticket)
-    runs = (line for run in view["runs"] for line in ([], *run_page(run, clone, notes=notes)))
-    output.page([[(session.name, "bold yellow"), (about, "dim")], *runs])
+    runs = (line for run in view["runs"] for line in chain([[]], run_page(run, clone, notes=notes)))
+    output.page(chain([[(session.name, "bold yellow"), (about, "dim")]], runs))
 
 
 @command.command()
