@@ -4,6 +4,8 @@ import pytest
 
 from gatekeeper.store.runs import get_run, update_run
 from gatekeeper.workflow.rounds import after_run
+from tests.support.model import ScriptedModel, bash, calls, says, write
+from tests.support.opencode import use_opencode
 from tests.support.programs import require
 from tests.support.workflow import (
     add_agent,
@@ -188,3 +190,42 @@ def test_an_update_keeps_the_review_of_the_same_change(world):
     world.land({"theirs.txt": "t"})
     review = world.json("ticket", "update", name)["agent_review"]
     assert (review["revision"], review["findings"], len(prompts_to(world, "critic"))) == (2, [BUG], 1)
+
+
+def test_a_stop_during_the_checks_ends_the_rounds(world):
+    worker(world, review__max_rounds=2)
+    add_check(world, "sleep 600")
+    reviewer(world, [BUG])
+    world.cli("ticket", "new", "Work", "--run", "--detach")
+    wait_until(lambda: attempts(world) == ["running"])
+
+    world.cli("session", "stop", "T-1")
+
+    wait_until(lambda: not world.json("status")["running"])
+    assert attempts(world) == ["could-not-run"]
+    assert (len(prompts_to(world, "worker")), prompts_to(world, "critic")) == (1, [])
+
+
+def test_opencode_reviews_and_fixes_opencode(world, home):
+    def review(*findings):
+        return says("I read it.\n```json\n" + json.dumps({"findings": findings}) + "\n```")
+
+    with ScriptedModel() as model:
+        model.script("Review revision 1", calls(bash("cat app.py")), review(BUG))
+        model.script("Review revision 2", review())
+        model.script("is not ready to land", calls(write("app.py", "turn = 2\n")), says("Fixed."))
+        model.script("Count the turns", calls(write("app.py", "turn = 1\n")), says("Done."))
+        use_opencode(world.config_file, home, model)
+        world.configure(review__reviewer="opencode", review__max_rounds=1)
+        view = run_new(world)
+
+    assert (view["agent_review"]["status"], view["agent_review"]["revision"]) == ("clear", 2)
+    assert "turn = 1" in world.json("session", "show", "S-2")["runs"][0]["tool_calls"][0]["output"]
+    assert len(world.json("session", "show", "T-1")["runs"]) == 2, (
+        "the fix continues the working conversation"
+    )
+    assert inbox_entry(world, "T-1")["cost_usd"] > 0
+    world.approve("T-1", "--merge")
+    assert world.gate_git("log", "-1", "--format=%(trailers)", "main").endswith(
+        "Agent: opencode\nModel: mock/m1"
+    )

@@ -102,7 +102,12 @@ def new(
 
 
 @command.command("list")
-@click.option("--state", type=click.Choice(["open", "merged", "closed"]), default="open", show_default=True)
+@click.option(
+    "--state",
+    type=click.Choice(["open", "merged", "closed"]),
+    default="open",
+    help="Only those in this state. Default: open.",
+)
 @click.option("--all", "every", is_flag=True, help="Tickets in every state.")
 @click.option("--search", default="", metavar="TEXT", help="Only those with this in their title or body.")
 @json_option
