@@ -63,7 +63,7 @@ def test_every_key_is_in_the_configuration_page():
 def test_every_refusal_and_flag_is_in_its_page():
     verdict = ast.parse((ROOT / "gatekeeper" / "policy" / "verdict.py").read_bytes())
     firsts = [node.elts[0] for node in ast.walk(verdict) if isinstance(node, ast.Tuple)]
-    refusals = {first.value for first in firsts if isinstance(first, ast.Constant)}
+    refusals = {first.value for first in firsts if isinstance(first, ast.Constant)} - {None}
     assert {"not-approved", "check-failed"} <= refusals
     assert [
         code for code in refusals if f"| `{code}` |" not in PAGES[ROOT / "docs" / "landing-rule.md"]
