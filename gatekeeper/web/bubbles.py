@@ -7,7 +7,7 @@ reload, a second tab or a reconnection cannot repeat or lose text.
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
@@ -45,6 +45,11 @@ class Bubble:
 
     def add(self, stored: StoredEvent) -> None:
         self.version, data, said = stored.id, stored.data, self._gate_said
+        if data["type"] != "text":
+            # These show the run's row, which can be ahead of its events: a killed run reads as interrupted
+            # at once. Sent again with each such event, they reach a follower whose cursor lies in between.
+            self._sources.pop("head", None)
+            self._sources.pop("tail", None)
         if event := events.from_json(data):
             self.transcript.add(event)
             said["doing"] = ""
@@ -73,7 +78,9 @@ class Bubble:
         self._set(name, "answer", reply["answer"])
         answered = [(self._asked.get(answer.id, ""), answer) for answer in self._answered]
         self._set(name, "asks", name, reply["asks"], answered)
-        self._set(name, "tail", run, reply["notices"], dict(self._gate_said), _seconds(run))
+        self._set(
+            name, "tail", replace(run, active_at=""), reply["notices"], dict(self._gate_said), _seconds(run)
+        )
 
     def html(self, run: Run) -> Markup:
         slots = {part.id: Markup(part.html) for part in self.parts.values() if not part.parent}
@@ -86,8 +93,9 @@ class Bubble:
         name, parent = (
             (f"{run}-{kind}", None) if index is None else (f"{run}-{kind}-{index}", f"{run}-{kind}s")
         )
-        if self._sources.get(name) != source:
-            self._sources[name] = source
+        key = kind if index is None else name
+        if self._sources.get(key) != source:
+            self._sources[key] = source
             self.parts[name] = Part(name, parent, macro(_TEMPLATE, kind, *source), self.version)
 
 
@@ -123,7 +131,8 @@ def _tool_card(tool: dict[str, Any]) -> dict[str, Any]:
         name: value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=1)
         for name, value in tool["input"].items()
     }
-    subject = given.get("command") or tool["title"] or next(iter(given.values()), "")
+    words = (value for value in tool["input"].values() if isinstance(value, str))
+    subject = given.get("command") or tool["title"] or next(words, "")
     return {**tool, "input": given, "subject": subject[:200]}
 
 

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 from gatekeeper.repo.diffs import FileDiff, diff_revision, diff_since
@@ -18,10 +19,6 @@ from gatekeeper.web.diff_rows import Pair, Row, hunk_rows, side_by_side
 BIG_FILE = 1000
 COLORED_AT_ONCE, DRAWN_AT_ONCE = 400, 6000
 LONGEST_DRAWN = 30_000
-_LONGEST_KEPT = 50_000
-
-# Each file is fetched by a request of its own as it comes into view, so the latest diff is kept.
-_latest: dict[tuple[str, Revision, Revision | None], list[FileDiff]] = {}
 
 
 @dataclass(frozen=True)
@@ -55,22 +52,25 @@ class ShownFile:
 
 def shown_files(gate: Gate, revision: Revision, since: Revision | None) -> list[ShownFile]:
     notes, files, used = _notes(gate, revision), [], 0
-    for index, diff in enumerate(_diff(gate, revision, since)):
-        size = _size(diff)
+    for index, (diff, size) in enumerate(_sized_diff(gate.layout.repo, revision, since)):
         drawn = size <= BIG_FILE and used + size <= DRAWN_AT_ONCE
         used += size if drawn else 0
-        files.append(ShownFile(index, diff, size, notes.get(diff.path, {}), drawn, used <= COLORED_AT_ONCE))
+        colored = drawn and used <= COLORED_AT_ONCE
+        files.append(ShownFile(index, diff, size, notes.get(diff.path, {}), drawn, colored))
     return files
 
 
-def _diff(gate: Gate, revision: Revision, since: Revision | None) -> list[FileDiff]:
-    key = gate.layout.repo, revision, since
-    if (files := _latest.get(key)) is None:
+@lru_cache(maxsize=32)  # every refresh of an open review asks
+def file_numbers(repo: str, revision: Revision, since: Revision | None) -> dict[str, int]:
+    return {diff.path: index for index, (diff, _) in enumerate(_sized_diff(repo, revision, since))}
+
+
+@lru_cache(maxsize=2)  # each file is fetched by a request of its own as it comes into view
+def _sized_diff(repo: str, revision: Revision, since: Revision | None) -> list[tuple[FileDiff, int]]:
+    with Gate(repo) as gate:
         files = diff_since(gate, since, revision) if since else diff_revision(gate, revision)
-        _latest.clear()
-        if sum(map(_size, files)) <= _LONGEST_KEPT:
-            _latest[key] = files
-    return files
+    sized = ((diff, _size(diff)) for diff in files)
+    return [(replace(diff, hunks=[]) if size > LONGEST_DRAWN else diff, size) for diff, size in sized]
 
 
 def _size(diff: FileDiff) -> int:

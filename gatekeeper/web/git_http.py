@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-import subprocess
+from asyncio.subprocess import PIPE
 from contextlib import suppress
 
 from starlette.concurrency import run_in_threadpool
@@ -12,6 +12,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
+from gatekeeper.core.clock import now
 from gatekeeper.core.errors import GateError
 from gatekeeper.core.git import isolated_environment
 from gatekeeper.core.layout import Layout
@@ -21,6 +22,7 @@ from gatekeeper.web.access import admitted, git_secret
 from gatekeeper.web.address import Site
 from gatekeeper.web.failures import not_found, report
 from gatekeeper.web.guard import as_text
+from gatekeeper.web.jobs import prepare_pushed
 from gatekeeper.web.routing import limited_body
 
 PUSH, FETCH = "git-receive-pack", "git-upload-pack"
@@ -73,14 +75,13 @@ class _Backend(Response):
         self.log = Log(Layout(site.repo).log)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        request = Request(scope, receive)
-        pipe = subprocess.PIPE
+        request, began = Request(scope, receive), now()
         # Its own session, so that Ctrl-C at the server does not cut a push off in the middle of its hooks.
         git = await asyncio.create_subprocess_exec(
             *("git", "http-backend"),
-            stdin=pipe,
-            stdout=pipe,
-            stderr=pipe,
+            stdin=PIPE,
+            stdout=PIPE,
+            stderr=PIPE,
             env=self._environment(request),
             cwd=self.site.repo,
             start_new_session=True,
@@ -88,21 +89,34 @@ class _Backend(Response):
         assert git.stdin and git.stdout and git.stderr
         feeding = asyncio.create_task(self._feed(request, git.stdin))
         complaints = asyncio.create_task(git.stderr.read())
-        status, headers = await _cgi_head(git.stdout)
-        chunk = await git.stdout.read(_CHUNK)  # proxies dislike a reply that starts before the upload ends
-        if not chunk and (refused := await feeding):
-            await _refusal(self.site, refused)(scope, receive, send)
-        else:
-            await send({"type": "http.response.start", "status": status, "headers": headers})
-            while chunk:  # to the end even if the client has gone: git must finish what it has accepted
-                await send({"type": "http.response.body", "body": chunk, "more_body": True})
-                chunk = await git.stdout.read(_CHUNK)
-            if refused := await feeding:
-                report(self.site.repo, refused, path="git", actor=self.actor)
-            await send({"type": "http.response.body"})
+        status = await self._relay(request, git.stdout, feeding, send)
         errors = (await complaints).decode(errors="replace").strip()
         if await git.wait() or status >= 400:
             self.log.warning("git-http-failed", service=self.service, actor=self.actor, message=errors)
+        if (self.service, request.method) == (PUSH, "POST"):
+            await run_in_threadpool(prepare_pushed, self.site.repo, self.actor, began)
+
+    async def _relay(
+        self,
+        request: Request,
+        output: asyncio.StreamReader,
+        feeding: asyncio.Task[GateError | None],
+        send: Send,
+    ) -> int:
+        """Passes git's reply on, and returns its status."""
+        status, headers = await _cgi_head(output)
+        chunk = await output.read(_CHUNK)  # proxies dislike a reply that starts before the upload ends
+        if not chunk and (refused := await feeding):
+            await _refusal(self.site, refused)(request.scope, request.receive, send)
+            return status
+        await send({"type": "http.response.start", "status": status, "headers": headers})
+        while chunk:  # to the end even if the client has gone: git must finish what it has accepted
+            await send({"type": "http.response.body", "body": chunk, "more_body": True})
+            chunk = await output.read(_CHUNK)
+        if refused := await feeding:
+            report(self.site.repo, refused, path="git", actor=self.actor)
+        await send({"type": "http.response.body"})
+        return status
 
     async def _feed(self, request: Request, stdin: asyncio.StreamWriter) -> GateError | None:
         try:

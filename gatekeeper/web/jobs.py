@@ -14,6 +14,7 @@ from gatekeeper.review.submit import submit_clone
 from gatekeeper.review.workspace import create_clone
 from gatekeeper.store import jobs
 from gatekeeper.store.gate import Gate
+from gatekeeper.store.ledger import latest_entries
 from gatekeeper.store.tickets import Ticket, get_ticket
 from gatekeeper.workflow.closing import close_ticket
 from gatekeeper.workflow.merge_queue import merge_tickets
@@ -21,6 +22,8 @@ from gatekeeper.workflow.prompts import conflict_prompt
 from gatekeeper.workflow.revisions import Report, prepare_revision
 from gatekeeper.workflow.runs import start_run
 from gatekeeper.workflow.update import update_ticket
+
+_MOST_PUSHED = 200
 
 
 def start_job(gate: Gate, ticket: Ticket, kind: str, **arguments: Any) -> None:
@@ -32,6 +35,15 @@ def start_job(gate: Gate, ticket: Ticket, kind: str, **arguments: Any) -> None:
         job = jobs.insert_job(gate, ticket.id, kind, arguments)
         repo = gate.layout.repo
         jobs.hand_over(gate, job, start_detached(__name__, repo, gate.actor, str(job), cwd=repo))
+
+
+def prepare_pushed(repo: str, actor: str, since: str) -> None:
+    """Checks what was just pushed. A hook cannot: its clean environment has no proxy settings or model keys."""
+    with Gate(repo, actor) as gate:
+        for entry in latest_entries(gate, ["revision"], limit=_MOST_PUSHED):
+            pushed = entry.at >= since and entry.actor == actor
+            if pushed and entry.ticket and (gate.config.checks or gate.config.review.reviewer):
+                start_job(gate, get_ticket(gate, entry.ticket), "prepare", revision=entry.detail["number"])
 
 
 def run_job(gate: Gate, number: int) -> None:
@@ -79,6 +91,7 @@ _WORK: dict[str, Callable[..., object]] = {
     "check": _check,
     "update": _update,
     "submit": _submit,
+    "prepare": lambda gate, ticket, report, revision: prepare_revision(gate, ticket, report),
     "clone": create_clone,
     "close": lambda gate, ticket, report: close_ticket(gate, ticket),
 }

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
 from markdown_it import MarkdownIt
 from markdown_it.renderer import RendererHTML
+from markdown_it.rules_inline import StateInline, emphasis
 from markdown_it.token import Token
 from markupsafe import Markup
 
@@ -15,6 +17,7 @@ from gatekeeper.core.text import printable
 from gatekeeper.web.highlight import highlight_block
 
 LONGEST = 200_000
+_CJK = re.compile("[\u3000-\u9fff\uac00-\ud7af\uff00-\uffef]")
 _OUTSIDE = {"target": "_blank", "rel": "noopener noreferrer"}
 
 
@@ -42,11 +45,24 @@ def _cell(self: RendererHTML, tokens: Sequence[Token], index: int, options: Any,
     return self.renderToken(tokens, index, options, env)
 
 
+def _emphasis(state: StateInline, silent: bool) -> bool:
+    """CommonMark ends bold after punctuation only before a space, and Chinese and Japanese have none."""
+    start, known = state.pos, len(state.delimiters)
+    if not emphasis.tokenize(state, silent):
+        return False
+    before, after = state.src[start - 1 : start], state.src[state.pos : state.pos + 1]
+    if state.src[start : state.pos] == "**" and _CJK.search(before + after):
+        for delimiter in state.delimiters[known:]:
+            delimiter.open, delimiter.close = bool(after.strip()), bool(before.strip())
+    return True
+
+
 @lru_cache(maxsize=64)  # a streamed reply is rendered again and again, with the same finished blocks
 def _code(code: str, language: str, _: str) -> str:
     return highlight_block(code, language)
 
 
 _parser = MarkdownIt("js-default", {"highlight": _code, "breaks": True})
+_parser.inline.ruler.at("emphasis", _emphasis)
 for _name, _rule in (("link_open", _link), ("image", _image), ("th_open", _cell), ("td_open", _cell)):
     _parser.add_render_rule(_name, _rule)

@@ -9,7 +9,7 @@ from typing import Any
 
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import QueryParams
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.routing import Route
 
@@ -140,7 +140,10 @@ def failure_response(request: Request, error: Exception, visit: Visit | None = N
 
 
 async def read_form(request: Request) -> QueryParams:
-    body = b"".join([chunk async for chunk in limited_body(request, LARGEST_FORM)])
+    try:
+        body = b"".join([chunk async for chunk in limited_body(request, LARGEST_FORM)])
+    except ClientDisconnect:
+        raise GateError("bad-request", "The request was cut off.", "Send it again.") from None
     if body.count(b"&") >= _MOST_FIELDS:
         raise GateError("too-large", f"A form may have at most {_MOST_FIELDS:,} fields.", "Send fewer.")
     return QueryParams(body.decode(errors="replace"))

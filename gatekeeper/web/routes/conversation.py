@@ -26,7 +26,7 @@ def conversation(visit: Visit) -> Response:
     gate = visit.gate
     recover_runs(gate)
     sessions = list_sessions(gate, visit.ticket.id, archived=True)
-    session = _shown_session(sessions, visit.text("session"))
+    session = _shown_session(visit, sessions)
     transcript = Conversation(session.id if session else 0)
     if not visit.text("live"):
         transcript.catch_up(gate)
@@ -112,15 +112,17 @@ def address_of(run: Run) -> str:
     return f"/tickets/T-{run.ticket}?session=S-{run.session}"
 
 
-def _shown_session(sessions: list[Session], asked: str) -> Session | None:
+def _shown_session(visit: Visit, sessions: list[Session]) -> Session | None:
+    """Named as S-1 or by one of its runs. By default, the one that the next prompt would go to."""
+    asked = visit.text("session")
     if asked == NEW:
         return None
     if not asked:
         return next((one for one in sessions if (one.role, one.state) == ("work", "open")), None)
-    for session in sessions:
-        if session.name == asked:
-            return session
-    raise not_found("conversation on this ticket; it may have been deleted")
+    session = get_session(visit.gate, asked)
+    if session.ticket != visit.ticket.id:
+        raise not_found("conversation on this ticket")
+    return session
 
 
 def _texts(visit: Visit, choice: str) -> tuple[str, ...]:

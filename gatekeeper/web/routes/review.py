@@ -18,7 +18,7 @@ from gatekeeper.store.agent_reviews import agent_review_of
 from gatekeeper.store.checks import get_attempt
 from gatekeeper.store.reviews import last_seen, mark_seen
 from gatekeeper.store.revisions import Revision, get_revision, newest_revision
-from gatekeeper.web.diff_page import shown_files
+from gatekeeper.web.diff_page import file_numbers, shown_files
 from gatekeeper.web.failures import not_found
 from gatekeeper.web.routes.tickets import heading
 from gatekeeper.web.routing import Routes, Visit
@@ -45,7 +45,8 @@ def review(visit: Visit) -> Response:
         **heading(visit),
         **_diff_values(visit, revision, since),
         live=live,
-        files=shown_files(gate, revision, since),
+        files=[] if live else shown_files(gate, revision, since),
+        file_numbers=file_numbers(gate.layout.repo, revision, since),
         commits=[] if live else list_commits(gate, revision),
         opinion=agent_review_of(gate, revision),
         reviewed=reviewed.number if reviewed and reviewed.number < revision.number else None,

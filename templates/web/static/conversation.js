@@ -17,6 +17,7 @@ when("parts", (parts) => {
 });
 
 let offered = { models: {} };
+let leaving;
 
 function fill(select, names, fallback) {
   const chosen = select.value;
@@ -26,20 +27,20 @@ function fill(select, names, fallback) {
 }
 
 function fillEfforts({ model, effort }) {
-  fill(effort, offered.models[model.value || offered.default_model] ?? [], "Default effort");
+  fill(effort, offered.models[model.value || offered.default_model] ?? [], "Effort (default)");
 }
 
 async function loadChoices(form) {
   const { agent, model } = form.elements;
   const [name, status] = [agent.value, $("#choices-status")];
   status.textContent = `Asking ${name} for its models…`;
-  const answer = await call(`/choices?${new URLSearchParams({ agent: name })}`);
+  const answer = await call(`/choices?${new URLSearchParams({ agent: name })}`, { signal: leaving });
   if (!form.isConnected || agent.value !== name) return;
   status.classList.toggle("bad-text", Boolean(answer.error));
   status.textContent = answer.error ? `${answer.error.message} ${answer.error.next}` : "";
   if (answer.error) return;
   offered = answer;
-  fill(model, Object.keys(offered.models), offered.default_model ? `${offered.default_model} (default)` : "Default model");
+  fill(model, Object.keys(offered.models), `${offered.default_model || "Model"} (default)`);
   fillEfforts(form.elements);
 }
 
@@ -49,7 +50,8 @@ on("change", "#composer [name=agent]", (_, { form }) => {
 });
 on("change", "#composer [name=model]", (_, { form }) => fillEfforts(form.elements));
 
-when("page", () => {
+when("page", (signal) => {
+  leaving = signal;
   if ($("#transcript > *") && !location.hash && !history.state?.scroll) toEnd();
   if ($("#composer")) loadChoices($("#composer"));
 });

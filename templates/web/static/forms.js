@@ -12,7 +12,8 @@ async function submit(form, button) {
   if (form.ariaBusy || (question && !confirm(question))) return;
   form.ariaBusy = "true";
   const action = button?.getAttribute("formaction") ?? form.getAttribute("action");
-  const answer = await post(action, new FormData(form, button));
+  const sent = new FormData(form, button);
+  const answer = await post(action, sent);
   form.ariaBusy = null;
   if (answer.error) {
     showError(form.isConnected ? (form.closest("[data-errors]") ?? form) : $("#health"), answer.error);
@@ -21,6 +22,7 @@ async function submit(form, button) {
   clearError(form.closest("[data-errors]") ?? form);
   // A button such as Stop shares the form without sending what is typed in it.
   for (const field of button?.dataset.aside === undefined ? $$("[data-draft]", form) : []) {
+    if (field.value !== sent.get(field.name)) continue; // they have typed on meanwhile
     sessionStorage.removeItem(draftName(field));
     field.value = field.defaultValue;
   }

@@ -29,7 +29,7 @@ function refresher(signal) {
     for (working = true; wanted && !signal.aborted; ) {
       wanted = false;
       const began = performance.now();
-      await refresh().catch((cause) => signal.aborted || console.warn(cause));
+      await refresh();
       await pause(Math.min(5000, Math.max(700, 4 * (performance.now() - began))));
     }
     working = false;

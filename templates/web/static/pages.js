@@ -5,30 +5,28 @@ import { $, $$, emit, morph, on, showError, toast } from "./dom.js";
 let leaving = new AbortController();
 let shown = "";
 let visits = 0;
-let refreshes = 0;
+let [refreshes, applied] = [0, 0];
 const place = () => location.pathname + location.search;
 
 async function fetchPage(url, signal) {
+  const sent = key.get();
   const response = await request(url, { signal });
-  if (response.status === 401) key.forget();
+  if (response.status === 401 && key.get() === sent) key.forget();
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   if (!$("main", page)) throw new Error(page.body.textContent.slice(0, 300));
   return page;
 }
 
 export async function visit(url, { push = true } = {}) {
-  const arriving = new AbortController();
   const turn = ++visits;
   document.documentElement.classList.add("loading");
   try {
-    const page = await fetchPage(url, arriving.signal);
+    const page = await fetchPage(url);
     if (turn !== visits) return;
     if (push) {
       history.replaceState({ scroll: scrollY }, "");
       history.pushState(null, "", url);
     }
-    leaving.abort();
-    leaving = arriving;
     show(page);
   } catch (cause) {
     const message = `The page could not be loaded: ${cause.message}`;
@@ -39,6 +37,8 @@ export async function visit(url, { push = true } = {}) {
 }
 
 function show(page) {
+  leaving.abort();
+  leaving = new AbortController();
   shown = place();
   document.title = page.title;
   document.body.replaceWith(page.body);
@@ -51,8 +51,11 @@ function show(page) {
 
 export async function refresh() {
   const turn = ++refreshes;
-  const page = await fetchPage($("main").dataset.refresh || location.href, leaving.signal);
-  if (turn !== refreshes) return;
+  const { signal } = leaving;
+  // A server that has gone is reported by the event stream, which also refreshes once it is back.
+  const page = await fetchPage($("main").dataset.refresh || location.href, signal).catch(console.warn);
+  if (!page || signal.aborted || turn < applied) return;
+  applied = turn;
   if ($("#signin", page)) return show(page);
   // Some changes, such as a first revision, make it another page altogether.
   const shape = $("main", page).dataset.shape;

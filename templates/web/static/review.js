@@ -38,6 +38,8 @@ when("page", () => {
   nearScreen.disconnect();
   $$("[data-eager]").forEach(load);
   $$("details.file").forEach((file) => nearScreen.observe(file));
+  // Far files are not laid out until they are near. This keeps their room, so that links land in the right place.
+  for (const lines of $$("[data-rows]")) lines.style.containIntrinsicHeight = `auto ${lines.dataset.rows * 20}px`;
 });
 // Observing afresh reports where the file is now. Files that start open fire this event too.
 on("toggle", "details.file", (_, file) => (nearScreen.unobserve(file), nearScreen.observe(file)));
