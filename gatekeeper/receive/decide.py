@@ -28,10 +28,11 @@ class Ruling:
         may_seed: bool,
     ) -> None:
         self.history, self.rules, self.remote = history, rules, remote
-        self.may_seed = may_seed
+        self.clone_of, self.may_seed = clone_of, may_seed
         self.refusals: list[tuple[Update, Refusal]] = []
         self.steps: list[Step] = []
         self.submissions: list[Update] = []
+        self.unsubmitted: list[Update] = []  # free branches, if the push brings work to them alone
         self._accepted_tips: list[str] = []
         if len(updates) > rules.max_refs:
             self._refuse(updates[0], self._too_large("refs", rules.max_refs))
@@ -55,7 +56,8 @@ class Ruling:
             self._protected(update)
         for update in kinds[refs.TAG]:
             self._refuse(update, self._tag(update))
-        self._count_commits(kinds[refs.FREE] + self.submissions)
+        if self._count_commits(kinds[refs.FREE] + self.submissions) and not self.submissions:
+            self.unsubmitted = kinds[refs.FREE]
 
     def _refuse(self, update: Update, refusal: Refusal | None) -> None:
         if refusal:
@@ -75,12 +77,15 @@ class Ruling:
         reason = f"This push has more than {limit:,} {what}. Push in parts, or raise limits.{what}."
         return Refusal("too-large", reason, f"gatekeeper config get limits.{what}")
 
-    def _count_commits(self, updates: list[Update]) -> None:
-        if updates:
-            limit, tips = self.rules.max_commits, dict.fromkeys(update.new for update in updates)
-            known = ["--not", "--branches", *self._accepted_tips]
-            if int(self.history.ask("rev-list", "--count", f"-{limit + 1}", *tips, *known, "--")) > limit:
-                self._refuse(updates[0], self._too_large("commits", limit))
+    def _count_commits(self, updates: list[Update]) -> int:
+        if not updates:
+            return 0
+        limit, tips = self.rules.max_commits, dict.fromkeys(update.new for update in updates)
+        known = ["--not", "--branches", *self._accepted_tips]
+        commits = int(self.history.ask("rev-list", "--count", f"-{limit + 1}", *tips, *known, "--"))
+        if commits > limit:
+            self._refuse(updates[0], self._too_large("commits", limit))
+        return commits
 
     def _protected(self, update: Update) -> None:
         branch, refused = update.ref.removeprefix(HEADS), len(self.refusals)
@@ -121,7 +126,7 @@ class Ruling:
         if len(commits) > self.rules.max_commits:
             self._refuse(update, self._too_large("commits", self.rules.max_commits))
         elif line and line[0].parents[:1] == [update.old]:
-            division = Division(self.history, self.rules, branch, self.remote)
+            division = Division(self.history, self.rules, branch, self._how_to_submit(update, branch))
             division.run(update.old, line)
             self.steps += division.steps
             self.refusals += [(update, refusal) for refusal in division.refusals]
@@ -143,8 +148,14 @@ class Ruling:
         if row:
             return Refusal(code, reason, f"gatekeeper merge {ticket_name(row[0])}", row[0])
         if code == "foxtrot":
-            return Refusal(code, reason, submit_command(self.remote, update.new, branch))
+            return Refusal(code, reason, self._how_to_submit(update, branch))
         return Refusal(code, reason, f"git fetch {shell_word(self.remote)} {shell_word(branch)}")
+
+    def _how_to_submit(self, update: Update, branch: str) -> str:
+        """Work from a ticket's clone belongs to that ticket, and must not be sent to open another."""
+        query = "SELECT id FROM tickets WHERE id = ? AND state = 'open' AND branch = ?"
+        row = self.clone_of and self.history.connection.execute(query, (self.clone_of, branch)).fetchone()
+        return submit_command(self.remote, update.new, ticket_name(row[0]) if row else branch)
 
     def _tag(self, update: Update) -> Refusal | None:
         if update.old != ZERO or self.history.git.read_ref(update.ref):

@@ -36,7 +36,7 @@ def _answer(push: Push, gate: Gate, update: Update, options: list[str]) -> list[
     else:
         return [f"ok {update.ref}", "option fall-through"]  # git goes on to the update hook
     try:
-        result = submit_push(gate, target, update.new, PushOptions.parse(options), push.remote)
+        result = submit_push(gate, target, update.new, PushOptions.parse(options), push.remote, push.clone_of)
     except GateError as error:
         say_refused(error.code, update.ref, error.message, error.next_step)
         gate.log.failure("refused", error, ref=update.ref, actor=gate.actor)

@@ -6,7 +6,6 @@ from gatekeeper.core.evidence import load_evidence
 from gatekeeper.core.history import Commit, History
 from gatekeeper.policy.evidence import FAST_FORWARD, MERGE, SQUASH
 from gatekeeper.policy.names import count, ticket_name
-from gatekeeper.policy.refs import submit_command
 from gatekeeper.policy.refusal import Refusal
 from gatekeeper.policy.rules import Rules
 from gatekeeper.policy.standing import counting_approvals
@@ -46,8 +45,8 @@ class Step:
 class Division:
     """After `run`, `steps` may land if `refusals` is empty."""
 
-    def __init__(self, history: History, rules: Rules, branch: str, remote: str) -> None:
-        self.history, self.rules, self.branch, self.remote = history, rules, branch, remote
+    def __init__(self, history: History, rules: Rules, branch: str, how_to_submit: str) -> None:
+        self.history, self.rules, self.branch, self.how_to_submit = history, rules, branch, how_to_submit
         self.steps: list[Step] = []
         self.refusals: list[Refusal] = []
         self._landed: dict[int, int] = {}
@@ -185,4 +184,4 @@ class Division:
         reason = f"Commit {commit.sha[:12]} belongs to no open ticket"
         if len(rest) > 1:
             reason += f" ({count(len(rest) - 1, 'more commit')} after it not judged)"
-        return Refusal("unreviewed", f"{reason}.", submit_command(self.remote, rest[-1].sha, self.branch))
+        return Refusal("unreviewed", f"{reason}.", self.how_to_submit)

@@ -9,11 +9,11 @@ from gatekeeper.core.errors import GateError
 from gatekeeper.core.text import one_line
 from gatekeeper.policy.names import parse_id, ticket_name
 from gatekeeper.policy.refs import submit_command
-from gatekeeper.review.submit import Change, Submission, examine, flags_of, store_revision, submit_commit
+from gatekeeper.review.rewrites import read_commits, relatives
+from gatekeeper.review.submit import Submission, examine, flags_of, store_revision, submit_commit
 from gatekeeper.review.tickets import LONGEST_TITLE, clean_title, edit_ticket, open_ticket, require_open
 from gatekeeper.store import revisions
 from gatekeeper.store.gate import Gate
-from gatekeeper.store.revisions import Revision
 from gatekeeper.store.tickets import Ticket, get_ticket
 
 
@@ -40,20 +40,14 @@ class PushOptions:
         return cls(title, "\n".join(lines), new)
 
 
-@dataclass(frozen=True)
-class _Written:
-    """What an amend or a rebase leaves unchanged in a commit, and whether one happened."""
-
-    sha: str
-    author: str
-    authored: str
-    rewritten: bool
-    subject: str
-    body: str
-
-
-def submit_push(gate: Gate, target: str, commit: str, options: PushOptions, remote: str) -> Submission:
-    """`target` is what follows refs/for/: a protected branch or a ticket."""
+def submit_push(
+    gate: Gate, target: str, commit: str, options: PushOptions, remote: str, clone_of: int | None = None
+) -> Submission:
+    """`target` is what follows refs/for/: a protected branch or a ticket. `clone_of`: whose clone pushes."""
+    if clone_of is not None and not options.new:
+        ticket = get_ticket(gate, clone_of)
+        if (ticket.branch, ticket.state) == (target, "open"):
+            return _add_revision(gate, ticket, commit, options)
     if target in gate.config.protected:
         with gate.lock(f"for-{target}"):  # two pushes of the same work must find each other
             return _for_branch(gate, target, commit, options, remote)
@@ -75,8 +69,12 @@ def _for_branch(gate: Gate, branch: str, commit: str, options: PushOptions, remo
         return _add_revision(gate, ticket, commit, options)
     change = examine(gate, branch, commit)
     owners = revisions.commit_owners(gate, change.commits)
-    own = _read(gate, [sha for sha in change.commits if sha not in owners] or [commit])
-    same, similar = (None, None) if options.new else _relatives(gate, branch, change, own)
+    own = read_commits(gate, [sha for sha in change.commits if sha not in owners] or [commit])
+    same, similar = (
+        (None, None)
+        if options.new
+        else relatives(gate, branch, change.tree, change.commits, change.paths, own)
+    )
     if same is not None:
         submission = _add_revision(gate, get_ticket(gate, same), commit, options)
         note = f"This is {ticket_name(same)}'s work, amended. For a separate ticket, push with -o new."
@@ -88,10 +86,13 @@ def _for_branch(gate: Gate, branch: str, commit: str, options: PushOptions, remo
         submission = store_revision(gate, ticket, change, flags, message=options.message)
     related = dict.fromkeys(owners.values(), "builds on") | ({similar: "resembles"} if similar else {})
     notes = [
-        f"This new ticket {relation} {ticket_name(other)}. If you meant a new revision of that one:"
-        f" gatekeeper ticket close {ticket.name}; {submit_command(remote, commit, ticket_name(other))}"
+        line
         for other, relation in related.items()
         if get_ticket(gate, other).state == "open"
+        for line in (
+            f"This new ticket {relation} {ticket_name(other)}. If you meant a new revision of that one:",
+            f"  gatekeeper ticket close {ticket.name}; {submit_command(remote, commit, ticket_name(other))}",
+        )
     ]
     return dataclasses.replace(submission, notes=tuple(notes))
 
@@ -111,43 +112,3 @@ def _ticket_with_commit(gate: Gate, branch: str, commit: str, remote: str) -> Ti
             )
         return ticket
     return None
-
-
-def _relatives(gate: Gate, branch: str, change: Change, own: list[_Written]) -> tuple[int | None, int | None]:
-    """The open ticket that this work is a rewrite of, or else one that it resembles."""
-    similar, paths, included = None, set(change.paths), set(change.commits)
-    for revision in revisions.newest_open_revisions(gate, branch):
-        if revision.sha in included or not paths & revisions.revision_paths(gate, revision):
-            continue
-        if revision.tree == change.tree:
-            return revision.ticket, None
-        for theirs in _own_commits(gate, revision, included):
-            for ours in own:
-                same_time, same_subject = ours.authored == theirs.authored, ours.subject == theirs.subject
-                if ours.author != theirs.author:
-                    continue
-                if same_time and (same_subject or ours.rewritten):
-                    return revision.ticket, None
-                if same_time or same_subject:
-                    similar = similar or revision.ticket
-    return None, similar
-
-
-def _own_commits(gate: Gate, revision: Revision, but_not: set[str]) -> list[_Written]:
-    owners = revisions.commit_owners(gate, revisions.revision_commits(gate, revision))
-    return _read(
-        gate, [sha for sha, owner in owners.items() if owner == revision.ticket and sha not in but_not][:200]
-    )
-
-
-def _read(gate: Gate, commits: list[str]) -> list[_Written]:
-    if not commits:
-        return []
-    fields = "--format=%H%n%ae%n%at%n%ct%n%s%n%b"
-    listing = gate.git.text(
-        "log", "-z", "--no-walk=unsorted", "--stdin", fields, data="\n".join(commits).encode()
-    )
-    rows = (entry.split("\n", 5) for entry in listing.split("\0") if entry)
-    return [
-        _Written(sha, author, at, at != done, subject, body) for sha, author, at, done, subject, body in rows
-    ]

@@ -11,8 +11,9 @@ from gatekeeper.core.errors import GateError
 from gatekeeper.core.evidence import active_run, decisions, joined_commit
 from gatekeeper.core.history import History
 from gatekeeper.policy.names import shell_word
-from gatekeeper.review.carry import commits_match, same_change
+from gatekeeper.review.carry import absorbs_lower_work, commits_match, same_change
 from gatekeeper.review.flags import Flag, find_flags
+from gatekeeper.review.rewrites import rebased_lower_commits
 from gatekeeper.review.tickets import clean_text, require_open, require_undecided
 from gatekeeper.store import revisions
 from gatekeeper.store.gate import Gate
@@ -101,7 +102,9 @@ def submit_commit(
             ]
         elif run is None and "run-failed" not in gate.config.flags.off:
             flags += _run_flag(gate, ticket)
-        return store_revision(gate, ticket, change, flags, author=author, run=run, message=message)
+        return store_revision(
+            gate, ticket, change, flags, author=author, run=run, message=message, own_part=bool(rebases)
+        )
 
 
 def require_idle(gate: Gate, ticket: Ticket) -> None:
@@ -158,12 +161,24 @@ def store_revision(
     author: str | None = None,
     run: int | None = None,
     message: str = "",
+    own_part: bool = False,
 ) -> Submission:
+    """`own_part`: gatekeeper made these commits, from the ticket's own alone."""
     history = History(gate.git, gate.db.conn)
-    _carries(gate, history, ticket, change, flags)  # does the slow merges before the write lock is taken
+    copies = {} if own_part else rebased_lower_commits(gate, history, ticket.id, change.commits)
+    holds = {*copies.values(), *revisions.commit_owners(gate, change.commits).values()}
+
+    def find_carries() -> list[tuple[Revision, bool]]:
+        return [
+            (source, match)
+            for source, match in _carries(gate, history, ticket, change, flags)
+            if own_part or not absorbs_lower_work(gate, history, source, change.base, change.commit, holds)
+        ]
+
+    find_carries()  # does the slow merges before the write lock is taken
     with gate.transaction():
         require_undecided(gate, ticket)
-        carries = _carries(gate, history, ticket, change, flags)
+        carries = find_carries()
         columns = {"sha": change.commit, "tree": change.tree, "base": change.base, "run": run}
         revision = revisions.insert_revision(
             gate,
@@ -174,6 +189,7 @@ def store_revision(
             message=clean_text(message),
             **columns,
         )
+        revisions.set_owners(gate, copies)
         revisions.insert_flags(gate, revision, map(dataclasses.asdict, flags))
         for source, match in carries:
             revisions.insert_carry(gate, revision, source, match)

@@ -10,6 +10,7 @@ from gatekeeper.core.text import one_line, storable
 from gatekeeper.store import tickets
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.landings import is_claimed
+from gatekeeper.store.revisions import hand_over_if_closed
 from gatekeeper.store.tickets import Ticket, get_ticket
 
 LONGEST_TITLE = 200
@@ -132,6 +133,7 @@ def _globs(paths: Sequence[str]) -> list[str]:
 def _set_state(gate: Gate, ticket: Ticket, state: str) -> Ticket:
     event = "closed" if state == "closed" else "reopened"
     tickets.update_ticket(gate, ticket.id, state=state)
+    hand_over_if_closed(gate, ticket.id)
     gate.record(event, ticket.id)
     gate.log.info(f"ticket-{event}", ticket=ticket.name, actor=gate.actor)
     return get_ticket(gate, ticket.id)

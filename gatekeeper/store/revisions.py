@@ -87,7 +87,29 @@ def insert_revision(
         {"ticket": ticket, "id": revision.id, "sha": revision.sha},
     )
     many("INSERT OR IGNORE INTO commit_owners VALUES (?, ?)", [(sha, ticket) for sha in commits])
+    for twin in revisions_of_commit(gate, revision.sha):
+        hand_over_if_closed(gate, twin.ticket)
     return revision
+
+
+def hand_over_if_closed(gate: Gate, ticket: int) -> None:
+    """A closed duplicate's commits become the work of the open ticket that has the very same revision."""
+    twins = gate.db.execute(
+        "SELECT twin.ticket, twin.id FROM revisions own JOIN revisions twin USING (sha)"
+        " WHERE own.ticket = ?1 AND (SELECT state FROM tickets WHERE id = ?1) = 'closed'"
+        " AND (SELECT state FROM tickets WHERE id = twin.ticket) = 'open' ORDER BY twin.id",
+        [ticket],
+    )
+    for heir, revision in twins.fetchall():
+        gate.db.execute(
+            "UPDATE commit_owners SET ticket = ? WHERE ticket = ?"
+            " AND sha IN (SELECT sha FROM revision_commits WHERE revision = ?)",
+            [heir, ticket, revision],
+        )
+
+
+def set_owners(gate: Gate, owners: dict[str, int]) -> None:
+    gate.db.conn.executemany("INSERT OR REPLACE INTO commit_owners VALUES (?, ?)", owners.items())
 
 
 def commit_owners(gate: Gate, commits: Iterable[str]) -> dict[str, int]:

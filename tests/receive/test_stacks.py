@@ -113,3 +113,53 @@ def test_tickets_cannot_wait_for_each_other(world):
     world.ticket({"b": "b"}, after=["T-1"])
     world.fails("bad-after", "ticket", "edit", "T-1", "--after", "T-2")
     assert world.json("ticket", "show", "T-1")["after"] == []
+
+
+def test_a_rebased_stack_still_waits_for_the_lower_ticket(world):
+    _, upper = stack(world)
+    world.cli("review", "T-1", "--request-changes", "-m", "No")
+    world.approve("T-2")
+    world.land({"z": "z"})
+    world.git("rebase", "-q", world.tip(), upper)
+    world.submit("T-2")
+    assert world.blockers("T-2") == ["depends-on"]
+    world.refused("depends-on", "HEAD:main")
+    assert "T-1 now has revision 2" in world.accepted("HEAD~:refs/for/main").err
+    world.approve("T-1", actor="dev")
+    world.accepted("HEAD:main")
+
+
+@pytest.mark.parametrize("fate", ["open", "reverted"])
+def test_an_approval_does_not_carry_to_a_stack_folded_into_one_commit(world, fate):
+    _, upper = stack(world)
+    world.approve("T-2")
+    if fate == "reverted":
+        world.approve("T-1")
+        world.cli("merge", "T-1")
+        world.land({"a": None}, "Revert")
+    squash(world, upper)
+    world.submit("T-2")
+    world.refused("not-approved", "HEAD:main")
+
+
+@pytest.mark.parametrize("closed", ["before", "after"])
+def test_a_ticket_that_was_opened_by_mistake_leaves_no_dependency(world, closed):
+    stack(world)
+    if closed == "before":
+        world.cli("ticket", "close", "T-2")
+    world.submit("T-1")
+    world.commit({"c": "c"})
+    world.submit("T-1")
+    if closed == "after":
+        world.cli("ticket", "close", "T-2")
+    world.approve("T-1")
+    world.accepted("HEAD:main")
+
+
+def test_an_upper_ticket_that_edits_the_lower_ones_lines_lands_after_an_update(world):
+    stack(world, {"a": "one\n"}, {"a": "two\n"})
+    world.approve("T-1")
+    world.cli("merge", "T-1")
+    world.cli("ticket", "update", "T-2")
+    world.approve("T-2", "--merge")
+    assert world.show("a") == "two"
