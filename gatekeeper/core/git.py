@@ -10,6 +10,7 @@ from gatekeeper.core.text import from_git, to_git
 from gatekeeper.policy.names import EMPTY_TREE
 
 QUARANTINE = ("GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_QUARANTINE_PATH")
+_TAKE_LOCKS = ("update-ref", "symbolic-ref", "pack-refs", "config", "fetch")  # and are safe to repeat
 
 
 def isolated_environment() -> dict[str, str]:
@@ -46,6 +47,17 @@ class Git:
         self, *args: str, data: bytes = b"", env: dict[str, str] | None = None
     ) -> tuple[int, bytes, str]:
         """Returns the exit status, standard output and standard error."""
+        status, output, errors = self._spawn(args, data, env)
+        if status and args[0] in _TAKE_LOCKS and "File exists" in errors:
+            from gatekeeper.core.git_locks import clear_stale_locks
+
+            clear_stale_locks(self.git_dir)
+            return self._spawn(args, data, env)
+        return status, output, errors
+
+    def _spawn(
+        self, args: tuple[str, ...], data: bytes, env: dict[str, str] | None
+    ) -> tuple[int, bytes, str]:
         argv = [os.fsencode(self.program), b"--git-dir", os.fsencode(self.git_dir), *map(to_git, args)]
         try:
             status, output, errors = spawn(argv, {**self.env, **(env or {})}, data)

@@ -14,7 +14,7 @@ from gatekeeper.core.history import History
 from gatekeeper.core.liveness import is_alive
 from gatekeeper.core.text import printable
 from gatekeeper.policy.names import FOR, ticket_name
-from gatekeeper.policy.refs import Update
+from gatekeeper.policy.refs import Update, submit_command
 from gatekeeper.policy.refusal import Refusal
 from gatekeeper.receive.decide import Ruling
 from gatekeeper.receive.landings import Step
@@ -66,6 +66,10 @@ def enforce(push: Push, updates: list[Update], *, whole_push: bool) -> bool:
             "probe", "", "This push would be accepted, but GATEKEEPER_PROBE is set.", "unset GATEKEEPER_PROBE"
         )
         return False
+    _clear_the_way(push, updates)
+    if whole_push and ruling.unsubmitted:
+        step = submit_command(push.remote, ruling.unsubmitted[0].new, ruling.rules.protected[0])
+        say("gatekeeper: this push submits nothing for review.", f"  to ask for one: {step}")
     _leave_notes(push, ruling, cleared=whole_push and not ruling.submissions)
     return True
 
@@ -117,6 +121,17 @@ def _refuse(push: Push, connection: Connection, refusals: list[tuple[Update, Ref
                 connection, "refusal", push.actor, refusal.ticket, code=refusal.code, reason=reason, **move
             )
             push.log.warning("refused", actor=push.actor, **refusal.as_json(), **move)
+
+
+def _clear_the_way(push: Push, updates: list[Update]) -> None:
+    """A push that was killed as it moved a branch would otherwise shut out every later one."""
+    names = ("HEAD", *(update.ref for update in updates))  # git locks HEAD too, for its reflog
+    locks = (os.path.join(push.layout.repo, f"{name}.lock") for name in names if ".." not in name)
+    if present := [lock for lock in locks if os.path.lexists(lock)]:
+        from gatekeeper.core.git_locks import clear_stale_locks
+
+        if removed := clear_stale_locks(push.layout.repo, present):
+            push.log.warning("stale-locks-removed", files=removed)
 
 
 def _leave_notes(push: Push, ruling: Ruling, *, cleared: bool) -> None:

@@ -12,7 +12,7 @@ from gatekeeper.core.text import from_git, to_git
 from gatekeeper.policy.names import FOR, HEADS, shell_word
 from gatekeeper.repo.clones import own_git
 from gatekeeper.sandbox.home import config_value, user_git_settings
-from gatekeeper.sandbox.untrusted import read_plain, remove_tree, write_plain
+from gatekeeper.sandbox.untrusted import DRAFT_PREFIX, read_plain, remove_tree, write_plain
 
 Settings = dict[str, str]
 
@@ -105,7 +105,7 @@ def ignore_patterns(paths: Iterable[str]) -> str:
     file = Path(user_git_settings().get("core.excludesfile", f"{config_home}/git/ignore")).expanduser()
     personal = from_git(file.read_bytes()).removeprefix("\ufeff") if os.path.isfile(file) else ""
     exact = ["/" + re.sub(r"([\\*?\[ ])", r"\\\1", path).replace("\n", "?") for path in paths]
-    return "\n".join([personal, *_LITTER, *_AGENT_LITTER, *exact, ""])
+    return "\n".join([personal, *_LITTER, *_AGENT_LITTER, f"{DRAFT_PREFIX}*", *exact, ""])
 
 
 def write_ignores(work: Path, patterns: str) -> None:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import os
 import subprocess
-import time
 from pathlib import Path
 
 from gatekeeper.core.errors import GitError
 from gatekeeper.core.git import isolated_environment
+from gatekeeper.core.git_locks import clear_stale_locks, find_locks
 from gatekeeper.core.text import from_git, to_git
 from gatekeeper.repo.shielded import ShieldedGit, broken_clone
 from gatekeeper.repo.snapshots import MERGE_FILES, Work, adopt_index, forget_operations
@@ -18,7 +18,6 @@ BRANCHES = "+refs/heads/*:refs/remotes/origin/*"
 TAGS = "+refs/tags/*:refs/tags/*"
 REBASE_FOLDERS = ("rebase-merge", "rebase-apply")
 _COPY_ATTEMPTS = 5
-_LOCK_SECONDS = 2
 _PLAIN_REFS = {"GIT_DEFAULT_REF_FORMAT": "files"}
 
 
@@ -67,7 +66,7 @@ def draft_clone(source: str, draft: Path, branch: str, name: str, commit: str) -
 
 def rewind(git: ShieldedGit, name: str, commit: str, work: Work) -> None:
     """Put the clone on branch `name` at `commit`. All that is not ignored goes: save it first."""
-    clear_stale_lock(git)
+    clear_locks(git)
     forget_operations(git, (*MERGE_FILES, *REBASE_FOLDERS, "sequencer"))
     adopt_index(git, work)
     git.run("checkout", "--quiet", "--force", "--no-recurse-submodules", "-B", name, commit, "--")
@@ -76,7 +75,6 @@ def rewind(git: ShieldedGit, name: str, commit: str, work: Work) -> None:
 
 def apply_change(git: ShieldedGit, base: str, commit: str, label: str) -> list[str]:
     """Stage the change from `base` to `commit` in a clean clone. Returns the paths left in conflict."""
-    clear_stale_lock(git)
     git.run("update-index", "-q", "--ignore-submodules", "--refresh")
     status, output, errors = git.attempt(
         "merge-recursive", base, "--", "HEAD", commit, env={f"GITHEAD_{commit}": label}
@@ -97,10 +95,7 @@ def unmerged(git: ShieldedGit) -> list[str]:
     return sorted({entry.partition("\t")[2] for entry in git.records("ls-files", "-z", "--unmerged")})
 
 
-def clear_stale_lock(git: ShieldedGit) -> None:
-    """A git that was killed with its agent leaves this behind. A living one holds it for moments."""
-    lock = git.git_dir / "index.lock"
-    deadline = time.monotonic() + _LOCK_SECONDS
-    while os.path.lexists(lock) and time.monotonic() < deadline:
-        time.sleep(0.05)
-    remove_tree(lock)
+def clear_locks(git: ShieldedGit) -> None:
+    """Those of a git that was killed in the clone, be it ours or an agent's."""
+    git_dir = str(git.git_dir)
+    clear_stale_locks(git_dir, [*find_locks(git_dir), os.path.join(git_dir, "index.lock")])

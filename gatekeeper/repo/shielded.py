@@ -44,6 +44,7 @@ ignoreSubmodules = all
 """
 # What git found out about the file system when it made the clone.
 _PROBED = re.compile(rb"(?im)^\s*((?:filemode|symlinks|ignorecase|precomposeunicode) = (?:true|false))\s*$")
+_USAGE_STATUS = 129  # the highest that git exits with; a sandbox reports a signal as 128 plus its number
 _DETOURS = ("commondir", "objects/info/alternates")
 
 
@@ -92,6 +93,8 @@ class ShieldedGit:
             done = confinement.run(["git", *args], variables, input=data, stdout=into)
         else:
             done = confinement.run(["git", *args], variables, input=data)
+        if not 0 <= done.returncode <= _USAGE_STATUS:  # callers must not take this for git's answer
+            raise GateError("clone-blocked", f"In {self.work}, git {args[0]} was killed.", "Try again.")
         return done.returncode, done.stdout or b"", from_git(done.stderr)
 
     def run(

@@ -5,7 +5,7 @@ from __future__ import annotations
 from gatekeeper.repo import clones
 from gatekeeper.review import clone_moves
 from gatekeeper.review.desk import Desk, Progress
-from gatekeeper.review.workspace import disarm_clone, reset_clone
+from gatekeeper.review.workspace import create_clone, disarm_clone, settled
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.tickets import Ticket
 
@@ -15,7 +15,7 @@ def follow_revision(gate: Gate, ticket: Ticket, warn: Progress) -> None:
     desk = Desk(gate, ticket, warn=warn)
     if desk.clone.exists():
         disarm_clone(gate, ticket)
-        with desk.lock(), desk.git() as git:
+        with desk.lock(), settled(desk) as git:
             clone_moves.follow(desk, git)
 
 
@@ -26,13 +26,15 @@ def lay_out_conflict(
 
     The resolution becomes a merge with `history`, or else a single commit on `onto`.
     """
-    reset_clone(gate, ticket, onto)
+    create_clone(gate, ticket)
     desk = Desk(gate, ticket)
-    with desk.lock(), desk.git() as git:
+    with desk.lock(), settled(desk) as git:
         git.fetch(gate.layout.repo, *filter(None, dict.fromkeys((base, work, history))))
-        conflicts = clones.apply_change(git, base, work, ticket.name)
-        if history:
-            clones.note_merge(git, history, f"Bring {ticket.name} up to date")
+        with clone_moves.resetting(desk, git, onto):
+            clone_moves.update_submodules(desk, git)
+            conflicts = clones.apply_change(git, base, work, ticket.name)
+            if history:
+                clones.note_merge(git, history, f"Bring {ticket.name} up to date")
     return conflicts
 
 

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from gatekeeper.core.errors import GateError
 from gatekeeper.core.text import one_line
 from gatekeeper.repo import clones
@@ -9,24 +12,33 @@ from gatekeeper.repo.shielded import ShieldedGit
 from gatekeeper.repo.snapshots import advance
 from gatekeeper.review import clone_saving
 from gatekeeper.review.clone_setup import place_submodules
+from gatekeeper.review.clone_undo import undoable
 from gatekeeper.review.desk import Desk
 from gatekeeper.store.revisions import list_revisions, newest_revision
 from gatekeeper.store.tickets import set_started_from
 
 
 def reset(desk: Desk, git: ShieldedGit, commit: str) -> list[str]:
+    with resetting(desk, git, commit) as saved:
+        return saved
+
+
+@contextmanager
+def resetting(desk: Desk, git: ShieldedGit, commit: str) -> Iterator[list[str]]:
+    """Yields the refs that hold the clone's own work. The reset and the block happen together or not at all."""
     gate, ticket = desk.gate, desk.ticket
     target = _fetch(desk, git, commit)
     work = desk.survey(git)
     clone_saving.refuse_unsavable(desk, git, work)
     saved = clone_saving.save_aside(desk, git, work, f"before it was moved to {target[:12]}")
-    clones.rewind(git, ticket.name, target, work)
-    if newest := newest_revision(gate, ticket.id):
-        desk.note(followed=newest.number)
-    elif base := gate.git.merge_base(target, gate.tip(ticket.branch)):
-        set_started_from(gate, ticket, base)
+    with undoable(desk, git, work):
+        clones.rewind(git, ticket.name, target, work)
+        if newest := newest_revision(gate, ticket.id):
+            desk.note(followed=newest.number)
+        elif base := gate.git.merge_base(target, gate.tip(ticket.branch)):
+            set_started_from(gate, ticket, base)
+        yield saved
     gate.log.info("clone.reset", ticket=ticket.name, commit=target, saved=saved)
-    return saved
 
 
 def follow(desk: Desk, git: ShieldedGit) -> list[str]:
@@ -44,9 +56,9 @@ def follow(desk: Desk, git: ShieldedGit) -> list[str]:
         reset(desk, git, newest.sha)
         desk.progress(f"Moved {name}'s clone to revision {newest.number}")
         return []
-    saved = reset(desk, git, newest.sha)
-    own = gate.git.text("rev-parse", saved[0])
-    conflicts = clones.apply_change(git, _fork_point(desk, own), own, "this clone's own work")
+    with resetting(desk, git, newest.sha) as saved:
+        own = gate.git.text("rev-parse", saved[0])
+        conflicts = clones.apply_change(git, _fork_point(desk, own), own, "this clone's own work")
     outcome = f"It conflicts in {one_line(', '.join(conflicts[:10]))}, and" if conflicts else "It"
     desk.warn(
         f"Revision {newest.number} of {name} came from elsewhere, so the clone's own work was put on top "
@@ -92,12 +104,14 @@ def merge(desk: Desk, git: ShieldedGit, commit: str, base: str | None) -> list[s
         reason = f"{ticket.name}'s clone shares no history with {target[:12]}."
         raise GateError("unrelated-history", reason, f"gatekeeper shell {ticket.name}")
     advance(git, work, own)
-    clone_saving.save_aside(desk, git, desk.survey(git), f"before {target[:12]} was merged in")
+    work = desk.survey(git)
+    clone_saving.save_aside(desk, git, work, f"before {target[:12]} was merged in")
     git.fetch(gate.layout.repo, base)
     label = ticket.branch if target == gate.tip(ticket.branch) else target[:12]
-    conflicts = clones.apply_change(git, base, target, label)
     message = f"Merge {label} into {ticket.name}"
-    clones.note_merge(git, target, message)
+    with undoable(desk, git, work):
+        conflicts = clones.apply_change(git, base, target, label)
+        clones.note_merge(git, target, message)
     if not conflicts:
         merged = desk.survey(git)
         advance(git, merged, clone_saving.import_work(desk, git, merged, message))

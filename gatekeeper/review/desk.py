@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import TypedDict
 
 from gatekeeper.core.errors import GateError
 from gatekeeper.repo.clone_settings import Settings, configure, ignore_patterns, ticket_settings
@@ -19,6 +20,17 @@ from gatekeeper.store.tickets import Ticket
 Progress = Callable[[str], None]
 
 
+class Before(TypedDict):
+    """A clone as it was before a move."""
+
+    files: str  # a commit in the clone, with everything that was not committed too
+    head: str | None
+    merging: list[str]
+    reflog_length: int
+    followed: int
+    started_from: str | None
+
+
 @dataclass
 class Notes:
     followed: int = 0  # the newest revision that the clone has taken into account
@@ -28,6 +40,7 @@ class Notes:
     setup_output: list[str] = field(default_factory=list)
     copied: dict[str, str] = field(default_factory=dict)  # each path, with the state of its source
     submodules: dict[str, Settings] = field(default_factory=dict)  # each one's path, with its settings
+    before_move: Before | None = None  # set for as long as the clone is half moved
 
 
 class Desk:

@@ -15,6 +15,7 @@ from gatekeeper.repo.snapshots import advance
 from gatekeeper.repo.source import source_checkout
 from gatekeeper.repo.stand_in import refresh_stand_in, stand_in_config
 from gatekeeper.review import clone_moves, clone_saving, clone_setup
+from gatekeeper.review.clone_undo import undo_unfinished_move
 from gatekeeper.review.desk import Desk, Progress
 from gatekeeper.sandbox.confinement import Confinement
 from gatekeeper.sandbox.registry import Registry
@@ -42,7 +43,7 @@ def prepare_clone(
     desk = Desk(gate, ticket, progress, warn)
     with desk.lock():
         _create(desk)
-        with _settled(desk) as git:
+        with settled(desk) as git:
             git.fetch(gate.layout.repo, clones.BRANCHES, clones.TAGS)
             refresh_stand_in(desk.stand_in, git, ticket.branch)
             clone_moves.follow(desk, git)
@@ -104,7 +105,7 @@ def snapshot(gate: Gate, ticket: Ticket, ref: str, message: str, *, commit: bool
     revision is refused, and the clone's branch advances to the result.
     """
     desk = Desk(gate, ticket)
-    with desk.lock(), _settled(desk) as git:
+    with desk.lock(), settled(desk, submitting=commit) as git:
         if commit:
             clone_moves.follow_before_submitting(desk, git)
         work = desk.survey(git)
@@ -124,7 +125,7 @@ def reset_clone(gate: Gate, ticket: Ticket, commit: str) -> list[str]:
     desk = Desk(gate, ticket)
     with desk.lock():
         _create(desk)
-        with _settled(desk) as git:
+        with settled(desk) as git:
             saved = clone_moves.reset(desk, git, commit)
             clone_moves.update_submodules(desk, git)
     return saved
@@ -139,7 +140,7 @@ def merge_into_clone(gate: Gate, ticket: Ticket, commit: str, base: str | None =
     desk = Desk(gate, ticket)
     with desk.lock():
         _create(desk)
-        with _settled(desk) as git:
+        with settled(desk) as git:
             clone_moves.follow(desk, git)
             conflicts = clone_moves.merge(desk, git, commit, base)
             clone_moves.update_submodules(desk, git)
@@ -171,7 +172,7 @@ def remove_clone(gate: Gate, ticket: Ticket) -> list[str]:
         doomed = desk.folder / "removed"
         remove_tree(doomed)
         if desk.clone.exists():
-            with _settled(desk) as git:
+            with settled(desk) as git:
                 work = desk.survey(git)
                 clone_saving.refuse_unsavable(desk, git, work)
                 clone_saving.refuse_added_submodules(desk, work)
@@ -218,10 +219,13 @@ def _create(desk: Desk) -> None:
 
 
 @contextmanager
-def _settled(desk: Desk) -> Iterator[ShieldedGit]:
+def settled(desk: Desk, *, submitting: bool = False) -> Iterator[ShieldedGit]:
     """Git on the clone, after undoing what the last program in it may have left."""
     if desk.notes.exposed:
         desk.configure()
     with desk.git() as git:
+        clones.clear_locks(git)
+        if (undone := undo_unfinished_move(desk, git)) and submitting:
+            raise undone  # the user must not take what is submitted for what they last saw
         clone_setup.settle_setup(desk, git)
         yield git

@@ -9,6 +9,8 @@ import sys
 import tempfile
 from pathlib import Path, PurePath
 
+DRAFT_PREFIX = ".gatekeeper-draft-"  # of the file that a killed `write_plain` leaves behind
+
 
 def read_plain(root: Path, name: str | PurePath, limit: int = 10_000_000) -> bytes | None:
     """A regular file's bytes. None if it is missing, is anything else, or lies behind a link."""
@@ -29,7 +31,7 @@ def write_plain(root: Path, name: str | PurePath, data: bytes, mode: int = 0o644
     path.parent.mkdir(parents=True, exist_ok=True)
     if path.is_dir():
         remove_tree(path)
-    handle, draft = tempfile.mkstemp(dir=path.parent, prefix=".gatekeeper-")
+    handle, draft = tempfile.mkstemp(dir=path.parent, prefix=DRAFT_PREFIX)
     with open(handle, "wb") as file:
         file.write(data)
     os.chmod(draft, mode)

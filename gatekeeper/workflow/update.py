@@ -153,17 +153,16 @@ class _Updater:
             refresh_base=True,
             rebases=old,
         )
-        if not submission.created:
-            return Update(CURRENT, self.onto_name, self.notes)
-        if all(other.state == "merged" for other in self.lower):  # else the change itself may differ
+        # With a ticket underneath that has not landed, the change itself may differ.
+        if submission.created and all(other.state == "merged" for other in self.lower):
             carry_agent_review(gate, old, submission.revision)
         self.notes += submission.notes
-        try:
+        try:  # with no new revision too: an earlier update may have been killed just here
             clone_conflicts.follow_revision(gate, ticket, self.notes.append)
         except GateError as error:  # the revision is made, and must still be reported and checked
             gate.log.failure("clone-not-updated", error, ticket=ticket.name)
             self.notes.append(f"Its clone was left as it is. {error.message} Next: {error.next_step}")
-        return Update(UPDATED, self.onto_name, self.notes)
+        return Update(UPDATED if submission.created else CURRENT, self.onto_name, self.notes)
 
     def _conflict(self, revision: Revision, stack: Stack, expected: list[str]) -> Update:
         gate, ticket, work, base = self.gate, self.ticket, revision.sha, stack.base

@@ -1,0 +1,233 @@
+"""What gets killed. Each scenario sets a scene, names a command, and then does what its user would do next."""
+
+# ruff: noqa: RUF012
+
+import shutil
+
+from gatekeeper.review.tickets import open_ticket
+from tests.support.world import LINES, SEED
+
+PROJECT = {
+    **SEED,
+    ".gitignore": "/built/\n",
+    "check.sh": "mkdir -p built && echo ok > built/checked && echo passed\n",
+    "setup.sh": "mkdir -p tools && echo tool > tools/tool\n",
+}
+OURS = LINES.replace("line 2\n", "ours\n")
+THEIRS = LINES.replace("line 29\n", "theirs\n")
+BOTH = OURS.replace("line 29\n", "theirs\n")
+
+
+def land(world, name):
+    """Only the flag that a kill explains is accepted."""
+    flags = [flag["code"] for flag in world.json("ticket", "show", name)["revisions"][-1]["flags"]]
+    world.approve(name, *(["--accept=run-failed"] if "run-failed" in flags else []))
+    world.cli("merge", name)
+
+
+def add_check(world):
+    world.configure(checks__tests__run="sh check.sh")
+
+
+def clone_of(world, name="T-1"):
+    return world.root / "auth.clones" / name
+
+
+class Scenario:
+    command = ()
+    work = {}  # what the user has written when the command starts
+
+    def prepare(self, world):
+        raise NotImplementedError
+
+    def written(self, steps):
+        """What must not be lost, given the steps that were taken before the end."""
+        return self.work
+
+    def is_installed(self):
+        return True
+
+    def carry_on(self, world, steps):
+        """Finish the job, and return the files that main must then differ in."""
+        raise NotImplementedError
+
+
+class Install(Scenario):
+    command = ("gatekeeper", "install", "../auth.git")
+
+    def prepare(self, world):
+        shutil.rmtree(world.gate)
+        world.git("remote", "remove", "gate")
+
+    def is_installed(self):
+        return False
+
+    def carry_on(self, world, steps):
+        world.cli(*self.command[1:])
+        world.ticket({"a.txt": "a\n"})
+        world.refused("not-approved", "HEAD:main")
+        land(world, "T-1")
+        return {"a.txt": "a\n"}
+
+
+class Run(Scenario):
+    """The agent is `sh`, so the prompt is its script. It commits one file and leaves two more."""
+
+    script = (
+        "echo one > one.txt; git add one.txt; git commit -qm One; "
+        "echo two > two.txt; echo three > three.txt; echo Done"
+    )
+    command = ("gatekeeper", "run-agent", "T-1", script)
+
+    def prepare(self, world):
+        world.write({"private.env": "private\n"})
+        add_check(world)
+        world.configure(agents__sh__command=["sh"], runner__agent="sh")
+        world.configure(runner__setup="sh setup.sh", runner__copy=["private.env"])
+        with world.open() as gate:
+            open_ticket(gate, "Count")
+
+    def written(self, steps):
+        done = [step.file for step in steps if (step.role, step.action) == ("agent", "write")]
+        # A write is known to be complete once the agent has gone on to its next one.
+        names = [file.rpartition("/")[2] for file in done[:-1] if file.endswith(".txt")]
+        return {name: name.replace(".txt", "\n") for name in names}
+
+    def carry_on(self, world, steps):
+        files = {f"{word}.txt": f"{word}\n" for word in ("one", "two", "three", "four")}
+        rest = [f"echo {files[name].strip()} > {name}" for name in files if name not in self.written(steps)]
+        world.cli("run-agent", "T-1", " && ".join([*rest, "git add four.txt", "git commit -qm Four"]))
+        land(world, "T-1")
+        return files
+
+
+class Submit(Scenario):
+    command = ("gatekeeper", "submit", "T-1")
+    work = {"committed.txt": "committed\n", "new/untracked.txt": "untracked\n", "lines.txt": OURS}
+
+    def prepare(self, world):
+        world.cli("ticket", "new", "By hand")
+        world.commit({"committed.txt": "committed\n"}, cwd=clone_of(world))
+        world.write(self.work, cwd=clone_of(world))
+
+    def carry_on(self, world, steps):
+        assert len(world.json(*self.command[1:])["revisions"]) == 1
+        land(world, "T-1")
+        return self.work
+
+
+class Check(Scenario):
+    command = ("gatekeeper", "check", "T-1")
+    work = {"a.txt": "a\n"}
+
+    def prepare(self, world):
+        add_check(world)
+        world.configure(runner__setup="sh setup.sh")
+        world.ticket(self.work)
+
+    def carry_on(self, world, steps):
+        world.cli(*self.command[1:])
+        land(world, "T-1")
+        return self.work
+
+
+class Merge(Scenario):
+    command = ("gatekeeper", "merge", "T-1", "T-2")
+    work = {"a.txt": "a\n", "b.txt": "b\n"}
+
+    def prepare(self, world):
+        for name, content in self.work.items():
+            world.approve(world.ticket({name: content}, f"Add {name}"))
+
+    def carry_on(self, world, steps):
+        world.cli(*self.command[1:])
+        return self.work
+
+
+class LandByPush(Scenario):
+    command = ("git", "push", "gate", "HEAD:main")
+    work = {"a.txt": "a\n"}
+
+    def prepare(self, world):
+        world.approve(world.ticket(self.work))
+
+    def carry_on(self, world, steps):
+        world.accepted("HEAD:main")
+        return self.work
+
+
+class SubmitByPush(Scenario):
+    command = ("git", "push", "gate", "HEAD:refs/for/main")
+    work = {"a.txt": "a\n"}
+
+    def prepare(self, world):
+        world.commit(self.work)
+
+    def carry_on(self, world, steps):
+        world.accepted("HEAD:refs/for/main")
+        land(world, "T-1")
+        return self.work
+
+
+class Update(Scenario):
+    """main has moved, and the clone holds more than the ticket's revision."""
+
+    command = ("gatekeeper", "ticket", "update", "T-1")
+    work = {"lines.txt": OURS, "draft.txt": "draft\n", "README.md": "# Edited\n"}
+    theirs = THEIRS
+
+    def prepare(self, world):
+        world.cli("ticket", "new", "Ours")
+        world.write({"lines.txt": OURS}, cwd=clone_of(world))
+        world.cli("submit", "T-1")
+        world.write(self.work, cwd=clone_of(world))
+        world.land({"lines.txt": self.theirs, "theirs.txt": "theirs\n"})
+
+    def carry_on(self, world, steps):
+        self.update_again(world)
+        world.cli("submit", "T-1")
+        land(world, "T-1")
+        return {**self.work, "lines.txt": BOTH, "theirs.txt": "theirs\n"}
+
+    def update_again(self, world):
+        world.cli(*self.command[1:])
+
+
+class UpdateWithConflict(Update):
+    theirs = THEIRS.replace("line 2\n", "not ours\n")
+
+    def update_again(self, world):
+        world.fails("conflict", *self.command[1:])
+        marked = (clone_of(world) / "lines.txt").read_text()
+        assert marked.count("<<<<<<<") == 1 and {"ours", "not ours"} <= {*marked.split("\n")}, marked
+        world.write({"lines.txt": BOTH}, cwd=clone_of(world))
+
+
+class Configure(Scenario):
+    """This key is also written to git's own settings."""
+
+    command = ("gatekeeper", "config", "set", "limits.pack_size", "12345678")
+    work = {"a.txt": "a\n"}
+
+    def prepare(self, world):
+        world.ticket(self.work)
+
+    def carry_on(self, world, steps):
+        world.cli(*self.command[1:])
+        assert world.gate_git("config", "receive.maxInputSize") == self.command[-1]
+        land(world, "T-1")
+        return self.work
+
+
+SCENARIOS = {
+    "install": Install(),
+    "run": Run(),
+    "submit": Submit(),
+    "check": Check(),
+    "merge": Merge(),
+    "land-by-push": LandByPush(),
+    "submit-by-push": SubmitByPush(),
+    "update": Update(),
+    "update-conflict": UpdateWithConflict(),
+    "configure": Configure(),
+}
