@@ -69,6 +69,8 @@ def standing_lines(view: dict[str, Any]) -> Lines:
         yield [("landed", "magenta"), f" on {view['branch']} as {landing['commit'][:12]} ({landing['how']})"]
     for blocker in view["blockers"]:
         yield [("needs ", "yellow"), (f"[{blocker['code']}] ", "bold"), blocker["message"]]
+    if view["published_on"]:
+        yield [("published", "magenta"), f" upstream on {view['published_on']}"]
     if handover := view["handover"]:
         yield [("stopped ", "yellow"), (f"[{handover['code']}] ", "bold"), handover["message"]]
     if view["ready"]:

@@ -21,6 +21,7 @@ from gatekeeper.store.landings import landing_of
 from gatekeeper.store.reviews import list_reviews, list_waivers
 from gatekeeper.store.revisions import Revision, list_flags, list_revisions
 from gatekeeper.store.tickets import Ticket, get_ticket
+from gatekeeper.store.upstream import list_proposals
 
 UNMET = ("failed", "timed-out", "could-not-run")
 _COLOR_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
@@ -61,6 +62,7 @@ def ticket_view(gate: Gate, ticket: Ticket) -> dict[str, Any]:
         "checks": check_results(gate, ticket, readiness),
         "agent_review": opinion and agent_review_view(opinion),
         "handover": handover_of(gate, revisions[-1]) if at_fault else None,
+        "published_on": published_on(gate, readiness),
         "waivers": list_waivers(gate, ticket.id),
         "approvers": list(landing.approvers if landing else readiness.approvers),
         "candidate_tree": candidate.tree if candidate and candidate.clean else None,
@@ -134,9 +136,17 @@ def landing_command(gate: Gate, ticket: Ticket, readiness: Readiness) -> str | N
     """If only checks that the command itself runs are left."""
     if not readiness.codes <= {"check-missing", "follows-upstream"}:
         return None
-    return (
-        f"gatekeeper {'upstream publish' if gate.config.rules().follows_upstream else 'merge'} {ticket.name}"
-    )
+    if gate.config.upstream.mode != "pr":
+        return f"gatekeeper merge {ticket.name}"
+    return "gatekeeper upstream " + ("pull" if published_on(gate, readiness) else f"publish {ticket.name}")
+
+
+def published_on(gate: Gate, readiness: Readiness) -> str | None:
+    """The upstream branch on which the newest revision waits for its pull request."""
+    if readiness.revision is None:
+        return None
+    proposals = list_proposals(gate, readiness.revision.ticket)
+    return proposals[0].head if proposals and proposals[0].revision == readiness.revision.id else None
 
 
 def next_command(gate: Gate, ticket: Ticket, readiness: Readiness) -> str:

@@ -10,7 +10,7 @@ from gatekeeper.policy.refusal import Refusal
 from gatekeeper.policy.standing import REQUEST_CHANGES, standing
 from gatekeeper.review.checks.results import is_flaky
 from gatekeeper.review.readiness import Readiness
-from gatekeeper.review.views import UNMET, has_unanswered_request, landing_command
+from gatekeeper.review.views import UNMET, has_unanswered_request, landing_command, published_on
 from gatekeeper.runner.activity import Activity
 from gatekeeper.store.agent_reviews import FAILED, agent_review_of, handover_of
 from gatekeeper.store.board import last_results
@@ -177,6 +177,9 @@ def _agent_opinion(gate: Gate, revision: Revision) -> tuple[str, str]:
 
 def _landing(gate: Gate, ticket: Ticket, readiness: Readiness, remarks: list[str]) -> Place:
     if command := landing_command(gate, ticket, readiness):
+        if command == "gatekeeper upstream pull":
+            message = f"Published on {published_on(gate, readiness)}, and waiting to land upstream."
+            return Place(IN_REVIEW, "published", message, command)
         approved = (
             f"Approved by {', '.join(readiness.approvers)}." if readiness.approvers else "Needs no approval."
         )

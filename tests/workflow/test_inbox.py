@@ -4,6 +4,7 @@ from gatekeeper.core import git
 from gatekeeper.review.tickets import open_ticket
 from gatekeeper.workflow import inbox
 from tests.benchmarks.big_gate import fill
+from tests.support.forge import Forge
 from tests.support.workflow import add_agent, add_check, approved, inbox_entry, wait_until, with_line
 
 
@@ -124,3 +125,21 @@ def test_a_failure_does_not_vanish_when_the_branch_moves(world):
     world.commit({"broken": None, "fixed": "x"})
     world.submit(name)
     assert inbox_entry(world, name)["code"] == "ready-for-review"
+
+
+def test_a_published_ticket_waits_for_upstream_until_it_has_a_newer_revision(world):
+    Forge(world, "pr")
+    name = approved(world, {"a.txt": "a"})
+    world.cli("upstream", "publish", name)
+    entry = inbox_entry(world, name)
+    assert (entry["section"], entry["code"], entry["next"]) == (
+        "in_review",
+        "published",
+        "gatekeeper upstream pull",
+    )
+    assert "published upstream on gatekeeper/T-1" in world.cli("ticket", "show", name).out
+
+    world.commit({"a.txt": "b"})
+    world.submit(name)
+    world.approve(name)
+    assert inbox_entry(world, name)["next"] == "gatekeeper upstream publish T-1"
