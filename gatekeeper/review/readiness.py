@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cache
 
 from gatekeeper.core.evidence import active_run, load_evidence
 from gatekeeper.core.history import History
@@ -28,11 +29,21 @@ class Readiness:
         return {blocker.code for blocker in self.blockers}
 
 
-def assess(gate: Gate, ticket: Ticket, how: str = SQUASH, history: History | None = None) -> Readiness:
-    """For an open ticket. Pass one `history` when assessing many, then call `save_replays` once."""
-    rules, name = gate.config.rules(), ticket.name
+class Moment:
+    """The rules, the tips and git's answers, each read once however many tickets are assessed."""
+
+    def __init__(self, gate: Gate) -> None:
+        self.history = History(gate.git, gate.db.conn)
+        self.rules = cache(lambda: gate.config.rules())
+        self.read_ref = cache(gate.git.read_ref)
+
+
+def assess(gate: Gate, ticket: Ticket, how: str = SQUASH, shared: Moment | None = None) -> Readiness:
+    """For an open ticket. Share one moment when assessing many, then call `save_replays` once."""
+    moment = shared or Moment(gate)
+    rules, name = moment.rules(), ticket.name
     revision = newest_revision(gate, ticket.id)
-    tip = gate.git.read_ref(HEADS + ticket.branch)
+    tip = moment.read_ref(HEADS + ticket.branch)
     if tip is None or ticket.branch not in rules.protected:
         reason = f"{name} is for {ticket.branch}, which is not a protected branch of this gate any more."
         return Readiness([Refusal("no-branch", reason, "gatekeeper doctor", ticket.id)], revision=revision)
@@ -50,10 +61,9 @@ def assess(gate: Gate, ticket: Ticket, how: str = SQUASH, history: History | Non
                 f"gatekeeper run-agent {name}",
             )
         return Readiness([Refusal(*waiting, ticket.id)])
-    asked = history or History(gate.git, gate.db.conn)
-    evidence = load_evidence(asked, rules, revision.id, tip=tip, how=how)
-    if history is None:
-        save_replays(gate, asked)
+    evidence = load_evidence(moment.history, rules, revision.id, tip=tip, how=how)
+    if shared is None:
+        save_replays(gate, moment.history)
     approvers = tuple(approval.subject for approval in counting_approvals(evidence, rules))
     return Readiness(judge(evidence, rules), approvers, revision, evidence)
 

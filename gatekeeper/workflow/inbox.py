@@ -5,9 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from gatekeeper.core.errors import GateError
-from gatekeeper.core.history import History
 from gatekeeper.install.health import quick_problems
-from gatekeeper.review.readiness import Readiness, assess
+from gatekeeper.review.readiness import Moment, Readiness, assess
 from gatekeeper.review.views import ticket_summary
 from gatekeeper.runner.activity import Activity, ticket_activity
 from gatekeeper.runner.recovery import recover_runs
@@ -34,12 +33,12 @@ def inbox(gate: Gate, *, everything: bool = False, landed: int = MOST_LANDED) ->
     landings = recent_landings(gate, landed)
     activities = ticket_activity(gate, [*started, *(landing["ticket"] for landing in landings)])
     sections: dict[str, list[dict[str, Any]]] = {name: [] for name in SECTIONS}
-    history, running = History(gate.git, gate.db.conn), running_attempts(gate)
+    moment, running = Moment(gate), running_attempts(gate)
     for number in sorted(started):
         checking = [attempt.name for attempt in running if attempt.ticket == number]
-        section, entry = _started(gate, get_ticket(gate, number), activities.get(number), checking, history)
+        section, entry = _started(gate, get_ticket(gate, number), activities.get(number), checking, moment)
         sections[section].append(entry)
-    save_replays(gate, history)
+    save_replays(gate, moment.history)
     sections[NEEDS_YOU].sort(key=lambda entry: URGENCY.get(entry["code"], 1))
     for ticket in (get_ticket(gate, number) for number in sorted(waiting)):
         sections[NOT_STARTED].append(_entry(ticket, unstarted(gate, ticket)))
@@ -61,10 +60,10 @@ def health(gate: Gate) -> list[dict[str, str]]:
 
 
 def _started(
-    gate: Gate, ticket: Ticket, activity: Activity | None, checking: list[str], history: History
+    gate: Gate, ticket: Ticket, activity: Activity | None, checking: list[str], moment: Moment
 ) -> tuple[str, dict[str, Any]]:
     try:
-        readiness = assess(gate, ticket, history=history)
+        readiness = assess(gate, ticket, shared=moment)
         place = place_of(gate, ticket, readiness, activity, checking)
     except GateError as error:  # one broken ticket must not hide the others
         readiness, place = Readiness([]), Place(NEEDS_YOU, error.code, error.message, error.next_step)
