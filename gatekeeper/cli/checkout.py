@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from gatekeeper.cli import output
 from gatekeeper.cli.locate import checkout_git, remote_for
 from gatekeeper.core.text import from_git
-from gatekeeper.policy.names import shell_word, ticket_name
+from gatekeeper.policy.names import HEADS, shell_word, ticket_name
 
 if TYPE_CHECKING:
     from gatekeeper.store.gate import Gate
@@ -31,4 +31,26 @@ def fetch_revision(gate: Gate, revision: Revision) -> str | None:
 
 
 def pull_command(gate: Gate, branch: str) -> str:
-    return f"git pull {shell_word(remote_for(gate.layout.repo) or gate.layout.repo)} {shell_word(branch)}"
+    """How to bring this checkout's copy of the branch in step. A plain pull fails once the two have parted."""
+    name = remote_for(gate.layout.repo)
+    remote, local = shell_word(name or gate.layout.repo), shell_word(branch)
+    line = checkout_git("rev-list", "--first-parent", "-200", HEADS + branch, "--").stdout if name else b""
+    commits, tip = line.decode().split(), gate.tip(branch)
+    if not commits:
+        return f"git pull {remote} {local}"
+    current = from_git(checkout_git("symbolic-ref", "--quiet", "HEAD").stdout).strip()
+    switch = f"git switch {local} && " if current not in ("", HEADS + branch) else ""
+    if gate.git.commit_of(commits[0]) and gate.git.is_ancestor(commits[0], tip):
+        return f"{switch}git pull {remote} {local}"
+    landed = next((commit for commit in commits if _has_landed(gate, commit, branch)), None)
+    if landed and not gate.git.is_ancestor(landed, tip):  # as a squash, so its own commits can go
+        return f"git fetch {remote} {local} && git rebase --onto FETCH_HEAD {landed[:12]} {local}"
+    return f"{switch}git pull --no-rebase {remote} {local}"
+
+
+def _has_landed(gate: Gate, commit: str, branch: str) -> bool:
+    from gatekeeper.store.revisions import revisions_of_commit
+    from gatekeeper.store.tickets import get_ticket
+
+    tickets = (get_ticket(gate, revision.ticket) for revision in revisions_of_commit(gate, commit))
+    return any((ticket.state, ticket.branch) == ("merged", branch) for ticket in tickets)

@@ -17,7 +17,7 @@ def locate_gate(given: str | None) -> Path:
     """`--gate`, else $GATEKEEPER_GATE, else the gate of the current checkout, clone or gate."""
     if named := given or os.environ.get("GATEKEEPER_GATE"):
         return _require_gate(Path(named).expanduser(), "--gate" if given else "$GATEKEEPER_GATE")
-    here = Path.cwd()
+    here = current_folder()
     for folder in (here, *here.parents):
         if is_gate(folder):
             return folder
@@ -31,6 +31,14 @@ def locate_gate(given: str | None) -> Path:
             return path
     reason = "There is no gate here. Run this in a checkout that has one, or pass --gate PATH."
     raise GateError("no-gate", reason, "gatekeeper install")
+
+
+def current_folder() -> Path:
+    try:
+        return Path.cwd()
+    except FileNotFoundError as error:
+        reason = "The current folder has been deleted, so there is no gate to find from it."
+        raise GateError("no-gate", reason, "Change to your checkout, then run this again.") from error
 
 
 def is_gate(path: Path) -> bool:
@@ -50,7 +58,10 @@ def gate_of_clone(folder: Path) -> Path | None:
 
 def remote_for(gate: str) -> str | None:
     """The name under which the user's current checkout knows this gate. None in an agent's clone."""
-    here = Path.cwd()
+    try:
+        here = Path.cwd()
+    except FileNotFoundError:  # a folder that was deleted is no checkout
+        return None
     if any(gate_of_clone(folder) or is_gate(folder) for folder in (here, *here.parents)):
         return None
     names = [name for name, url in checkout_remotes().items() if os.path.realpath(_remote_path(url)) == gate]
@@ -86,8 +97,10 @@ def _require_gate(path: Path, source: str) -> Path:
     if str(path).startswith(("http:", "https:")):
         reason = f"{source} is a server. Commands run on the gate's own machine."
         raise GateError("no-gate", reason, "Use git push and the workbench in your browser.")
+    reason = f"{path} (from {source}) is not an installed gate."
+    if (path / ".git").exists():
+        raise GateError("no-gate", f"{reason} It is a checkout.", f"git -C {shell_word(str(path))} remote -v")
     if path.exists():
-        reason = f"{path} (from {source}) is not an installed gate."
         raise GateError("no-gate", reason, f"gatekeeper install {shell_word(str(path))}")
     reason = f"{path} (from {source}) does not exist."
     raise GateError("no-gate", reason, "If the gate was moved, run: gatekeeper install NEW_PATH")

@@ -71,6 +71,8 @@ def cli(context: click.Context, gate: str | None) -> None:
       gatekeeper review T-1                    read the change
       gatekeeper review T-1 --approve --merge  land it
     """
+    if gate == "":  # most likely an unset shell variable, which must not select some other gate
+        raise click.BadParameter("it is empty", param_hint="--gate")
     context.ensure_object(Invocation).gate_option = gate
 
 

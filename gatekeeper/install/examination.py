@@ -15,11 +15,12 @@ from gatekeeper.install.history import head_branch
 from gatekeeper.install.hooks import HOOKS, hook_state, recorded_programs, running_programs
 from gatekeeper.install.moves import moved_problems
 from gatekeeper.install.probe import prove_refusal
-from gatekeeper.install.problem import Problem, fix_command, install_command, some
+from gatekeeper.install.problem import Problem, fix_command, gate_command, install_command, some
 from gatekeeper.install.settings import ESSENTIAL, read_settings, wanted_settings, wrong_settings
 from gatekeeper.install.target import INSTALLED_AT
 from gatekeeper.install.topic import Topic, examine
-from gatekeeper.policy.names import HEADS, shell_word
+from gatekeeper.policy.names import HEADS
+from gatekeeper.policy.refs import start_command
 from gatekeeper.store.installs import integrity_faults, read_meta
 
 
@@ -52,11 +53,13 @@ class Examination:
         causes = [problem for other in self.topics for problem in other.problems]
         if self.has("git-config"):
             raise GateError("probe-failed", "No test push could be made.", causes[0].next_step)
-        existing = [branch for branch in self.protected if self.git.commit_of(HEADS + branch)]
-        branch = next(iter([*existing, *self.protected]), None) or head_branch(self.git) or "main"
+        branch = next(iter([*self._existing(), *self.protected]), None) or head_branch(self.git) or "main"
         topic.summary = f"A real, unreviewed push to {branch} was refused."
         if problem := prove_refusal(self.layout, branch):
             topic.problems.append(problem._replace(next_step=causes[0].next_step) if causes else problem)
+
+    def _existing(self) -> list[str]:
+        return [branch for branch in self.protected if self.git.commit_of(HEADS + branch)]
 
     def _rules(self, topic: Topic) -> None:
         self.config = parse_config(read_source(self.layout))
@@ -106,13 +109,15 @@ class Examination:
     def _refs(self, topic: Topic) -> None:
         topic.summary = "No symbolic, replace or look-alike refs, grafts or worktrees."
         topic.problems = [hazard.problem for hazard in find_hazards(self.layout, self.protected)]
-        for branch in self.protected:
-            if self.git.commit_of(HEADS + branch):
-                continue
-            push = f"git push {shell_word(self.layout.repo)} {shell_word(branch)}"
+        existing = self._existing()
+        for branch in (branch for branch in self.protected if branch not in existing):
+            push = start_command(self.layout.repo, branch, existing)
             if self.meta.get(AWAIT_SEED) == branch:
                 topic.warnings.append(Problem("awaiting-seed", f"{branch} awaits its first push.", push))
-            else:
+            elif existing or not self.meta or AWAIT_SEED in self.meta:
                 topic.warnings.append(
                     Problem("no-branch", f"The protected branch {branch} is missing.", push)
                 )
+            else:
+                message = f"The protected branch {branch} is missing, so the gate guards nothing."
+                topic.problems.append(Problem("no-branch", message, gate_command(self.layout, "config edit")))

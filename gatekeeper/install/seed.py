@@ -133,7 +133,9 @@ def _view_of(source: Source, refs: dict[str, str]) -> Iterator[str]:
 
 def _is_reserved(ref: str, branch: str) -> bool:
     name = ref.split("/", 2)[2]
-    return ref != HEADS + branch and bool(look_alike(name, (branch,)) or parse_id(name, "T", bare=False))
+    return ref != HEADS + branch and bool(
+        look_alike(name, (branch,), tag=ref.startswith(TAGS)) or parse_id(name, "T", bare=False)
+    )
 
 
 def _folders(ref: str) -> list[str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from dataclasses import dataclass
+from pathlib import Path
 
 from gatekeeper.core.errors import GateError
 from gatekeeper.core.git import Git
@@ -99,6 +100,9 @@ def _seeded_gate(layout: Layout) -> Target | None:
 
 def _new(layout: Layout) -> Target:
     if not os.path.lexists(layout.repo):
+        parent = next(folder for folder in Path(layout.repo).parents if os.path.lexists(folder))
+        if not (parent.is_dir() and os.access(parent, os.W_OK | os.X_OK)):
+            raise _unusable(layout.repo, f"is under {parent}, where you cannot make a folder")
         return Target("new")
     if not os.path.isdir(layout.repo):
         raise _unusable(layout.repo, "is a file")

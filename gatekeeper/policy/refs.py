@@ -45,7 +45,7 @@ def classify(update: Update, rules: Rules, remote: str, clone_of: int | None) ->
             return SUBMISSION
         reason = f"A ref named {name} would look like a ticket, and submit nothing."
         return Refusal("reserved-ref", reason, submit_command(remote, update.new, ticket_name(ticket)))
-    if twin := look_alike(name, rules.protected):
+    if twin := look_alike(name, rules.protected, tag=branch is None):
         return Refusal("reserved-ref", f"{ref} could be mistaken for {twin}.", submit)
     if branch is None:
         return TAG
@@ -56,16 +56,21 @@ def submit_command(remote: str, commit: str, target: str) -> str:
     return f"git push {shell_word(remote)} {shell_word(f'{commit[:12]}:{FOR}{target}')}"
 
 
-def look_alike(name: str, protected: tuple[str, ...]) -> str | None:
+def start_command(gate: str, branch: str, existing: list[str]) -> str:
+    """How to create a protected branch: from one that exists, or else by the seeding push."""
+    if not existing:
+        return f"git push {shell_word(gate)} {shell_word(branch)}"
+    refspec = shell_word(f"{HEADS}{existing[0]}:{HEADS}{branch}")
+    return f"git --git-dir {shell_word(gate)} push {shell_word(gate)} {refspec}"
+
+
+def look_alike(name: str, protected: tuple[str, ...], *, tag: bool = False) -> str | None:
     """What a branch or tag of this name could pass for, if anything."""
     plain = _skeleton(name)
     for branch in protected:
         twin = _skeleton(branch)
-        if (
-            plain in (twin, f"upstream/{twin}")
-            or plain.startswith(f"{twin}/")
-            or twin.startswith(f"{plain}/")
-        ):
+        in_its_way = not tag and (plain.startswith(f"{twin}/") or twin.startswith(f"{plain}/"))
+        if in_its_way or plain in (twin, f"upstream/{twin}"):
             return f"the protected branch {branch}"
     folder, slash, _ = plain.partition("/")
     if slash and folder in _RESERVED_FOLDERS:

@@ -11,7 +11,7 @@ from typing import Any
 from gatekeeper.core.errors import GateError
 from gatekeeper.core.lean import sha256
 from gatekeeper.core.text import one_line
-from gatekeeper.policy.names import HEADS, ZERO, count, is_agent, ticket_name
+from gatekeeper.policy.names import HEADS, ZERO, count, is_agent, shell_word, ticket_name
 from gatekeeper.review.branch_history import BranchHistory, Move, trace_branch
 from gatekeeper.review.tickets import clean_text
 from gatekeeper.store import ledger
@@ -60,7 +60,7 @@ def acknowledge(gate: Gate, finding_id: str, reason: str) -> Finding:
     if is_agent(gate.actor):
         raise GateError("agent-cannot-review", "Only a person can acknowledge a finding.", "gatekeeper audit")
     if not reason.strip():
-        retry = 'gatekeeper audit --acknowledge ID -m "..."'
+        retry = f'gatekeeper audit --acknowledge {shell_word(one_line(finding_id))} -m "..."'
         raise GateError("needs-message", "An acknowledgement needs a reason.", retry)
     findings = run_audit(gate).findings
     # A move is named by the commit that it led to, which people abbreviate as they like.

@@ -19,7 +19,8 @@ from gatekeeper.core.errors import GateError
 from gatekeeper.core.git import Git
 from gatekeeper.core.layout import Layout
 from gatekeeper.core.log import Log
-from gatekeeper.policy.names import HEADS, shell_word
+from gatekeeper.policy.names import HEADS
+from gatekeeper.policy.refs import start_command
 from gatekeeper.store.migrations import migrate
 
 
@@ -74,11 +75,9 @@ class Gate:
     def tip(self, branch: str) -> str:
         if commit := self.git.read_ref(HEADS + branch):
             return commit
-        raise GateError(
-            "no-branch",
-            f"The gate has no branch {branch} yet.",
-            f"Push its first commit: git push {shell_word(self.layout.repo)} {shell_word(branch)}",
-        )
+        existing = [name for name in self.config.protected if self.git.read_ref(HEADS + name)]
+        step = start_command(self.layout.repo, branch, existing)
+        raise GateError("no-branch", f"The gate has no branch {branch} yet.", step)
 
     @contextmanager
     def lock(self, name: str) -> Iterator[None]:

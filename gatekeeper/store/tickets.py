@@ -9,7 +9,7 @@ from typing import Any, cast
 
 from gatekeeper.core.clock import now
 from gatekeeper.core.errors import GateError
-from gatekeeper.core.text import one_line
+from gatekeeper.core.text import one_line, storable
 from gatekeeper.policy.names import parse_id, ticket_name
 from gatekeeper.store.gate import Gate
 
@@ -56,7 +56,7 @@ def list_tickets(
         values["state"] = state
     if search:
         conditions.append("(instr(lower(title || ' ' || body), lower(:search)) OR id = :number)")
-        values.update(search=search, number=parse_id(search, "T"))
+        values.update(search=storable(search), number=parse_id(search, "T"))
     query = f"{_SELECT} WHERE {' AND '.join(conditions)} ORDER BY updated_at DESC, id DESC"
     return [_ticket(row) for row in gate.db.query(f"{query} LIMIT :limit OFFSET :offset", values)]
 

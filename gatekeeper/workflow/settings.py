@@ -5,7 +5,8 @@ from __future__ import annotations
 import dataclasses
 import os
 import tomllib
-from collections.abc import MutableMapping
+from collections.abc import Iterator, MutableMapping
+from contextlib import contextmanager
 from typing import Any
 
 import tomlkit
@@ -29,7 +30,8 @@ def get_setting(gate: Gate, key: str | None = None) -> Any:
     _overlay(value, tomllib.loads(current_text(gate)))
     for part in key.split(".") if key else ():
         if not isinstance(value, dict) or part not in value:
-            raise _not_set(key or "")
+            with _blaming_the_input(gate):
+                raise _not_set(key or "")
         value = value[part]
     return value
 
@@ -37,7 +39,7 @@ def get_setting(gate: Gate, key: str | None = None) -> Any:
 def set_setting(gate: Gate, key: str, text: str) -> None:
     """Reads `text` as TOML, else as a string."""
     text = storable(text)
-    with gate.lock("config"):
+    with gate.lock("config"), _blaming_the_input(gate):
         try:
             value = tomllib.loads(f"value = {text}")
         except tomllib.TOMLDecodeError:
@@ -53,8 +55,21 @@ def set_setting(gate: Gate, key: str, text: str) -> None:
 
 
 def unset_setting(gate: Gate, key: str) -> None:
-    with gate.lock("config"):
+    with gate.lock("config"), _blaming_the_input(gate):
         replace_text(gate, _with(gate, key, None))
+
+
+@contextmanager
+def _blaming_the_input(gate: Gate) -> Iterator[None]:
+    """A wrong key or value on the command line must not send the user to edit a file that is sound."""
+    try:
+        yield
+    except GateError as error:
+        if not error.message.startswith("gate.toml: "):
+            raise
+        parse_config(read_source(gate.layout))
+        reason = error.message.removeprefix("gate.toml: ")
+        raise GateError(error.code, f"Not accepted: {reason}", "gatekeeper config get") from None
 
 
 def current_text(gate: Gate) -> str:
@@ -95,6 +110,13 @@ def _with(gate: Gate, key: str, value: object) -> str:
 def _require_reviewed_branches(gate: Gate, config: Config) -> None:
     """Protecting a branch must not bless commits that were pushed to it while it was free."""
     before = last_protected(gate.db.conn)
+    guarded = [branch for branch in before if gate.git.read_ref(HEADS + branch)]
+    if guarded and not any(gate.git.read_ref(HEADS + branch) for branch in config.protected):
+        reason = (
+            f"The gate has no branch {config.protected[0]}, and {guarded[0]} would be left unprotected. "
+            "To move to a new branch, protect both until it exists."
+        )
+        raise GateError("no-branch", reason, "gatekeeper config get protected")
     for branch in config.protected:
         commit = gate.git.read_ref(HEADS + branch)
         if commit and branch not in before and not is_landed(gate, commit):

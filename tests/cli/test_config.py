@@ -33,7 +33,9 @@ def test_set_reads_toml_or_else_a_string_and_keeps_comments(world, key, typed, v
 )
 def test_a_bad_setting_changes_nothing(world, key, typed, cause):
     before = world.config_file.read_bytes()
-    assert cause in world.fails("bad-config", "config", "set", key, typed).err
+    said = world.fails("bad-config", "config", "set", key, typed).err
+    assert cause in said
+    assert "config edit" not in said
     assert world.config_file.read_bytes() == before
 
 
@@ -53,9 +55,25 @@ def test_edit_saves_only_a_valid_file_and_keeps_the_draft(world, monkeypatch):
     assert "gate.draft.toml" in world.fails("bad-config", "config", "edit").err
     assert "squish" in (world.gate / "gatekeeper" / "gate.draft.toml").read_text()
     assert world.json("config", "get", "merge.strategy") == "squash"
-    monkeypatch.setenv("EDITOR", "sed -i s/squash/merge/")
-    world.cli("config", "edit")
+    monkeypatch.setenv("EDITOR", "sed -i s/squish/merge/")
+    assert "unsaved text" in world.cli("config", "edit").err
     assert world.json("config", "get", "merge.strategy") == "merge"
+
+
+def test_edit_does_not_undo_a_change_made_meanwhile(world, monkeypatch):
+    monkeypatch.setattr("click.edit", lambda filename: world.configure(review__approvals=2))
+    assert "gate.unsaved.toml" in world.fails("bad-config", "config", "edit").err
+    assert world.json("config", "get", "review.approvals") == 2
+
+
+def test_main_loses_its_protection_neither_by_a_typo_nor_in_silence(world):
+    world.fails("no-branch", "config", "set", "protected", '["mian"]')
+    world.configure(protected=["main", "trunk"])
+    refusal = world.fails("no-branch", "ticket", "new", "Work", "--branch", "trunk")
+    world.obey(refusal.err)
+    assert "main is no longer protected" in world.cli("config", "set", "protected", '["trunk"]').err
+    world.config_file.write_text('version = 1\nprotected = ["mian"]\n')
+    assert "guards nothing" in world.fails("no-branch", "doctor").out
 
 
 def test_an_agents_environment_stays_out_of_the_ledger_and_log(world):

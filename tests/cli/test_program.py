@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from gatekeeper.cli import main
 from gatekeeper.review import views
 
 
@@ -94,3 +95,26 @@ def test_commands_load_only_what_they_need(world):
     heavy = {"pygit2", "httpx", "starlette", "jinja2", "rich", "psutil", "tomlkit"}
     assert loaded("--help") & {*heavy, "sqlite_utils"} == set()
     assert loaded("ticket", "list", "--json") & {*heavy, "sqlite_utils"} == {"sqlite_utils"}
+
+
+def test_a_gate_that_is_named_wrongly_is_never_swapped_for_another(world):
+    assert world.try_cli("--gate", "", "status").status == 2
+    assert "It is a checkout" in world.fails("no-gate", "--gate", world.checkout, "status").err
+
+
+@pytest.mark.parametrize("command", ["status", "install"])
+def test_a_deleted_current_folder_is_named(tmp_path, monkeypatch, capsys, command):
+    (tmp_path / "gone").mkdir()
+    monkeypatch.chdir(tmp_path / "gone")
+    (tmp_path / "gone").rmdir()
+    assert main.run([command]) == 1
+    assert "has been deleted" in capsys.readouterr().err
+
+
+def test_a_search_may_hold_any_bytes(world):
+    world.ticket({"a": "a"}, body="caf\udce9")
+    assert [ticket["id"] for ticket in world.json("ticket", "list", "--search", "caf\udce9")] == ["T-1"]
+
+
+def test_a_gate_cannot_be_made_under_a_file(world):
+    world.fails("bad-repo", "install", world.checkout / "README.md" / "new.git", "--empty")

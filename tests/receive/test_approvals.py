@@ -81,6 +81,8 @@ def test_approval_is_for_the_revision_that_the_reviewer_saw(world):
     world.submit(name)
     world.fails("stale-revision", "review", name, "--approve", actor="reviewer")
     world.fails("stale-revision", "review", name, "--approve", "--revision", 1, actor="other")
+    world.cli("diff", name, "--stat", actor="reviewer")
+    world.fails("stale-revision", "review", name, "--approve", actor="reviewer")
     world.refused("not-approved", "HEAD:main")
     world.cli("diff", name, actor="reviewer")
     world.approve(name)

@@ -121,3 +121,39 @@ def test_a_clone_can_still_land_on_another_protected_branch(world):
     world.git("fetch", "-q", "origin", "refs/gatekeeper/tickets/T-2/1", cwd=clone)
     world.git("push", "origin", "FETCH_HEAD:refs/heads/release", cwd=clone)
     assert world.tip("release") == world.head()
+
+
+def test_work_from_a_tickets_clone_opens_no_second_ticket(world):
+    clone = world.json("ticket", "new", "Work")["clone"]
+    commit = world.commit({"a": "a"}, cwd=clone)
+    assert ":refs/for/T-1" in world.try_git("push", "origin", "HEAD:main", cwd=clone).err
+    world.git("push", "origin", "HEAD:refs/for/main", cwd=clone)
+    assert (tickets(world), revisions(world)) == (["T-1"], [commit])
+
+
+def test_an_amend_that_renames_every_file_goes_to_its_ticket(world):
+    world.ticket({"a": "one"}, "Add a file")
+    world.git("mv", "a", "b")
+    world.git("commit", "-q", "--amend", "--no-edit")
+    assert "T-1 now has revision 2" in world.accepted("HEAD:refs/for/main").err
+
+
+def test_a_rebased_stack_goes_to_its_top_ticket(world):
+    world.ticket({"a": "a"}, "Lower")
+    lower = world.head()
+    world.ticket({"b": "b"}, "Upper", on=lower)
+    upper = world.head()
+    world.start(lower)
+    world.git("commit", "-q", "--amend", "-m", "Lower, reworded")
+    world.submit("T-1")
+    world.land({"z": "z"})
+    world.git("rebase", "-q", world.tip(), upper)
+    assert "T-2 now has revision 2" in world.accepted("HEAD:refs/for/main").err
+
+
+def test_a_push_to_a_free_branch_says_that_it_submitted_nothing(world):
+    assert "gatekeeper" not in world.accepted("HEAD:refs/heads/old").err.partition("To ")[0]
+    world.commit({"a": "a"})
+    said = world.accepted("-o", "title=Please look", "HEAD:refs/heads/feature").err
+    assert "submits nothing" in said
+    assert ":refs/for/main" in said

@@ -119,7 +119,7 @@ def test_a_second_protected_branch_starts_on_landed_history(world):
 
 def test_a_ticket_lands_only_on_its_own_branch(world):
     world.configure(protected=["main", "release"])
-    world.accepted("HEAD:refs/heads/release")
+    world.accepted("HEAD:refs/heads/release", "HEAD:refs/tags/release/1.0")
     world.approve(world.ticket({"a": "a"}))
     assert "is for main" in world.refused("unreviewed", "HEAD:release").err
 

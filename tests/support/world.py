@@ -171,6 +171,12 @@ class World:
         assert f"[{code}]" in result.text, result.text
         return result
 
+    def obey(self, said):
+        """Types the last `next:` command into a shell, in the checkout."""
+        command = said.rpartition("next: ")[2].partition("\n")[0]
+        done = subprocess.run(["sh", "-c", command], cwd=self.checkout, capture_output=True, text=True)
+        assert done.returncode == 0, f"{command}\n{done.stderr}"
+
     def json(self, *args, **options):
         return json.loads(self.cli(*args, "--json", **options).out)
 

@@ -31,10 +31,14 @@ def command(context: click.Context, finding: str | None, message: str, ledger: b
     """
     from gatekeeper.review.audit import acknowledge, run_audit
 
+    if message and finding is None:
+        raise click.UsageError("-m goes with --acknowledge.")
+    if ledger and finding is not None:
+        raise click.UsageError("--ledger and --acknowledge do not go together.")
     gate = open_gate()
     if ledger:
         return _show_ledger(gate, as_json)
-    if finding:
+    if finding is not None:
         acknowledged = acknowledge(gate, finding, message)
         if not as_json:
             output.done(f"Acknowledged: {acknowledged.message}")

@@ -2,6 +2,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
+from contextlib import contextmanager
 
 import click
 
@@ -53,7 +54,8 @@ def set_(key: str, value: str, as_json: bool) -> None:
     """Change one setting. VALUE is read as TOML, else as a string."""
     from gatekeeper.workflow.settings import get_setting, set_setting
 
-    set_setting(open_gate(), key, value)
+    with _telling_of_unprotected_branches():
+        set_setting(open_gate(), key, value)
     stored = get_setting(open_gate(), key)
     if as_json:
         output.print_json({"key": key, "value": stored})
@@ -74,7 +76,6 @@ def unset(key: str) -> None:
 @command.command()
 def edit() -> None:
     """Open gate.toml in your editor. It is saved only when it is valid."""
-    import os
     import shutil
     import sys
     from pathlib import Path
@@ -84,19 +85,43 @@ def edit() -> None:
     from gatekeeper.workflow.settings import replace_text
 
     gate = open_gate()
-    exists, draft = os.path.exists(gate.layout.config), Path(gate.layout.state, "gate.draft.toml")
-    shutil.copy(gate.layout.config if exists else shipped("templates") / "gate.toml", draft)
+    config, draft = Path(gate.layout.config), Path(gate.layout.state, "gate.draft.toml")
+
+    def on_disk() -> bytes | None:
+        return config.read_bytes() if config.exists() else None
+
+    original = on_disk()
+    if draft.exists() and (original is None or draft.stat().st_mtime_ns > config.stat().st_mtime_ns):
+        output.warn(f"This is your unsaved text from last time. To start afresh, delete {draft}.")
+    else:
+        shutil.copy2(shipped("templates") / "gate.toml" if original is None else config, draft)
     while True:
         click.edit(filename=str(draft))
         try:
-            replace_text(gate, decode_user_file(draft.read_bytes(), "gate.toml"))
-            break
+            with gate.lock("config"), _telling_of_unprotected_branches():
+                if on_disk() != original:
+                    break
+                replace_text(gate, decode_user_file(draft.read_bytes(), "gate.toml"))
+            draft.unlink()
+            return output.done(f"Saved {config}.")
         except GateError as error:
             if not (sys.stdin.isatty() and click.confirm(f"{error.message}\nEdit again?", default=True)):
                 kept = f"{error.message} Nothing was changed; your text is in {draft}."
                 raise GateError(error.code, kept, error.next_step) from None
-    draft.unlink()
-    output.done(f"Saved {gate.layout.config}.")
+    aside = draft.replace(draft.with_name("gate.unsaved.toml"))
+    reason = f"Someone changed gate.toml while you edited it. Nothing was saved; your text is in {aside}."
+    raise GateError("bad-config", reason, "gatekeeper config edit")
+
+
+@contextmanager
+def _telling_of_unprotected_branches() -> Iterator[None]:
+    from gatekeeper.core.config_record import last_protected
+
+    connection = open_gate().db.conn
+    before = last_protected(connection)
+    yield
+    for branch in sorted(set(before) - set(last_protected(connection))):
+        output.warn(f"{branch} is no longer protected: unreviewed pushes to it are accepted.")
 
 
 def _flatten(table: dict[str, object], prefix: str) -> Iterator[tuple[str, object]]:

@@ -24,7 +24,7 @@ def command(name: str, since_review: bool, revision: int | None, stat: bool, as_
 
     from gatekeeper.cli.diff_view import patch_lines, summary_lines
     from gatekeeper.repo.diffs import diff_revision, diff_since, last_reviewed
-    from gatekeeper.store.reviews import mark_seen
+    from gatekeeper.store.reviews import last_seen, mark_seen
     from gatekeeper.store.revisions import get_revision
 
     gate, ticket = open_ticket(name)
@@ -33,7 +33,9 @@ def command(name: str, since_review: bool, revision: int | None, stat: bool, as_
     if since_review and earlier is None:
         output.warn(f"You ({gate.actor}) have not reviewed {ticket.name} yet, so this is the whole change.")
     files = diff_since(gate, earlier, shown) if earlier else diff_revision(gate, shown)
-    mark_seen(gate, shown)
+    # A list of files is no look at a newer revision. As a first look it still pins which one is meant.
+    if not stat or last_seen(gate, ticket.id) is None:
+        mark_seen(gate, shown)
     if as_json:
         about = {"id": ticket.name, "revision": shown.number, "commit": shown.sha, "base": shown.base}
         output.print_json(

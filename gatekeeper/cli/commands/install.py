@@ -4,7 +4,6 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -90,13 +89,12 @@ def _late_spinner() -> Iterator[Callable[[str], None]]:
 
 def _named_gate() -> str | None:
     """The gate that --gate or the environment names, or that this folder is part of."""
-    from gatekeeper.cli.locate import gate_of_clone, is_gate
+    from gatekeeper.cli.locate import current_folder, gate_of_clone, is_gate
 
     if named := invocation().gate_option or os.environ.get("GATEKEEPER_GATE"):
         return os.path.expanduser(named)
-    gates = (
-        folder if is_gate(folder) else gate_of_clone(folder) for folder in (Path.cwd(), *Path.cwd().parents)
-    )
+    here = current_folder()
+    gates = (folder if is_gate(folder) else gate_of_clone(folder) for folder in (here, *here.parents))
     return next((str(gate) for gate in gates if gate), None)
 
 

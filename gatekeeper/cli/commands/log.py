@@ -11,6 +11,7 @@ from gatekeeper.policy.names import parse_id
 
 _LEVELS = {"info": "dim", "warning": "yellow", "error": "bold red"}
 _NOT_DETAIL = ("time", "level", "event", "pid", "message", "traceback")
+_LONGEST_LIST = 160
 _OBJECT_IDS = ("old", "new", "commit", "tree")
 
 
@@ -73,7 +74,7 @@ def _number(field: str, text: str) -> int:
 
 def _show(entry: dict[str, Any]) -> None:
     details = [
-        f"{key}={str(value)[:12] if key in _OBJECT_IDS else value}"
+        f"{key}={_brief(key, value)}"
         for key, value in entry.items()
         if key not in _NOT_DETAIL and value not in (None, "", [])
     ]
@@ -87,3 +88,11 @@ def _show(entry: dict[str, Any]) -> None:
     )
     for line in str(entry.get("traceback", "")).splitlines():
         output.say(("    " + line, "dim"))
+
+
+def _brief(key: str, value: object) -> str:
+    """--json has the whole of it."""
+    if isinstance(value, str):
+        return value[:12] if key in _OBJECT_IDS else value
+    text = json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= _LONGEST_LIST else f"{text[:_LONGEST_LIST]}..."

@@ -1,0 +1,33 @@
+"""What `merge` tells a checkout to do, obeyed literally."""
+
+import pytest
+
+
+def submit(world):
+    world.commit({"a": "one"})
+    world.commit({"a": "two"})
+    world.ticket({"a": "three"}, on="HEAD")
+    world.approve("T-1")
+
+
+def test_work_committed_on_main_gives_way_to_its_squash_and_later_work_stays(world):
+    submit(world)
+    world.git("switch", "-q", "-C", "main")
+    world.commit({"later": "x"})
+    world.obey(world.cli("merge", "T-1").out)
+    assert world.git("rev-parse", "main~") == world.tip()
+    assert world.git("show", "main:later") == "x"
+
+
+@pytest.mark.parametrize("own_commit", [False, True])
+def test_from_another_branch_it_is_main_that_is_pulled(world, own_commit):
+    if own_commit:
+        world.commit({"mine": "x"})
+    before = world.head()
+    world.start()
+    submit(world)
+    world.git("switch", "-q", "-c", "feature")
+    feature = world.head()
+    world.obey(world.cli("merge", "T-1").out)
+    assert {before, world.tip()} <= set(world.git("rev-list", "main").split())
+    assert world.git("rev-parse", "feature") == feature
