@@ -6,6 +6,7 @@ from pathlib import Path
 
 from gatekeeper.core.errors import GateError
 from gatekeeper.core.layout import Layout
+from gatekeeper.runner.watch import nap_file
 from gatekeeper.store.events import stop_was_asked
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.runs import Run, dead_warm_workers, forget_worker, get_run, interruption, restless_runs
@@ -29,6 +30,7 @@ def recover_runs(gate: Gate) -> list[Run]:
         for worker in workers:
             forget_worker(gate, worker)
             worker_output(gate.layout, worker).unlink(missing_ok=True)
+            nap_file(gate.layout, worker).unlink(missing_ok=True)
     for run in recovered:
         notify_of_ending(gate, run)
     return recovered

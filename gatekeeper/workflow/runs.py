@@ -7,7 +7,7 @@ import secrets
 import time
 from pathlib import Path
 
-from gatekeeper.core.detached import start_detached
+from gatekeeper.core.detached import module_command, start_detached
 from gatekeeper.core.errors import GateError
 from gatekeeper.core.liveness import process_token
 from gatekeeper.core.text import one_line
@@ -16,8 +16,10 @@ from gatekeeper.review.tickets import clean_text, require_open, require_undecide
 from gatekeeper.runner.agents.resolve import resolve_agent
 from gatekeeper.runner.briefing import ticket_text
 from gatekeeper.runner.choices import agent_choices, list_agents
-from gatekeeper.runner.queue import hold_on, record_hold
+from gatekeeper.runner.nap import CAN_NAP
+from gatekeeper.runner.queue import Line, record_hold
 from gatekeeper.runner.recovery import recover_runs, worker_output
+from gatekeeper.runner.watch import nap_file
 from gatekeeper.sandbox.probe import demand
 from gatekeeper.store import runs, sessions
 from gatekeeper.store.events import append_events, stop_was_asked
@@ -83,14 +85,21 @@ def start_run(
         session = None if fresh else _session_to_continue(gate, ticket, session, agent, default_agent)
         name = resolve_agent(gate.config, session.agent if session else agent or "").name
         number = session.id if session else sessions.insert_session(gate, ticket.id, role, name, bool(agent))
-        worker, process = _worker_for(gate, ticket, keep_warm and role == "work")
+        keep_warm = keep_warm and role == "work"
+        warm = runs.warm_worker(gate, ticket.id) if keep_warm else None
+        worker, process = warm or (secrets.token_hex(8), process_token())  # ours, until it has its own
         about = {"role": role, "actor": gate.actor, "agent": name}
         place = {"ticket": ticket.id, "session": number, "worker": worker, "process": process}
         run = runs.insert_run(gate, root=cause.root if cause else None, **about, **place, **asked)
         append_events(gate, run, [{"type": "queued", "prompt": run.prompt, **about}])
         update_ticket(gate, ticket.id)
-        if hold := hold_on(gate, run):
+        if hold := Line(gate).hold_on(run):
             record_hold(gate, run, hold)
+        if not warm:  # a new worker waits for this transaction to end before it looks for its run
+            process = _spawn(gate, run, napping=CAN_NAP and hold is not None and run.owner is None)
+            runs.update_run(gate, run.id, process=process)
+            if keep_warm:
+                runs.set_warm_worker(gate, ticket.id, worker, process)
     gate.log.info("run.queued", session=sessions.session_name(number), process=process, **about, **run.labels)
     return runs.get_run(gate, run.id)
 
@@ -139,21 +148,14 @@ def _session_to_continue(
     return None
 
 
-def _worker_for(gate: Gate, ticket: Ticket, keep_warm: bool) -> tuple[str, str]:
-    """Called inside the transaction that stores the run. A new worker waits for that to end before it looks."""
-    if keep_warm and (warm := runs.warm_worker(gate, ticket.id)):
-        return warm
-    worker = secrets.token_hex(8)
-    process = _spawn(gate, ticket, worker)
-    if keep_warm:
-        runs.set_warm_worker(gate, ticket.id, worker, process)
-    return worker, process
-
-
-def _spawn(gate: Gate, ticket: Ticket, worker: str) -> str:
-    printed = worker_output(gate.layout, worker)
+def _spawn(gate: Gate, run: Run, napping: bool) -> str:
+    call = ["gatekeeper.workflow.worker", gate.layout.repo, run.labels["ticket"], run.worker]
+    if napping:
+        file = nap_file(gate.layout, run.worker)
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.touch()
+        call = ["gatekeeper.runner.nap", str(file), *module_command(*call)]
+    printed = worker_output(gate.layout, run.worker)
     printed.parent.mkdir(parents=True, exist_ok=True)
     with printed.open("wb") as output:
-        arguments = (gate.layout.repo, ticket.name, worker)
-        pid = start_detached("gatekeeper.workflow.worker", *arguments, cwd=gate.layout.state, output=output)
-    return process_token(pid)
+        return process_token(start_detached(*call, cwd=gate.layout.state, output=output))

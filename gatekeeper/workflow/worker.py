@@ -17,6 +17,7 @@ from gatekeeper.runner.notify import notify_of_ending
 from gatekeeper.runner.recorder import record_rest, report_failure
 from gatekeeper.runner.recovery import worker_output
 from gatekeeper.runner.seat import Seat
+from gatekeeper.runner.watch import nap_file
 from gatekeeper.sandbox.registry import Registry
 from gatekeeper.store import runs
 from gatekeeper.store.events import stop_was_asked
@@ -101,6 +102,7 @@ def main(repo: str, ticket: str, key: str) -> None:
         worker = Worker(gate, get_ticket(gate, ticket).id, key)
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: worker.terminated.set())
+        nap_file(gate.layout, key).unlink(missing_ok=True)
         Registry(gate.layout).sweep()
         worker.serve()
         # Not left to the interpreter: once it is exiting, the checks could start no threads or programs.

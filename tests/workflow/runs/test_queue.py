@@ -1,11 +1,18 @@
+import os
+import signal
 from concurrent.futures import ThreadPoolExecutor
 
+import psutil
+
 from gatekeeper.core.evidence import active_run
+from gatekeeper.core.liveness import is_alive
 from gatekeeper.runner.activity import ticket_activity
+from gatekeeper.runner.watch import nap_file
 from gatekeeper.store.runs import list_runs
 from gatekeeper.store.tickets import get_ticket
+from gatekeeper.workflow.run_control import stop_run
 from gatekeeper.workflow.runs import start_run
-from tests.support.runs import until
+from tests.support.runs import pid_of, until
 
 
 def test_queued_prompts_run_in_order_and_the_ticket_never_looks_idle(bench, world):
@@ -92,3 +99,27 @@ def test_a_queue_outlasts_a_slip_in_the_settings(bench, world):
     world.config_file.with_suffix(".new").replace(world.config_file)
     world.cli("ticket", "edit", "T-2", "--no-after")
     assert bench.rested(late).outcome == "succeeded"
+
+
+def test_queued_runs_sleep_but_for_one_and_go_on_when_that_one_is_killed(bench):
+    first = bench.paused("T-1")
+    queued = [bench.start("T-1", f"echo {number} >> order") for number in range(4)]
+
+    def awake():
+        return [run for run in queued if "gatekeeper.runner.nap" not in psutil.Process(pid_of(run)).cmdline()]
+
+    (watcher,) = until(lambda: len(found := awake()) == 1 and found)
+    queued.remove(watcher)
+    os.kill(pid_of(watcher), signal.SIGKILL)
+    (watcher,) = until(awake)
+    stopped = next(run for run in queued if run != watcher)
+    queued.remove(stopped)
+    stop_run(bench.gate, stopped)
+    until(lambda: not is_alive(stopped.process))
+    assert awake() == [watcher]
+
+    bench.release()
+    assert [bench.rested(run).outcome for run in (first, *queued)] == ["succeeded"] * 3
+    assert (bench.clone() / "order").read_text().split() == [run.prompt.split()[1] for run in queued]
+    until(lambda: not bench.processes())
+    assert not list(nap_file(bench.gate.layout, "any").parent.iterdir())
