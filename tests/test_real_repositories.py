@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from gatekeeper.review.workspace import prepare_clone
+from gatekeeper.store.tickets import get_ticket
 from tests.support.forge import Forge
 from tests.support.programs import require
 from tests.support.world import World
@@ -155,3 +157,42 @@ def test_a_pointer_from_upstream_needs_consent_and_fails_checks(world):
     result = world.try_cli("check", world.ticket({"a.txt": "a\n"}))
     assert result.status == 1
     assert "LFS pointer" in result.text
+
+
+def with_library(tmp_path, files):
+    """A gate installed from a bare repository, beside which the submodule lies, and far from the gate."""
+    team, world = new_checkout(tmp_path / "team"), World(tmp_path / "elsewhere")
+    library = team.root / "library"
+    team.git("init", "-q", str(library))
+    team.commit(files, cwd=library)
+    team.git("branch", "fix", cwd=library)
+    team.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", "../library", "library")
+    team.commit({})
+    team.git("clone", "-q", "--bare", ".", "../app.git")
+    world.root.mkdir()
+    world.cli("install", world.gate, "--from", f"file://{team.root}/app.git", cwd=world.root)
+    world.git("clone", "-q", "--origin=gate", str(world.gate), str(world.checkout), cwd=world.root)
+    return world, library
+
+
+def test_a_relative_submodule_counts_from_the_source_and_survives_renamed_branches(tmp_path):
+    world, library = with_library(tmp_path, {"version": "one\n"})
+    assert Path(world.json("ticket", "new", "First")["clone"], "library/version").read_text() == "one\n"
+    world.git("branch", "-m", "fix", "fix/one", cwd=library)
+    newer = world.commit({"version": "two\n"}, cwd=library)
+    world.git("update-index", "--cacheinfo", f"160000,{newer},library")
+    world.approve(world.ticket({}, on=world.commit({})), "--accept=sensitive-path", "--merge")
+    assert Path(world.json("ticket", "new", "Next")["clone"], "library/version").read_text() == "two\n"
+
+
+def test_a_submodule_warns_of_its_pointers_and_gc_keeps_its_stash(tmp_path):
+    world, _ = with_library(tmp_path, {".gitattributes": LFS_RULE, "model.bin": POINTER})
+    library, warnings = Path(world.json("ticket", "new", "Work")["clone"], "library"), []
+    with world.open() as gate:
+        prepare_clone(gate, get_ticket(gate, 1), warn=warnings.append)
+    assert "model.bin are only pointers" in warnings[0]
+    world.write({"idea.txt": "only here\n"}, cwd=library)
+    world.git("stash", "-u", cwd=library)
+    world.cli("ticket", "close", "T-1")
+    assert "library in it" in world.json("gc")["kept"][0]["reason"]
+    assert world.git("stash", "list", cwd=library)

@@ -7,7 +7,7 @@ import re
 import secrets
 import struct
 import subprocess
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -153,6 +153,17 @@ def side_commits(git: ShieldedGit) -> list[str]:
     branches = git.text("for-each-ref", "--format=%(objectname)", "refs/heads", "refs/stash").split()
     stashes = [line[41:81] for line in git.read("logs/refs/stash").split("\n") if _COMMIT.match(line, 41)]
     return list(dict.fromkeys(branches + stashes))
+
+
+def submodules_with_side_work(git: ShieldedGit, work: Work) -> Iterator[str]:
+    """Those with a branch or stash that exists nowhere else. It hinders no submission, but a deletion loses it."""
+    for path in work.submodules:
+        for inner in git.inside(path):
+            if inner.commit_of(PLACED) and (
+                inner.text("rev-list", "-1", "--all", "--not", "--remotes", "--tags", PLACED)
+                or any(submodules_with_side_work(inner, survey(inner)))
+            ):
+                yield path
 
 
 def is_under(path: str, roots: Collection[str]) -> bool:

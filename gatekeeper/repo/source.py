@@ -1,4 +1,4 @@
-"""The checkout that a gate was installed from."""
+"""What a gate was installed from."""
 
 from __future__ import annotations
 
@@ -7,7 +7,9 @@ from pathlib import Path
 from gatekeeper.core.database import get_meta
 from gatekeeper.store.gate import Gate
 
-CHECKOUT = "checkout"  # its key in the table `meta`
+# Keys in the table `meta`.
+CHECKOUT = "checkout"
+SOURCE_URL = "source_url"  # where the project really lives
 
 
 def source_checkout(gate: Gate) -> Path | None:

@@ -8,25 +8,28 @@ from __future__ import annotations
 
 import os
 import posixpath
-import subprocess
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from gatekeeper.core.database import get_meta
 from gatekeeper.core.errors import GateError
-from gatekeeper.core.git import Git, user_environment
+from gatekeeper.core.git import Git
+from gatekeeper.core.git_locks import clear_stale_locks
 from gatekeeper.core.lean import sha256
 from gatekeeper.core.redact import redact
-from gatekeeper.core.text import from_git, one_line, to_git
+from gatekeeper.core.text import one_line, to_git
+from gatekeeper.policy.names import EMPTY_TREE
 from gatekeeper.repo.clone_settings import Settings, read_settings
 from gatekeeper.repo.clones import start_repository
+from gatekeeper.repo.lfs import new_pointers
+from gatekeeper.repo.remote_git import Reply, talk
 from gatekeeper.repo.snapshots import GITLINK
-from gatekeeper.repo.source import source_checkout
+from gatekeeper.repo.source import SOURCE_URL, source_checkout
 from gatekeeper.sandbox.environment import without_logins
 from gatekeeper.sandbox.untrusted import remove_tree
 from gatekeeper.store.gate import Gate
 
-_FETCH_SECONDS = 1800
 _DEEPEST = 10
 
 
@@ -38,6 +41,11 @@ class Submodule:
     url: str
     commit: str
     mirror: Path
+
+    def lfs_pointers(self) -> list[str]:
+        git = Git(str(self.mirror))
+        has_rule = git.ask("grep", "-l", "filter=lfs", self.commit, "--", ":(glob)**/.gitattributes")
+        return new_pointers(git, EMPTY_TREE, self.commit) if has_rule else []
 
 
 def submodules_of(gate: Gate, commit: str, trusted: str) -> list[Submodule]:
@@ -121,10 +129,10 @@ def _is_plain_path(path: str) -> bool:
 
 def _homes(gate: Gate) -> list[str]:
     """Where the project may really live, likeliest first. The gate is rarely beside its submodules."""
-    homes = [gate.config.upstream.url]
+    homes = [os.path.expanduser(gate.config.upstream.url.strip()), get_meta(gate.db.conn, SOURCE_URL)]
     if checkout := source_checkout(gate):
         origin = _user_git("-C", str(checkout), "config", "--get", "remote.origin.url")
-        homes += [resolve_url(from_git(origin.stdout).strip(), str(checkout)), str(checkout)]
+        homes += [resolve_url(origin.output.strip(), str(checkout)), str(checkout)]
     return [home for home in (*homes, gate.layout.repo) if home]
 
 
@@ -140,15 +148,18 @@ def _mirror(gate: Gate, urls: list[str], path: str, commit: str) -> Path:
         git, causes = Git(str(mirror)), []
         if git.read_ref(f"refs/pinned/{commit}"):
             return mirror
+        clear_stale_locks(str(mirror))
         for url in urls:
-            fetch = ("--git-dir", str(mirror), "fetch", "--quiet", "--no-recurse-submodules", "--", url)
+            # Without pruning, a branch `fix` that has given way to `fix/one` would fail every fetch.
+            options = ("--progress", "--prune", "--no-recurse-submodules")
+            fetch = ("--git-dir", str(mirror), "fetch", *options, "--", url)
             done = _user_git(*fetch, "+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
-            if not done.returncode and not git.commit_of(commit):
+            if not done.status and not git.commit_of(commit):
                 done = _user_git(*fetch, commit)
-            if not done.returncode and git.commit_of(commit):
+            if not done.status and git.commit_of(commit):
                 git.run("update-ref", f"refs/pinned/{commit}", commit)
                 return mirror
-            causes.append(one_line(from_git(done.stderr).partition("\n")[0]))
+            causes.append(one_line(done.errors.partition("\n")[0]))
     raise GateError(
         "submodule-missing",
         redact(f"Cannot get commit {commit[:12]} of the submodule {path} from {urls[0]}: {causes[0]}"),
@@ -156,11 +167,5 @@ def _mirror(gate: Gate, urls: list[str], path: str, commit: str) -> Path:
     )
 
 
-def _user_git(*args: str) -> subprocess.CompletedProcess[bytes]:
-    env = {**user_environment(), "GIT_TERMINAL_PROMPT": "0", "GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh"}
-    try:
-        return subprocess.run(
-            ["git", *args], env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=_FETCH_SECONDS
-        )
-    except subprocess.TimeoutExpired:
-        return subprocess.CompletedProcess(args, 1, b"", b"git did not finish in time")
+def _user_git(*args: str) -> Reply:
+    return talk(list(args), env={"GIT_TERMINAL_PROMPT": "0", "GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh"})

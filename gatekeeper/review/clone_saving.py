@@ -20,9 +20,10 @@ def import_work(desk: Desk, git: ShieldedGit, work: Work, message: str) -> str:
 
 
 def save_aside(desk: Desk, git: ShieldedGit, work: Work, why: str, *, sides: bool = False) -> list[str]:
-    """Save what the gate does not already keep, and return the refs. `sides` adds branches and stashes."""
+    """Save what the gate does not already keep, and return the refs. `sides`: branches, stashes, tags."""
     commits = [commit_work(git, work, f"Work in {desk.ticket.name}'s clone {why}")]
     commits += side_commits(git) if sides else filter(None, [git.commit_of(f"refs/heads/{desk.ticket.name}")])
+    commits += _own_tags(desk, git) if sides else []
     _send(desk, git, commits)
     gate, prefix = desk.gate, f"refs/gatekeeper/saved/{desk.ticket.name}/"
     taken = [
@@ -120,6 +121,13 @@ def _shared_commits(desk: Desk, git: ShieldedGit) -> list[str]:
     """Commits of the gate that the clone probably has as well. The branch's tip may be too new for that."""
     guesses = [desk.ticket.started_from, git.commit_of(f"refs/remotes/origin/{desk.ticket.branch}")]
     return known_commits(desk) + [each for each in guesses if each and desk.gate.git.commit_of(each)]
+
+
+def _own_tags(desk: Desk, git: ShieldedGit) -> list[str]:
+    """The commits of the tags that were made in the clone."""
+    listing = ("for-each-ref", "--format=%(objectname)", "refs/tags")
+    own = set(git.text(*listing).split()) - set(desk.gate.git.text(*listing).split())
+    return list(filter(None, map(git.commit_of, sorted(own))))
 
 
 def _git_in(desk: Desk) -> str:

@@ -39,6 +39,11 @@ def place_submodules(desk: Desk, git: ShieldedGit, tree: str) -> None:
         origin = {"remote.origin.url": each.url, "remote.origin.fetch": BRANCHES}
         settings[each.path] = origin | registrations(submodules, each.path)
         _place(desk, git, each)
+        if pointers := each.lfs_pointers():
+            desk.warn(
+                f"The submodule {one_line(each.path)} uses Git LFS, whose content a gate does not carry. "
+                f"Files such as {one_line(pointers[0])} are only pointers in the clone."
+            )
     if settings != desk.notes.submodules:
         desk.note(submodules=settings)
         desk.configure()

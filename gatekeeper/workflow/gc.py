@@ -15,8 +15,9 @@ from gatekeeper.core.errors import GateError
 from gatekeeper.core.failures import explain_failure
 from gatekeeper.core.liveness import is_alive
 from gatekeeper.policy.names import parse_id
+from gatekeeper.repo.snapshots import submodules_with_side_work
 from gatekeeper.review.checks.subject import checks_folder
-from gatekeeper.review.clone_saving import is_unsubmitted
+from gatekeeper.review.clone_saving import is_unsubmitted, refuse_added_submodules
 from gatekeeper.review.desk import Desk
 from gatekeeper.review.workspace import remove_clone
 from gatekeeper.sandbox.registry import Registry
@@ -127,11 +128,12 @@ def _require_unused(gate: Gate, ticket: Ticket) -> None:
 def _free_clone(desk: Desk, item: Item, dry_run: bool) -> None:
     with desk.git() as git:
         work = desk.survey(git)
-        if inner := [*work.nested, *work.changed_submodules]:
+        if inner := [*work.nested, *work.changed_submodules, *submodules_with_side_work(git, work)]:
             reason = f"{inner[0]} in it is a repository with work of its own, which the gate cannot save."
             raise GateError(
                 "nested-repository", reason, f"Move {desk.clone / inner[0]} elsewhere, or delete it."
             )
+        refuse_added_submodules(desk, work)
         item.has_work = is_unsubmitted(desk, git, work)
     if not dry_run:
         _require_unused(desk.gate, desk.ticket)  # again: looking through a large clone takes a while

@@ -25,6 +25,9 @@ def test_finished_tickets_are_freed_and_their_work_is_saved(world):
     merged, merged_clone, merged_data = start(world, {"a.txt": "a\n"})
     world.cli("submit", merged)
     world.approve(merged, "--merge")
+    world.commit({"tagged.txt": "an experiment\n"}, cwd=merged_clone)
+    world.git("tag", "-a", "-m", "Try", "experiment", cwd=merged_clone)
+    world.git("reset", "-q", "--hard", "HEAD~", cwd=merged_clone)
     world.write({"stashed.txt": "stashed\n"}, cwd=merged_clone)
     world.git("stash", "-u", cwd=merged_clone)
     world.write({"left.txt": "left over\n"}, cwd=merged_clone)
@@ -47,7 +50,7 @@ def test_finished_tickets_are_freed_and_their_work_is_saved(world):
     assert not [path for path in (world.gate / "refs").rglob("*") if path.is_file()]
     world.gate_git("gc", "-q", "--prune=now")
     kept = world.gate_git("log", "--name-only", "--format=", *saved).split()
-    assert {"left.txt", "stashed.txt", "b.txt"} <= set(kept)
+    assert {"left.txt", "stashed.txt", "tagged.txt", "b.txt"} <= set(kept)
     assert "Nothing to free" in world.cli("gc").out
 
 
