@@ -1,5 +1,12 @@
 """A second bare repository that plays the team's forge, and a teammate with a clone of it."""
 
+import subprocess
+from contextlib import contextmanager
+
+from gatekeeper.core.liveness import process_token
+from gatekeeper.store.runs import insert_run
+from gatekeeper.store.sessions import insert_session
+
 # Only the merge button, which is a push with MERGE_BUTTON set, may move main.
 _PROTECTION = """#!/bin/sh
 while read -r old new ref; do
@@ -9,6 +16,15 @@ while read -r old new ref; do
     fi
 done
 """
+
+
+@contextmanager
+def active_run(world, ticket):
+    """A run whose process lives as long as this block."""
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as agent, world.open() as gate:
+        session, process = insert_session(gate, ticket, "work", "a", pinned=False), process_token(agent.pid)
+        insert_run(gate, root=None, session=session, ticket=ticket, actor="dev", agent="a", process=process)
+        yield
 
 
 class Forge:

@@ -71,18 +71,26 @@ def publish(name: str | None, head: str | None, tags: bool, as_json: bool) -> No
 def _show(report: UpstreamReport, as_json: bool) -> None:
     if as_json:
         output.print_json(report.as_json())
-    else:
-        if report.tags:
-            output.done(f"New tags: {', '.join(report.tags)}")
-        for note in report.notes:
-            output.warn(note)
     for branch in report.branches:
         if not as_json:
             _show_branch(branch)
         if branch.error:
             output.show_error(branch.error.code, branch.error.message, branch.error.next_step)
+    if not as_json:
+        _show_tags(report)
+    if report.error:
+        output.show_error(report.error.code, report.error.message, report.error.next_step)
     if not report.ok:
         click.get_current_context().exit(1)
+
+
+def _show_tags(report: UpstreamReport) -> None:
+    from gatekeeper.install.problem import some
+
+    if report.tags:
+        output.done(f"New tags: {some(report.tags)}")
+    for note in report.notes:
+        output.warn(note)
 
 
 def _show_branch(branch: BranchReport) -> None:

@@ -29,7 +29,6 @@ keep what each of them set out to do."""
 def diverged(upstream: Upstream, ours: str, theirs: str, report: BranchReport) -> GateError:
     """Opens or refreshes the branch's ticket, and returns the error that points to it."""
     gate, branch = upstream.gate, report.branch
-    upstream.note_seen(branch, theirs)
     ticket, joined = unlanded_join(gate, branch) or (_open(gate, branch, theirs), theirs)
     # A closed ticket still owns upstream's commits, so no second ticket could land them.
     ticket = reopen_ticket(gate, ticket)
@@ -40,6 +39,9 @@ def diverged(upstream: Upstream, ours: str, theirs: str, report: BranchReport) -
             prepare_revision(gate, ticket, upstream.tell)
     elif joined != theirs:
         report.notes.append(f"Upstream has moved on. Land {ticket.name} first; the rest will follow it.")
+    # While the ticket still holds commits that upstream has dropped, a publish must go on noticing that.
+    if commit or gate.git.is_ancestor(joined, theirs):
+        upstream.note_seen(branch, theirs)
     reason = (
         f"{branch} has diverged: the gate has {commits_ahead(gate, ours, theirs)} of its own, and upstream has "
         f"{commits_ahead(gate, theirs, ours)}. {ticket.name} joins them. Land it, then publish."
@@ -52,7 +54,7 @@ def diverged(upstream: Upstream, ours: str, theirs: str, report: BranchReport) -
 def close_if_needless(gate: Gate, report: BranchReport) -> None:
     """For a branch that has all of upstream's commits."""
     found = unlanded_join(gate, report.branch)
-    if found and found[0].state == "open" and not _is_busy(gate, found[0]):
+    if found and found[0].state == "open" and not is_busy(gate, found[0]):
         mark_closed(gate, found[0])
         report.notes.append(f"{found[0].name} was closed: {report.branch} no longer diverges from upstream.")
 
@@ -68,7 +70,7 @@ def _open(gate: Gate, branch: str, theirs: str) -> Ticket:
 def _next_revision(gate: Gate, ticket: Ticket, joined: str, theirs: str) -> str | None:
     """A commit that holds `theirs`, and any conflicts already resolved. None leaves the ticket as it is."""
     git, newest = gate.git, newest_revision(gate, ticket.id)
-    if _is_busy(gate, ticket):
+    if is_busy(gate, ticket):
         return None
     if newest is None or git.is_ancestor(newest.sha, theirs) or not git.is_ancestor(joined, theirs):
         return theirs
@@ -81,5 +83,5 @@ def _next_revision(gate: Gate, ticket: Ticket, joined: str, theirs: str) -> str 
     return None if git.is_ancestor(joined, newest.sha) else theirs
 
 
-def _is_busy(gate: Gate, ticket: Ticket) -> bool:
+def is_busy(gate: Gate, ticket: Ticket) -> bool:
     return is_claimed(gate, ticket.id) or active_run(gate.db.conn, ticket.id) is not None

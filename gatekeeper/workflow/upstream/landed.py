@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 from gatekeeper.core.history import Commit, History
 from gatekeeper.store.gate import Gate
-from gatekeeper.store.landings import is_claimed
 from gatekeeper.store.revisions import (
     Revision,
     list_revisions,
@@ -17,6 +16,7 @@ from gatekeeper.store.revisions import (
 )
 from gatekeeper.store.tickets import Ticket, get_ticket
 from gatekeeper.store.upstream import insert_upstream_landing, list_proposals, tickets_that_could_land
+from gatekeeper.workflow.upstream.joins import is_busy
 from gatekeeper.workflow.upstream.report import BranchReport
 
 _ALL = 2**31 - 1
@@ -24,16 +24,24 @@ _ALL = 2**31 - 1
 
 def mark_landed(gate: Gate, since: str, tip: str, report: BranchReport) -> None:
     """Looks at the commits that upstream's `tip` has and `since` lacks."""
-    if since == tip:
-        return
-    arrivals = _Arrivals(gate, since, tip)
+    arrivals_since = cache(partial(_Arrivals, gate, tip))
+    arrivals = arrivals_since(since)
     for ticket in tickets_that_could_land(gate, report.branch):
-        if not (revisions := list_revisions(gate, ticket.id)):
+        proposals = list_proposals(gate, ticket.id)
+        if (since == tip and not proposals) or not (revisions := list_revisions(gate, ticket.id)):
             continue
-        approvers = {each.revision: each.approvers for each in reversed(list_proposals(gate, ticket.id))}
-        if found := arrivals.landing_of(revisions[-1], proposed=bool(approvers)):
-            if _mark(gate, ticket, revisions[-1], *found, approvers.get(revisions[-1].id, ())):
+        newest, approvers = revisions[-1], {each.revision: each.approvers for each in reversed(proposals)}
+        # A pull request that is waiting is sought from where it began: an earlier pull may have had to leave it.
+        waiting = (each.onto for each in proposals if each.revision == newest.id and ticket.state == "open")
+        if (start := next(waiting, since)) == since == tip:
+            continue
+        if found := arrivals_since(start).landing_of(newest, proposed=bool(proposals)):
+            if _mark(gate, ticket, newest, *found, approvers.get(newest.id, ())):
                 report.landed.append(ticket.name)
+            else:
+                report.notes.append(
+                    f"{ticket.name} landed upstream, but work on it is under way, so it stays open for now."
+                )
             continue
         older = (each for each in reversed(revisions[:-1]) if each.id in approvers)
         if earlier := next((each for each in older if arrivals.landing_of(each, proposed=True)), None):
@@ -55,13 +63,13 @@ def _mark(
         unchanged = (
             get_ticket(gate, ticket.id).state != "merged" and newest_revision(gate, ticket.id) == revision
         )
-        if markable := unchanged and not is_claimed(gate, ticket.id):
+        if markable := unchanged and not is_busy(gate, ticket):
             insert_upstream_landing(gate, ticket, revision, old, new, approvers)
     return markable
 
 
 class _Arrivals:
-    def __init__(self, gate: Gate, since: str, tip: str) -> None:
+    def __init__(self, gate: Gate, tip: str, since: str) -> None:
         self.gate, self.since, self.tip = gate, since, tip
         self.history = History(gate.git, gate.db.conn)
 
@@ -97,6 +105,18 @@ class _Arrivals:
     def changed_on_line(self) -> set[bytes]:
         return {path for commit in self.line for path in self.paths[commit.sha]}
 
+    @cached_property
+    def carriers(self) -> dict[str, str]:
+        """For each commit, the one on the line that brought it: itself, or a merge."""
+        carriers: dict[str, str] = {}
+        for carrier in self.line:
+            brought = [carrier.sha]
+            while brought:
+                if (sha := brought.pop()) in self.commits and sha not in carriers:
+                    carriers[sha] = carrier.sha
+                    brought += self.commits[sha].parents
+        return carriers
+
     def naming(self, ticket: Ticket) -> str | None:
         return next((sha for sha, commit in self.commits.items() if ticket.id in commit.tickets), None)
 
@@ -118,7 +138,9 @@ class _Arrivals:
             )
         if likely:
             ordered = dict.fromkeys([*self.line, *self.commits.values()])
-            yield from (commit for commit in ordered if own & self.paths[commit.sha])
+            for commit in ordered:  # a merge that left these files alone has discarded the change
+                if own & self.paths[commit.sha] and own & self.paths[self.carriers[commit.sha]]:
+                    yield commit
         if proposed and self._holds(self.tip, revision):  # its files may have been renamed meanwhile
             yield from self.line
 

@@ -8,6 +8,7 @@ from gatekeeper.core.errors import GateError
 from gatekeeper.core.text import one_line
 from gatekeeper.policy.evidence import SQUASH
 from gatekeeper.policy.names import HEADS, shell_word
+from gatekeeper.policy.refs import look_alike
 from gatekeeper.policy.refusal import Refusal
 from gatekeeper.review.landing import build_landing, landing_strategy
 from gatekeeper.review.readiness import Readiness, assess
@@ -66,6 +67,8 @@ def propose_branch(upstream: Upstream, head: str | None, report: BranchReport) -
             report.message += " In pr mode, publish a ticket: gatekeeper upstream publish TICKET"
             return
     require_accounted_for(gate, branch)
+    if head and branch != gate.config.protected[0]:  # or each branch would replace the one before it
+        head = f"{head}-{branch}"
     proposal = Proposal(None, head or f"gatekeeper/{branch}", gate.tip(branch), report.commit or "", ())
     _send(upstream, None, proposal, report)
 
@@ -112,7 +115,7 @@ def _unused(upstream: Upstream, head: str) -> str:
 def _send(upstream: Upstream, ticket: Ticket | None, proposal: Proposal, report: BranchReport) -> None:
     gate, head, number = upstream.gate, proposal.head, ticket.id if ticket else None
     command = f"gatekeeper upstream publish {ticket.name}" if ticket else "gatekeeper upstream publish"
-    if head in gate.config.protected or gate.git.attempt("check-ref-format", HEADS + head)[0]:
+    if look_alike(head, gate.config.protected) or gate.git.attempt("check-ref-format", HEADS + head)[0]:
         raise GateError("bad-branch", f"{one_line(head)} cannot be the branch of a pull request.", command)
     present, subject = upstream.refs.get(HEADS + head), ticket.name if ticket else report.branch
     if present == proposal.sha:
@@ -131,12 +134,14 @@ def _send(upstream: Upstream, ticket: Ticket | None, proposal: Proposal, report:
         if refusal := upstream.push(
             [f"{proposal.sha}:{HEADS}{head}"], lease=f"{HEADS}{head}:{present or ''}"
         ):
-            reason = f"Upstream refused {head}: {refusal}. --branch gives it another name."
-            raise GateError("upstream-refused", reason, command)
+            step = (
+                f"Put right what upstream names, and publish again. For another name: {command} --branch NAME"
+            )
+            raise GateError("upstream-refused", f"Upstream refused {head}: {refusal}", step)
         sent = {"url": upstream.name, "branch": head, "old": present, "new": proposal.sha}
         gate.record("published", number, **sent, approvers=proposal.approvers)
         gate.log.info("published", ticket=report.ticket, actor=gate.actor, **sent)
-        message = f"{subject} is upstream, on {head}."
+        message, report.link = f"{subject} is upstream, on {head}.", link_in(upstream.remarks)
     report.head = head
-    report.link = link_in(upstream.remarks) or pull_request_link(upstream.name, report.branch, head)
+    report.link = report.link or pull_request_link(upstream.name, report.branch, head)
     report.conclude("proposed", message, "gatekeeper upstream pull")

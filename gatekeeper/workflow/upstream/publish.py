@@ -12,7 +12,7 @@ from gatekeeper.workflow.revisions import Report, silent
 from gatekeeper.workflow.upstream import joins
 from gatekeeper.workflow.upstream.proposals import propose_branch, propose_ticket
 from gatekeeper.workflow.upstream.remote import Upstream, open_upstream
-from gatekeeper.workflow.upstream.report import BranchReport, UpstreamReport, for_each_branch
+from gatekeeper.workflow.upstream.report import BranchReport, UpstreamReport, exchange_tags, for_each_branch
 from gatekeeper.workflow.upstream.standing import commits_ahead, compare, require_accounted_for, unrelated
 from gatekeeper.workflow.upstream.tags import publish_tags
 
@@ -39,8 +39,7 @@ def publish(
             work = partial(propose_branch, upstream, head)
         report = for_each_branch(upstream, [ticket.branch] if ticket else gate.config.protected, work)
         if tags:
-            published = [branch.commit for branch in report.branches if branch.commit and not branch.error]
-            report.tags = publish_tags(upstream, published, report.notes)
+            exchange_tags(upstream, report, publish_tags)
     return report
 
 
@@ -50,7 +49,8 @@ def _require_push_mode_sense(ticket: Ticket | None, head: str | None) -> None:
         raise GateError("push-mode", reason, "gatekeeper upstream publish")
     if ticket and ticket.state != "merged":
         reason = f"upstream.mode is push, so {ticket.name} lands here first, and goes upstream with {ticket.branch}."
-        raise GateError("push-mode", reason, f"gatekeeper merge {ticket.name}")
+        step = "merge" if ticket.state == "open" else "ticket reopen"
+        raise GateError("push-mode", reason, f"gatekeeper {step} {ticket.name}")
 
 
 def _publish_branch(upstream: Upstream, report: BranchReport, attempts: int = 3) -> None:
@@ -74,11 +74,11 @@ def _publish_branch(upstream: Upstream, report: BranchReport, attempts: int = 3)
         if refusal := upstream.push([f"{ours}:{HEADS}{branch}"]):
             if attempts > 1 and upstream.refs.get(HEADS + branch) != theirs:  # a teammate was quicker
                 return _publish_branch(upstream, report, attempts - 1)
-            reason = (
-                f"Upstream refused {branch}: {refusal}. If it takes only pull requests, "
-                "use: gatekeeper config set upstream.mode pr"
+            step = (
+                "Put right what upstream names, and publish again. "
+                "If it takes only pull requests: gatekeeper config set upstream.mode pr"
             )
-            raise GateError("upstream-refused", reason, "gatekeeper upstream publish")
+            raise GateError("upstream-refused", f"Upstream refused {branch}: {refusal}", step)
         gate.record("published", None, url=upstream.name, branch=branch, old=theirs, new=ours)
         gate.log.info("published", url=upstream.name, branch=branch, commit=ours, actor=gate.actor)
         sent = commits_ahead(gate, ours, theirs)

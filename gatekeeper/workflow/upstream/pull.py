@@ -15,7 +15,7 @@ from gatekeeper.workflow.revisions import Report, silent
 from gatekeeper.workflow.upstream import joins
 from gatekeeper.workflow.upstream.landed import mark_landed
 from gatekeeper.workflow.upstream.remote import Upstream, open_upstream
-from gatekeeper.workflow.upstream.report import BranchReport, UpstreamReport, for_each_branch
+from gatekeeper.workflow.upstream.report import BranchReport, UpstreamReport, exchange_tags, for_each_branch
 from gatekeeper.workflow.upstream.standing import Standing, commits_ahead, compare, unrelated
 from gatekeeper.workflow.upstream.tags import pull_tags
 
@@ -28,7 +28,7 @@ def pull(
         report = for_each_branch(upstream, protected, Puller(upstream, rejoin, accept_pointers).pull_branch)
         if not rejoin and all(branch.outcome == "missing" for branch in report.branches):
             raise missing_branch(upstream, protected[0])
-        report.tags = pull_tags(upstream, report.notes)
+        exchange_tags(upstream, report, pull_tags)
     return report
 
 
@@ -67,6 +67,11 @@ class Puller:
         if theirs is None:
             upstream.note_seen(branch, None)
             return report.conclude("missing", f"Upstream has no branch {branch}.")
+        if resends := standing.rewritten and not upstream.follows:
+            report.notes.append(
+                f"{branch} still holds the commits that upstream dropped, and the next publish sends them back. "
+                "If they must stay gone, install a new gate from upstream."
+            )
         target = self._target(standing, theirs, report)
         # Noted before the move and advanced after the marking, so a killed pull looks at these commits again.
         since = upstream.last_seen(branch) or standing.fork or theirs
@@ -79,7 +84,7 @@ class Puller:
             report.conclude("up-to-date", f"{branch} is up to date.")
         else:
             message = f"{branch} has {commits_ahead(self.gate, target, theirs)} that upstream lacks."
-            report.conclude("ahead", message, "gatekeeper upstream publish")
+            report.conclude("ahead", message, None if resends else "gatekeeper upstream publish")
         mark_landed(self.gate, since, theirs, report)
         upstream.note_seen(branch, theirs)
         joins.close_if_needless(self.gate, report)

@@ -11,14 +11,14 @@ from pathlib import Path
 
 from gatekeeper.core.database import get_meta
 from gatekeeper.core.errors import GateError
+from gatekeeper.core.git_locks import clear_stale_locks
 from gatekeeper.core.lean import sha256
 from gatekeeper.core.redact import redact, remember_secret
 from gatekeeper.core.text import to_git
-from gatekeeper.install.files import clear_stale_locks
 from gatekeeper.install.health import require_healthy
-from gatekeeper.install.target import SOURCE_URL
-from gatekeeper.install.user_git import attempt_user_git, transfer
 from gatekeeper.policy.names import HEADS, TAGS, shell_word
+from gatekeeper.repo.remote_git import Reply, talk
+from gatekeeper.repo.source import SOURCE_URL
 from gatekeeper.store.gate import Gate
 from gatekeeper.workflow.revisions import Report
 
@@ -31,7 +31,7 @@ _HARMLESS = (
 )
 _FETCH_SETTINGS = ["fetch.fsckObjects=true", *(f"fetch.fsck.{fault}=ignore" for fault in _HARMLESS.split())]
 _FETCH = "fetch --progress --no-tags --no-prune --no-write-fetch-head --no-recurse-submodules --no-auto-gc"
-_PUSH = "push --porcelain --no-follow-tags --recurse-submodules=no"
+_PUSH = "push --progress --porcelain --no-follow-tags --recurse-submodules=no"
 
 
 class Upstream:
@@ -43,8 +43,10 @@ class Upstream:
         self.remarks = ""  # what the server said to the last push
         self._address = _address(gate, self.url)
         self.name = _WEB_LOGIN.sub("", self._address)  # fit to show and to record
-        if login := _WEB_LOGIN.search(self._address):
-            remember_secret(login[0].removesuffix("@").rpartition(":")[2])
+        login = _WEB_LOGIN.search(self._address)
+        # A lone word may be a token. It is the account's name if the path has it too, as Bitbucket's do.
+        if login and (secret := login[0].removesuffix("@").rpartition(":")[2]) not in self.name:
+            remember_secret(secret)
         # By address, so that what one upstream once had is never held against another.
         self.space = f"refs/gatekeeper/upstream/{sha256(to_git(self.name))[:12]}/"
 
@@ -54,11 +56,11 @@ class Upstream:
     @cached_property
     def refs(self) -> dict[str, str]:
         """Its branches and tags by full name. An annotated tag's commit is under the name plus `^{}`."""
-        self.progress(f"Asking {self.name}")
-        status, output, errors = self._git("ls-remote", "--heads", "--tags", "--", self._address)
-        if status:
-            raise self._unreachable(errors)
-        return {ref: sha for sha, _, ref in (line.partition("\t") for line in output.split("\n")) if ref}
+        reply = self._git("Asking", "ls-remote", "--heads", "--tags", "--", self._address)
+        if reply.status:
+            raise self._unreachable(reply.errors)
+        lines = (line.partition("\t") for line in reply.output.split("\n"))
+        return {ref: sha for sha, _, ref in lines if ref}
 
     def fetch_branch(self, branch: str) -> str | None:
         """Its tip, now in the gate. None if upstream has no such branch."""
@@ -71,19 +73,10 @@ class Upstream:
 
     def fetch(self, refs: list[str]) -> None:
         """Into a hidden part of the gate: no branch or tag of the gate moves."""
-        self.progress(f"Fetching from {self.name}")
         settings = [word for setting in _FETCH_SETTINGS for word in ("-c", setting)]
         specs = [f"+{ref}:{self.copy_of(ref)}" for ref in refs]
-        command = [
-            "--git-dir",
-            self.gate.layout.repo,
-            *settings,
-            *_FETCH.split(),
-            "--",
-            self._address,
-            *specs,
-        ]
-        said = transfer(command, self.progress)
+        reply = self._git("Fetching from", *settings, *_FETCH.split(), "--", self._address, *specs)
+        said = reply.errors if reply.status else None
         if said is None and (absent := [ref for ref in refs if not self._fetched(ref)]):
             said = f"git did not store {absent[0]}. A shallow repository cannot be an upstream."
         if said is not None:
@@ -95,17 +88,18 @@ class Upstream:
 
     def push(self, specs: list[str], *, lease: str | None = None) -> str | None:
         """Returns upstream's reason if it refused. `lease` is REF:COMMIT, a commit of our own to replace."""
-        self.progress(f"Pushing to {self.name}")
         options = [f"--force-with-lease={lease}"] if lease else []
-        status, output, errors = self._git(*_PUSH.split(), *options, "--", self._address, *specs)
+        reply = self._git("Pushing to", *_PUSH.split(), *options, "--", self._address, *specs)
         vars(self).pop("refs", None)
-        said = [line.removeprefix("remote:") for line in errors.split("\n") if line.startswith("remote:")]
+        said = [
+            line.removeprefix("remote:") for line in reply.errors.split("\n") if line.startswith("remote:")
+        ]
         self.remarks = self._clean(" ".join(said))
-        if not status:
+        if not reply.status:
             return None
-        verdicts = [line.split("\t")[-1] for line in output.split("\n") if line.startswith("!\t")]
+        verdicts = [line.split("\t")[-1] for line in reply.output.split("\n") if line.startswith("!\t")]
         if not verdicts:
-            raise self._unreachable(errors)
+            raise self._unreachable(reply.errors)
         return self._clean(" ".join([self.remarks, *dict.fromkeys(verdicts)]))
 
     def last_seen(self, branch: str) -> str | None:
@@ -123,8 +117,10 @@ class Upstream:
     def _fetched(self, ref: str) -> str | None:
         return self.gate.git.read_ref(self.copy_of(ref))
 
-    def _git(self, *args: str) -> tuple[int, str, str]:
-        return attempt_user_git("--git-dir", self.gate.layout.repo, *args)
+    def _git(self, doing: str, *args: str) -> Reply:
+        # A lasting line stops the spinner, which would paint over git's question for a password.
+        self.tell(f"{doing} {self.name}", fleeting=os.path.isabs(self._address.removeprefix("file://")))
+        return talk(["--git-dir", self.gate.layout.repo, *args], self.progress)
 
     def _unreachable(self, errors: str) -> GateError:
         reason = f"Could not reach {self.name}: {self._clean(errors)}"
@@ -140,7 +136,8 @@ def open_upstream(gate: Gate, tell: Report) -> Iterator[Upstream]:
     upstream = Upstream(gate, tell)
     require_healthy(gate.layout)
     with gate.lock("upstream"):
-        clear_stale_locks([str(lock) for lock in Path(gate.layout.repo, upstream.space).rglob("*.lock")])
+        locks = Path(gate.layout.repo, upstream.space).rglob("*.lock")
+        clear_stale_locks(gate.layout.repo, list(map(str, locks)))
         gate.settle()
         yield upstream
 
@@ -155,8 +152,18 @@ def _address(gate: Gate, url: str) -> str:
         reason = (
             f"upstream.url is {redact(address)!r}. It must be a URL or an absolute path, not a remote's name."
         )
-    elif os.path.realpath(address.removeprefix("file://")) == gate.layout.repo:
+    elif _is_inside(address, gate.layout.repo):
         reason = "upstream.url names this gate itself."
+    elif _is_inside(address, gate.layout.clones):
+        reason = "upstream.url names one of this gate's clones, whose commits nobody has reviewed."
     else:
         return address
     raise GateError("bad-upstream", reason, "gatekeeper config set upstream.url URL")
+
+
+def _is_inside(address: str, folder: str) -> bool:
+    path = address.removeprefix("file://")
+    places = (
+        Path(path + ending).resolve() for ending in ("", ".git") if os.path.isabs(path)
+    )  # git tries both
+    return any(place.is_relative_to(Path(folder).resolve()) for place in places)

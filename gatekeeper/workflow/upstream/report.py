@@ -34,14 +34,16 @@ class UpstreamReport:
     branches: list[BranchReport]
     tags: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    error: GateError | None = None  # with the tags
 
     @property
     def ok(self) -> bool:
-        return not any(branch.error for branch in self.branches)
+        return not self.error and not any(branch.error for branch in self.branches)
 
     def as_json(self) -> dict[str, Any]:
         branches = [{**vars(each), "error": each.error and each.error.as_json()} for each in self.branches]
-        return {**vars(self), "ok": self.ok, "branches": branches}
+        error = self.error and self.error.as_json()
+        return {**vars(self), "ok": self.ok, "branches": branches, "error": error}
 
 
 def for_each_branch(
@@ -61,3 +63,14 @@ def for_each_branch(
                 "diverged" if error.code == "upstream-diverged" else "failed", error.message, error.next_step
             )
     return UpstreamReport(upstream.name, reports)
+
+
+def exchange_tags(
+    upstream: Upstream, report: UpstreamReport, work: Callable[[Upstream, UpstreamReport], None]
+) -> None:
+    """Branches have moved by now, and trouble with a tag must not hide that."""
+    try:
+        work(upstream, report)
+    except GateError as error:
+        upstream.gate.log.failure("upstream-failed", error)
+        report.error = error

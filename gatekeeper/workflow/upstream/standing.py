@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from gatekeeper.core.errors import GateError
 from gatekeeper.policy.names import HEADS, count
-from gatekeeper.review.audit import branches_moved_unseen
+from gatekeeper.review.branch_history import trace_branch
 from gatekeeper.store.gate import Gate
 from gatekeeper.workflow.upstream.remote import Upstream
 
@@ -45,7 +45,8 @@ def commits_ahead(gate: Gate, commit: str, other: str | None) -> str:
 
 
 def require_accounted_for(gate: Gate, branch: str) -> None:
-    if branch in branches_moved_unseen(gate):
+    """Its whole history counts: a landing on top of a stray commit must not carry that upstream."""
+    if trace_branch(gate, branch).unexplained:
         reason = f"{branch} was moved behind the hooks' back, so it may hold work that nobody reviewed."
         raise GateError("unexplained-move", reason, "gatekeeper audit")
 

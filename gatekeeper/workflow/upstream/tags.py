@@ -10,13 +10,14 @@ from gatekeeper.policy.names import HEADS, TAGS, ZERO
 from gatekeeper.policy.refs import TAG, Update, classify
 from gatekeeper.store.gate import Gate
 from gatekeeper.workflow.upstream.remote import Upstream
+from gatekeeper.workflow.upstream.report import UpstreamReport
 
 _AT_ONCE = 200  # keeps a command line short enough for every system
 
 
-def pull_tags(upstream: Upstream, notes: list[str]) -> list[str]:
-    """Returns the names of the new tags. They come in through the hooks, like anybody's."""
-    gate, rules = upstream.gate, upstream.gate.config.rules()
+def pull_tags(upstream: Upstream, report: UpstreamReport) -> None:
+    """They come in through the hooks, like anybody's."""
+    gate, rules, notes = upstream.gate, upstream.gate.config.rules(), report.notes
     ours, theirs = read_refs(gate.git, TAGS), upstream.tags()
     _note_differences(ours, theirs, notes)
     new = {ref: upstream.refs.get(f"{ref}^{{}}", sha) for ref, sha in theirs.items() if ref not in ours}
@@ -33,21 +34,22 @@ def pull_tags(upstream: Upstream, notes: list[str]) -> list[str]:
         )
         if status:
             notes.append(f"The gate did not take some tags: {one_line(errors)[:1000]}")
-    return _names([ref for ref in allowed if gate.git.read_ref(ref)])
+        report.tags += _names([ref for ref in batch if gate.git.read_ref(ref)])
 
 
-def publish_tags(upstream: Upstream, published: list[str], notes: list[str]) -> list[str]:
-    """Sends the tags that name ancestors of the `published` commits, and returns their names."""
+def publish_tags(upstream: Upstream, report: UpstreamReport) -> None:
+    """Sends the tags that name commits which upstream now has."""
     git, theirs = upstream.gate.git, upstream.tags()
-    _note_differences(read_refs(git, TAGS), theirs, notes)
-    merged = [f"--merged={commit}" for commit in published]
+    _note_differences(read_refs(git, TAGS), theirs, report.notes)
+    merged = [f"--merged={each.commit}" for each in report.branches if each.commit and not each.error]
     new = [ref for ref in read_refs(git, *merged, TAGS) if ref not in theirs] if merged else []
     for batch in _batches(new, _AT_ONCE):
-        if refusal := upstream.push([f"{ref}:{ref}" for ref in batch]):
-            raise GateError(
-                "upstream-refused", f"Upstream refused a tag: {refusal}", "gatekeeper upstream publish"
-            )
-    return _names(new)
+        refusal = upstream.push([f"{ref}:{ref}" for ref in batch])
+        report.tags += _names([ref for ref in batch if not refusal or ref in upstream.refs])
+        if refusal:
+            refused = some(_names([ref for ref in batch if ref not in upstream.refs] or batch))
+            step = "Put right what upstream names, or publish without --tags."
+            raise GateError("upstream-refused", f"Upstream refused tag {refused}: {refusal}", step)
 
 
 def _landed(gate: Gate, objects: set[str]) -> set[str]:

@@ -1,6 +1,7 @@
 import pytest
 
 from gatekeeper.workflow.upstream.links import pull_request_link
+from tests.support.forge import active_run
 from tests.support.world import LINES
 
 
@@ -43,21 +44,24 @@ def test_the_whole_rule_applies_before_anything_is_sent(world, pr_forge):
 
 
 def test_publishing_again_replaces_only_our_own_commit(world, pr_forge):
-    pr_forge.hook("post-receive", "#!/bin/sh\necho '  https://forge.example/team/app/pull/new/branch'\n")
+    pr_forge.hook("post-receive", "#!/bin/sh\necho '  https://forge.example/our-team/app/pull/new/branch'\n")
+    address = "https://our-team@forge.example/our-team/app.git"
+    world.git("config", "--global", f"url.{pr_forge.repo}.insteadOf", address)
+    world.configure(upstream__url=address)
     name, head = propose(world, {"a.txt": "a\n"})
     first = pr_forge.tip(head)
     assert "already upstream" in publish(world, name)["message"]
     world.commit({"a.txt": "better\n"})
     world.submit(name)
     world.approve(name)
-    assert publish(world, name)["link"] == "https://forge.example/team/app/pull/new/branch"
+    assert publish(world, name)["link"] == "https://forge.example/our-team/app/pull/new/branch"
     assert pr_forge.tip(head) != first
 
     pr_forge.catch_up(head)
     pr_forge.commit({"note.txt": "by a reviewer\n"})
     theirs = pr_forge.push(f"HEAD:refs/heads/{head}")
     assert f"--branch {head}-2" in world.fails("upstream-branch-taken", "upstream", "publish", name).err
-    for bad in ("main", "a b"):
+    for bad in ("main", "a b", "HEAD", "refs/heads/main"):
         world.fails("bad-branch", "upstream", "publish", name, "--branch", bad)
     publish(world, name, "--branch", f"{head}-2")
     assert pr_forge.tip(head) == theirs != pr_forge.tip(f"{head}-2")
@@ -95,6 +99,24 @@ def test_a_trailer_or_a_discarded_merge_proves_nothing(world, pr_forge):
     pr_forge.land({"a.txt": "something else\n"}, f"A change\n\nTicket: {name}")
     assert "does not hold its change" in pull(world)["notes"][0]
     assert world.state(name) == "open"
+
+
+def test_a_conflict_that_was_resolved_against_the_change_is_no_landing(world, pr_forge):
+    name, head = propose(world, {"README.md": "ours\n"})
+    pr_forge.land({"README.md": "theirs\n"})
+    pr_forge.git("merge", "-q", "-X", "ours", "-m", "Merge pull request", f"origin/{head}")
+    pr_forge.push()
+    assert (pull(world)["landed"], world.state(name)) == ([], "open")
+
+
+def test_a_ticket_with_an_active_run_is_marked_by_a_later_pull(world, pr_forge):
+    name, head = propose(world, {"a.txt": "a\n"})
+    pr_forge.merge_pull_request(head)
+    assert "next: gatekeeper upstream pull" in world.fails("not-landed", "revert", name).err
+    with active_run(world, 1):
+        assert "stays open for now" in pull(world)["notes"][0]
+        assert world.state(name) == "open"
+    assert pull(world)["landed"] == [name]
 
 
 def test_newer_work_keeps_a_ticket_open(world, pr_forge):

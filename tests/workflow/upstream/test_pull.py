@@ -77,7 +77,7 @@ def test_a_force_push_stops_pull_and_publish_until_someone_rejoins(world, forge)
         assert "lost 1 commit" in world.fails("upstream-rewritten", "upstream", command).err
     assert (world.tip(), forge.tip()) == (leak, seed)
     forge.land({"fixed.txt": "fixed\n"})
-    world.fails("upstream-diverged", "upstream", "pull", "--rejoin")
+    assert "sends them back" in world.fails("upstream-diverged", "upstream", "pull", "--rejoin").out
     world.approve("T-1", "--merge")
     world.cli("upstream", "publish")
     assert forge.tip() == world.tip()
@@ -97,6 +97,8 @@ def test_a_missing_branch_is_named_and_publish_creates_it(world, forge):
         ("origin", "bad-upstream"),
         ("--upload-pack=true:x", "bad-upstream"),
         ("{root}/auth.git", "bad-upstream"),
+        ("file://{root}/auth", "bad-upstream"),
+        ("{root}/auth.clones/T-1", "bad-upstream"),
         ("{root}/nowhere.git", "upstream-unreachable"),
     ],
 )

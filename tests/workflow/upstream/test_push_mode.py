@@ -1,5 +1,7 @@
 import pytest
 
+from tests.support.forge import active_run
+
 
 def open_tickets(world):
     with world.open() as gate:
@@ -119,3 +121,49 @@ def test_a_teammate_who_pushes_first_is_not_overwritten(world, forge):
     forge.hook("update", f"#!/bin/sh\ngit update-ref refs/heads/main {theirs}\n")
     world.fails("upstream-diverged", "upstream", "publish")
     assert forge.tip() == theirs
+
+
+def test_a_landing_on_top_of_a_stray_commit_does_not_carry_it_upstream(world, forge):
+    before = forge.refs()
+    stray = world.commit({"stray.txt": "unreviewed\n"})
+    world.accepted("HEAD:refs/heads/free")
+    world.gate_git("update-ref", "refs/heads/main", stray)
+    world.land({"a.txt": "a\n"})
+    world.fails("unexplained-move", "upstream", "publish")
+    assert forge.refs() == before
+    world.cli("audit", "--acknowledge", stray, "-m", "I read it")
+    world.cli("upstream", "publish")
+    assert forge.tip() == world.tip()
+
+
+def test_a_force_push_is_noticed_although_the_join_could_not_be_redone(world, forge):
+    seed = world.tip()
+    diverge(world, forge, {"ours.txt": "ours\n"}, {"leak.txt": "oops\n"})
+    forge.push(f"+{seed}:refs/heads/main")
+    theirs = forge.land({"fixed.txt": "fixed\n"})
+    with active_run(world, 2):
+        world.fails("upstream-diverged", "upstream", "pull")
+    world.approve("T-2", "--merge")
+    world.fails("upstream-rewritten", "upstream", "publish")
+    assert forge.tip() == theirs
+
+
+def test_a_refused_tag_does_not_hide_what_was_published(world, forge):
+    forge.hook("update", '#!/bin/sh\ntest "$1" != refs/tags/v2\n')
+    world.land({"a.txt": "a\n"})
+    world.accepted("HEAD:refs/tags/v1", "HEAD:refs/tags/v2")
+    result = world.fails("upstream-refused", "upstream", "publish", "--tags")
+    assert "Published 1 commit" in result.out
+    assert "New tags: v1\n" in result.out
+    assert "refused tag v2" in result.err
+
+
+def test_one_name_for_two_branches_replaces_neither(world, forge):
+    world.configure(protected=["main", "stable"])
+    world.land({"a.txt": "a\n"})
+    world.accepted("HEAD:refs/heads/stable")
+    forge.push("HEAD:refs/heads/stable")
+    world.land({"b.txt": "b\n"})
+    world.configure(upstream__mode="pr")
+    world.cli("upstream", "publish", "--branch", "ours")
+    assert (forge.tip("ours"), forge.tip("ours-stable")) == (world.tip(), world.tip("stable"))
