@@ -11,16 +11,14 @@ from gatekeeper.store.landings import Landing, landing_of
 from gatekeeper.store.reverts import insert_revert, open_revert_of
 from gatekeeper.store.revisions import list_revisions, newest_revision
 from gatekeeper.store.tickets import Ticket
-from gatekeeper.store.upstream import LANDED_UPSTREAM
+from gatekeeper.store.upstream import LANDED_UPSTREAM, list_proposals
 
 
 def revert_ticket(gate: Gate, ticket: Ticket, reason: str = "") -> Submission:
     """Asking again gives the revert that is already open."""
     gate.settle()
     if (landing := landing_of(gate, ticket.id)) is None:
-        step = "close" if ticket.state == "open" else "show"
-        problem = f"{ticket.name} has not landed, so there is nothing to revert."
-        raise GateError("not-landed", problem, f"gatekeeper ticket {step} {ticket.name}")
+        raise _not_landed(gate, ticket)
     with gate.lock(f"revert-{ticket.name}"):
         revert = open_revert_of(gate, ticket.id)
         if revert and (revision := newest_revision(gate, revert.id)):
@@ -33,6 +31,15 @@ def revert_ticket(gate: Gate, ticket: Ticket, reason: str = "") -> Submission:
                 revert = open_ticket(gate, title, body=f"{body}\n\n{reason}", branch=landing.branch)
                 insert_revert(gate, revert.id, ticket.id)
         return submit_commit(gate, revert, commit, message=reason)
+
+
+def _not_landed(gate: Gate, ticket: Ticket) -> GateError:
+    problem = f"{ticket.name} has not landed, so there is nothing to revert."
+    if list_proposals(gate, ticket.id):
+        problem += " If its pull request was merged, the gate has yet to see that."
+        return GateError("not-landed", problem, "gatekeeper upstream pull")
+    step = "close" if ticket.state == "open" else "show"
+    return GateError("not-landed", problem, f"gatekeeper ticket {step} {ticket.name}")
 
 
 def _reverse(gate: Gate, ticket: Ticket, landing: Landing, title: str) -> str:

@@ -31,11 +31,12 @@ def explain_line(
     `origin` is ticket, seed, import, unrecorded (it got past the hooks) or not-landed.
     """
     branch = branch or gate.config.protected[0]
-    tip, listing = (
-        gate.tip(branch),
-        f"git --git-dir {shell_word(gate.layout.repo)} ls-tree -r {shell_word(branch)}",
-    )
+    if branch not in gate.config.protected:
+        reason = f"{one_line(branch)} is not a protected branch, so no landing accounts for its lines."
+        raise GateError("no-branch", reason, "gatekeeper config get protected")
+    tip = gate.tip(branch)
     if (content := read_file(gate.git, tip, path)) is None:
+        listing = f"git --git-dir {shell_word(gate.layout.repo)} ls-tree -r --name-only {shell_word(branch)}"
         raise GateError("no-file", f"{branch} has no file {one_line(path)}.", listing)
     text = _text_of(content if local is None else local, path, line)
     view = {
@@ -64,9 +65,7 @@ def explain_line(
 
 def _text_of(content: bytes, path: str, line: int) -> str:
     if b"\0" in content[:8000]:
-        raise GateError(
-            "no-line", f"{one_line(path)} is not text, so it has no lines.", f"git log -- {shell_word(path)}"
-        )
+        raise GateError("no-line", f"{one_line(path)} is not text, so it has no lines.", "Name a text file.")
     lines = content.removesuffix(b"\n").split(b"\n") if content else []
     if not 1 <= line <= len(lines):
         reason = f"{one_line(path)} has {count(len(lines), 'line')}, and no line {line}."

@@ -89,3 +89,11 @@ def test_a_line_is_followed_through_any_edit():
         for number, line in enumerate(lines, 1):
             expected = edited.index(line) + 1 if line in edited else None
             assert same_line_in(b"".join(edited), b"".join(lines), number) == expected
+
+
+def test_only_a_protected_branch_can_be_explained(world):
+    world.accepted("HEAD:refs/heads/free")
+    for branch in ("free", "absent"):
+        assert (
+            "not a protected branch" in world.fails("no-branch", "why", "README.md:1", "--branch", branch).err
+        )

@@ -8,6 +8,7 @@ import click
 
 from gatekeeper.cli import output
 from gatekeeper.cli.options import complete_ticket, json_option, open_gate, open_ticket
+from gatekeeper.cli.run_lines import dollars
 from gatekeeper.policy.names import count
 
 MOST_TICKETS = 20
@@ -66,7 +67,7 @@ def command(name: str | None, since: str, as_json: bool) -> None:
     output.say()
     unpriced = f" {count(total['unpriced_runs'], 'run')} reported no cost." * bool(total["unpriced_runs"])
     output.say(
-        (f"Total: {_dollars(total['cost_usd'])}", "bold"), f" for {count(total['runs'], 'run')}.", unpriced
+        (f"Total: {dollars(total['cost_usd'])}", "bold"), f" for {count(total['runs'], 'run')}.", unpriced
     )
 
 
@@ -78,8 +79,4 @@ def _figures(sums: dict[str, Any]) -> list[str]:
         tokens["cache_read"],
         tokens["output"] + tokens["reasoning"],
     )
-    return [*(f"{amount:,}" for amount in amounts), _dollars(sums["cost_usd"]) if sums["cost_usd"] else "-"]
-
-
-def _dollars(amount: float) -> str:
-    return f"${amount:.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}"
+    return [*(f"{amount:,}" for amount in amounts), dollars(sums["cost_usd"]) if sums["cost_usd"] else "-"]
