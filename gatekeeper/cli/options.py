@@ -50,7 +50,16 @@ def open_gate() -> Gate:
 
         current.gate = click.get_current_context().find_root().with_resource(Gate(path))
         recover_runs(current.gate)  # whichever command comes next saves a killed run's work
+        _end_orphans(current.gate)
     return current.gate
+
+
+def _end_orphans(gate: Gate) -> None:
+    """Without a sandbox, a check or a set-up outlives a command that is killed."""
+    if any(Path(gate.layout.state).glob("processes/*.json")):  # so that an idle gate need not load psutil
+        from gatekeeper.sandbox.registry import Registry
+
+        Registry(gate.layout).sweep()
 
 
 def open_ticket(name: str) -> tuple[Gate, Ticket]:

@@ -14,7 +14,7 @@ from tests.faults.scenarios import PROJECT, SCENARIOS
 from tests.faults.tracer import Trace
 from tests.support.world import World
 
-PATIENCE = 120  # seconds; only a hang takes this long
+PATIENCE = 60  # seconds; only a hang takes this long
 
 
 @dataclass

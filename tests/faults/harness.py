@@ -34,10 +34,13 @@ def choose_kill(steps, seed):
 
 
 def _weight(step):
-    if step.role in (*HOOKS, "agent") or ".lock" in step.file or "gate.db-wal" in step.file:
-        return 6
-    changes_nothing = step.role.startswith("git ") and (not step.file or step.file.startswith("pipe:"))
-    return 0.5 if changes_nothing else 2
+    """Some programs have few steps that matter much, and others many that are alike."""
+    if step.role in ("update", "post-receive", "agent", "check.sh", "setup.sh"):
+        return 12
+    only_reads = step.role.startswith("git ") and (not step.file or step.file.startswith("pipe:"))
+    if only_reads or step.role == "git clone" or step.file.endswith("-shm"):
+        return 0.5
+    return 5 if step.role in HOOKS or ".lock" in step.file or step.file.endswith("-wal") else 2
 
 
 class Harness:

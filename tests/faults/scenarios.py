@@ -7,10 +7,11 @@ import shutil
 from gatekeeper.review.tickets import open_ticket
 from tests.support.world import LINES, SEED
 
+DAEMON = "setsid sleep 600 >/dev/null 2>&1 &"  # it would outlive the round, unless gatekeeper ends it
 PROJECT = {
     **SEED,
     ".gitignore": "/built/\n",
-    "check.sh": "mkdir -p built && echo ok > built/checked && echo passed\n",
+    "check.sh": f"{DAEMON} mkdir -p built && echo ok > built/checked && echo passed\n",
     "setup.sh": "mkdir -p tools && echo tool > tools/tool\n",
 }
 OURS = LINES.replace("line 2\n", "ours\n")
@@ -74,7 +75,7 @@ class Run(Scenario):
     """The agent is `sh`, so the prompt is its script. It commits one file and leaves two more."""
 
     script = (
-        "echo one > one.txt; git add one.txt; git commit -qm One; "
+        f"{DAEMON} echo one > one.txt; git add one.txt; git commit -qm One; "
         "echo two > two.txt; echo three > three.txt; echo Done"
     )
     command = ("gatekeeper", "run-agent", "T-1", script)

@@ -14,7 +14,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="The tracer need
 CLONE = "auth.clones/T-1"
 
 
-@pytest.mark.parametrize("name", ["install", "check", "merge", "submit-by-push"])
+@pytest.mark.parametrize("name", ["install", "merge", "submit-by-push"])
 def test_a_random_round(tmp_path, name):
     _, kill, outcome = Harness(tmp_path, seed=1, names=[name], at="auth.git/").play(1)
     assert outcome.killed and not outcome.failure, f"{kill}\n{outcome.failure}"
@@ -33,6 +33,12 @@ def test_a_random_round(tmp_path, name):
 def test_a_step_that_once_did_harm(tmp_path, name, role, action, file):
     outcome = Bench(tmp_path, name, sandbox="off").play(Kill(Step(role, action, file), 1, "tree"))
     assert role in outcome.killed and not outcome.failure, outcome.failure
+
+
+def test_the_next_command_ends_an_unconfined_check_whose_command_was_killed(tmp_path):
+    step = Step("check.sh", "write", "auth.clones/.checks/1/tree/built/checked")
+    outcome = Bench(tmp_path, "check", sandbox="off").play(Kill(step, 1, "command"))
+    assert outcome.killed == ["command"] and not outcome.failure, outcome.failure
 
 
 @pytest.mark.parametrize(
