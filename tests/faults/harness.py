@@ -13,6 +13,7 @@ import sys
 import tempfile
 import textwrap
 from collections import Counter
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
@@ -77,7 +78,7 @@ def run(harness, numbers):
     print("Killed:", ", ".join(f"{role} {count}" for role, count in victims.most_common()))
     print(f"{len(numbers)} rounds, {landed} kills landed mid-operation, {len(failed)} failed.")
     if failed:
-        print(f"To see one again, add: --seed {harness.seed} --replay {failed[0]}")
+        print(f"To see one again, give the same options and: --replay {failed[0]}")
     return not failed
 
 
@@ -91,14 +92,14 @@ def main():
     options = parser.parse_args()
     folder = Path(tempfile.mkdtemp(prefix="gatekeeper-faults-"))
     (folder / "home").mkdir()
-    with pytest.MonkeyPatch.context() as patch:
+    with ExitStack() as stack, pytest.MonkeyPatch.context() as patch:
+        if options.replay:
+            print(f"The files are in {folder}")
+        else:
+            stack.callback(remove_tree, folder)
         isolate(patch, folder / "home")
         harness = Harness(folder, options.seed, options.only, options.at)
         passed = run(harness, options.replay or range(1, options.rounds + 1))
-    if options.replay:
-        print(f"The files are in {folder}")
-    else:
-        remove_tree(folder)
     sys.exit(not passed)
 
 
