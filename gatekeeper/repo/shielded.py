@@ -18,7 +18,7 @@ from gatekeeper.core.config import SandboxConfig
 from gatekeeper.core.errors import GateError, GitError
 from gatekeeper.core.git import isolated_environment
 from gatekeeper.core.layout import Layout
-from gatekeeper.core.text import from_git, to_git
+from gatekeeper.core.text import from_git, one_line, to_git
 from gatekeeper.policy.names import shell_word
 from gatekeeper.sandbox.confinement import Confinement
 from gatekeeper.sandbox.space import PLUMBING, Space
@@ -45,6 +45,8 @@ ignoreSubmodules = all
 # What git found out about the file system when it made the clone.
 _PROBED = re.compile(rb"(?im)^\s*((?:filemode|symlinks|ignorecase|precomposeunicode) = (?:true|false))\s*$")
 _USAGE_STATUS = 129  # the highest that git exits with; a sandbox reports a signal as 128 plus its number
+_NOT_STARTED = (126, 127)  # from a shell or the loader of libraries, never from git
+_PLAIN_GIT = "Put the folder of git itself, not of a script that calls it, first on PATH."
 _DETOURS = ("commondir", "objects/info/alternates")
 
 
@@ -93,9 +95,13 @@ class ShieldedGit:
             done = confinement.run(["git", *args], variables, input=data, stdout=into)
         else:
             done = confinement.run(["git", *args], variables, input=data)
+        errors = from_git(done.stderr)
+        if done.returncode in _NOT_STARTED or (done.returncode and errors.startswith("bwrap: ")):
+            cure = "gatekeeper doctor" if done.returncode not in _NOT_STARTED else _PLAIN_GIT
+            raise GateError("cannot-start", f"git does not start in the sandbox: {one_line(errors)}", cure)
         if not 0 <= done.returncode <= _USAGE_STATUS:  # callers must not take this for git's answer
             raise GateError("clone-blocked", f"In {self.work}, git {args[0]} was killed.", "Try again.")
-        return done.returncode, done.stdout or b"", from_git(done.stderr)
+        return done.returncode, done.stdout or b"", errors
 
     def run(
         self,

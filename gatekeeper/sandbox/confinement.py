@@ -12,13 +12,14 @@ from typing import Any
 from gatekeeper.core.config import SandboxConfig
 from gatekeeper.core.errors import GateError
 from gatekeeper.core.layout import Layout
+from gatekeeper.policy.names import shell_word
 from gatekeeper.sandbox import environment, mounts
 from gatekeeper.sandbox.home import furnish
 from gatekeeper.sandbox.probe import demand
 from gatekeeper.sandbox.process import Process, start
 from gatekeeper.sandbox.registry import Entry, Registry
 from gatekeeper.sandbox.space import Space
-from gatekeeper.sandbox.toolchains import program_paths, toolchain_paths
+from gatekeeper.sandbox.toolchains import interpreter_of, program_paths, toolchain_paths
 from gatekeeper.sandbox.untrusted import unlink_links
 
 
@@ -111,11 +112,12 @@ class Confinement:
 
     def _find(self, name: str, path: str) -> Path:
         wanted = str(self.space.work / os.path.expanduser(name)) if os.sep in name else name
-        if found := shutil.which(wanted, path=path):
-            return Path(os.path.abspath(found))
-        raise GateError(
-            "no-program", f"Cannot find a program named {name}.", "Install it, or put its folder on PATH."
-        )
+        if not (found := shutil.which(wanted, path=path)):
+            raise _not_found(name, Path(wanted), self.space.work)
+        program = Path(os.path.abspath(found))
+        _require_interpreter(program)
+        # Shown alone, a link would become a plain file, and git would look for its libraries beside that.
+        return program.resolve() if self.space.bare and program.resolve().name == program.name else program
 
     def _bubblewrap(self, program: Path) -> list[str]:
         space, home = self.space, self._user_home
@@ -123,6 +125,8 @@ class Confinement:
         # Links that confined programs can write must not decide what the sandbox shows.
         untrusted = [*self._gate, space.work, space.home]
         trusted = [path for path in (program, *named) if not mounts.is_within(path, untrusted)]
+        interpreters = filter(None, map(interpreter_of, trusted))
+        trusted += [path for path in interpreters if not mounts.is_within(path, untrusted)]
         tools = {path for file in trusted for path in program_paths(file, home)}
         if not space.bare:
             folders = [path for path in environment.search_path() if not mounts.is_within(path, untrusted)]
@@ -154,3 +158,31 @@ class Confinement:
                 continue
             raise GateError("bad-config", f"sandbox.{key}: {name} {problem}.", "gatekeeper config edit")
         return paths
+
+
+def _not_found(name: str, wanted: Path, work: Path) -> GateError:
+    if os.sep not in name:
+        problem, cure = f"Cannot find a program named {name}.", "Install it, or put its folder on PATH."
+    elif os.path.isfile(wanted):
+        problem, cure = f"{name} is not executable.", f"chmod +x {shell_word(str(wanted))}"
+    else:
+        problem = (
+            f"There is no {name} in {work}." if mounts.is_within(wanted, [work]) else f"There is no {name}."
+        )
+        cure = "Give its full path, or land it in the project first."
+    return GateError("no-program", problem, cure)
+
+
+def _require_interpreter(script: Path) -> None:
+    """The system would say only that the script itself does not exist."""
+    interpreter = interpreter_of(script)
+    if interpreter is None or os.path.exists(interpreter):
+        return
+    if str(interpreter).endswith("\r"):
+        problem, cure = "it has Windows line endings", f"Save {script} with Unix (LF) line endings."
+    else:
+        problem, cure = (
+            f"its first line names {interpreter}, which is missing",
+            f"Correct that line in {script}.",
+        )
+    raise GateError("cannot-start", f"Cannot start {script}: {problem}.", cure)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -18,6 +19,7 @@ _MANAGERS = {name for name in _IN_HOME if "/" not in name} | {"mise"}
 _PRIVATE = {".local", ".cargo", ".config"}
 _SIGNS_OF_AN_INSTALL = ("lib", "libexec", "conda-meta", "pkg/tool")
 _LONGEST_CHAIN = 20
+_SHEBANG = re.compile(rb"#![ \t]*(/[^ \t\n\0]+)")
 
 
 def toolchain_paths(search_path: Iterable[Path], home: Path) -> set[Path]:
@@ -47,6 +49,15 @@ def program_paths(program: Path, home: Path) -> set[Path]:
             break
         program = Path(os.path.normpath(program.parent.resolve() / program.readlink()))
     return _with_real_names(found)
+
+
+def interpreter_of(script: Path) -> Path | None:
+    """The program that a script's first line names in full."""
+    if not (os.path.isfile(script) and os.access(script, os.R_OK)):
+        return None
+    with open(script, "rb") as file:
+        found = _SHEBANG.match(file.read(256))
+    return Path(os.fsdecode(found[1])) if found else None
 
 
 def _install_of(folder: Path, home: Path) -> Iterator[Path]:

@@ -2,6 +2,7 @@ import json
 import os
 import shlex
 import socket
+import subprocess
 import sys
 import threading
 from pathlib import Path
@@ -174,6 +175,37 @@ def test_an_agents_script_is_readable_and_its_neighbours_are_not(shop, tmp_path)
     assert (
         refusal(workspace.ticket_confinement(shop.gate, ticket).run, ["no-such-agent"]).code == "no-program"
     )
+
+
+def test_a_script_gets_its_interpreter_or_is_told_what_is_wrong(shop, home):
+    ticket, _ = shop.start()
+    python = home / "venvs/agent/bin/python"
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", python.parent.parent], check=True)
+    script = program(home / "agent", "")
+
+    def start(text, mode=0o755):
+        script.write_bytes(text.encode())
+        script.chmod(mode)
+        return workspace.ticket_confinement(shop.gate, ticket).run([str(script)])
+
+    assert start(f"#!{python}\nimport sys; print(sys.executable)").stdout.decode() == f"{python}\n"
+    assert "Windows line endings" in refusal(start, "#!/bin/sh\r\necho\r\n").message
+    assert "names /gone/python" in refusal(start, "#!/gone/python -u\n").message
+    assert refusal(start, "#!/bin/sh\n", 0o644).next_step == f"chmod +x {script}"
+
+
+def test_a_linked_git_finds_its_own_files_and_one_that_cannot_start_blames_no_clone(shop, home, monkeypatch):
+    ticket, _ = shop.start()
+    write(home, {"conda/lib/real-git": require("git")})
+    needs_its_install = 'exec "$(cat "$(dirname "$(readlink -f "$0")")/../lib/real-git")" "$@"'
+    (home / "links").mkdir()
+    (home / "links/git").symlink_to(program(home / "conda/bin/git", needs_its_install))
+    on_path(monkeypatch, home / "links")
+    assert shop.files(shop.snapshot(ticket)) == {"app.txt"}
+
+    on_path(monkeypatch, program(home / "shims/git", f'exec {home}/conda/bin/git "$@"').parent)
+    error = refusal(shop.snapshot, ticket)
+    assert (error.code, "conda/bin/git" in error.message) == ("cannot-start", True)
 
 
 def test_a_sandbox_outlives_the_thread_that_asked_for_it(shop):

@@ -52,6 +52,10 @@ class CommandAgent(DrivenAgent):
             return End("aborted")
         if program.process.returncode:
             next_step = f"Check agents.{self.spec.name}.command, then run the agent again."
+            if self._confinement.confined:
+                next_step += (
+                    " If it misses a file or a variable, name that in sandbox.read or sandbox.pass_env."
+                )
             raise program.exit_error("agent-failed", f"The agent {self.spec.name}", next_step)
         if not live.transcript.reply()["answer"]:
             live.emit(Notice("no-answer", "The agent's program succeeded, but printed nothing."))

@@ -31,7 +31,8 @@ def resolve_agent(config: Config, name: str = "") -> AgentSpec:
         next_step = "Pass one of them to --agent, or add yours: gatekeeper config edit"
         raise unknown_choice("agent", name, agent_names(config), "This gate", next_step)
     spec = _describe(name, config.agents.get(name, AgentConfig()))
-    spec = replace(spec, command=(_find_program(spec), *spec.command[1:]))
+    arguments = (os.path.expanduser(word) if word.startswith("~/") else word for word in spec.command[1:])
+    spec = replace(spec, command=(_find_program(spec), *arguments))
     if spec.kind == "acp" and importlib.util.find_spec("acp") is None:
         raise GateError(
             "agent-not-installed",

@@ -71,6 +71,13 @@ def test_a_script_of_the_project_that_is_missing_is_named(agents):
     assert (error["code"], "./agent.sh" in error["message"]) == ("no-program", True)
 
 
+def test_a_script_named_from_the_home_runs_and_a_hidden_module_gets_a_hint(agents, home):
+    (home / "agent.py").write_text("print('Started.')\nimport beside_it")
+    (home / "beside_it.py").touch()
+    turn = play(agents("mine", command=(sys.executable, "~/agent.py"), sandbox="required"), "Go")
+    assert (turn["answer"], "sandbox.read" in turn.error["next"]) == ("Started.", True)
+
+
 def test_huge_output_is_cut_visibly_in_bounded_memory(agents):
     code = "for _ in range(500): print('x' * 100_000)\nprint('The end.')"
     agent = agents("mine", command=(sys.executable, "-c", code))
