@@ -6,7 +6,8 @@ import sys
 import pytest
 
 from tests.support.programs import require
-from tests.support.sandbox import nap, running, until
+from tests.support.runs import until
+from tests.support.sandbox import nap, running
 
 
 def shell(world, *words):

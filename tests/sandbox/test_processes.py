@@ -12,7 +12,8 @@ from gatekeeper.sandbox.registry import Entry, Registry
 from gatekeeper.sandbox.space import Space
 from gatekeeper.sandbox.trees import identify
 from tests.support.programs import require
-from tests.support.sandbox import nap, running, until
+from tests.support.runs import until
+from tests.support.sandbox import nap, running
 
 OWNER = """
 import sys, time

@@ -28,8 +28,8 @@ PAUSE = "while [ ! -e .git/go ]; do sleep 0.05; done; rm .git/go"
 STRAY = "(setsid sleep 600 >/dev/null 2>&1 </dev/null &)"  # as a tool's process: orphaned, in its own session
 
 
-def until(condition):
-    deadline = time.monotonic() + PATIENCE
+def until(condition, seconds=PATIENCE):
+    deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, "gave up waiting"
         time.sleep(0.03)

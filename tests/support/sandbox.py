@@ -1,9 +1,7 @@
 """A gate without hooks, for tests of clones, sandboxes and checks, which decide no push."""
 
 import os
-import subprocess
 import time
-from pathlib import Path
 
 import psutil
 import pytest
@@ -16,29 +14,19 @@ from gatekeeper.sandbox.confinement import shell_command
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.tickets import get_ticket, insert_ticket
 from tests.support.programs import require
+from tests.support.world import World
 
 
 def git(folder, *args):
-    done = subprocess.run(["git", *map(str, args)], cwd=folder, capture_output=True)
-    assert done.returncode == 0, done.stderr
-    return os.fsdecode(done.stdout).strip()
+    return World(folder).git(*map(str, args), cwd=folder)
 
 
 def write(folder, files):
-    for name, content in files.items():
-        path = Path(folder, name)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if content is None:
-            path.unlink()
-        else:
-            path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    World(folder).write(files, folder)
 
 
 def commit(folder, files, message="Change"):
-    write(folder, files)
-    git(folder, "add", "-A")
-    git(folder, "commit", "-q", "--allow-empty", "-m", message)
-    return git(folder, "rev-parse", "HEAD")
+    return World(folder).commit(files, message, folder)
 
 
 def repository(folder, files):
@@ -51,14 +39,6 @@ def refusal(function, *args, **options):
     with pytest.raises(GateError) as caught:
         function(*args, **options)
     return caught.value
-
-
-def until(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.02)
-    return result
 
 
 def running(word):

@@ -13,7 +13,8 @@ from gatekeeper.sandbox import streaming
 from gatekeeper.sandbox.registry import Registry
 from gatekeeper.store.checks import running_attempts
 from gatekeeper.store.gate import Gate
-from tests.support.sandbox import Workshop, nap, refusal, running, until, write
+from tests.support.runs import until
+from tests.support.sandbox import Workshop, nap, refusal, running, write
 
 
 def define(shop, setup="", extra="", sandbox="", **checks):

@@ -8,7 +8,8 @@ import pytest
 from gatekeeper.core.config import RunnerConfig
 from gatekeeper.review import clone_setup, workspace
 from gatekeeper.review.setup import setup_key
-from tests.support.sandbox import commit, git, nap, refusal, running, until, write
+from tests.support.runs import until
+from tests.support.sandbox import commit, git, nap, refusal, running, write
 
 SETUP = "mkdir -p env/lib src; echo x > env/lib/a; echo x > 'src/made [1]'; echo x >> count; echo x | tee -a app.*"
 

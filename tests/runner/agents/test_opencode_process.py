@@ -2,7 +2,6 @@
 
 import json
 import socket
-import subprocess
 
 import httpx
 import psutil
@@ -11,18 +10,13 @@ import pytest
 from tests.support.agents import Playing, play
 from tests.support.model import Hold, bash, calls, says
 from tests.support.opencode import OFFLINE, opencode_config, opencode_env, prepare_home
+from tests.support.sandbox import git
 
 
 @pytest.fixture
 def opencode(agents, model, home):
     prepare_home(home)
     return lambda env=None, **settings: agents("opencode", env=env or opencode_env(model), **settings)
-
-
-def git(folder, *arguments):
-    return subprocess.run(
-        ["git", "-C", folder, *arguments], check=True, capture_output=True, text=True
-    ).stdout
 
 
 def test_a_crash_is_reported_and_a_new_process_continues_the_conversation(opencode, model):
