@@ -8,18 +8,10 @@ import pytest
 from gatekeeper.runner.agents import driver, events
 from gatekeeper.runner.agents.base import Answer
 from tests.support.agents import Playing, make_agent, play
+from tests.support.claude import claude_env
 from tests.support.model import Call, Hold, Thought, bash, calls, fails, says
 from tests.support.model_protocols import STEP_COST
 from tests.support.opencode import opencode_env, prepare_home
-from tests.support.programs import require
-
-CLAUDE_OFFLINE = (
-    "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
-    "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL",
-    "DISABLE_AUTOUPDATER",
-    "DISABLE_TELEMETRY",
-    "DISABLE_ERROR_REPORTING",
-)
 
 
 @pytest.fixture(scope="module")
@@ -120,9 +112,7 @@ def test_abort_ends_a_turn_that_streams_or_asks(opencode, model):
 
 
 def test_claude_code_works_asks_resumes_and_reports_errors(agents, model):
-    require("claude-agent-acp")
-    env = {"ANTHROPIC_BASE_URL": model.origin, "ANTHROPIC_API_KEY": "scripted"}
-    claude = agents("claude", env=env | dict.fromkeys(CLAUDE_OFFLINE, "1"))
+    claude = agents("claude", env=claude_env(model))
     greeting = claude.workdir / "hello.txt"
     writes = Call("Write", {"file_path": str(greeting), "content": "hi\n"})
     model.script("Claude, greet", calls(Thought("Easy."), "Writing.", writes), says("Greeted."))
@@ -147,7 +137,8 @@ def test_claude_code_works_asks_resumes_and_reports_errors(agents, model):
 
     failed = play(claude, "Claude, fail", session=first.session, model="haiku")
     assert "Your credit is spent." in failed.error["message"]
-    assert "haiku" in model.requests_for("Claude, fail")[0].body["model"]
+    assert "haiku" in failed["model"]
+    assert failed["model"] == model.requests_for("Claude, fail")[0].body["model"]
 
 
 def test_a_program_that_does_not_speak_acp_is_quoted(agents):

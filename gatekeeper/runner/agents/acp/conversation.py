@@ -11,6 +11,8 @@ from gatekeeper.runner.agents.events import Model
 
 _EFFORT = "thought_level"
 _SPENT = " spent="
+# Claude Code's models are aliases such as "default". Asked so, it also says which one that stands for.
+_META = {"claudeCode": {"emitRawSDKMessages": [{"type": "system", "subtype": "init"}]}}
 
 
 @dataclass
@@ -26,6 +28,7 @@ class Conversation:
         self.instructions = ""  # the last that were sent
         self.cost_usd = 0.0  # agents report a running total
         self._link = link
+        self._real_names: dict[str, str] = {}
         self._options = _older_options(description) | _options(description)
         self._default_model = self._option("model").current
         self._default_efforts = {self._default_model: self._option(_EFFORT).current}
@@ -59,7 +62,11 @@ class Conversation:
         return self.model()
 
     def model(self) -> Model:
-        return Model(self._option("model").current, self._option(_EFFORT).current)
+        chosen, effort = self._option("model").current, self._option(_EFFORT).current
+        return Model(self._real_names.get(chosen, chosen), "" if effort == "default" else effort)
+
+    def note_real_model(self, name: str) -> None:
+        self._real_names[self._option("model").current] = name
 
     def note_options(self, description: Json) -> None:
         if "configOptions" in description:
@@ -83,7 +90,7 @@ class Conversation:
 
 def begin(link: Link, folder: Path) -> Conversation:
     link.initialize()
-    description = link.call("session/new", {"cwd": str(folder), "mcpServers": []})
+    description = link.call("session/new", _place(folder))
     return Conversation(link, description["sessionId"], description)
 
 
@@ -97,11 +104,15 @@ def resume(link: Link, folder: Path, handle: str, spec: AgentSpec) -> Conversati
     else:
         raise Refused("agent-error", "It cannot resume conversations.", "Use --new-session.")
     session, _, spent = handle.partition(_SPENT)
-    description = link.call(method, {"sessionId": session, "cwd": str(folder), "mcpServers": []})
+    description = link.call(method, {"sessionId": session, **_place(folder)})
     conversation = Conversation(link, session, description)
     if spent and spec.preset != "claude":  # whose total starts again with each process
         conversation.cost_usd = float(spent)
     return conversation
+
+
+def _place(folder: Path) -> Json:
+    return {"cwd": str(folder), "mcpServers": [], "_meta": _META}
 
 
 def _options(description: Json) -> dict[str, _Option]:

@@ -111,6 +111,8 @@ class Link:
         try:
             if method == "session/update":
                 self.on_update(params["update"])
+            elif method == "_claude/sdkMessage" and (model := params["message"].get("model")):
+                self.on_update({"sessionUpdate": "_real_model", "model": model})
             elif method == "session/request_permission" and self.on_permission:
                 return await self.on_permission(params)
         except Exception as error:

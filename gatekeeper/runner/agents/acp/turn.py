@@ -68,6 +68,9 @@ class Prompter:
                 self._conversation.note_options(update)
                 if (model := self._conversation.model()).model:
                     self._live.emit(model)
+            case "_real_model":
+                self._conversation.note_real_model(update["model"])
+                self._live.emit(self._conversation.model())
             case "notice":
                 words = (update.get(name) for name in ("title", "description"))
                 self._live.emit(Notice("agent-warning", " ".join(filter(None, words))))
