@@ -5,13 +5,15 @@ from __future__ import annotations
 import os
 import select
 import sys
+import time
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from gatekeeper.cli.run_lines import answer_command, shorten
+from gatekeeper.cli.run_lines import answer_lines, ask_lines, shorten
 from gatekeeper.cli.run_screen import Screen
 from gatekeeper.core.errors import GateError
 from gatekeeper.runner.agents.base import Answer
+from gatekeeper.runner.following import POLL_SECONDS
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.runs import Run, list_runs
 from gatekeeper.store.sessions import session_name
@@ -25,7 +27,7 @@ class Asker:
         self._root = root
         self._current = ""
         self._texts: list[str] = []
-        self._listening = False
+        self.listening = False
 
     def attend(self, shown: Collection[tuple[int, str]]) -> None:
         """Call this often, with the asks that the user has seen. Another may answer first, or time run out."""
@@ -36,22 +38,20 @@ class Asker:
             self._current = ""
         elif ask["id"] != self._current:
             self._begin(run, ask)
-        elif self._listening and not self._screen.prompting:
+        elif self.listening and not self._screen.prompting:
             self._prompt(ask)  # again: other output has come between
-        elif self._listening and select.select([sys.stdin], [], [], 0)[0]:
+        elif self.listening and select.select([sys.stdin], [], [], 0)[0]:
             self._hear(run, ask, os.read(sys.stdin.fileno(), 65536).decode(errors="replace"))
 
     def _begin(self, run: Run, ask: dict[str, Any]) -> None:
-        self._current, self._texts, self._listening = ask["id"], [], _take_keyboard()
-        if self._listening:
+        self._current, self._texts, self.listening = ask["id"], [], _take_keyboard()
+        if self.listening:
             self._prompt(ask)
         else:
             self._point_to_command(run, ask)
 
     def _point_to_command(self, run: Run, ask: dict[str, Any]) -> None:
-        self._screen.line(
-            ("  answer: ", "dim"), (answer_command(session_name(run.session), ask), "bold cyan")
-        )
+        self._screen.lines(answer_lines(session_name(run.session), ask))
 
     def _prompt(self, ask: dict[str, Any]) -> None:
         if ask["kind"] == "permission":
@@ -64,7 +64,7 @@ class Asker:
 
     def _hear(self, run: Run, ask: dict[str, Any], typed: str) -> None:
         if not typed:  # Ctrl-D
-            self._listening = False
+            self.listening = False
             return self._point_to_command(run, ask)
         self._screen.entered()
         answer = self._read(ask, typed.strip()) if typed.strip() else None
@@ -78,6 +78,22 @@ class Asker:
     def _read(self, ask: dict[str, Any], text: str) -> Answer | None:
         self._texts.append(text)
         return read_answer(ask, self._texts) if len(self._texts) >= len(ask["questions"]) else None
+
+
+def ask_at_terminal(gate: Gate, run: Run, ask: dict[str, Any]) -> bool:
+    """Shows an ask, and returns True once it is answered. Without a keyboard it says how to answer instead."""
+    screen = Screen()
+    screen.lines(ask_lines(ask))
+    asker = Asker(gate, screen, run.root)
+    try:
+        while any(each["id"] == ask["id"] for each in open_asks(gate, run)):
+            asker.attend({(run.id, ask["id"])})
+            if not asker.listening:
+                return False
+            time.sleep(POLL_SECONDS)
+    finally:
+        screen.settle()
+    return True
 
 
 def read_answer(

@@ -73,9 +73,10 @@ def ask_lines(ask: dict[str, Any]) -> Lines:
             yield [(f"    {number}. ", "dim"), one_line(option)]
 
 
-def answer_command(session: str, ask: dict[str, Any]) -> str:
-    how = "--allow" if ask["kind"] == "permission" else " ".join(["ANSWER"] * len(ask["questions"]))
-    return f"gatekeeper session answer {session} {how}    (or --deny)"
+def answer_lines(session: str, ask: dict[str, Any]) -> Lines:
+    yes = "--allow" if ask["kind"] == "permission" else " ".join(["ANSWER"] * len(ask["questions"]))
+    for label, how in (("answer:", yes), ("    or:", "--deny")):
+        yield [(f"  {label} ", "dim"), (f"gatekeeper session answer {session} {how}", "bold cyan")]
 
 
 def outcome_line(run: dict[str, Any]) -> list[Span]:
@@ -145,7 +146,7 @@ def run_page(run: dict[str, Any], clone: str, *, notes: bool) -> Lines:
 def _standing_lines(run: dict[str, Any]) -> Lines:
     for ask in run["asks"]:
         yield from ask_lines(ask)
-        yield [("next: ", "dim"), (answer_command(run["session"], ask), "bold cyan")]
+        yield from answer_lines(run["session"], ask)
     if run["waiting"] and not run["asks"]:
         label = "Rate-limited: " if run["waiting"]["kind"] == "rate-limit" else ""
         yield [(f"  {label}{one_line(run['waiting']['message'])}", "yellow")]
@@ -154,6 +155,6 @@ def _standing_lines(run: dict[str, Any]) -> Lines:
         yield [("  next: ", "dim"), (error["next"], "cyan")]
     if run["revision"]:
         yield [f"  revision {run['revision']}  ", (run["snapshot"]["commit"][:12], "yellow")]
-    elif run["snapshot"] and run["error"]:
+    elif run["unsubmitted"]:
         yield [(f"  The clone's work is saved at {run['snapshot']['ref']}.", "dim")]
     yield from ([f"  {message}"] for message in run["reports"])

@@ -10,7 +10,7 @@ from gatekeeper.cli import output, run_lines
 from gatekeeper.cli.run_screen import Screen
 from gatekeeper.core.text import one_line
 from gatekeeper.runner.transcript import split_thinking
-from gatekeeper.runner.views import run_summary
+from gatekeeper.runner.views import left_work_unsubmitted, run_summary
 from gatekeeper.store.events import StoredEvent
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.revisions import get_revision
@@ -121,7 +121,7 @@ class RunStream:
             screen.line(f"  revision {revision.number}  ", (revision.sha[:12], "yellow"))
         elif run.outcome == "succeeded" and run.role == "work":
             screen.line("  No new changes, so no new revision.")
-        elif run.snapshot:
+        elif left_work_unsubmitted(self._gate, run):
             screen.line((f"  The clone's work is saved at {run.ref}, and was not submitted.", "dim"))
         if run.error and run.outcome != "stopped":
             output.show_error(run.error["code"], run.error["message"], run.error["next"])

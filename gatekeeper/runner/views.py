@@ -9,8 +9,10 @@ from gatekeeper.runner.agents import events
 from gatekeeper.runner.transcript import Transcript
 from gatekeeper.store.events import last_event_id, replay_events
 from gatekeeper.store.gate import Gate
+from gatekeeper.store.revisions import list_revisions
 from gatekeeper.store.runs import Run, get_run, list_runs, run_name
 from gatekeeper.store.sessions import Session, session_name
+from gatekeeper.store.tickets import get_ticket
 
 
 def session_summary(gate: Gate, session: Session) -> dict[str, Any]:
@@ -72,6 +74,14 @@ def run_summary(run: Run) -> dict[str, Any]:
     }
 
 
+def left_work_unsubmitted(gate: Gate, run: Run) -> bool:
+    """Whether its snapshot is worth a mention: many runs fail before they have changed anything."""
+    if run.snapshot is None or run.outcome == "succeeded":
+        return False
+    known = [revision.sha for revision in list_revisions(gate, run.ticket)]
+    return run.snapshot not in (*known, get_ticket(gate, run.ticket).started_from)
+
+
 def _session_facts(session: Session, runs: list[Run]) -> dict[str, Any]:
     return {
         "id": session.name,
@@ -100,4 +110,5 @@ def _view(gate: Gate, run: Run, cursor: int) -> dict[str, Any]:
         **transcript.reply(),
         **run_summary(run),
         "reports": reports,
+        "unsubmitted": left_work_unsubmitted(gate, run),
     }

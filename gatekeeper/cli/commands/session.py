@@ -141,18 +141,20 @@ def answer(
 
     \b
     Examples:
+      gatekeeper session answer T-1            shows the request, and asks you
       gatekeeper session answer T-1 --allow
       gatekeeper session answer T-1 --deny "Use the copy in the repository"
       gatekeeper session answer T-1 Red        one ANSWER for each question, or an option's number
     """
-    from gatekeeper.cli.run_asks import read_answer
+    from gatekeeper.cli.run_asks import ask_at_terminal, read_answer
     from gatekeeper.core.text import one_line
     from gatekeeper.store.runs import list_runs
     from gatekeeper.workflow.run_control import answer_ask, open_asks
 
     if deny and (allow or always):
         raise click.UsageError("Choose one of --allow and --deny.")
-    if not (texts or allow or always or deny):
+    is_given = bool(texts or allow or always or deny)
+    if as_json and not is_given:
         raise click.UsageError("Give --allow or --deny for a permission, or an ANSWER for a question.")
     gate, session = _open(name)
     asks = [(run, ask) for run in list_runs(gate, session=session.id) for ask in open_asks(gate, run)]
@@ -160,6 +162,10 @@ def answer(
     if run is None or ask is None:
         reason = f"{session.name} is not waiting for {'that' if ask_id else 'an'} answer."
         raise GateError("nothing-asked", reason, f"gatekeeper session show {session.name}")
+    if not is_given:
+        if not ask_at_terminal(gate, run, ask):
+            click.get_current_context().exit(2)
+        return output.next_step(f"gatekeeper session follow {session.name}")
     reply = read_answer(ask, texts, allow=allow, always=always, deny=deny)
     answer_ask(gate, run, reply, ask["id"])
     if as_json:

@@ -70,18 +70,26 @@ def test_a_failure_is_shown_and_exits_1_and_an_unconfined_run_says_so(bench, wor
     page = world.cli("session", "show", "R-1").out
     assert all(words in page for words in ("unconfined", "[agent-failed]", "│ \\x1b[2Jnext: rm"))
     assert "\x1b" not in result.text + page
+    assert (run["unsubmitted"], "is saved at" in result.text + page) == (False, False)
+    assert (
+        "is saved at refs/gatekeeper/runs/R-2" in world.try_cli("run-agent", "T-1", "touch half; exit 1").out
+    )
     assert world.cli("session", "list", "T-1").out.splitlines()[1].split()[:6] == [
         "S-1",
         "T-1",
         "sh",
         "-",
-        "1",
+        "2",
         "failed",
     ]
 
 
 def test_mistakes_get_a_clear_refusal_and_open_no_ticket(bench, world):
-    for words in (["run-agent"], ["run-agent", "T-1", "Hi", "--new", "X"], ["session", "answer", "T-1"]):
+    for words in (
+        ["run-agent"],
+        ["run-agent", "T-1", "Hi", "--new", "X"],
+        ["session", "answer", "T-1", "--json"],
+    ):
         assert world.try_cli(*words).status == 2
     world.configure(agents__gone__command=["no-such-agent-program"])
     world.fails("agent-not-installed", "run-agent", "--new", "X", "--agent", "gone")
