@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from gatekeeper.install.formats import pointer_warnings
 from gatekeeper.install.options import InstallReport
 from gatekeeper.install.problem import Problem
 from gatekeeper.install.source import REMOTE, Source
@@ -29,6 +30,7 @@ def advise(gate: Gate, source: Source | None, report: InstallReport) -> None:
     if report.tip is None:
         report.next_step = f"git push {remote} {shell_word(report.branch)}"
         return
+    report.warnings += pointer_warnings(gate.git, report.branch)
     report.suggestions = suggest_checks(gate, report.tip, command)
     report.next_step = f'{command} ticket new "What you want done"'
 

@@ -6,8 +6,9 @@ import os
 
 from gatekeeper.core.errors import GateError
 from gatekeeper.core.git import Git
+from gatekeeper.core.git_locks import clear_stale_locks
 from gatekeeper.core.layout import Layout
-from gatekeeper.install.files import clear_stale_locks, read_file, unused_name, write_file
+from gatekeeper.install.files import read_file, unused_name, write_file
 from gatekeeper.install.foreign import pin_hook_paths
 from gatekeeper.install.formats import PLAIN_REFS, is_git_dir
 from gatekeeper.install.source import Source, local_repository
@@ -47,7 +48,7 @@ def finish_hoist(layout: Layout) -> bool:
     for name in os.listdir(inner):
         os.rename(os.path.join(inner, name), os.path.join(layout.repo, name))
     config = os.path.join(layout.repo, "config")
-    clear_stale_locks([f"{config}.lock"])
+    clear_stale_locks(layout.repo)
     user_git("config", "--file", config, "core.bare", "true")
     os.rmdir(inner)
     return True

@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 import os
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from gatekeeper.core.layout import Layout
-
-_LOCK_PATIENCE = 1.0  # seconds; git holds these locks for milliseconds
 
 
 def read_file(path: str) -> bytes | None:
@@ -58,14 +55,3 @@ def install_lock(layout: Layout) -> Iterator[None]:
     os.makedirs(layout.locks, exist_ok=True)
     with FileLock(os.path.join(layout.locks, "install.lock")):
         yield
-
-
-def clear_stale_locks(paths: list[str]) -> None:
-    """Remove the lock files of a git that was killed along with an earlier install."""
-    for path in paths:
-        try:
-            while 0 <= time.time() - os.path.getmtime(path) < _LOCK_PATIENCE:
-                time.sleep(0.05)
-            os.remove(path)
-        except FileNotFoundError:  # its owner was alive, and has finished
-            continue

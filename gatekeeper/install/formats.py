@@ -8,8 +8,10 @@ from gatekeeper.core.errors import GateError, GitError
 from gatekeeper.core.git import Git
 from gatekeeper.core.text import from_git
 from gatekeeper.install.files import read_file
-from gatekeeper.install.problem import git_command
+from gatekeeper.install.problem import Problem, git_command, some
 from gatekeeper.install.user_git import user_git
+from gatekeeper.policy.names import EMPTY_TREE, HEADS
+from gatekeeper.repo.lfs import new_pointers
 
 PLAIN_REFS = {"GIT_DEFAULT_REF_FORMAT": "files"}  # whatever the user or a later git prefers
 _LFS_RULE = r"^[[:space:]]*[^#[:space:]].*[[:space:]]filter=lfs([[:space:]]|$)"
@@ -74,3 +76,11 @@ def refuse_lfs(git: Git, tip: str, branch: str, label: str) -> None:
             "reviewers would get pointer files in place of the real ones.",
             "Commit those files as ordinary ones and remove their filter=lfs rules, then install again.",
         )
+
+
+def pointer_warnings(git: Git, branch: str) -> list[Problem]:
+    """Pointers get in with no committed rule to show for it, or by the push that an empty gate awaits."""
+    if not (paths := new_pointers(git, EMPTY_TREE, HEADS + branch)):
+        return []
+    message = f"{branch} holds Git LFS pointers, so agents and checks lack the content of: {some(paths)}."
+    return [Problem("lfs", message, "Commit those files as ordinary ones, in a ticket.")]

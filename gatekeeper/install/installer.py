@@ -5,19 +5,19 @@ from __future__ import annotations
 import os
 from contextlib import ExitStack
 from dataclasses import replace
-from pathlib import Path
 
 from gatekeeper.core.claims import AWAIT_SEED
 from gatekeeper.core.clock import now
 from gatekeeper.core.database import get_meta, set_meta
 from gatekeeper.core.errors import GateError
 from gatekeeper.core.git import Git
+from gatekeeper.core.git_locks import clear_stale_locks
 from gatekeeper.core.layout import Layout
 from gatekeeper.core.text import storable
 from gatekeeper.install import convert
 from gatekeeper.install.advice import advise
 from gatekeeper.install.clones import bring_clones_in_step
-from gatekeeper.install.files import clear_stale_locks, install_lock
+from gatekeeper.install.files import install_lock
 from gatekeeper.install.foreign import inherit_hooks
 from gatekeeper.install.history import branch_tips, choose_branch, read_refs
 from gatekeeper.install.location import add_remote, default_gate
@@ -88,7 +88,7 @@ class _Install:
         resumed = os.path.isdir(layout.locks) and not target.installed
         with install_lock(layout):
             if resumed:
-                self.clear_locks()
+                clear_stale_locks(layout.repo)
             self.build(target, plan, moved, report)
         return report
 
@@ -111,10 +111,6 @@ class _Install:
             convert.end_conversion(self.layout)
             gate.log.info("install", **report.as_json())
             set_meta(gate.db.conn, INSTALLED_AT, get_meta(gate.db.conn, INSTALLED_AT) or now())
-
-    def clear_locks(self) -> None:
-        repo = Path(self.layout.repo)
-        clear_stale_locks([str(path) for path in (*repo.glob("*.lock"), *repo.glob("refs/**/*.lock"))])
 
     def seed(self, gate: Gate, plan: Plan, moved: Source | None, report: InstallReport) -> None:
         branch = HEADS + plan.branch

@@ -10,7 +10,6 @@ from gatekeeper.core.errors import GateError
 from gatekeeper.core.git import Git
 from gatekeeper.core.layout import Layout
 from gatekeeper.core.lean import sha256
-from gatekeeper.install.files import clear_stale_locks
 from gatekeeper.install.formats import is_git_dir
 from gatekeeper.install.problem import Problem
 from gatekeeper.install.source import REMOTE, Source, is_url
@@ -61,8 +60,7 @@ def add_remote(source: Source, layout: Layout) -> Problem | None:
         )
     for key, value in ((f"remote.{REMOTE}.fetch", _FETCH), (f"remote.{REMOTE}.url", layout.repo)):
         if not source.git.ask("config", key) or (value == layout.repo and url != layout.repo):
-            clear_stale_locks([os.path.join(source.git_dir, "config.lock")])
-            source.git.run("config", "--replace-all", key, value)
+            Git(source.git_dir).run("config", "--replace-all", key, value)
     return None
 
 

@@ -8,6 +8,10 @@ from dataclasses import dataclass, field
 from gatekeeper.install.problem import Problem
 
 
+class WrongOptions(ValueError):
+    """Options that make no sense, whatever the repositories hold."""
+
+
 @dataclass(frozen=True, kw_only=True)
 class InstallOptions:
     repo: str | os.PathLike[str] | None = None  # the gate; by default one for the current checkout

@@ -13,7 +13,7 @@ from gatekeeper.core.layout import Layout
 from gatekeeper.install.formats import refuse_lfs
 from gatekeeper.install.history import branch_tips, choose_branch, has_commits, head_branch, read_refs
 from gatekeeper.install.location import shares_history
-from gatekeeper.install.options import InstallOptions
+from gatekeeper.install.options import InstallOptions, WrongOptions
 from gatekeeper.install.problem import gate_command, some
 from gatekeeper.install.seed import Seed, differing_refs, plan_seed
 from gatekeeper.install.source import Source, local_repository, require_usable
@@ -33,15 +33,11 @@ class Plan:
 
 def check_options(options: InstallOptions) -> None:
     if sum((options.source is not None, options.empty, options.await_seed)) > 1:
-        raise GateError("usage", "--from, --empty and --await-seed exclude each other.", "Give only one.")
+        raise WrongOptions("--from, --empty and --await-seed exclude each other. Give only one.")
     if options.replace_history and (options.empty or options.await_seed):
-        raise GateError(
-            "usage", "--replace-history needs a history to put in.", "Give it with --from SOURCE."
-        )
+        raise WrongOptions("--replace-history needs a history to put in. Give it with --from SOURCE.")
     if "" in (options.repo, options.source, options.branch):  # most likely an unset shell variable
-        raise GateError(
-            "usage", "REPO, --from and --branch cannot be empty.", "Give a value, or leave it out."
-        )
+        raise WrongOptions("REPO, --from and --branch cannot be empty. Give a value, or leave it out.")
     if options.branch:
         _check_branch_name(options.branch)
 

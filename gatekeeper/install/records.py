@@ -9,17 +9,18 @@ import tomlkit
 from gatekeeper.core.claims import AWAIT_SEED, claim
 from gatekeeper.core.clock import now
 from gatekeeper.core.config_cache import UNKNOWN_EDITOR, load_rules
+from gatekeeper.core.config_record import last_protected
 from gatekeeper.core.database import get_meta, set_meta
 from gatekeeper.core.liveness import process_token
 from gatekeeper.core.resources import template
 from gatekeeper.core.text import storable
 from gatekeeper.install.files import write_file
 from gatekeeper.install.history import branch_tips, read_refs
-from gatekeeper.install.target import SEEDED_AT, SEEDING_FROM, SOURCE_URL
+from gatekeeper.install.target import SEEDED_AT, SEEDING_FROM
 from gatekeeper.policy.names import HEADS, ZERO, parse_id
-from gatekeeper.repo.source import CHECKOUT
+from gatekeeper.repo.source import CHECKOUT, SOURCE_URL
 from gatekeeper.store.gate import Gate
-from gatekeeper.store.installs import last_protected, skip_numbers
+from gatekeeper.store.installs import skip_numbers
 
 
 def write_rules(gate: Gate, branch: str) -> bool:
@@ -27,7 +28,7 @@ def write_rules(gate: Gate, branch: str) -> bool:
     absent = not os.path.lexists(gate.layout.config)
     if absent:
         rules = tomlkit.parse(template("gate.toml"))
-        rules["protected"] = last_protected(gate) or [branch]
+        rules["protected"] = last_protected(gate.db.conn) or [branch]
         write_file(gate.layout.config, tomlkit.dumps(rules).encode())
     ours = absent or not get_meta(gate.db.conn, SEEDED_AT)  # a later edit was made by someone unknown
     load_rules(gate.layout, gate.db.conn, gate.git, editor=gate.actor if ours else UNKNOWN_EDITOR)

@@ -22,7 +22,6 @@ SEEDING_FROM = "seeding_from"  # set while a seed from this folder is under way
 SEEDED_AT = "seeded_at"  # from here on, no install may move or bless a branch
 INSTALLED_AT = "installed_at"
 GATE_PATH = "gate_path"
-SOURCE_URL = "source_url"
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import re
 import shutil
-import subprocess
 from collections.abc import Callable
 
 from gatekeeper.core.errors import GateError, GitError
@@ -17,7 +16,6 @@ from gatekeeper.core.text import from_git
 Progress = Callable[[str], None]  # called with one line that says what is happening now
 
 OLDEST_GIT = (2, 38)  # for merge-tree --write-tree
-_METER = re.compile(r"(?:remote: )?([A-Z][a-z]+ (?:objects|deltas|connectivity): +\d.*?)\s*$")
 
 
 def require_git() -> None:
@@ -44,22 +42,11 @@ def user_git(*args: str) -> str | None:
 
 def transfer(args: list[str], progress: Progress, env: dict[str, str] | None = None) -> str | None:
     """Run a clone or push, passing on git's meter. Returns what git said if it failed."""
-    said = []
-    with subprocess.Popen(
-        ["git", *args],
-        env=_environment(env),
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.PIPE,
-        encoding="utf-8",  # text mode also ends a line at the meter's carriage returns
-        errors="surrogateescape",
-    ) as process:
-        for line in process.stderr or ():
-            if meter := _METER.match(line):
-                progress(meter[1])
-            elif line.strip() and not line.startswith(("Delta compression", "Total ", "Cloning into", " * ")):
-                said.append(line.rstrip())
-    return redact("\n".join(said[-20:]) or "git printed nothing") if process.returncode else None
+    from gatekeeper.repo.remote_git import talk
+
+    reply = talk(args, progress, env)
+    said = "\n".join(reply.errors.split("\n")[-20:])
+    return redact(said or "git printed nothing") if reply.status else None
 
 
 def _environment(extra: dict[str, str] | None) -> dict[str, str]:

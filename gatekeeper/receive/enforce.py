@@ -146,8 +146,11 @@ def _leave_notes(push: Push, ruling: Ruling, *, cleared: bool) -> None:
                 continue
     for branch in {step.branch for step in ruling.steps}:
         steps = [step for step in ruling.steps if step.branch == branch]
-        with open(push.note_path("news"), "a", encoding="utf-8") as news:
-            news.writelines(f"{steps[-1].new} {printable(_headline(step))}\n" for step in steps)
+        lines = [f"{steps[-1].new} {printable(_headline(step))}\n" for step in steps]
+        with open(push.note_path("news"), "a+", encoding="utf-8") as news:
+            news.seek(0)
+            told = news.readlines()  # by pre-receive, when update judges the push again
+            news.writelines(line for line in lines if line not in told)
     if cleared:
         with open(push.note_path("cleared"), "wb"):
             pass

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from typing import BinaryIO
 
 from gatekeeper.core.detached import start_detached
@@ -49,7 +50,8 @@ def _answer(push: Push, gate: Gate, update: Update, options: list[str]) -> list[
     for blocker in needs:
         say(f"  needs [{blocker.code}] {blocker.reason}")
     if result.created and (gate.config.checks or gate.config.review.reviewer):
-        start_detached("gatekeeper.workflow.after_push", gate.layout.repo, name, cwd=gate.layout.state)
+        if "GATEKEEPER_URL" not in os.environ:  # the server starts them itself, with the keys that hooks lack
+            start_detached("gatekeeper.workflow.after_push", gate.layout.repo, name, cwd=gate.layout.state)
         say(f"  The {'checks have' if gate.config.checks else 'agent review has'} started in the background.")
     say(f"  next: {needs[0].next_step if needs else f'gatekeeper merge {name}'}")
     reply = [f"ok {update.ref}", f"option refname {result.revision.ref}"]

@@ -80,9 +80,10 @@ def _for_branch(gate: Gate, branch: str, commit: str, options: PushOptions, remo
         note = f"This is {ticket_name(same)}'s work, amended. For a separate ticket, push with -o new."
         return dataclasses.replace(submission, notes=(note, *submission.notes))
     flags = flags_of(gate, change, branch, None, ())
-    title = options.title or one_line(own[-1].subject)[:LONGEST_TITLE] or f"Commit {commit[:12]}"
+    first = next((one for one in reversed(own) if len(one.parents) < 2), own[-1])  # not the merge of a pull
+    title = options.title or one_line(first.subject)[:LONGEST_TITLE] or f"Commit {commit[:12]}"
     with gate.transaction():
-        ticket = open_ticket(gate, title, body=options.message or own[-1].body, branch=branch)
+        ticket = open_ticket(gate, title, body=options.message or first.body, branch=branch)
         submission = store_revision(gate, ticket, change, flags, message=options.message)
     related = dict.fromkeys(owners.values(), "builds on") | ({similar: "resembles"} if similar else {})
     notes = [

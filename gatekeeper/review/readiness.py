@@ -46,7 +46,8 @@ def assess(gate: Gate, ticket: Ticket, how: str = SQUASH, shared: Moment | None 
     tip = moment.read_ref(HEADS + ticket.branch)
     if tip is None or ticket.branch not in rules.protected:
         reason = f"{name} is for {ticket.branch}, which is not a protected branch of this gate any more."
-        return Readiness([Refusal("no-branch", reason, "gatekeeper doctor", ticket.id)], revision=revision)
+        step = "gatekeeper doctor" if ticket.branch in rules.protected else "gatekeeper config get protected"
+        return Readiness([Refusal("no-branch", reason, step, ticket.id)], revision=revision)
     if revision is None:
         if (run := active_run(gate.db.conn, ticket.id)) is not None:
             waiting = (

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 from contextlib import closing
 from typing import Any
@@ -19,12 +18,6 @@ def read_meta(layout: Layout) -> dict[str, str]:
 
 def integrity_faults(layout: Layout) -> list[str]:
     return [fault for (fault,) in _query(layout, "PRAGMA quick_check(5)") if fault != "ok"]
-
-
-def last_protected(gate: Gate) -> list[str]:
-    """The protected branches as gate.toml last named them. Empty if it was never read."""
-    row = gate.db.execute("SELECT settings FROM config_cache").fetchone()
-    return list(json.loads(row[0])["protected"]) if row else []
 
 
 def skip_numbers(gate: Gate, table: str, highest: int) -> None:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import json
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any
 
 from gatekeeper.core.clock import now
 from gatekeeper.core.errors import GateError
@@ -69,9 +70,12 @@ def count_tickets(gate: Gate) -> dict[str, int]:
 def insert_ticket(gate: Gate, *, title: str, body: str, branch: str, paths: Sequence[str]) -> int:
     row = {"title": title, "body": body, "branch": branch, "paths": json.dumps(list(paths))}
     stamps = dict.fromkeys(("created_at", "updated_at"), now())
-    return cast(
-        int, gate.db.table("tickets").insert({**row, **stamps, "state": "open", "author": gate.actor}).last_pk
-    )
+    issued = gate.db.execute("SELECT seq FROM sqlite_sequence WHERE name = 'tickets'").fetchone()
+    number: int = issued[0] + 1 if issued else 1
+    while os.path.lexists(gate.layout.clone(number)):  # of a ticket that a restored backup does not know
+        number += 1
+    gate.db.table("tickets").insert({**row, **stamps, "id": number, "state": "open", "author": gate.actor})
+    return number
 
 
 def update_ticket(gate: Gate, ticket: int, **columns: object) -> None:

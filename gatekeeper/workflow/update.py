@@ -12,6 +12,7 @@ from gatekeeper.core.text import to_git
 from gatekeeper.repo import rebasing
 from gatekeeper.repo.rebasing import Stack
 from gatekeeper.review import clone_conflicts, workspace
+from gatekeeper.review.carry import lower_commits
 from gatekeeper.review.submit import require_idle, submit_commit
 from gatekeeper.review.tickets import require_open
 from gatekeeper.store import revisions
@@ -71,6 +72,7 @@ class _Updater:
         if (revision := revisions.newest_revision(gate, ticket.id)) is None:
             return self._clone_alone()
         stack = self._stack(revision.sha)
+        self._refuse_buried_work(revision, stack)
         self._find_footing(stack)
         if not self._drops(stack) and gate.git.is_ancestor(self.onto, revision.sha):
             return self._submit(revision, revision.sha)
@@ -91,6 +93,17 @@ class _Updater:
         return rebasing.read_stack(
             gate, head, self.tip, lambda sha: not {*revisions.commit_owners(gate, [sha]).values()} <= own
         )
+
+    def _refuse_buried_work(self, revision: Revision, stack: Stack) -> None:
+        """Another ticket's commits on top of this one's cannot be dropped, and a copy would pass for its own."""
+        lower = {} if self._ends_divergence() else lower_commits(self.gate, revision)
+        for sha in filter(lower.__contains__, stack.parents):
+            if (other := get_ticket(self.gate, lower[sha])).state != "merged":
+                raise GateError(
+                    "depends-on",
+                    f"{self.ticket.name} has commit {sha[:12]} of {other.name} among its own.",
+                    "Drop that commit with `git rebase -i`, or squash it into your own, then submit again.",
+                )
 
     def _find_footing(self, stack: Stack) -> None:
         """An open ticket underneath stays underneath, so it goes onto the tip first."""

@@ -118,3 +118,8 @@ def test_a_search_may_hold_any_bytes(world):
 
 def test_a_gate_cannot_be_made_under_a_file(world):
     world.fails("bad-repo", "install", world.checkout / "README.md" / "new.git", "--empty")
+
+
+def test_a_new_ticket_never_takes_over_a_clone_that_the_database_does_not_know(world):
+    (world.root / "auth.clones" / "T-1").mkdir(parents=True)
+    assert world.ticket({"a": "a"}) == "T-2"

@@ -312,3 +312,9 @@ class TestRefusedBeforeAnythingChanges:
     @pytest.mark.parametrize("args", [("--empty", "--await-seed"), ("--empty", "--replace-history"), ("",)])
     def test_wrong_usage(self, site, args):
         assert site.try_cli("install", *args).status == 2
+
+
+def test_lfs_pointers_with_no_committed_rule_are_warned_of(site):
+    site.commit({"big.bin": f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 9\n"})
+    assert "lfs" in codes(site.install(site.gate)["warnings"])
+    assert "lfs" in codes(site.doctor()["warnings"])

@@ -157,3 +157,20 @@ def test_a_push_to_a_free_branch_says_that_it_submitted_nothing(world):
     said = world.accepted("-o", "title=Please look", "HEAD:refs/heads/feature").err
     assert "submits nothing" in said
     assert ":refs/for/main" in said
+
+
+def test_a_ticket_is_not_named_after_the_merge_of_a_pull(world):
+    world.land({"a": "a"})
+    world.start("HEAD~")
+    world.git("merge", "-q", "--no-ff", "-m", "Merge main", world.tip())
+    world.commit({"b": "b"}, "Add b")
+    assert "): Add b" in world.accepted("HEAD:refs/for/main").err
+
+
+def test_a_push_that_lands_and_submits_tells_of_each_once(world):
+    world.approve(world.ticket({"a": "a"}))
+    approved = world.head()
+    world.start()
+    world.commit({"b": "b"})
+    said = world.accepted(f"{approved}:main", "HEAD:refs/for/main").err
+    assert (said.count("T-1 landed"), said.count("T-2 now has")) == (1, 1)

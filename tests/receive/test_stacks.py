@@ -163,3 +163,15 @@ def test_an_upper_ticket_that_edits_the_lower_ones_lines_lands_after_an_update(w
     world.cli("ticket", "update", "T-2")
     world.approve("T-2", "--merge")
     assert world.show("a") == "two"
+
+
+def test_an_update_neither_hides_nor_ignores_another_tickets_commit_among_its_own(world):
+    stack(world)
+    world.commit({"c": "c"})
+    world.submit("T-1")
+    world.cli("ticket", "close", "T-2")
+    assert "of T-2 among its own" in world.fails("depends-on", "ticket", "update", "T-1").err
+    world.git("reset", "-q", "--soft", world.tip())
+    world.commit({}, "All of it")
+    world.submit("T-1")
+    assert world.blockers("T-1") == ["not-approved"]

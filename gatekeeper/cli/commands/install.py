@@ -10,7 +10,6 @@ import click
 
 from gatekeeper.cli import output
 from gatekeeper.cli.options import invocation, json_option
-from gatekeeper.core.errors import GateError
 
 if TYPE_CHECKING:
     from gatekeeper.install.options import InstallReport
@@ -56,6 +55,7 @@ def command(
       gatekeeper install /srv/new.git --empty       a new project
     """
     from gatekeeper.install.installer import InstallOptions, install
+    from gatekeeper.install.options import WrongOptions
 
     options = InstallOptions(
         repo=_named_gate() if repo is None else os.path.expanduser(repo),
@@ -69,10 +69,8 @@ def command(
     try:
         with _late_spinner() as progress:
             report = install(options, progress)
-    except GateError as error:
-        if error.code == "usage":
-            raise click.UsageError(f"{error.message} {error.next_step}") from error
-        raise
+    except WrongOptions as error:
+        raise click.UsageError(str(error)) from error
     if as_json:
         output.print_json(report.as_json())
     else:
