@@ -26,17 +26,21 @@ def show_inbox(view: dict[str, Any]) -> None:
         for problem in view["health"]:
             output.say((f"  [{problem['code']}] ", "red"), problem["message"])
         output.next_step(view["health"][0]["next"])
+    for warning in view["warnings"]:
+        output.say((f"[{warning['code']}] ", "bold red"), warning["message"])
+        output.next_step(warning["next"])
+    alarmed = view["health"] or view["warnings"]
     shown = [section for section in _SECTIONS if view[section]]
     width = max((len(entry["id"]) for section in shown for entry in view[section]), default=0)
     for position, section in enumerate(shown):
-        if position or view["health"]:
+        if position or alarmed:
             output.say()
         output.say(_SECTIONS[section])
         for entry in view[section]:
             _show_entry(entry, width, brief=section in _ONE_LINE, act=section != "running")
     if view["hidden"]:
         output.say(f"\n{count(view['hidden'], 'more open ticket')}: ", ("gatekeeper status --all", "cyan"))
-    if set(shown) <= {"landed"} and not view["health"]:
+    if set(shown) <= {"landed"} and not alarmed:
         output.say("\n" * bool(shown), "No open tickets.")
         output.next_step('gatekeeper ticket new "What to do"')
 

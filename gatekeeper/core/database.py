@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 SCHEMA_VERSION = 1
 BUSY_SECONDS = 20
+AFTER_CORRUPTION = "Restore it from a backup. With none, move it away and run: gatekeeper install"
 DatabaseError: type[Exception] = _sqlite3.Error
 
 
@@ -55,7 +56,7 @@ def explain(error: Exception, path: str) -> GateError:
             "disk-full", f"Cannot write {path}: {error}. The disk may be full.", "Free space, then try again."
         )
     if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
-        return GateError("database-corrupt", f"{path} is corrupt: {error}.", "Restore it from a backup.")
+        return GateError("database-corrupt", f"{path} is corrupt: {error}.", AFTER_CORRUPTION)
     return GateError("database-failed", f"Cannot use {path}: {error}.", "gatekeeper doctor")
 
 

@@ -6,6 +6,7 @@ from gatekeeper.core.claims import AWAIT_SEED
 from gatekeeper.core.config import Config
 from gatekeeper.core.config_cache import read_source
 from gatekeeper.core.config_file import parse_config
+from gatekeeper.core.database import AFTER_CORRUPTION
 from gatekeeper.core.errors import GateError
 from gatekeeper.core.git import Git
 from gatekeeper.core.layout import Layout
@@ -75,7 +76,7 @@ class Examination:
             return
         if faults := integrity_faults(self.layout):
             message = f"{self.layout.database} is corrupt: {some(faults, 2)}"
-            raise GateError("database-corrupt", message, "Restore it from a backup.")
+            raise GateError("database-corrupt", message, AFTER_CORRUPTION)
         self.meta = read_meta(self.layout)
         topic.warnings = moved_problems(self.layout, self.meta)
         if INSTALLED_AT not in self.meta:

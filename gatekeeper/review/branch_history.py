@@ -50,7 +50,12 @@ def trace_branch(gate: Gate, branch: str) -> BranchHistory:
     for move in owned_up:
         if twin := next((stray for stray in strays if (stray.old, stray.new) == (move.old, move.new)), None):
             strays.remove(twin)
-    detours, gaps = [*owned_up, *strays], []
+    removals = [  # by `branch delete`, at a time when the branch was not protected
+        Move(entry.detail["commit"], ZERO)
+        for entry in entries_of(gate, "branch-deleted")
+        if entry.detail.get("branch") == branch and landed and entry.id > landed[0].id
+    ]
+    detours, gaps = [*owned_up, *strays, *removals], []
     for move in (*recorded, Move(tip, tip)):
         position = _follow(detours, position, move.old)
         if position != move.old:  # the reflog missed it: written by hand or by a library, or expired

@@ -6,6 +6,7 @@ from typing import Any
 
 from gatekeeper.core.errors import GateError
 from gatekeeper.install.health import quick_problems
+from gatekeeper.review.audit import branches_moved_unseen
 from gatekeeper.review.readiness import Moment, Readiness, assess
 from gatekeeper.review.views import ticket_summary
 from gatekeeper.runner.activity import Activity, ticket_activity
@@ -22,7 +23,7 @@ MOST_STARTED, MOST_UNSTARTED, MOST_LANDED = 300, 10, 5
 
 
 def inbox(gate: Gate, *, everything: bool = False, landed: int = MOST_LANDED) -> dict[str, Any]:
-    """`health`, a list for each of SECTIONS, and `hidden`: how many open tickets only `everything` lists."""
+    """`health`, `warnings`, a list for each of SECTIONS, and `hidden`: how many only `everything` lists."""
     gate.settle()
     recover_runs(gate)
     settle_attempts(gate)
@@ -46,7 +47,9 @@ def inbox(gate: Gate, *, everything: bool = False, landed: int = MOST_LANDED) ->
         ticket = get_ticket(gate, landing.pop("ticket"))
         place = Place("landed", "landed", f"on {ticket.branch} as {landing['commit'][:12]}", None)
         sections["landed"].append({**_entry(ticket, place, activities.get(ticket.id)), "landing": landing})
-    return {"health": health(gate), **sections, "hidden": hidden - len(started) - len(waiting)}
+    problems = health(gate)
+    alarms = {"health": problems, "warnings": [] if problems else _unseen_moves(gate)}
+    return {**alarms, **sections, "hidden": hidden - len(started) - len(waiting)}
 
 
 def health(gate: Gate) -> list[dict[str, str]]:
@@ -57,6 +60,21 @@ def health(gate: Gate) -> list[dict[str, str]]:
     except GateError as error:
         problems.append(error.as_json())
     return problems
+
+
+def _unseen_moves(gate: Gate) -> list[dict[str, str]]:
+    try:
+        moved = branches_moved_unseen(gate)
+    except GateError as error:
+        return [error.as_json()]
+    return [
+        {
+            "code": "unexplained-move",
+            "message": f"{branch} moved behind the hooks' back.",
+            "next": "gatekeeper audit",
+        }
+        for branch in moved
+    ]
 
 
 def _started(

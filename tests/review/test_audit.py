@@ -113,3 +113,13 @@ def test_an_approval_written_straight_into_the_database_is_named(world):
         gate.db.execute("UPDATE reviews SET kind = 'approve'")
     world.accepted("HEAD:main")
     assert {finding["code"] for finding in findings(world)} == {"review-altered"}
+
+
+def test_a_branch_deleted_by_command_between_two_protections_is_accounted_for(world):
+    world.configure(protected=["main", "release"])
+    world.accepted("HEAD:refs/heads/release")
+    world.configure(protected=["main"])
+    world.cli("branch", "delete", "release")
+    world.configure(protected=["main", "release"])
+    world.accepted("HEAD:refs/heads/release")
+    assert findings(world) == []

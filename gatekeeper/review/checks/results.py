@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from gatekeeper.core.config import CheckConfig
 from gatekeeper.core.text import one_line
 from gatekeeper.policy.names import shell_word
-from gatekeeper.sandbox.streaming import Ending
 from gatekeeper.store.checks import COULD_NOT_RUN, FAILED, PASSED, TIMED_OUT, Attempt
+
+if TYPE_CHECKING:  # listing tickets must not load the sandbox
+    from gatekeeper.sandbox.streaming import Ending
 
 _NOT_STARTED = {126: "could not be executed", 127: "was not found"}  # the shell's own exit statuses
 _KILLED = (-9, -15, 128 + 9, 128 + 15)
