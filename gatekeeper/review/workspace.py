@@ -31,8 +31,9 @@ _SHARE_A_HOME = ("agent", "shell", "setup")
 def create_clone(gate: Gate, ticket: Ticket, progress: Progress | None = None) -> Path:
     """The ticket's clone, made if it is not there. It appears whole or not at all."""
     desk = Desk(gate, ticket, progress)
-    with desk.lock():
-        _create(desk)
+    if not desk.clone.exists():
+        with desk.lock():
+            _create(desk)
     return desk.clone
 
 

@@ -14,7 +14,6 @@ from gatekeeper.runner.background import in_background
 from gatekeeper.runner.briefing import instructions
 from gatekeeper.runner.queue import wait_for_turn
 from gatekeeper.runner.recorder import Ending, explained, record_ending, record_start, report
-from gatekeeper.runner.saving import save_work
 from gatekeeper.runner.seat import Seat
 from gatekeeper.runner.supervisor import Supervisor, interrupted
 from gatekeeper.sandbox.probe import demand
@@ -45,6 +44,8 @@ def execute(
     if run.ended_at:  # it was stopped while it was queued
         return run
     if run.started_at:
+        from gatekeeper.runner.saving import save_work  # loaded while the agent works, not before it starts
+
         ending = save_work(gate, run, ending)
     return record_ending(gate, run, ending)
 

@@ -9,7 +9,6 @@ import sys
 import threading
 import time
 
-from gatekeeper.review import flags
 from gatekeeper.runner.agents.base import TICK_SECONDS
 from gatekeeper.runner.background import in_background
 from gatekeeper.runner.execution import execute
@@ -26,6 +25,7 @@ from gatekeeper.store.runs import Run
 from gatekeeper.store.tickets import get_ticket
 
 _HEAD_START_SECONDS = 0.5
+_NEEDED_AFTERWARDS = ("gatekeeper.runner.saving", "gatekeeper.workflow.rounds", "pygit2")
 
 
 class Worker:
@@ -49,8 +49,9 @@ class Worker:
         """The agent takes seconds to start. Use them to load what its revision will need."""
         self._seat.taken.wait()
         time.sleep(_HEAD_START_SECONDS)
-        detectors = pkgutil.iter_modules(flags.__path__, f"{flags.__name__}.")
-        for name in (*(module.name for module in detectors), "gatekeeper.workflow.rounds"):
+        flags = importlib.import_module("gatekeeper.review.flags")
+        detectors = (module.name for module in pkgutil.iter_modules(flags.__path__, f"{flags.__name__}."))
+        for name in (*detectors, *_NEEDED_AFTERWARDS):
             importlib.import_module(name)
 
     def _follow_up(self, run: Run) -> None:

@@ -121,6 +121,9 @@ def main():
         home = Path(folder, "home")
         home.mkdir()
         isolate(patch, home)
+        # An installed package has its bytecode, so no start should pay for compiling it.
+        patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+        patch.setenv("PYTHONPYCACHEPREFIX", str(Path(folder, "bytecode")))
         world = World.create(Path(folder, "world"))
         use_opencode(world.config_file, home, model)
         met = [benchmarks[name](world, model) for name in sys.argv[1:] or benchmarks]

@@ -63,10 +63,11 @@ class OpenCodeAgent(DrivenAgent):
 
     @contextmanager
     def _connect(self, give_up: Callable[[], bool]) -> Iterator[tuple[Api, Choices]]:
-        from gatekeeper.runner.agents.opencode.api import Api
+        from gatekeeper.runner.agents.opencode.api import Api, warm_up
         from gatekeeper.runner.agents.opencode.catalogue import read_choices
 
         running = self.running
+        warm_up()
         running.server.wait_until_ready(give_up)
         with closing(Api(running.server)) as api:
             if running.choices is None:

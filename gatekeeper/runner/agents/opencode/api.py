@@ -23,6 +23,11 @@ def connect(server: Server) -> httpx.Client:
     return httpx.Client(base_url=server.url, auth=(USER, server.password), trust_env=False, verify=False)
 
 
+def warm_up() -> None:
+    """httpx loads most of itself with its first transport, and that need not wait for the server."""
+    httpx.HTTPTransport(verify=False).close()
+
+
 def unsupported(problem: str) -> GateError:
     return GateError(
         "agent-unsupported",
