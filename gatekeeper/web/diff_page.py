@@ -8,12 +8,14 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 
-from gatekeeper.repo.diffs import FileDiff, diff_revision, diff_since
+from markupsafe import Markup
+
+from gatekeeper.repo.diffs import FileDiff, Hunk, diff_revision, diff_since
 from gatekeeper.store.agent_reviews import agent_review_of
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.reviews import list_reviews
 from gatekeeper.store.revisions import Revision, list_flags
-from gatekeeper.web.diff_rows import Pair, Row, hunk_rows, side_by_side
+from gatekeeper.web.diff_rows import cells, hunk_rows, side_by_side
 
 # In lines, or in that many times 100 characters.
 BIG_FILE = 1000
@@ -38,16 +40,12 @@ class ShownFile:
     def too_long(self) -> bool:
         return self.size > LONGEST_DRAWN
 
-    def hunks(self) -> Iterator[tuple[str, list[Row]]]:
-        for hunk in self.diff.hunks:
-            yield hunk.header, hunk_rows(self.diff, hunk, colored=self.colored)
-
-    def pairs(self, rows: list[Row], split: bool) -> Iterator[Pair]:
-        return side_by_side(rows) if split else zip(rows, rows, strict=True)
-
-    def line_of(self, row: Row | None) -> int | None:
-        """The number by which comments and links know a row."""
-        return None if row is None else row.new if self.diff.new_size else row.old
+    def rows(self, hunk: Hunk, split: bool) -> Iterator[tuple[int | None, Markup]]:
+        """Each row's cells, with the line by which comments and links know it."""
+        rows = hunk_rows(self.diff, hunk, colored=self.colored)
+        for left, right in side_by_side(rows) if split else zip(rows, rows, strict=True):
+            line = None if right is None else right.new if self.diff.new_size else right.old
+            yield line, cells(left, right, split)
 
 
 def shown_files(gate: Gate, revision: Revision, since: Revision | None) -> list[ShownFile]:

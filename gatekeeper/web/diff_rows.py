@@ -27,8 +27,8 @@ class Row:
     pieces: list[Piece]
 
     @property
-    def html(self) -> Markup:
-        return Markup(as_html(self.pieces))
+    def html(self) -> str:
+        return as_html(self.pieces)
 
 
 Pair = tuple[Row | None, Row | None]
@@ -64,8 +64,26 @@ def side_by_side(rows: list[Row]) -> Iterator[Pair]:
             yield from zip_longest(block[:added], block[added:])
 
 
+def cells(left: Row | None, right: Row | None, split: bool) -> Markup:
+    """Not in the template, whose macros are slow over thousands of rows."""
+    old, new = _number(left, left.old if left else None), _number(right, right.new if right else None)
+    return Markup(f"{old}{_code(left) if split else ''}{new}{_code(right)}")
+
+
+def _number(row: Row | None, number: int | None) -> str:
+    if row and number:
+        return f'<td class="no {row.kind}" data-line="{row.anchor}">{number}</td>'
+    return f'<td class="no {row.kind if row else "gap"}"></td>'
+
+
+def _code(row: Row | None) -> str:
+    return f'<td class="code {row.kind}">{row.html}</td>' if row else '<td class="gap"></td>'
+
+
 def _visible(line: Line) -> str:
     """Characters that could make code read differently from how it runs are spelled out."""
+    if line.text.isprintable():
+        return line.text
     return printable(line.text.removesuffix("\r")).translate(_INVISIBLE)
 
 

@@ -55,9 +55,11 @@ class Workbench:
         return self
 
     def __exit__(self, *_):
-        for opened in self._opened:
-            opened.close()
-        self.stop()
+        try:
+            for opened in self._opened:
+                opened.close()
+        finally:
+            self.stop()
 
     def start(self):
         listener = listen("127.0.0.1", self.port)

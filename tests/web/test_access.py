@@ -68,6 +68,12 @@ def test_a_link_works_once_and_its_key_ends_at_sign_out(bench):
     assert browser.get("/").status_code == 401
 
 
+def test_signing_in_again_replaces_the_browsers_key(bench):
+    browser = bench.client(token=sign_in(bench, bench.token("ana", "read")).json()["key"])
+    newer = browser.post("/signin", data={"token": bench.link().partition("#")[2]}).json()["key"]
+    assert [client.get("/").status_code for client in (browser, bench.client(token=newer))] == [401, 200]
+
+
 def test_an_old_link_or_token_is_refused(bench, world):
     link, token = bench.link().partition("#")[2], bench.token("ana", "read")
     with world.open() as gate:

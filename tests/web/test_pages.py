@@ -7,7 +7,9 @@ import signal
 
 from httpx_sse import connect_sse
 
+from gatekeeper.store.agent_reviews import Finding, finish_agent_review, insert_agent_review
 from gatekeeper.store.jobs import list_jobs
+from gatekeeper.store.revisions import get_revision
 from tests.support.runs import PAUSE, pid_of, until
 
 
@@ -126,6 +128,31 @@ def test_a_merge_does_not_block_and_its_failure_outlives_the_server(bench, world
     ana.post("/tickets/T-1/merge")
     assert finished_job(world).error is None
     assert "Reviewed-by: ana" in world.gate_git("log", "-1", "main")
+
+
+def test_a_ticket_is_submitted_updated_and_checked(bench, world):
+    world.write({"a.txt": "a"}, cwd=world.json("ticket", "new", "By hand")["clone"])
+    world.land({"b.txt": "b"})
+    ana = bench.client("ana", "push")
+    for action in ("submit", "update"):
+        ana.post(f"/tickets/T-1/{action}")
+        until(lambda: "notice busy" not in ana.get("/tickets/T-1").text)
+    assert world.json("ticket", "show", "T-1")["revisions"][-1]["base"] == world.tip()
+    assert "the same change as revision 1" in ana.get("/tickets/T-1/review?since=1").text
+    world.configure(checks__absent__run="test ! -e a.txt")
+    ana.post("/tickets/T-1/check", data={"name": "absent", "base": "1"})
+    until(lambda: "notice busy" not in ana.get("/tickets/T-1").text)
+    assert re.search("failed · .* · passed on main", ana.get("/tickets/T-1/review").text)
+
+
+def test_an_agents_findings_stand_above_the_diff_and_on_their_lines(bench, world):
+    world.ticket({"a.txt": "a"})
+    with world.open() as gate:
+        review = insert_agent_review(gate, get_revision(gate, 1), "critic", None)
+        finish_agent_review(gate, review, "done", "One fault.", [Finding("blocking", "a.txt", 1, "Not <b>.")])
+    above, _, diff = bench.client("ana", "read").get("/tickets/T-1/review").text.partition('id="f0-1"')
+    assert 'href="#f0-1"' in above
+    assert ["Not &lt;b&gt;." in part for part in (above, diff)] == [True, True]
 
 
 def test_a_killed_job_reads_as_interrupted(bench, world):
