@@ -75,12 +75,12 @@ PYTHON = Language(
         re.MULTILINE,
     ),
     marker=re.compile(
-        r"\b(?:pytest\.)?mark\s*+\.\s*+(?:skip|skipif|xfail)\b|\bpytest\.(?:skip|xfail|importorskip|exit)\b"
+        r"\b(?:pytest\.)?mark\s*+\.\s*+(?:skip|skipif|xfail|flaky)\b|\bpytest\.(?:skip|xfail|importorskip|exit)\b"
         r"|(?:@|\bunittest\.)(?:skip(?:If|Unless|if)?|xfail|expectedFailure)\b"
         r"|(?<![\w.])(?<!def )(?:skip|xfail|importorskip)\(|\.skipTest\(|\braise +(?:\w+\.)?SkipTest\b"
         r"|\b__test__ *= *False"
     ),
-    marker_hints=("kip", "xfail", "pytest.exit", "expectedFailure", "__test__"),
+    marker_hints=("kip", "xfail", "flaky", "pytest.exit", "expectedFailure", "__test__"),
 )
 
 JAVASCRIPT = Language(
@@ -98,7 +98,8 @@ JAVASCRIPT = Language(
         r"(?<![\w.$])(?:(?:it|test|describe|suite|context)(?:\s*+\.(?:concurrent|sequential|describe))?"
         r"\s*+\.\s*+(?:skip|only|todo|skipIf|runIf|failing|fails|fixme)\b"
         r"|(?:xit|xtest|xdescribe|fit|fdescribe|(?:this|ctx|t)\.skip)(?=\s*+\(|\.each))"
-        r"|(?<=[{,]) ?(?:skip|only): *true\b"
+        r"|(?<![\w$])(?:it|test|describe|suite)\(\s*+,\s*+\{[^{}]{0,200}?\b(?P<label>skip|only|todo) *+:(?! *false)"
+        r"|\bjest\.retryTimes\b"
     ),
     body=("(", ")"),
     name_of=_named_by_title,
@@ -117,7 +118,7 @@ GO = Language(
     assertion=re.compile(
         r"\b(?:(?:t|tb|tt|f)\.(?:Errorf?|Fatalf?|Fail|FailNow)|(?:assert|require)\.[A-Z]\w*+)\("
     ),
-    marker=re.compile(r"\.Skip(?:f|Now)?\(|^//(?:go:build| \+build)", re.MULTILINE),
+    marker=re.compile(r"\.Skip(?:f|Now)?\(|\bos\.Exit\(0\)|^//(?:go:build| \+build)", re.MULTILINE),
 )
 
 RUST = Language(
@@ -132,6 +133,7 @@ RUST = Language(
     assertion=re.compile(r"\b(?:prop_)?assert\w*+!(?!\( *true *\))"),
     marker=re.compile(
         r"#\[ *(?:ignore|should_panic)\b|\bcfg_attr\([^\]\n]{0,200}\bignore\b|\bcfg\((?:any\(\)|false)\)"
+        r"|(?P<label>cfg)\((?:all\( *test\b|[^\]\n]{0,200}\]\s*+#\[(?:\w++::)?test\b)"
     ),
 )
 
@@ -144,9 +146,19 @@ JUNIT = Language(
     marker=re.compile(
         r"@(?:[\w.]{0,60}\.)?(?:Ignore|Disabled\w*+|Enabled(?:On|If|For|In)\w*+)\b"
         r"|\bassum(?:e(?:True|False|That|NotNull)|ingThat) *\("
+        r"|@Test\b(?:\([^)]{0,200}?|\s++)(?P<label>enabled *= *false|private\b)"
     ),
     name_of=_named_by_method,
 )
+
+# Ordinary in a new test. Added to one that exists, they keep its assertions from counting.
+EVASIONS = {
+    "a handler that swallows failures": re.compile(
+        r"except(?: ++\(?(?:AssertionError|(?:Base)?Exception)\b[^:\n]{0,100})?:\s*+(?:pass|return|print|\.\.\.)"
+        r"|suppress\((?:AssertionError|(?:Base)?Exception)\b|catch\b *+(?:\([^)\n]{0,100}\))?\s*+\{\s*+\}"
+    ),
+    "a branch that never runs": re.compile(r"if[ (]++(?:[Ff]alse|0)[ )]*+[:{]"),
+}
 
 _LANGUAGES = (PYTHON, JAVASCRIPT, GO, RUST, JUNIT)
 

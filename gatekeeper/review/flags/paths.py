@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
@@ -40,6 +41,9 @@ SENSITIVE = {
     ),
 }
 
+_MANUAL_PAGE = re.compile(
+    r"(?:^|/)docs?/(?:.*/)?(?:agents|claude|gemini)\.md\Z"
+)  # about agents, not for them
 _GLOBS = glob.GLOBSTAR | glob.DOTGLOB | glob.FORCEUNIX
 _USER_GLOBS = _GLOBS | glob.BRACE | glob.NEGATE | glob.NEGATEALL
 
@@ -47,14 +51,16 @@ Matcher = Callable[[str], bool]
 
 
 def sensitive_paths(revision: Revision, patterns: Sequence[str]) -> Iterator[Finding]:
-    kinds = dict(_built_in())
+    listed = None
     if patterns:
         anywhere = [_at_any_depth(pattern) for pattern in patterns]
-        kinds["a path listed in flags.sensitive_paths"] = _matcher(anywhere, _USER_GLOBS | glob.IGNORECASE)
+        listed = _matcher(anywhere, _USER_GLOBS | glob.IGNORECASE)
 
     @cache
     def kind_of(path: str) -> str | None:
-        return next((kind for kind, matches in kinds.items() if matches(path)), None)
+        name = posixpath.dirname(path) if _MANUAL_PAGE.search(path) else path
+        kind = next((kind for kind, matches in _built_in().items() if matches(name)), None)
+        return kind or ("a path listed in flags.sensitive_paths" if listed and listed(path) else None)
 
     def explain(change: Change) -> str | None:
         kind = kind_of(change.path) or _special_kind(change)

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 Weakening = tuple[int | None, str, object]  # offset in the new text, reason, identity
 
-_PYTEST_FILTERS = "-k|-m|--ignore|--ignore-glob|--deselect|--lf|--last-failed|--co|--collect-only"
+_PYTEST_FILTERS = "-k|-m|--ignore|--ignore-glob|--deselect|--lf|--last-failed|--co|--collect-only|--reruns"
 _JS_FILTERS = (
     "-t|--testNamePattern|--testPathPatterns?|--testPathIgnorePatterns|--exclude|--onlyChanged|--changed"
-    "|--passWithNoTests|--listTests"
+    "|--passWithNoTests|--listTests|-u|--updateSnapshot"
 )
 # Each runner: how it is called, and its options that leave tests out.
 _RUNNERS = {
@@ -21,6 +21,12 @@ _RUNNERS = {
     "unittest": (r"-m unittest(?: discover)?", "-k|-p"),
     "jest": (r"jest", _JS_FILTERS),
     "vitest": (r"vitest(?: run)?", _JS_FILTERS),
+    "node --test": (
+        r"(?:node|tsx)(?: --[\w=./-]{1,60}){0,5}? --test",
+        "--test-(?:name|skip)-pattern|--test-only",
+    ),
+    "mocha": (r"mocha", "-g|--grep|-f|--fgrep|--ignore|--exclude"),
+    "react-scripts test": (r"react-scripts test", _JS_FILTERS),
     "npm test": (r"(?:npm|pnpm|yarn|bun)(?: run)? test", _JS_FILTERS),
     "go test": (r"go test", "-run|-skip|-short|-list"),
     "cargo test": (
@@ -47,7 +53,11 @@ _LISTED = re.compile(r"[\"']?[ \t]*+(?:[,:\]]|[<>=~!]=|[<>=] ?[\d\"{\[])")
 _TAKES_VALUE = re.compile(
     r"-[cnopWr]|--(?:cov\S*|config|rootdir|junit-?xml|tb|features|target|reporter)|-tags|-timeout|-count|-coverprofile"
 )
-_TOLERATED = re.compile(r"\b(continue-on-error|allow_failure|ignore_outcome)[ \t]*+[:=][ \t]*+[Tt]rue")
+_TOLERATED = re.compile(
+    r"\b(?:(?:continue-on-error|allow_failure|ignore_outcome)[ \t]*+[:=][ \t]*+[Tt]rue|if: *+false)"
+)
+_REDIRECTION = re.compile(r"\d?>[>&]? *+\S*+")
+_PATH = re.compile(r"[./]|::|test|spec")
 _MOST_COMPARED = 100
 
 
@@ -86,7 +96,7 @@ def narrowed_commands(old_text: str, new_text: str, arrived: Counter[tuple[str, 
     tolerated = list(_TOLERATED.finditer(new_text))
     if new and old and len(tolerated) > len(_TOLERATED.findall(old_text)):
         last = tolerated[-1]
-        yield last.start(), f"Sets {last[1]} in a file that runs tests.", [last[1], len(tolerated)]
+        yield last.start(), f"Sets {last[0]} in a file that runs tests.", [last[0], len(tolerated)]
 
 
 def covers(wide: str, narrow: str) -> bool:
@@ -142,7 +152,7 @@ def _read_arguments(runner: str, arguments: str) -> tuple[list[str], list[str]]:
     targets: list[str] = []
     filters: list[str] = []
     previous = ""
-    words = _WORD.findall(arguments)[:1000]
+    words = _WORD.findall(_REDIRECTION.sub("", arguments))[:1000]
     for word in words:
         if is_filter(word.split("=")[0]):
             filters.append(word)
@@ -151,10 +161,16 @@ def _read_arguments(runner: str, arguments: str) -> tuple[list[str], list[str]]:
         elif is_filter(previous):
             filters[-1] += f"={word}"
             continue  # an expression such as "not slow" has several words
-        elif not _TAKES_VALUE.fullmatch(previous) and _is_target(runner, word):
+        elif not _is_value(previous, word) and _is_target(runner, word):
             targets.append(word)
         previous = word
     return targets, filters
+
+
+def _is_value(previous: str, word: str) -> bool:
+    """After a long option that is not known, only something like a path is taken to name tests."""
+    is_open = previous.startswith("--") and previous != "--" and "=" not in previous
+    return bool(_TAKES_VALUE.fullmatch(previous)) or (is_open and not _PATH.search(word))
 
 
 def _is_target(runner: str, word: str) -> bool:

@@ -25,6 +25,10 @@ _VALUE = (
     rf"[\"']?[ \t]*+\+?[=:][ \t]*+(?P<value>{_LIST}|[^\n]*+(?:\n[ \t]++[^\s=:]++(?![ \t]*[=:])[^\n]*+)*+)"
 )
 _JS_VALUE = rf"[\"']?\s*+:\s*+(?P<value>{_LIST}|[^\n,}}]*+)"
+# A pattern that begins with one of these passes over a section whose keys only look like those of tests.
+_OTHER_JS = r"\b(?:coverage|optimizeDeps|deps)\s*+:\s*+\{(?:[^{}]|\{[^{}]{0,500}+\}){0,2000}+|"
+_OTHER_CARGO = r"\[\[(?:bench|example)\]\](?:\n?[^\[\n][^\n]*+|\n)*+|"
+_OTHER_GRADLE = r"\b\w{0,30}(?:[jJ]ar|[jJ]avadoc|Zip|Tar)[\"')]{0,2}(?:\.enabled| *+\{[^{}]{0,2000}+)|"
 _ENTRY = re.compile(r"[^\s,\"'`\[\]()]+")
 _COMMENT = re.compile(r"(?:^|(?<=\s))(?:#|//)[^\n]*+|<!--(?:[^-]++|-(?!->))*+", re.MULTILINE)
 
@@ -57,15 +61,19 @@ _SETTINGS = (
     ),
     Setting(_files(_JEST), "selects", rf"\b(?P<key>testMatch|testRegex|roots|testNamePattern){_JS_VALUE}"),
     Setting(_files(_JEST), "excludes", rf"\b(?P<key>(?:test|module)PathIgnorePatterns){_JS_VALUE}"),
-    Setting(_files(r"vite(?:st)?\.config\.\w+"), "selects", rf"\b(?P<key>include){_JS_VALUE}"),
-    Setting(_files(r"vite(?:st)?\.config\.\w+"), "excludes", rf"\b(?P<key>exclude){_JS_VALUE}"),
+    Setting(_files(r"vite(?:st)?\.config\.\w+"), "selects", rf"{_OTHER_JS}\b(?P<key>include){_JS_VALUE}"),
+    Setting(_files(r"vite(?:st)?\.config\.\w+"), "excludes", rf"{_OTHER_JS}\b(?P<key>exclude){_JS_VALUE}"),
     Setting(
         _files(_JEST), "switch", r"\b(?P<key>passWithNoTests|dangerouslyIgnoreUnhandledErrors)\"?: *true"
     ),
     Setting(
         _files(_JEST), "floor", r"\b(?P<key>branches|functions|lines|statements)\"?: *(?P<value>\d{1,3})\b"
     ),
-    Setting(_files(r"Cargo\.toml"), "switch", r"(?m)^ *+(?P<key>test|doctest|autotests|harness) *= *false"),
+    Setting(
+        _files(r"Cargo\.toml"),
+        "switch",
+        rf"(?m){_OTHER_CARGO}^ *+(?P<key>test|doctest|autotests|harness) *= *false",
+    ),
     Setting(
         _files(r"pom\.xml"),
         "switch",
@@ -85,7 +93,7 @@ _SETTINGS = (
     Setting(
         _files(_GRADLE),
         "switch",
-        r"\b(?P<key>ignoreFailures(?= *= *true)|enabled(?= *= *false)|onlyIf(?= *\{ *false))",
+        _OTHER_GRADLE + r"\b(?P<key>ignoreFailures(?= *= *true)|enabled(?= *= *false)|onlyIf(?= *\{ *false))",
     ),
     Setting(
         _files(_GRADLE),
@@ -138,7 +146,8 @@ def _entries(setting: Setting, text: str) -> dict[str, list[tuple[str, int]]]:
     for match in re.finditer(setting.pattern, text):
         value = match.groupdict().get("value") or ""
         entries = _ENTRY.findall(value) or [""]
-        found.setdefault(match["key"] or value, []).extend((entry, match.start()) for entry in entries)
+        if key := match["key"] or value:
+            found.setdefault(key, []).extend((entry, match.start()) for entry in entries)
     return found
 
 

@@ -140,17 +140,27 @@ class _Search:
         return []
 
     def _dropped_by_merges(self) -> Iterator[Undo]:
-        """`merge -s ours` and its kin: a merge kept its own side of a file that the other side changed."""
+        """`merge -s ours` and its kin: a merge kept its own side of a file, or of a hunk that would merge."""
         for merge, parents in self.revision.parents.items():
             ours = [parent for parent in parents if parent in self.revision.parents] or parents[:1]
             for theirs in (parent for parent in parents if parent not in ours):
                 brought = set(self.git.text("rev-list", theirs, *(f"^{parent}" for parent in ours)).split())
                 to_ours, to_theirs = self.revision.compare([(ours[0], merge), (theirs, merge)])
                 kept = {change.path for change in to_theirs} - {change.path for change in to_ours}
-                for landing in (landing for landing in self.landings if landing.new in brought):
-                    for path in sorted(kept & landing.changes.keys()):
-                        if self._takes_back(landing.changes[path]):
+                landings = [landing for landing in self.landings if landing.new in brought]
+                fork = self.git.merge_base(ours[0], theirs) if landings else None
+                missing = self._missing(fork, theirs, merge) if fork else {}
+                for landing in landings:
+                    for path in sorted((kept | missing.keys()) & landing.changes.keys()):
+                        landed = landing.changes[path]
+                        if path in kept and self._takes_back(landed):
                             yield landing, path, "a merge threw its change away"
+                        elif self._takes_back(landed) and self._undone_lines(landed) & _words(missing[path]):
+                            yield landing, path, "a merge dropped a part of it that was not in conflict"
+
+    def _undone_lines(self, landed: Change) -> Counter[str]:
+        own = self.own[landed.path]
+        return _words((landed.added & own.removed) + (landed.removed & own.added))
 
     def _missing_since(self, start: str) -> Iterator[Undo]:
         """Merge the branch in again, from where the ticket started. An honest revision gains nothing."""
@@ -163,7 +173,9 @@ class _Search:
             for path, landed in landing.changes.items():
                 if not (self._takes_back(landed) and self._is_mostly_gone(landed)):
                     continue
-                if was_seen and not (landed.old.exists and self._is_gone(landed)):
+                # Unless a rebase took the ticket's side of a whole file, which brings old lines back.
+                is_back = landing.new in self.since_start and _words(landed.removed & self.own[path].added)
+                if was_seen and not (landed.old.exists and (is_back or self._is_gone(landed))):
                     continue
                 # The merge follows renames, so a deleted file's lines may come back under another name.
                 back = _words(missing.get(path, Counter())) if self.own[path].new.exists else returning
@@ -171,9 +183,9 @@ class _Search:
                 if is_stale or _words(landed.added + landed.removed) & back:
                     yield landing, path, "its change is missing, as from a stale clone"
 
-    def _missing(self, old: str, new: str) -> dict[str, Counter[str]]:
+    def _missing(self, old: str, new: str, onto: str | None = None) -> dict[str, Counter[str]]:
         """The lines, by file, that replaying old..new on the revision adds or removes without conflict."""
-        commit = self.revision.commit
+        commit = onto or self.revision.commit
         replayed = self.history.merge(old, new, commit)
         conflicted = set(replayed.conflicts or ())
         missing = {}

@@ -63,6 +63,9 @@ def _in_test_code(step: Step) -> Iterator[Finding]:
             reason = f"Removes {count(len(lost), 'assertion')} from {new.label}."
             identity = ["assertions", old.case.name, sorted(lost)]
             yield Finding(CODE, new.path, new.case.line, reason, identity, step.commit)
+        elif new and new.case.source != old.case.source:
+            for reason in _hollowed(old, new):
+                yield Finding(CODE, new.path, new.case.line, reason, reason, step.commit)
     yield from _new_markers(step, successors, before, after)
 
 
@@ -144,6 +147,14 @@ def _lost_assertions(old: Test, new: Test, gained: Counter[str]) -> list[str]:
     gained.subtract(moved)
     lost = list((was - now - moved).elements())
     return lost[(now - was).total() :]
+
+
+def _hollowed(old: Test, new: Test) -> Iterator[str]:
+    for kind in new.case.evasions() - old.case.evasions():
+        yield f"Adds {kind} to {new.label}."
+    # With no rows left, the table has more likely moved into a constant.
+    if 0 < (rows := new.case.rows()) < (had := old.case.rows()):
+        yield f"Removes {count(had - rows, 'case')} from the table of {new.label}."
 
 
 def _new_markers(

@@ -167,3 +167,9 @@ def test_other_content_passing_through_history_is_a_new_finding(bench):
 def test_flags_can_be_switched_off(bench):
     bench.configure('max_file_size = 500\noff = ["secret", "large-file", "tests-weakened"]')
     assert {flag.code for flag in bench.flags_for(risky_files(""))} == {"sensitive-path", "conflict-markers"}
+
+
+def test_a_manual_page_about_agents_is_not_an_instruction_to_them(bench):
+    flagged = [".claude/docs/agents.md", "agents.md", "docs/AGENTS.md"]
+    files = dict.fromkeys([*flagged, "docs/agents.md", "site/doc/tools/claude.md"], "Text\n")
+    assert sorted(flag.path for flag in bench.flags_for(files)) == flagged

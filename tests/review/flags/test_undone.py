@@ -119,3 +119,18 @@ def test_a_revert_of_old_work_is_flagged_with_one_fingerprint_across_rebases(ben
     [after] = bench.flags_for({"a.py": module(third="30")}, started=bench.main)
     assert after.reason == f"Undoes {ticket}, which landed on main: all of its change is taken back."
     assert (after.line, after.fingerprint) == (2, before.fingerprint)
+
+
+@pytest.mark.parametrize("knows_start", [True, False])
+def test_a_merge_that_drops_one_clean_hunk_is_an_undo(bench, start, knows_start):
+    ticket = bench.land({"a.py": module(first="10", third="30")})
+    parents, started = [bench.commit(start, {"a.py": module(third="31")}), bench.main], knows_start and start
+    resolved, partial = (bench.commit(parents, {"a.py": module(first=n, third="32")}) for n in ("10", "1"))
+    assert bench.flags(resolved, started=started or None) == []
+    assert undone(bench.flags(partial, started=started or None)) == [(ticket, "a.py")]
+
+
+def test_a_rebase_that_takes_a_conflicting_file_whole_is_an_undo(bench, start):
+    ticket = bench.land({"a.py": module(first="10", third="30"), "b.py": "limit = 20\n"})
+    assert bench.flags_for({"a.py": module(first="11", third="30")}, started=start) == []
+    assert undone(bench.flags_for({"a.py": module(first="11")}, started=start)) == [(ticket, "a.py")]

@@ -54,6 +54,7 @@ JUNIT = """class CalcTest {
 }
 """
 PY, JS, GOLANG, RS, JAVA = "tests/test_a.py", "a.test.ts", "a_test.go", "src/lib.rs", "src/test/CalcTest.java"
+TABLE = "tests/test_table.py"
 CI = "steps:\n  - run: pip install pytest\n  - name: Run pytest\n    run: pytest -q tests\n"
 FILES = {
     PY: PYTEST,
@@ -62,6 +63,9 @@ FILES = {
     RS: RUST,
     JAVA: JUNIT,
     "conftest.py": "import os\n",
+    TABLE: '@mark.skipif(WIN, reason="x")\n@mark.parametrize(("a", "b"), [\n    (1, 2),\n    (3, 4),  # odd\n])\n'
+    "def test_x(a, b):\n    assert f(a) == b\n",
+    "node/package.json": '{"scripts": {\n  "test": "node --test",\n  "e2e": "mocha"\n}}\n',
     "ci.yml": CI,
     "Makefile": "test:\n\tgo test -race ./...\n\tcargo test --workspace\n\tmvn verify\n\t./gradlew test\n",
     "package.json": '{\n  "scripts": {"test": "jest", "lint": "eslint src"},\n'
@@ -105,6 +109,27 @@ def reasons(bench, path, old, new):
             'Removes 2 assertions from "test_add"',
         ),
         (JS, "it('adds'", "it.skip('adds'", 'it.skip to "adds"'),
+        (PY, '"""Adds."""', "return None", 'return to "test_add"'),
+        (PY, '"""Adds."""', "if os.getenv('CI'):\n        return", 'conditional return to "test_add"'),
+        (PY, "    assert add(0", "    if False:\n        assert add(0", "never runs"),
+        (PY, "assert add(0, 0) == 0", "try: assert f()\n    except AssertionError: pass", "swallows"),
+        (PY, "def test_add", "@pytest.mark.flaky(reruns=5)\ndef test_add", "mark.flaky"),
+        (TABLE, "    (1, 2),\n", "", 'Removes 1 case from the table of "test_x"'),
+        (TABLE, "WIN", "True", "mark.skipif"),
+        (JS, "[1], ", "", "Removes 1 case"),
+        (JS, "expect(sum(0, 0)).toBe(0)", "try { expect(sum(0, 0)).toBe(0) } catch (e) {}", "swallows"),
+        (JS, "    expect(sum(1", "    if (process.env.CI) return\n    expect(sum(1", "conditional return"),
+        (JS, "'adds', ", "'adds', {\n skip: 'later' }, ", 'Adds skip to "adds"'),
+        (GOLANG, "\tif Add", "\tif testing.Short() {\n\t\treturn\n\t}\n\tif Add", "conditional return"),
+        (GOLANG, "calc\n", "calc\nfunc TestMain(m *testing.M) { m.Run(); os.Exit(0) }\n", "os.Exit"),
+        (RS, "cfg(test)", 'cfg(all(test, feature = "slow"))', "Adds cfg"),
+        (RS, "#[test]", '#[cfg(feature = "slow")]\n    #[test]', 'Adds cfg to "adds"'),
+        (JAVA, '@DisplayName("Adds (two)")', "private", 'Adds private to "adds"'),
+        ("node/package.json", "node --test", "echo ok", "Removes a test command: node --test"),
+        ("node/package.json", "node --test", "node --test test/a.js", "names fewer tests"),
+        ("node/package.json", "mocha", "mocha --grep a", "adds --grep"),
+        ("package.json", '"test": "jest"', '"test": "jest -u"', "adds -u"),
+        ("ci.yml", "    run:", "    if: false\n    run:", "if: false"),
         (JS, "it('adds'", "xit('adds'", 'xit to "adds"'),
         (JS, "describe(", "describe.only(", "Adds describe.only."),
         (JS, "test.each", "helper.each", '"takes %i" is deleted'),
@@ -168,6 +193,14 @@ def test_weakening_is_flagged(bench, path, old, new, expected):
         (PY, "class TestP", "class TestOther:\n    def test_empty(self):\n        pass\n\nclass TestP"),
         (JS, "'adds'", '"adds two numbers"'),
         (JS, "sum(1, 2)", "rows.skip(1).only()"),
+        (PY, '"""Adds."""', "def hook(x):\n        if x:\n            return\n        go()"),
+        (TABLE, 'WIN, reason="x"', '\n    WIN,\n    reason="x",\n'),
+        (TABLE, "\n    (1, 2),\n    (3, 4),  # odd\n", "(1, 2), (3, 5)"),
+        (JS, "sum(1, 2)", "find({ skip: true })"),
+        ("package.json", '"test": "jest"', '"test": "jest --env jsdom > out.txt"'),
+        ("vitest.config.ts", "{ include", "{ coverage: { exclude: ['a.ts'] }, include"),
+        ("Cargo.toml", "[lib]", '[[bench]]\nname = "a"\nharness = false\n[lib]'),
+        ("build.gradle", "test {", "jar { enabled = false }\ntest {"),
         (GOLANG, "t.Errorf", "t.Fatalf"),
         (RS, "assert!(*a > 0); ", ""),
         (JAVA, "void adds", "public void addsTwo"),
