@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import re
 from typing import TYPE_CHECKING, Any
 
 from gatekeeper.cli import output
 from gatekeeper.policy.names import shell_word
-from gatekeeper.review.checks.results import describe_seconds
+from gatekeeper.review.checks.results import describe_seconds, without_colors
 
 if TYPE_CHECKING:
     from gatekeeper.review.checks.run import CheckEvent
 
 _MARKS = {"passed": ("✓", "green"), "running": ("…", "cyan"), "missing": ("·", "dim")}
-_COLOR_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
 class CheckPrinter:
@@ -26,7 +24,7 @@ class CheckPrinter:
     def __call__(self, event: CheckEvent) -> None:
         attempt = event.attempt
         if event.kind == "output":
-            text = _COLOR_CODES.sub("", event.text).replace("\r\n", "\n").replace("\r", "\n")
+            text = without_colors(event.text).replace("\r\n", "\n").replace("\r", "\n")
             output.say(text, end="")
             self._in_line = not text.endswith("\n")
             return
@@ -42,15 +40,10 @@ class CheckPrinter:
             output.say((f"{title} has already passed on this tree; --fresh runs it again.", "dim"))
 
 
-def show_checks(checks: list[dict[str, Any]], branch: str, indent: int = 0) -> None:
-    """One row for each entry of `checks_view`."""
-    output.table([_row(check, branch) for check in checks], indent=indent)
-
-
 def show_report(report: dict[str, Any], branch: str) -> None:
     output.say()
     output.say((f"{report['ticket']}, revision {report['revision']}, on {branch}:", "bold"))
-    show_checks(report["checks"], branch)
+    output.table([_row(check, branch) for check in report["checks"]])
     unmet = [check for check in report["checks"] if check["status"] != "passed" and check["attempts"]]
     for check in unmet:
         last = check["attempts"][-1]
@@ -61,8 +54,12 @@ def show_report(report: dict[str, Any], branch: str) -> None:
     again = f"gatekeeper check {report['ticket']} {shell_word(worst['name'])}"
     if worst["status"] != "failed":
         output.next_step(worst["attempts"][-1]["next"] or again)
+    elif not worst["base"]:
+        output.next_step(f"{again} --base")
+    elif worst["base"]["status"] == "passed" and worst["required"] and not worst["waiver"]:
+        output.next_step(f"gatekeeper review {report['ticket']} --fix")
     else:
-        output.next_step(f"gatekeeper shell {report['ticket']}" if worst["base"] else f"{again} --base")
+        output.next_step(f"gatekeeper shell {report['ticket']}")
 
 
 def _row(check: dict[str, Any], branch: str) -> list[output.Span]:

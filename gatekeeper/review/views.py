@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import dataclasses
 import os
-import re
 from typing import Any
 
 from gatekeeper.core.redact import redact
 from gatekeeper.policy.evidence import Evidence
 from gatekeeper.policy.names import ticket_name
 from gatekeeper.policy.standing import REQUEST_CHANGES, standing
+from gatekeeper.review.checks.results import without_colors
 from gatekeeper.review.checks.view import checks_view, log_tail
+from gatekeeper.review.flags.masking import mask_secrets
 from gatekeeper.review.readiness import Readiness, assess
 from gatekeeper.store.agent_reviews import AgentReview, agent_review_of, handover_of
 from gatekeeper.store.board import LastResult, last_results
@@ -24,7 +25,6 @@ from gatekeeper.store.tickets import Ticket, get_ticket
 from gatekeeper.store.upstream import list_proposals
 
 UNMET = ("failed", "timed-out", "could-not-run")
-_COLOR_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
 def ticket_summary(ticket: Ticket) -> dict[str, Any]:
@@ -112,7 +112,8 @@ def check_results(gate: Gate, ticket: Ticket, readiness: Readiness | None = None
         tail = log_tail(gate, last.attempt) if last and last.status in UNMET else ""
         check["last"] = last.status if last else check["status"]
         check["log"] = str(log_path(gate, last.attempt)) if last else None
-        check["output"] = redact(_COLOR_CODES.sub("", tail))
+        tail = without_colors(tail)
+        check["output"] = redact(mask_secrets(gate, revision, tail) if revision and tail else tail)
     return checks
 
 

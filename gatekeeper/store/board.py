@@ -61,7 +61,8 @@ def last_results(gate: Gate, revision: Revision) -> dict[str, LastResult]:
     # An attempt on a commit that was a tip is a comparison with the base, and says nothing of the revision.
     rows = gate.db.execute(
         "SELECT name, definition, id, status FROM check_attempts WHERE ticket = ? AND started_at >= ?"
-        " AND status != 'running' AND NOT EXISTS (SELECT 1 FROM landings WHERE new = sha) ORDER BY id",
+        " AND status != 'running' AND NOT EXISTS (SELECT 1 FROM landings WHERE new = sha)"
+        " AND sha IS NOT (SELECT old FROM landings ORDER BY id LIMIT 1) ORDER BY id",
         [revision.ticket, revision.created_at],
     ).fetchall()
     if not rows:

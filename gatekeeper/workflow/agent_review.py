@@ -9,6 +9,7 @@ from gatekeeper.core.errors import GateError
 from gatekeeper.core.evidence import active_run
 from gatekeeper.policy.names import count
 from gatekeeper.repo.clones import draft_clone
+from gatekeeper.review.flags.masking import mask_secrets
 from gatekeeper.review.submit import require_idle
 from gatekeeper.review.tickets import require_open
 from gatekeeper.review.workspace import agent_data
@@ -72,7 +73,8 @@ def finish_review(gate: Gate, ticket: Ticket, run: Run, report: Report) -> Agent
         if review is None:
             return None
         try:
-            summary, findings = read_findings(_answer(gate, run))
+            revision = get_revision(gate, ticket.id, review.revision)
+            summary, findings = read_findings(mask_secrets(gate, revision, _answer(gate, run)))
         except GateError as error:
             gate.log.warning("agent-review-failed", ticket=ticket.name, run=run.name, message=error.message)
             store.finish_agent_review(gate, review.id, store.FAILED, error.message)

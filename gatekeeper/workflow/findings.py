@@ -25,8 +25,18 @@ def read_findings(answer: str) -> tuple[str, list[Finding]]:
         raise _unreadable('"findings" must be a list, and "summary" text')
     if len(listed) > MOST_FINDINGS:
         raise _unreadable(f"it has more than {MOST_FINDINGS} findings")
+    if not listed and (
+        stray := [key for key in report if key != "summary" and _may_object(key, report[key])]
+    ):
+        raise _unreadable(f'it has no findings, but "{one_line(stray[0])[:40]}" may be an objection')
     findings = [_finding(entry, position) for position, entry in enumerate(listed, 1)]
     return _text(summary), sorted(findings, key=lambda finding: finding.severity != BLOCKING)
+
+
+def _may_object(key: str, value: object) -> bool:
+    if key in ("verdict", "status", "approved", "decision"):
+        return not re.match(r"(?i)approve|pass|ok|clear|lgtm|true", str(value))
+    return bool(value) and (isinstance(value, list) or key in ("error", "blocking"))
 
 
 def _only_report(answer: str) -> dict[str, Any]:

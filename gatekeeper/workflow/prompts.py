@@ -11,6 +11,7 @@ from gatekeeper.core.errors import GateError
 from gatekeeper.core.resources import template
 from gatekeeper.core.text import from_git, one_line, storable
 from gatekeeper.policy.names import is_agent
+from gatekeeper.review.flags.masking import mask_secrets
 from gatekeeper.review.views import check_results, fixable_checks
 from gatekeeper.store.agent_reviews import agent_review_of
 from gatekeeper.store.gate import Gate
@@ -60,6 +61,7 @@ def reviewer_prompt(gate: Gate, ticket: Ticket, revision: Revision) -> str:
         for flag in list_flags(gate, revision)
     ]
     diff = storable(from_git(gate.git.run("diff-tree", "-p", "-M", revision.base, revision.sha)))
+    diff = mask_secrets(gate, revision, diff)
     return _fill(
         "review",
         ticket=ticket.name,
@@ -129,7 +131,7 @@ def _place(gate: Gate, revision: Revision, path: str | None, line: int | None) -
     heading = f" at {one_line(path)}:{line}"
     for commit, remark in ((revision.sha, ""), (revision.base, " (before your change)")):
         status, content, _ = gate.git.attempt("cat-file", "blob", f"{commit}:{path}")
-        lines = storable(from_git(content)).removesuffix("\n").split("\n")
+        lines = mask_secrets(gate, revision, storable(from_git(content))).removesuffix("\n").split("\n")
         if status == 0 and line <= len(lines) and b"\0" not in content:
             numbers = range(max(1, line - CONTEXT_LINES), min(len(lines), line + CONTEXT_LINES) + 1)
             code = [

@@ -77,3 +77,10 @@ def test_no_damage_to_a_blocking_report_makes_it_pass():
         except GateError as error:
             verdicts.add(error.code)
     assert verdicts == {("blocking",), "review-unreadable"}
+
+
+@pytest.mark.parametrize("extra", ['"verdict": "reject"', '"issues": ["It leaks"]', '"error": "No access"'])
+def test_an_objection_outside_the_findings_is_no_pass(extra):
+    assert read_findings('{"findings": [], "verdict": "approved", "issues": []}') == ("", [])
+    with pytest.raises(GateError, match="may be an objection"):
+        read_findings(f'{{"findings": [], {extra}}}')

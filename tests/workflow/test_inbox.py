@@ -143,3 +143,13 @@ def test_a_published_ticket_waits_for_upstream_until_it_has_a_newer_revision(wor
     world.submit(name)
     world.approve(name)
     assert inbox_entry(world, name)["next"] == "gatekeeper upstream publish T-1"
+
+
+def test_a_pass_on_the_seed_does_not_hide_the_tickets_own_failure(world):
+    add_check(world)
+    name = world.ticket({"broken": ""})
+    assert "next: gatekeeper review T-1 --fix" in world.try_cli("check", name, "--base").out
+    world.configure(checks__tests__required=False)
+    world.land({"other.txt": "x"})
+    world.configure(checks__tests__required=True)
+    assert inbox_entry(world, name)["code"] == "check-failed"

@@ -1,6 +1,8 @@
+from gatekeeper.store.revisions import get_revision
 from gatekeeper.store.tickets import get_ticket
-from gatekeeper.workflow.prompts import review_prompt
-from tests.support.workflow import add_agent, inbox_entry, prompts_to, with_line
+from gatekeeper.workflow.prompts import review_prompt, reviewer_prompt
+from tests.support.flag_bench import random_text
+from tests.support.workflow import add_agent, add_check, inbox_entry, prompts_to, with_line
 
 
 def prompt(world, name="T-1"):
@@ -57,3 +59,18 @@ def test_code_cannot_break_out_of_its_fence_and_a_removed_line_is_shown_as_it_wa
     sent = prompt(world)
     assert "````\n     1  ```\n>    2  $title caf\\xe9\n````\n\nWhy $this?" in sent
     assert "lines.txt:30 (before your change)" in sent
+
+
+def test_a_flagged_secret_reaches_no_prompt_and_no_quoted_output(world):
+    token, body = random_text(24), [random_text(64, seed) for seed in range(1, 5)]
+    edge = "-----{} RSA PRIVATE" + " KEY-----"
+    key = "\n".join([edge.format("BEGIN"), *body, edge.format("END")])
+    add_check(world, "cat pay.py server; false")
+    world.ticket({"pay.py": f"charge('sk_live_{token}')\n", "server": key})
+    assert world.try_cli("check", "T-1").status == 1
+    say(world, "--comment", "Not here.", "--at", "server:3")
+    with world.open() as gate:
+        for_reviewer = reviewer_prompt(gate, get_ticket(gate, 1), get_revision(gate, 1))
+    for text in (prompt(world), for_reviewer, world.cli("ticket", "show", "T-1").out):
+        assert "charge('[redacted]')" in text
+        assert not [secret for secret in (token, *body) if secret in text]

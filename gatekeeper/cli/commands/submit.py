@@ -18,10 +18,12 @@ def command(name: str, message: str, as_json: bool) -> None:
       gatekeeper submit T-1 -m "Handle the empty case"
     """
     from gatekeeper.cli.new_revision import check_and_show
+    from gatekeeper.review.flags.scanner import announcing_waits
     from gatekeeper.review.submit import submit_clone
 
     gate, ticket = open_ticket(name)
-    submission = submit_clone(gate, ticket, message)
+    with announcing_waits(lambda line: output.say((line, "dim"), err=True)):
+        submission = submit_clone(gate, ticket, message)
     if not as_json:
         output.done(submission.headline)
         for note in submission.notes:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -25,6 +26,11 @@ from gatekeeper.store.gate import Gate
 
 Note = Callable[[str], None]
 _DOWNLOADS = (".npm", ".cache/pip", ".cache/uv", ".cache/yarn")
+# What an install script such as npm's `prepare`, or an editable install, compiles from the project's source.
+_BUILT = re.compile(
+    r"(?!(?:.*/)?(?:node_modules/|site-packages/|vendor/|\.))"
+    r"(?:.*\.(?:so|pyd|dylib|node|wasm|[cm]?js|class|jar)|(?:.*/)?(?:dist|build|lib)/.*\.py)\Z"
+)
 
 
 class CheckDirectory:
@@ -39,10 +45,11 @@ class CheckDirectory:
         self.tree, self._home, self._indexes = (folder / name for name in ("tree", "home", "indexes"))
         # Environments name their own path, and one made without a sandbox has used the real home.
         self._key = f"{subject.key} {demand(config.sandbox).confined} {folder}".encode(errors="replace")
+        self._key_if_built = b"%s %s" % (self._key, subject.tree.encode())
 
     @property
     def is_warm(self) -> bool:
-        return read_plain(self._folder, "key") == self._key
+        return read_plain(self._folder, "key") in (self._key, self._key_if_built)
 
     def make_ready(self, note: Note, set_up: Callable[[Confinement], None]) -> None:
         """Afterwards the directory holds exactly the subject's files, set-up's output and copied files."""
@@ -112,7 +119,8 @@ class CheckDirectory:
             "home": seal.make_seal(self._home, (), lambda _: True),
         }
         write_plain(self._folder, "seals.json", json.dumps(seals).encode())
-        write_plain(self._folder, "key", self._key)
+        is_built = not self._config.runner.setup_inputs and any(map(_BUILT.match, seals["tree"]))
+        write_plain(self._folder, "key", self._key_if_built if is_built else self._key)
         return seals
 
     def _seals(self) -> dict[str, seal.Seal]:

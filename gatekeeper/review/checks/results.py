@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -15,6 +16,7 @@ if TYPE_CHECKING:  # listing tickets must not load the sandbox
     from gatekeeper.sandbox.streaming import Ending
 
 _NOT_STARTED = {126: "could not be executed", 127: "was not found"}  # the shell's own exit statuses
+_COLOR_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _KILLED = (-9, -15, 128 + 9, 128 + 15)
 
 
@@ -58,6 +60,10 @@ def is_flaky(attempts: Sequence[Attempt]) -> bool:
     """Whether one check has both passed and failed on one tree."""
     seen = {attempt.status for attempt in attempts}
     return PASSED in seen and bool(seen & {FAILED, TIMED_OUT})
+
+
+def without_colors(output: str) -> str:
+    return _COLOR_CODES.sub("", output)
 
 
 def describe_seconds(seconds: float) -> str:

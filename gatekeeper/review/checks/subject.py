@@ -91,6 +91,7 @@ class Subject:
     layers: list[Layer]
     files: set[str]
     key: str  # a directory that was set up under the same key need not be set up again
+    tree: str
 
 
 def checks_folder(gate: Gate) -> Path:
@@ -118,7 +119,7 @@ def load_subject(gate: Gate, config: Config, commit: str, branch: str) -> Subjec
         path + about for path, about in entries.items() if path in gitlinks or path.endswith(".gitattributes")
     ]
     key = sha256(to_git("\0".join([setup_key(config.runner, entries), *structure])))
-    return Subject(layers, entries.keys() - gitlinks, key)
+    return Subject(layers, entries.keys() - gitlinks, key, gate.git.tree_of(commit))
 
 
 def _listing(source: Path, commit: str) -> dict[str, str]:

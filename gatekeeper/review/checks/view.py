@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import os
 from typing import Any
 
@@ -17,7 +16,6 @@ from gatekeeper.store.revisions import newest_revision
 from gatekeeper.store.tickets import Ticket
 
 MISSING = "missing"
-_PAGE = 1_000_000
 
 
 def checks_view(gate: Gate, ticket: Ticket, trees: tuple[str, str] | None = None) -> list[dict[str, Any]]:
@@ -70,26 +68,14 @@ def attempt_view(gate: Gate, attempt: Attempt) -> dict[str, Any]:
     }
 
 
-def read_log(gate: Gate, attempt: int, cursor: int = 0) -> tuple[str, int]:
-    """The next part of an attempt's log, also while it runs, and the cursor to go on from."""
-    data = _log_bytes(gate, attempt, max(cursor, 0))
-    text, used = codecs.utf_8_decode(data, "backslashreplace", False)
-    return text, max(cursor, 0) + used
-
-
 def log_tail(gate: Gate, attempt: int, most_bytes: int = 6000) -> str:
     """The end of an attempt's log, where test runners say what failed."""
-    return _log_bytes(gate, attempt, -most_bytes).decode("utf-8", "backslashreplace")
-
-
-def _log_bytes(gate: Gate, attempt: int, start: int) -> bytes:
     try:
         with open(store.log_path(gate, attempt), "rb") as log:
-            size = os.fstat(log.fileno()).st_size
-            log.seek(min(start, size) if start >= 0 else max(size + start, 0))
-            return log.read(_PAGE)
+            log.seek(max(os.fstat(log.fileno()).st_size - most_bytes, 0))
+            return log.read(most_bytes).decode("utf-8", "backslashreplace")
     except FileNotFoundError:  # it has not begun to write
-        return b""
+        return ""
 
 
 def _trees(gate: Gate, ticket: Ticket) -> tuple[str, str]:

@@ -1,20 +1,17 @@
-"""Finds credentials in text, offline: Kingfisher's rule set, and three shapes that it leaves out.
+"""Finds credentials in text, offline: Kingfisher's rule set, and a few shapes that it leaves out.
 
 Kingfisher's validation, which calls providers, is never used. Nor are its ignore comments and ignored paths.
 """
 
 from __future__ import annotations
 
-import os
 import re
-import stat
-import sys
 from collections.abc import Iterator
 from itertools import pairwise
-from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
 from gatekeeper.core.log import Log
+from gatekeeper.review.flags.scanner import load_scanner, must_work
 
 if TYPE_CHECKING:
     from kingfisher_sdk import Scanner
@@ -36,6 +33,10 @@ _ASSIGNED = re.compile(  # for text in lower case, which is several times quicke
     r"(?:(?:api|access|secret|private|signing|encryption|auth)[_-]?key|secret|token|passw(?:or)?d)"
     r"[\"']?\]?(?:: ?str)?[ \t]{0,20}(?::=|=>|[:=])[ \t]{0,20}[\"'`]?"
     r"([\w+/=.!@#%^&*~-]{14,500}+)(?![^\s\"'`,;])",
+    re.ASCII,
+)
+_INTRODUCED = re.compile(  # a header's value, a model provider's key, and Django's, which has brackets in it
+    r"(?:Bearer |(?<![\w-])sk-)([\w+/=.~-]{24,2000}+)|SECRET_KEY ?= ?[\"']([^\s\"'{}]{32,200}+)[\"']",
     re.ASCII,
 )
 _PLACEHOLDER = re.compile(r"(?i)example|sample|dummy|fake|placeholder|changeme|your|xxxx|12345|abcde")
@@ -73,11 +74,14 @@ class SecretRules:
         return sorted(found, key=lambda match: match.offset)
 
     def _by_rule_set(self, data: bytes, path: str) -> Iterator[Match]:
+        scanner = self._scanner()
         from kingfisher_sdk import ScanInput
 
         ending = next((ending for ending in _ENDINGS if path.lower().endswith(ending)), "")
         source = ScanInput(path=f"source/{ending}", data=data)
-        for finding in self._scanner().scan_input(source, timeout=SCAN_SECONDS):
+        with must_work(self._log):
+            findings = list(scanner.scan_input(source, timeout=SCAN_SECONDS))
+        for finding in findings:
             if finding.visible and finding.confidence != "low":
                 rule = re.sub(r"^betterleaks\.|^veles\.secrets/|\.\d+$", "", finding.rule_id)
                 start, end = finding.location["start_offset"], finding.location["end_offset"]
@@ -86,33 +90,10 @@ class SecretRules:
                     yield Match(rule, value, start)
 
     def _scanner(self) -> Scanner:
-        from kingfisher_sdk import Rules, Scanner
-
         if SecretRules._loaded is None:
-            folder = cache_folder(self._state_folder)
-            rules = Rules(cache_dir=folder)
-            if rules.cache_status == "bypassed":
-                self._log.warning("secret-rules-not-cached", folder=folder)
-            SecretRules._loaded = Scanner(rules)
+            with must_work(self._log):
+                SecretRules._loaded = load_scanner(self._state_folder, self._log)
         return SecretRules._loaded
-
-
-def cache_folder(state_folder: str) -> str | None:
-    """Where the compiled rules are kept, since compiling takes seconds. None means the user's cache.
-
-    Whoever can write there can blind the scanner, so it is a place as trusted as this code or as the gate.
-    """
-    environment = [sys.prefix] if sys.prefix != sys.base_prefix else []
-    for parent in (*environment, state_folder):
-        if os.access(parent, os.W_OK) and _is_private(Path(parent).resolve()):
-            return os.path.join(parent, "secret-rules")
-    return None
-
-
-def _is_private(folder: Path) -> bool:
-    """Kingfisher refuses a cache below a folder in which others may replace entries."""
-    modes = (path.stat().st_mode for path in (folder, *folder.parents))
-    return all(mode & stat.S_ISVTX or not mode & (stat.S_IWGRP | stat.S_IWOTH) for mode in modes)
 
 
 def _by_shape(text: str) -> Iterator[Match]:
@@ -124,6 +105,9 @@ def _by_shape(text: str) -> Iterator[Match]:
     for match in _ASSIGNED.finditer(text.lower()):
         if _looks_random(value := text[match.start(1) : match.end(1)]):
             yield Match("random-value-with-secret-name", value, match.start(1))
+    for match in _INTRODUCED.finditer(text):
+        if _looks_random(value := match[1] or match[2], switching=0.2):
+            yield Match("random-value-with-secret-name", value, match.start(match.lastindex or 0))
 
 
 def _could_be_password(value: str) -> bool:
@@ -132,12 +116,12 @@ def _could_be_password(value: str) -> bool:
     return len(plain) >= 6 and not re.fullmatch(r"(?i)(?:foo|bar|baz|my|pass|word|secret|test|user)++", plain)
 
 
-def _looks_random(value: str) -> bool:
+def _looks_random(value: str, switching: float = 0.3) -> bool:
     """Words and names stay long in one class of character; generated values keep switching."""
     classes = [(char.isdigit(), char.isupper()) for char in value if char.isalnum()]
     switches = sum(one != other for one, other in pairwise(classes))
     return (
-        switches >= 0.3 * len(value)
+        switches >= switching * len(value)
         and len(set(value)) >= 10
         and sum(map(str.isdigit, value)) >= 2
         and not re.search(r"[a-z]{4}[_.][a-z]{4}", value)

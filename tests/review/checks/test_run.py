@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from gatekeeper.review.checks.run import run_checks, try_checks
-from gatekeeper.review.checks.view import checks_view, log_tail, read_log
+from gatekeeper.review.checks.view import checks_view, log_tail
 from gatekeeper.sandbox import streaming
 from gatekeeper.sandbox.registry import Registry
 from gatekeeper.store.checks import running_attempts
@@ -127,7 +127,7 @@ def test_inherited_git_variables_never_reach_a_check(either_shop, monkeypatch):
     for name in ("GIT_DIR", "GIT_INDEX_FILE", "GIT_AUTHOR_NAME", "PYTHONPATH", "WANTED"):
         monkeypatch.setenv(name, "/inherited")
     attempt, _ = check(either_shop)
-    lines = read_log(either_shop.gate, attempt.id)[0].split("\n")
+    lines = log_tail(either_shop.gate, attempt.id, 10**6).split("\n")
     assert [line for line in lines if line.startswith("GIT_") or "/inherited" in line] == [
         "WANTED=/inherited"
     ]
@@ -167,9 +167,9 @@ def test_an_endless_log_keeps_its_start_and_end(shop, monkeypatch):
     monkeypatch.setattr(streaming, "MOST_LOG_BYTES", 1000)
     define(shop, tests="echo first; head -c 3000000 /dev/zero | tr '\\0' x; echo last")
     attempt, tail = check(shop)
-    text, cursor = read_log(shop.gate, attempt.id)
+    text = log_tail(shop.gate, attempt.id, 10**7)
     assert "\nfirst\n" in text and "bytes of output were left out" in text and tail.endswith("xlast\n")
-    assert cursor < 300_000 and read_log(shop.gate, attempt.id, cursor) == ("", cursor)
+    assert len(text) < 300_000
 
 
 def test_parallel_checks_get_their_own_directories_and_one_tree_runs_once(shop, tmp_path):
@@ -225,3 +225,10 @@ def test_a_gate_under_the_users_home_stays_warm_and_hidden(home):
             (True, False),
         ]
         assert shop.inside(shop.start()[0], run)[0] == 0
+
+
+def test_what_set_up_built_from_one_tree_is_not_tested_for_another(shop):
+    define(shop, setup="mkdir dist; cat *.txt > dist/index.js", tests="! grep broken dist/index.js")
+    assert check(shop)[0].passed
+    assert "set-up:" not in check(shop, fresh=True)[1]
+    assert check(shop, shop.propose({"app.txt": "broken"}))[0].status == "failed"

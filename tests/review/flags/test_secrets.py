@@ -3,11 +3,14 @@ import gzip
 import io
 import random
 import string
+import sys
 import zipfile
+from unittest import mock
 
 import pytest
 
-from gatekeeper.review.flags import contents, secret_rules
+from gatekeeper.core.errors import GateError
+from gatekeeper.review.flags import contents, scanner, secret_rules
 from tests.support.flag_bench import FlagBench, github_token, random_text
 
 TOKEN = github_token()
@@ -189,6 +192,36 @@ def test_compiled_rules_are_kept_where_others_cannot_replace_them(tmp_path, monk
     state.mkdir(0o755)
     monkeypatch.setattr("sys.prefix", str(environment))
     environment.parent.chmod(0o755)
-    assert secret_rules.cache_folder(str(state)) == str(environment / "secret-rules")
+    assert scanner.cache_folder(str(state)) == str(environment / "secret-rules")
     environment.parent.chmod(0o775)
-    assert secret_rules.cache_folder(str(state)) == str(state / "secret-rules")
+    assert scanner.cache_folder(str(state)) == str(state / "secret-rules")
+
+
+def test_keys_that_only_their_surroundings_give_away(bench):
+    files = {
+        "header.py": f'headers = {{"Authorization": "Bearer {random_text(40, 11)}"}}',
+        "client.py": f"OpenAI('sk-proj-{random_text(100, 7)}')",
+        "settings.py": f"SECRET_KEY = '{random_text(50, 3, string.ascii_lowercase + string.digits + '$(-)')}'",
+    }
+    harmless = {"a.md": "Bearer YOUR_PERSONAL_ACCESS_TOKEN_HERE and sk-learn-is-a-library-for-machines"}
+    assert {flag.path for flag in bench.flags_for(files | harmless)} == set(files)
+
+
+@pytest.mark.parametrize("loaded", [None, mock.Mock(**{"scan_input.side_effect": RuntimeError("broken")})])
+def test_a_missing_or_failing_scanner_refuses_the_revision(bench, monkeypatch, loaded):
+    monkeypatch.setattr(secret_rules.SecretRules, "_loaded", loaded)
+    if loaded is None:
+        monkeypatch.setitem(sys.modules, "kingfisher_sdk", None)
+    with pytest.raises(GateError) as refusal:
+        bench.flags_for({"a": TOKEN})
+    assert refusal.value.code == "scanner-failed"
+
+
+def test_only_the_first_scan_announces_its_wait(bench, monkeypatch, tmp_path):
+    monkeypatch.setattr(scanner, "cache_folder", lambda _: str(tmp_path / "rules"))
+    monkeypatch.setitem(sys.modules, "kingfisher_sdk", mock.Mock(__version__="1"))  # compiling takes seconds
+    told = []
+    with scanner.announcing_waits(told.append):
+        for _ in range(2):
+            scanner.load_scanner("", bench.gate.log)
+    assert told == [f"{scanner.COMPILING}, once."]
