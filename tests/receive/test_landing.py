@@ -211,3 +211,36 @@ def test_file_names_are_bytes(world):
     world.approve(name)
     world.git("merge", "-q", "-X", "theirs", "-m", "Resolved", revision)
     assert "caf\\xe9 \\x1b[31m\\n中.txt" in world.refused("conflict", "HEAD:main").err
+
+
+def test_a_file_added_to_a_folder_that_was_renamed_is_a_conflict(world):
+    world.land({"old/one": LINES, "old/two": "two\n"})
+    name = world.ticket({"old/three": "three\n"})
+    world.land({"old/one": None, "old/two": None, "new/one": LINES, "new/two": "two\n"})
+    assert "conflict" in world.blockers(name)
+
+
+def test_committed_merge_attributes_cannot_hide_a_conflict(world):
+    world.land({".gitattributes": "* merge=union\n"})
+    world.approve(world.ticket({"README.md": "ours\n"}))
+    revision = world.head()
+    world.land({"README.md": "theirs\n"})
+    world.git("merge", "-q", "--no-ff", "-m", "Merge", revision)
+    world.refused("conflict", "HEAD:main")
+
+
+def test_a_squash_is_judged_in_a_gate_whose_path_holds_a_colon(first_world, tmp_path):
+    world = first_world.copy_to(tmp_path / "a:b")
+    world.approve(world.ticket({"a": "a"}))
+    revision = world.head()
+    world.land({"b": "b"})
+    world.git("cherry-pick", revision)
+    world.accepted("HEAD:main")
+
+
+def test_plumbing_and_the_clients_own_settings_get_no_further(world):
+    tip = world.tip()
+    world.commit({"a": "a"})
+    for push in (["send-pack"], ["-c", "core.hooksPath=/nowhere", "push", "--no-verify"]):
+        assert "[unreviewed]" in world.try_git(*push, str(world.gate), "HEAD:refs/heads/main").err
+    assert world.tip() == tip
