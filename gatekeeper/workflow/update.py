@@ -179,7 +179,7 @@ class _Updater:
 
     def _conflict(self, revision: Revision, stack: Stack, expected: list[str]) -> Update:
         gate, ticket, work, base = self.gate, self.ticket, revision.sha, stack.base
-        ref = f"refs/gatekeeper/saved/{ticket.name}/update"
+        ref = f"refs/gatekeeper/saved/{ticket.name}/update-{os.urandom(4).hex()}"
         clone_conflicts.follow_revision(gate, ticket, self.notes.append)
         if workspace.has_unsubmitted_work(gate, ticket):
             work = workspace.snapshot(gate, ticket, ref, f"Work in {ticket.name}'s clone before an update")

@@ -245,3 +245,17 @@ def test_an_update_does_not_bury_a_revision_that_arrives_meanwhile(world, monkey
     monkeypatch.setattr(update, "submit_commit", overtaken)
     world.fails("stale-revision", "ticket", "update", name)
     assert newest(world, name)["commit"] == pushed
+
+
+def test_a_second_update_does_not_overwrite_the_work_that_the_first_saved(world):
+    name, clone = world.ticket(with_line(5, "mine")), clone_of(world, "T-1")
+    world.land(with_line(5, "theirs"))
+    world.fails("conflict", "ticket", "update", name)
+    for work in ("first.txt", "second.txt"):
+        world.git("merge", "--abort", cwd=clone)
+        world.git("reset", "--hard", newest(world, name)["commit"], cwd=clone)
+        world.write({work: work}, clone)
+        world.fails("conflict", "ticket", "update", name)
+    refs = world.gate_git("for-each-ref", "--format=%(refname)", "refs/gatekeeper/saved/T-1").split()
+    saved = {path for ref in refs for path in world.gate_git("ls-tree", "--name-only", ref).split()}
+    assert {"first.txt", "second.txt"} <= saved
