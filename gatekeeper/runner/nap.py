@@ -1,7 +1,7 @@
-"""What a queued run's process does until it is needed: next to nothing, in a tenth of a worker's memory.
+"""What a queued run's process does until it is needed: next to nothing, in a fifth of a worker's memory.
 
-It becomes the worker, under the same PID, when its file is taken away or when nobody else watches the queue.
-Every import here is paid for by every queued run.
+It becomes the worker, under the same PID, when its file is written to or when nobody else watches the queue.
+It ends when its file is removed. Every import here is paid for by every queued run.
 """
 
 import os
@@ -24,16 +24,20 @@ def take_watch(folder: int) -> bool:
     return True
 
 
-def main(file: str, *worker: str) -> None:
-    folder = os.open(os.path.dirname(file), os.O_RDONLY)
-    while os.path.exists(file):
-        if take_watch(folder):
-            os.set_inheritable(folder, True)
-            os.environ[WATCH_VARIABLE] = str(folder)
-            break
-        time.sleep(_NAP_SECONDS)
-    os.execv(worker[0], worker)
+def nap(file: str) -> bool:
+    """False if its runs were called off."""
+    try:
+        folder = os.open(os.path.dirname(file), os.O_RDONLY)
+        while not os.path.getsize(file):
+            if take_watch(folder):
+                os.set_inheritable(folder, True)
+                os.environ[WATCH_VARIABLE] = str(folder)
+                break
+            time.sleep(_NAP_SECONDS)
+    except FileNotFoundError:
+        return False
+    return True
 
 
-if __name__ == "__main__":
-    main(*sys.argv[1:])
+if __name__ == "__main__" and nap(sys.argv[1]):
+    os.execv(sys.argv[2], sys.argv[2:])

@@ -12,7 +12,7 @@ from gatekeeper.core.clock import now
 from gatekeeper.core.errors import GateError
 from gatekeeper.policy.names import count, ticket_name
 from gatekeeper.runner.recovery import recover_runs
-from gatekeeper.runner.watch import Watch
+from gatekeeper.runner.watch import Watch, wake
 from gatekeeper.store.events import append_events
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.runs import Run, get_run, restless_runs, update_run
@@ -109,7 +109,7 @@ def _wake_those_due(gate: Gate, files: list[Path]) -> None:
         except GateError:  # its own worker meets the same error, and stores it
             held = False
         if not held:
-            file.unlink(missing_ok=True)
+            wake(file)
 
 
 def _take_turn(gate: Gate, run: Run) -> bool:

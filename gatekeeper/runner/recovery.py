@@ -28,12 +28,17 @@ def recover_runs(gate: Gate) -> list[Run]:
         Registry(gate.layout).sweep()
         recovered = [_recover(gate, run) for old in dead if (run := get_run(gate, old.id)).abandoned]
         for worker in workers:
-            forget_worker(gate, worker)
-            worker_output(gate.layout, worker).unlink(missing_ok=True)
-            nap_file(gate.layout, worker).unlink(missing_ok=True)
+            retire_worker(gate, worker)
     for run in recovered:
         notify_of_ending(gate, run)
     return recovered
+
+
+def retire_worker(gate: Gate, worker: str) -> None:
+    """For one that is dead, or napping with no run left. The latter ends without waking."""
+    forget_worker(gate, worker)
+    worker_output(gate.layout, worker).unlink(missing_ok=True)
+    nap_file(gate.layout, worker).unlink(missing_ok=True)
 
 
 def worker_output(layout: Layout, worker: str) -> Path:
@@ -47,10 +52,10 @@ def _recover(gate: Gate, run: Run) -> Run:
 
     crash = _crash(gate, run)
     if run.ended_at is None:
-        ending = Ending("failed", crash) if crash else Ending("interrupted", interruption(run.ticket))
+        ending = Ending("failed", crash) if crash else Ending("interrupted", interruption(run))
         if not crash and stop_was_asked(gate, run.id):
             ending = Ending(
-                "stopped", interruption(run.ticket, "The run did not stop when asked to, so it was killed.")
+                "stopped", interruption(run, "The run did not stop when asked to, so it was killed.")
             )
         record_ending(gate, run, save_work(gate, run, ending) if run.started_at else ending)
     elif run.has_follow_up and not stop_was_asked(gate, run.id):

@@ -58,7 +58,9 @@ class Supervisor:
             return Ending("succeeded")
         if end and end.error:
             return Ending("failed", GateError(end.error["code"], end.error["message"], end.error["next"]))
-        return Ending("failed", GateError("aborted", "The agent broke off its turn.", _resume(self._run)))
+        return Ending(
+            "failed", GateError("aborted", "The agent broke off its turn.", self._run.resume_command)
+        )
 
     def _limit_passed(self) -> Ending | None:
         config, so_far = self._config, self._recorder.transcript
@@ -71,7 +73,7 @@ class Supervisor:
         else:
             return None
         reason = f"The run {what}, the limit set by runner.{key}, so it was ended."
-        return Ending("limit", GateError(key.replace("_", "-"), reason, _resume(self._run)))
+        return Ending("limit", GateError(key.replace("_", "-"), reason, self._run.resume_command))
 
     def _answer_asks(self, agent: Agent) -> None:
         for ask in list(self._recorder.transcript.open_asks.values()):
@@ -107,15 +109,11 @@ def interrupted(run: Run, terminated: threading.Event) -> Ending | None:
         )
     else:
         return None
-    return Ending("interrupted", interruption(run.ticket, reason))
+    return Ending("interrupted", interruption(run, reason))
 
 
 def stopped_by(actor: str, run: Run) -> Ending:
-    return Ending("stopped", GateError("stopped", f"Stopped by {actor}.", _resume(run)))
-
-
-def _resume(run: Run) -> str:
-    return f"gatekeeper run-agent {run.labels['ticket']}" + " Continue" * bool(run.started_at)
+    return Ending("stopped", GateError("stopped", f"Stopped by {actor}.", run.resume_command))
 
 
 def _duration(seconds: float) -> str:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from gatekeeper.core.layout import Layout
@@ -10,8 +11,12 @@ from gatekeeper.runner.nap import CAN_NAP, WATCH_VARIABLE, take_watch
 
 
 def nap_file(layout: Layout, worker: str) -> Path:
-    """A napping worker wakes when this is removed."""
     return _folder(layout) / worker
+
+
+def wake(file: Path) -> None:
+    with suppress(FileNotFoundError):  # it is awake already, or was called off
+        os.truncate(file, 1)
 
 
 class Watch:

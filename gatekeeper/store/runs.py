@@ -73,6 +73,10 @@ class Run:
         return bool(self.revision) or self.role == "review" or self.root != self.id
 
     @property
+    def resume_command(self) -> str:
+        return f"gatekeeper run-agent {ticket_name(self.ticket)}" + " Continue" * bool(self.started_at)
+
+    @property
     def labels(self) -> dict[str, str]:
         """The fields by which the log is filtered."""
         return {"ticket": ticket_name(self.ticket), "run": self.name}
@@ -82,8 +86,9 @@ def run_name(number: int) -> str:
     return f"R-{number}"
 
 
-def interruption(ticket: int, reason: str = _DIED) -> GateError:
-    return GateError("interrupted", reason, f"gatekeeper run-agent {ticket_name(ticket)} Continue")
+def interruption(run: Run, reason: str = _DIED) -> GateError:
+    unsent = "" if run.started_at else " It was still queued, so its prompt was never sent."
+    return GateError("interrupted", reason + unsent, run.resume_command)
 
 
 def get_run(gate: Gate, name: str | int) -> Run:
@@ -172,7 +177,7 @@ def _left_behind(gate: Gate, number: int) -> Run:
     (run,) = map(_run, gate.db.query("SELECT * FROM runs WHERE id = ?", [number]))
     if run.outcome:
         return replace(run, abandoned=not run.rested)
-    error = interruption(run.ticket).as_json()
+    error = interruption(run).as_json()
     return replace(run, outcome="interrupted", error=error, waiting=None, asks=[], abandoned=True)
 
 

@@ -15,8 +15,9 @@ from gatekeeper.policy.names import count
 from gatekeeper.review.tickets import clean_text
 from gatekeeper.runner.agents.base import Answer
 from gatekeeper.runner.recorder import record_ending, record_rest
-from gatekeeper.runner.recovery import recover_runs
+from gatekeeper.runner.recovery import recover_runs, retire_worker
 from gatekeeper.runner.supervisor import stopped_by
+from gatekeeper.runner.watch import nap_file
 from gatekeeper.sandbox.registry import Registry
 from gatekeeper.store import runs, sessions
 from gatekeeper.store.events import add_control, read_controls
@@ -55,6 +56,9 @@ def stop_runs(gate: Gate, targets: Sequence[Run], wait: bool = True) -> list[Run
             else:
                 add_control(gate, run.id, "stop")
             gate.log.info("run.stop-asked", actor=gate.actor, **run.labels)
+        for worker in {run.worker for run in stopping} - {run.worker for run in runs.restless_runs(gate)}:
+            if nap_file(gate.layout, worker).exists():
+                retire_worker(gate, worker)
     for run in stopping:
         if run.outcome:
             _end_follow_up(gate, run)

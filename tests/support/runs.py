@@ -125,7 +125,8 @@ class RunBench:
         names = []
         for process in self.processes():
             with suppress(psutil.Error):
-                if "gatekeeper.workflow.worker" not in process.cmdline():
+                words = process.cmdline()  # none once it is exiting
+                if words and "gatekeeper.workflow.worker" not in words:
                     names.append(process.name())
         return names
 

@@ -75,6 +75,11 @@ def test_recorded_turns_that_fail(name, code, words):
     assert "    at " not in error.message
 
 
+def test_an_aborted_command_says_so_without_opencodes_markup():
+    (call,) = replay("abort-tool")[0].reply()["tool_calls"]
+    assert ("aborted the command" in call["output"], "shell_metadata" in call["output"]) == (True, False)
+
+
 class History:
     """A random turn: each event that OpenCode would stream, with what it has stored at that moment."""
 

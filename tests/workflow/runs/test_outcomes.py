@@ -6,6 +6,8 @@ import pytest
 
 from gatekeeper.core.errors import GateError
 from gatekeeper.runner.activity import ticket_activity
+from gatekeeper.runner.agents.events import Notice
+from gatekeeper.runner.recorder import Recorder
 from gatekeeper.store.runs import list_runs
 from gatekeeper.store.sessions import list_sessions
 from tests.support.programs import require
@@ -166,3 +168,13 @@ def test_notify_hears_of_the_result_after_the_checks_and_never_runs_an_agents_te
     assert (bad["outcome"], "$(touch" in bad["message"]) == ("failed", True)
     assert not (tmp_path / "owned").exists()
     assert [notice["code"] for notice in bench.view(failed)["notices"]] == ["notify-failed"]
+
+
+def test_stream_faults_and_refusals_reach_the_log(bench, world):
+    run = bench.start(bench.ticket(after=["T-1"]), ":")
+    Recorder(bench.gate, run).add([Notice(code, "The stream broke.") for code in ("disconnect", "stall")])
+    assert {"run.disconnect", "run.stall"} <= {
+        entry["event"] for entry in world.json("log", "--run", run.name)
+    }
+    world.fails("unknown-agent", "run-agent", "T-1", "--agent", "nobody")
+    assert world.log()[-1]["code"] == "unknown-agent"

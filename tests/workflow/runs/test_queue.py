@@ -111,10 +111,13 @@ def test_queued_runs_sleep_but_for_one_and_go_on_when_that_one_is_killed(bench):
     (watcher,) = until(lambda: len(found := awake()) == 1 and found)
     queued.remove(watcher)
     os.kill(pid_of(watcher), signal.SIGKILL)
+    error = bench.rested(watcher).error
+    assert ("never sent" in error["message"], error["next"]) == (True, "gatekeeper run-agent T-1")
     (watcher,) = until(awake)
     stopped = next(run for run in queued if run != watcher)
     queued.remove(stopped)
     stop_run(bench.gate, stopped)
+    assert not nap_file(bench.gate.layout, stopped.worker).exists()
     until(lambda: not is_alive(stopped.process))
     assert awake() == [watcher]
 

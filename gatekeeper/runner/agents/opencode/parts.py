@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from gatekeeper.runner.agents.events import Asked, Tool, Usage
 
 Json = dict[str, Any]
 
+_METADATA_TAG = re.compile(r"</?shell_metadata>\n?")  # around its note of an abort or a timeout
 _TITLE_FIELDS = ("command", "filePath", "pattern", "url", "description")
 
 
@@ -17,7 +19,7 @@ def tool_call(part: Json, subagent: bool) -> Tool:
     output = str(state.get("output") or state.get("error") or details.get("output") or "")
     # A command that failed or was aborted is reported as completed.
     if status == "completed" and details.get("exit", 0) != 0:
-        status = "error"
+        status, output = "error", _METADATA_TAG.sub("", output)
         if details["exit"] is not None:
             output = f"{output.rstrip()}\n[exit status {details['exit']}]"
     title = state.get("title") or next((arguments[name] for name in _TITLE_FIELDS if name in arguments), "")
