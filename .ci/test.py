@@ -41,6 +41,8 @@ def install_python_packages():
         venv.create(ROOT / ".venv", with_pip=True, symlinks=os.name != "nt")
     if not run(PYTHON, "-m", "pip", "install", "--quiet", "--editable", ".[test,lint]"):
         sys.exit("Could not install the Python packages.")
+    # Tests start thousands of processes, and with PYTHONDONTWRITEBYTECODE each would compile the source again.
+    run(PYTHON, "-m", "compileall", "-q", "gatekeeper")
 
 
 def install_agents():
