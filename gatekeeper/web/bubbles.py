@@ -75,7 +75,7 @@ class Bubble:
         self._set(name, "notes", reply["notes"])
         for index, tool in enumerate(reply["tool_calls"]):
             self._set(name, "tool", f"{name}-tool-{index}", _tool_card(tool), index=index)
-        self._set(name, "answer", reply["answer"])
+        self._set(name, "answer", reply["answer"], self.transcript.end is None)
         answered = [(self._asked.get(answer.id, ""), answer) for answer in self._answered]
         self._set(name, "asks", name, reply["asks"], answered)
         self._set(

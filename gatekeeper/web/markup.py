@@ -18,6 +18,7 @@ from gatekeeper.web.highlight import highlight_block
 
 LONGEST = 200_000
 _CJK = re.compile("[\u3000-\u9fff\uac00-\ud7af\uff00-\uffef]")
+_NEW_PARAGRAPH = re.compile(r"\n\n(?=[\w#])(?!\d+([.)]|$))")  # never the next item of a list
 _OUTSIDE = {"target": "_blank", "rel": "noopener noreferrer"}
 
 
@@ -25,6 +26,18 @@ def markdown(text: str) -> Markup:
     if len(text) > LONGEST:
         return Markup('<pre class="wrap">{}</pre>').format(printable(text))
     return Markup(_parser.render(printable(text)))
+
+
+def growing_markdown(text: str) -> Markup:
+    """For a reply that is still arriving: its finished paragraphs are not parsed again with every word."""
+    starts = [match.end() for match in _NEW_PARAGRAPH.finditer(text)] if len(text) <= LONGEST else []
+    finished = text[: starts[-1]] if starts else ""
+    if not finished or finished.count("```") % 2 or "~~~" in finished:
+        return markdown(text)
+    return _finished_markdown(finished) + markdown(text[len(finished) :])
+
+
+_finished_markdown = lru_cache(maxsize=16)(markdown)
 
 
 def _link(self: RendererHTML, tokens: Sequence[Token], index: int, options: Any, env: Any) -> str:

@@ -11,7 +11,7 @@ from markupsafe import Markup
 from gatekeeper.core.resources import shipped
 from gatekeeper.core.text import printable
 from gatekeeper.policy.names import count, ticket_name
-from gatekeeper.web.markup import markdown
+from gatekeeper.web.markup import growing_markdown, markdown
 
 TEMPLATES = shipped("templates") / "web"
 
@@ -58,5 +58,11 @@ _environment = Environment(
     auto_reload=False,
 )
 _environment.filters.update(
-    ago=_ago, money=_money, duration=_duration, markdown=markdown, counted=count, ticket_name=ticket_name
+    ago=_ago,
+    money=_money,
+    duration=_duration,
+    markdown=markdown,
+    growing_markdown=growing_markdown,
+    counted=count,
+    ticket_name=ticket_name,
 )

@@ -149,7 +149,9 @@ def test_an_agents_findings_stand_above_the_diff_and_on_their_lines(bench, world
     world.ticket({"a.txt": "a"})
     with world.open() as gate:
         review = insert_agent_review(gate, get_revision(gate, 1), "critic", None)
-        finish_agent_review(gate, review, "done", "One fault.", [Finding("blocking", "a.txt", 1, "Not <b>.")])
+        finish_agent_review(
+            gate, review, "blocking", "One fault.", [Finding("blocking", "a.txt", 1, "Not <b>.")]
+        )
     above, _, diff = bench.client("ana", "read").get("/tickets/T-1/review").text.partition('id="f0-1"')
     assert 'href="#f0-1"' in above
     assert ["Not &lt;b&gt;." in part for part in (above, diff)] == [True, True]

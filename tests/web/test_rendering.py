@@ -8,7 +8,7 @@ import pytest
 
 from gatekeeper.repo.diffs import FileDiff, Hunk, Line
 from gatekeeper.web.diff_rows import hunk_rows, side_by_side
-from gatekeeper.web.markup import markdown
+from gatekeeper.web.markup import growing_markdown, markdown
 
 
 def rows_of(*texts, path="a.py"):
@@ -51,6 +51,12 @@ def test_markdown_is_rendered():
     assert "是<strong>“粗体”：</strong>的" in html
     assert 'rel="noopener noreferrer"' in html
     assert '<i class="k">return</i>' in html
+
+
+def test_a_growing_reply_reads_as_it_would_whole():
+    text = "One *a*\n\n1. b\n\n2. c\n\n   d\n\n# E\n\n```\nf\n\ng\n```\n\n> h\n\n中文\n\n- i\n\n- j"
+    for length in range(len(text)):
+        assert growing_markdown(text[:length]) == markdown(text[:length])
 
 
 def test_an_edited_line_is_paired_and_its_difference_marked():

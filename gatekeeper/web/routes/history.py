@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+import json
+import subprocess
+
 from starlette.responses import Response
 
-from gatekeeper.review.audit import run_audit
+from gatekeeper.core.detached import module_command
+from gatekeeper.core.errors import GateError
 from gatekeeper.runner.activity import ticket_activity
 from gatekeeper.store.ledger import latest_entries
 from gatekeeper.store.tickets import get_ticket
@@ -33,5 +37,14 @@ def history(visit: Visit) -> Response:
 
 @routes.get("/history/audit", "read")
 def audit(visit: Visit) -> Response:
-    """Apart from the page, since it reads the whole ledger."""
-    return visit.fragment("audit.html", audit=run_audit(visit.gate))
+    """It reads the whole ledger. In a process of its own, it neither slows the streams nor swells the server."""
+    command = module_command("gatekeeper", "--gate", visit.site.repo, "audit", "--json")
+    with visit.gate.lock("workbench-audit"):
+        finished = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
+    if not finished.stdout:
+        cause = finished.stderr.decode(errors="replace").strip()[-500:] or f"status {finished.returncode}"
+        raise GateError("unexpected", f"The audit ended without a result: {cause}", "gatekeeper audit")
+    result = json.loads(finished.stdout)
+    if error := result.get("error"):
+        raise GateError(error["code"], error["message"], error["next"])
+    return visit.fragment("audit.html", audit=result)

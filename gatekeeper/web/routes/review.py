@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import replace
 from typing import Any
 from urllib.parse import urlencode
@@ -11,6 +10,7 @@ from starlette.responses import Response
 
 from gatekeeper.policy.standing import REQUEST_CHANGES, standing
 from gatekeeper.repo.diffs import last_reviewed, list_commits
+from gatekeeper.review.checks.results import without_colors
 from gatekeeper.review.checks.view import log_tail
 from gatekeeper.review.readiness import assess
 from gatekeeper.review.views import landing_command
@@ -25,7 +25,6 @@ from gatekeeper.web.routing import Routes, Visit
 
 routes = Routes()
 LOG_BYTES = 200_000
-_COLOR_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 
 
 @routes.get("/tickets/{ticket}/review", "read")
@@ -71,7 +70,7 @@ def check_log(visit: Visit) -> Response:
     attempt = get_attempt(visit.gate, visit.required_number("attempt"))
     text = log_tail(visit.gate, attempt.id, LOG_BYTES)
     cut = len(text.encode()) >= LOG_BYTES
-    return visit.fragment("log.html", text=_COLOR_CODES.sub("", text).rstrip(), cut=cut)
+    return visit.fragment("log.html", text=without_colors(text).rstrip(), cut=cut)
 
 
 def _revisions(visit: Visit) -> tuple[Revision, Revision | None]:
