@@ -19,6 +19,7 @@ _LOOK_ALIKES = {
     "“”‘’": "curly quotes",
     "\u00a0\u3000\u200b": "an invisible or wide space",
     "＝，": "wide punctuation",
+    "`": "backticks, as around a Markdown code block",
 }
 
 

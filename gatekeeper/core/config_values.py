@@ -21,15 +21,24 @@ def text(value: object) -> str:
     return value.strip()
 
 
+def shell_text(value: object) -> str:
+    """A shell does not split words at the spaces that come with text pasted from a page."""
+    if odd := re.search(r"[\u00a0\u200b\u202f\u3000]", re.sub(r"'[^']*'|\"[^\"]*\"", "", text(value))):
+        raise ValueError(
+            f"holds an invisible or wide space (U+{ord(odd[0]):04X}): type a plain one, or quote it"
+        )
+    return text(value)
+
+
 def command_line(value: object) -> str:
-    if not text(value):
+    if not shell_text(value):
         raise ValueError("must be a command")
     return text(value)
 
 
 def switch(value: object) -> bool:
     if not isinstance(value, bool):
-        raise ValueError("must be true or false")
+        raise ValueError("must be true or false" + _no_quotes(value))
     return value
 
 
@@ -48,10 +57,14 @@ def variables(value: object) -> dict[str, str]:
 def whole_number(least: int, most: int = 10**9) -> Reader:
     def read(value: object) -> int:
         if isinstance(value, bool) or not isinstance(value, int) or not least <= value <= most:
-            raise ValueError(f"must be a whole number from {least} to {most:,}")
+            raise ValueError(f"must be a whole number from {least} to {most:,}{_no_quotes(value)}")
         return value
 
     return read
+
+
+def _no_quotes(value: object) -> str:
+    return ", without quotes" if isinstance(value, str) and re.fullmatch(r"\d+|true|false", value) else ""
 
 
 def one_of(*choices: str) -> Reader:

@@ -33,6 +33,7 @@ class History:
         self.connection = connection
         self._answers: dict[tuple[str, ...], bytes] = {}
         self._trees: dict[str, str] = {}
+        self._stand_ins: dict[tuple[str, str], str] = {}
         self._replays: dict[tuple[str, str, str], Candidate] = {}
 
     def ask(self, *args: str) -> bytes:
@@ -92,7 +93,9 @@ class History:
         if base == onto:
             return Candidate(self.tree_of(commit))
         # git 2.39 cannot be given a merge base. A stand-in for the tip, with `base` as its parent, forces it.
-        stand_in = self.git.commit_tree(self.tree_of(onto), [base], "replay", _FIXED_DATES)
+        if (stand_in := self._stand_ins.get((base, onto))) is None:
+            stand_in = self.git.commit_tree(self.tree_of(onto), [base], "replay", _FIXED_DATES)
+            self._stand_ins[base, onto] = stand_in
         status, output, errors = self.git.attempt(
             "merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", stand_in, commit
         )

@@ -40,6 +40,12 @@ def test_the_file_reads_the_same_however_it_was_saved(encoding, line_end):
         ("version = 1\nprotected = ['release/*']", "plain branch names"),
         ("version = 1\nprotected = ['refs/heads/main']", "plain branch names"),
         ("version = 1\nprotected = ['main\u200b']", "plain branch names"),
+        (
+            HEAD + "[checks.a]\nrun = 'pytest\u00a0-q'",
+            "checks.a.run holds an invisible or wide space (U+00A0)",
+        ),
+        (HEAD + "[review]\napprovals = '2'", "without quotes"),
+        ("```toml\n" + HEAD + "```", "Markdown code block"),
         ("version = 2", "from a newer gatekeeper"),
     ],
 )
