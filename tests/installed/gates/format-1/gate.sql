@@ -5,7 +5,7 @@ CREATE TABLE "_sqlite_migrations" (
    "name" TEXT,
    "applied_at" TEXT
 );
-INSERT INTO "_sqlite_migrations" VALUES(1,'gatekeeper','format_1','2026-12-25 10:41:48.995559+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(1,'gatekeeper','format_1','2026-12-25 11:01:28.837003+00:00');
 CREATE TABLE agent_reviews (
     id INTEGER PRIMARY KEY,
     ticket INTEGER NOT NULL REFERENCES tickets (id),
@@ -40,16 +40,16 @@ CREATE TABLE check_attempts (
     started_at TEXT NOT NULL DEFAULT '',
     seconds REAL
 );
-INSERT INTO "check_attempts" VALUES(1,'121722e6631ce5a943082b0d5e556bf9056f3281','tests','090f530222daf38f','passed',1,'6701eb45ddba0527bdf13c0b165d6c1c0384fe81','dev','31421-473413-0',1,0,'','','2026-12-25T10:41:51.829Z',0.17);
-INSERT INTO "check_attempts" VALUES(2,'121722e6631ce5a943082b0d5e556bf9056f3281','style','bade93fdf32e583e','passed',1,'6701eb45ddba0527bdf13c0b165d6c1c0384fe81','dev','31421-473413-0',1,0,'','','2026-12-25T10:41:52.002Z',0.09);
-INSERT INTO "check_attempts" VALUES(3,'bfc27e2125a278823b1ee31ff2403032798ac738','tests','090f530222daf38f','passed',1,'ea5d89bb2ceab00d709f491e48870113c1c574ba','dev','32028-473693-0',1,0,'','','2026-12-25T10:41:54.635Z',0.14);
-INSERT INTO "check_attempts" VALUES(4,'bfc27e2125a278823b1ee31ff2403032798ac738','style','bade93fdf32e583e','passed',1,'ea5d89bb2ceab00d709f491e48870113c1c574ba','dev','32028-473693-0',1,0,'','','2026-12-25T10:41:54.779Z',0.13);
-INSERT INTO "check_attempts" VALUES(5,'17b54958252f9af610d2f6fd5de65f462a0d9b25','tests','090f530222daf38f','passed',3,'10b3e2e307f020e7faa65277f1068657aa3f7bb7','dev','31092-473253-0',1,0,'','','2026-12-25T10:41:58.294Z',0.1);
-INSERT INTO "check_attempts" VALUES(6,'17b54958252f9af610d2f6fd5de65f462a0d9b25','style','bade93fdf32e583e','failed',3,'10b3e2e307f020e7faa65277f1068657aa3f7bb7','dev','31092-473253-0',1,1,'It exited with 1.','','2026-12-25T10:41:58.396Z',0.09);
+INSERT INTO "check_attempts" VALUES(1,'121722e6631ce5a943082b0d5e556bf9056f3281','tests','090f530222daf38f','passed',1,'ec5fa9fb378afa656a5473e9d8f2b5d357e36ebf','dev','15678-591432-0',1,0,'','','2026-12-25T11:01:31.750Z',0.2);
+INSERT INTO "check_attempts" VALUES(2,'121722e6631ce5a943082b0d5e556bf9056f3281','style','bade93fdf32e583e','passed',1,'ec5fa9fb378afa656a5473e9d8f2b5d357e36ebf','dev','15678-591432-0',1,0,'','','2026-12-25T11:01:31.951Z',0.11);
+INSERT INTO "check_attempts" VALUES(3,'bfc27e2125a278823b1ee31ff2403032798ac738','tests','090f530222daf38f','passed',1,'787d5937178f76683c655fcf5217d3afde726d5e','dev','16038-591694-0',1,0,'','','2026-12-25T11:01:34.901Z',0.26);
+INSERT INTO "check_attempts" VALUES(4,'bfc27e2125a278823b1ee31ff2403032798ac738','style','bade93fdf32e583e','passed',1,'787d5937178f76683c655fcf5217d3afde726d5e','dev','16038-591694-0',1,0,'','','2026-12-25T11:01:35.163Z',0.17);
+INSERT INTO "check_attempts" VALUES(5,'17b54958252f9af610d2f6fd5de65f462a0d9b25','tests','090f530222daf38f','passed',3,'c49a11bea20d2ef521339a112328565836b49ea0','dev','15568-591242-0',1,0,'','','2026-12-25T11:01:39.194Z',0.13);
+INSERT INTO "check_attempts" VALUES(6,'17b54958252f9af610d2f6fd5de65f462a0d9b25','style','bade93fdf32e583e','failed',3,'c49a11bea20d2ef521339a112328565836b49ea0','dev','15568-591242-0',1,1,'It exited with 1.','','2026-12-25T11:01:39.325Z',0.08);
 CREATE TABLE commit_owners (sha TEXT PRIMARY KEY, ticket INTEGER NOT NULL REFERENCES tickets (id)) WITHOUT ROWID;
-INSERT INTO "commit_owners" VALUES('1edcf3470ed573d74c5f87e130c08f9d4836f046',3);
-INSERT INTO "commit_owners" VALUES('622811f32cfc5ac14ac5d39e8aac00436f9f7ee8',1);
-INSERT INTO "commit_owners" VALUES('b9c3db14de9fc6ad58ed70bbeba8e8bb22d36c6e',1);
+INSERT INTO "commit_owners" VALUES('269daea0be85012a6b56fbe83473c07911b6c2c5',3);
+INSERT INTO "commit_owners" VALUES('2c187903e12b9118e07823e1e02ddf923ab03649',1);
+INSERT INTO "commit_owners" VALUES('7faa215bae0b94d164d576e1d89adafcddd52a02',1);
 CREATE TABLE config_cache (
     id INTEGER PRIMARY KEY CHECK (id = 1),
     digest TEXT NOT NULL,
@@ -77,7 +77,7 @@ INSERT INTO "events" VALUES(3,1,1,'{"type":"progress","message":"Cloning for T-1
 INSERT INTO "events" VALUES(4,1,1,'{"type":"step","subagent":false}');
 INSERT INTO "events" VALUES(5,1,1,'{"type":"text","part":"output","text":"Wrote the greeting.\n","channel":"text","replace":false,"subagent":false}');
 INSERT INTO "events" VALUES(6,1,1,'{"type":"end","status":"finished","error":null}');
-INSERT INTO "events" VALUES(7,1,1,'{"type":"finished","outcome":"succeeded","error":null,"snapshot":"622811f32cfc5ac14ac5d39e8aac00436f9f7ee8","revision":1,"commit":"622811f32cfc5ac14ac5d39e8aac00436f9f7ee8"}');
+INSERT INTO "events" VALUES(7,1,1,'{"type":"finished","outcome":"succeeded","error":null,"snapshot":"2c187903e12b9118e07823e1e02ddf923ab03649","revision":1,"commit":"2c187903e12b9118e07823e1e02ddf923ab03649"}');
 INSERT INTO "events" VALUES(8,1,1,'{"type":"progress","message":"T-1: check tests is running","fleeting":true}');
 INSERT INTO "events" VALUES(9,1,1,'{"type":"progress","message":"T-1: check tests passed in 0.2s","fleeting":false}');
 INSERT INTO "events" VALUES(10,1,1,'{"type":"progress","message":"T-1: check style is running","fleeting":true}');
@@ -88,18 +88,18 @@ INSERT INTO "events" VALUES(14,1,2,'{"type":"started","confined":true,"reason":"
 INSERT INTO "events" VALUES(15,1,2,'{"type":"step","subagent":false}');
 INSERT INTO "events" VALUES(16,1,2,'{"type":"text","part":"output","text":"Now it greets the world.\n","channel":"text","replace":false,"subagent":false}');
 INSERT INTO "events" VALUES(17,1,2,'{"type":"end","status":"finished","error":null}');
-INSERT INTO "events" VALUES(18,1,2,'{"type":"finished","outcome":"succeeded","error":null,"snapshot":"b9c3db14de9fc6ad58ed70bbeba8e8bb22d36c6e","revision":2,"commit":"b9c3db14de9fc6ad58ed70bbeba8e8bb22d36c6e"}');
+INSERT INTO "events" VALUES(18,1,2,'{"type":"finished","outcome":"succeeded","error":null,"snapshot":"7faa215bae0b94d164d576e1d89adafcddd52a02","revision":2,"commit":"7faa215bae0b94d164d576e1d89adafcddd52a02"}');
 INSERT INTO "events" VALUES(19,1,2,'{"type":"progress","message":"T-1: check tests is running","fleeting":true}');
-INSERT INTO "events" VALUES(20,1,2,'{"type":"progress","message":"T-1: check tests passed in 0.1s","fleeting":false}');
+INSERT INTO "events" VALUES(20,1,2,'{"type":"progress","message":"T-1: check tests passed in 0.3s","fleeting":false}');
 INSERT INTO "events" VALUES(21,1,2,'{"type":"progress","message":"T-1: check style is running","fleeting":true}');
-INSERT INTO "events" VALUES(22,1,2,'{"type":"progress","message":"T-1: check style passed in 0.1s","fleeting":false}');
+INSERT INTO "events" VALUES(22,1,2,'{"type":"progress","message":"T-1: check style passed in 0.2s","fleeting":false}');
 INSERT INTO "events" VALUES(23,1,2,'{"type":"rested"}');
 INSERT INTO "events" VALUES(24,2,3,'{"type":"queued","prompt":"echo half > half.txt; exit 3","role":"work","actor":"dev","agent":"sh"}');
 INSERT INTO "events" VALUES(25,2,3,'{"type":"started","confined":true,"reason":"Agents, set-up and checks run inside bubblewrap."}');
 INSERT INTO "events" VALUES(26,2,3,'{"type":"progress","message":"Cloning for T-2","fleeting":true}');
 INSERT INTO "events" VALUES(27,2,3,'{"type":"step","subagent":false}');
-INSERT INTO "events" VALUES(28,2,3,'{"type":"end","status":"failed","error":{"code":"agent-failed","message":"The agent sh exited with status 3 and gave no reason.","next":"Check agents.sh.command, then run the agent again."}}');
-INSERT INTO "events" VALUES(29,2,3,'{"type":"finished","outcome":"failed","error":{"code":"agent-failed","message":"The agent sh exited with status 3 and gave no reason.","next":"Check agents.sh.command, then run the agent again."},"snapshot":"e01d0be1315d9d4c6c40180a1f92e75d1fc102e3","revision":null,"commit":null}');
+INSERT INTO "events" VALUES(28,2,3,'{"type":"end","status":"failed","error":{"code":"agent-failed","message":"The agent sh exited with status 3 and gave no reason.","next":"Check agents.sh.command, then run the agent again. If it misses a file or a variable, name that in sandbox.read or sandbox.pass_env."}}');
+INSERT INTO "events" VALUES(29,2,3,'{"type":"finished","outcome":"failed","error":{"code":"agent-failed","message":"The agent sh exited with status 3 and gave no reason.","next":"Check agents.sh.command, then run the agent again. If it misses a file or a variable, name that in sandbox.read or sandbox.pass_env."},"snapshot":"ac7860fa32c9d8fd110f057e6a5bcaefaac114df","revision":null,"commit":null}');
 INSERT INTO "events" VALUES(30,2,3,'{"type":"rested"}');
 CREATE TABLE flags (
     revision INTEGER NOT NULL REFERENCES revisions (id),
@@ -149,8 +149,8 @@ CREATE TABLE landings (
     state TEXT NOT NULL CHECK (state IN ('claimed', 'landed', 'expired')),
     at TEXT NOT NULL
 );
-INSERT INTO "landings" VALUES(1,'main','seed','0000000000000000000000000000000000000000','c3b9c4d9d1c8d2574b380b3f090fe540d483dee3',NULL,NULL,'','dev','31092-473253-0','landed','2026-12-25T10:41:49.169Z');
-INSERT INTO "landings" VALUES(2,'main','squash','c3b9c4d9d1c8d2574b380b3f090fe540d483dee3','9a1b0d4ca36d7e15cc45ccbd91ce5f54b612799a',1,2,'ana','dev','32576-473978-0','landed','2026-12-25T10:41:55.310Z');
+INSERT INTO "landings" VALUES(1,'main','seed','0000000000000000000000000000000000000000','c3b9c4d9d1c8d2574b380b3f090fe540d483dee3',NULL,NULL,'','dev','15568-591242-0','landed','2026-12-25T11:01:28.990Z');
+INSERT INTO "landings" VALUES(2,'main','squash','c3b9c4d9d1c8d2574b380b3f090fe540d483dee3','bddb315db0e841d09c38e63e12dd564acf8d3dd4',1,2,'ana','dev','16371-592032-0','landed','2026-12-25T11:01:35.870Z');
 CREATE TABLE ledger (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     at TEXT NOT NULL,
@@ -160,38 +160,38 @@ CREATE TABLE ledger (
     detail TEXT NOT NULL,
     hash TEXT NOT NULL
 );
-INSERT INTO "ledger" VALUES(1,'2026-12-25T10:41:49.149Z','config','dev',NULL,'{"changes":{"flags.max_file_size":[null,1000000],"flags.off":[null,[]],"flags.sensitive_paths":[null,[]],"limits.commits":[null,10000],"limits.pack_size":[null,2000000000],"limits.refs":[null,1000],"merge.strategy":[null,"squash"],"protected":[null,["main"]],"review.approvals":[null,1],"review.max_rounds":[null,0],"review.reviewer":[null,""],"review.self_approval":[null,true],"runner.agent":[null,"opencode"],"runner.answer_timeout":[null,900.0],"runner.copy":[null,[]],"runner.keep_warm":[null,120.0],"runner.max_steps":[null,500],"runner.max_time":[null,7200.0],"runner.notify":[null,""],"runner.parallel":[null,4],"runner.permissions":[null,"ask"],"runner.setup":[null,""],"runner.setup_inputs":[null,[]],"sandbox.mode":[null,"auto"],"sandbox.pass_env":[null,[]],"sandbox.read":[null,[]],"sandbox.write":[null,[]],"upstream.mode":[null,"push"],"upstream.url":[null,""],"version":[null,1]},"first":true}','a07797fddeabb236bc2ccaf04a7dc98af1054e91b91291ea2b3542e887c1fbdd');
-INSERT INTO "ledger" VALUES(2,'2026-12-25T10:41:49.170Z','landing','dev',NULL,'{"branch":"main","how":"seed","old":"0000000000000000000000000000000000000000","new":"c3b9c4d9d1c8d2574b380b3f090fe540d483dee3","revision":null,"approvers":[]}','57d11f66f46de4c778738fe87dcbb3c74743c217051e235a4ea66d69f99a0a01');
-INSERT INTO "ledger" VALUES(3,'2026-12-25T10:41:49.170Z','install','dev',NULL,'{"refs":{"main":"c3b9c4d9d1c8d2574b380b3f090fe540d483dee3"},"restarted":false}','6312d1ecebfdd7f766a8e0834d44e08649130a17d37d9f96d2510de77d4052b9');
-INSERT INTO "ledger" VALUES(4,'2026-12-25T10:41:49.415Z','config','dev',NULL,'{"changes":{"agents.sh.command":[null,["sh"]],"agents.sh.effort":[null,""],"agents.sh.kind":[null,""],"agents.sh.mode":[null,"build"],"agents.sh.model":[null,""],"agents.sh.port":[null,0]},"first":false}','833b45a0f122c7c7674d84865e030a37216bebdbda876f1add96679e141cb572');
-INSERT INTO "ledger" VALUES(5,'2026-12-25T10:41:49.429Z','config','dev',NULL,'{"changes":{"runner.agent":["opencode","sh"]},"first":false}','0b236c5d4e2dd615c0b66d15d5f7f49fc5bab804b9ef10c11c0f82a76ea2bb60');
-INSERT INTO "ledger" VALUES(6,'2026-12-25T10:41:49.443Z','config','dev',NULL,'{"changes":{"checks.tests.network":[null,false],"checks.tests.required":[null,true],"checks.tests.run":[null,"echo Testing && test -f README.md"],"checks.tests.timeout":[null,600.0]},"first":false}','11e328984eb964f1d4f949fd6fbd32bf0936ed09363f2ea53a405afd198694f0');
-INSERT INTO "ledger" VALUES(7,'2026-12-25T10:41:49.470Z','config','dev',NULL,'{"changes":{"checks.style.network":[null,false],"checks.style.required":[null,true],"checks.style.run":[null,"test ! -f untidy.txt"],"checks.style.timeout":[null,600.0]},"first":false}','efa598c7349d0282de5978960c2f39c9f0869a4058f1bf1d110ab9748e0e4e29');
-INSERT INTO "ledger" VALUES(8,'2026-12-25T10:41:49.487Z','access','dev',NULL,'{"action":"user-added","user":"ana","role":"review"}','47ce2bfdc092ced1107041fc7841f2bd9854472a17d20f269233e52a647df24a');
-INSERT INTO "ledger" VALUES(9,'2026-12-25T10:41:49.488Z','access','dev',NULL,'{"action":"token-issued","user":"ana","number":1}','c41e5a9beec90e059e7a7bddb4da7c432ecb11d1f65983d25874fd8584277224');
-INSERT INTO "ledger" VALUES(10,'2026-12-25T10:41:51.763Z','revision','dev',1,'{"number":1,"commit":"622811f32cfc5ac14ac5d39e8aac00436f9f7ee8","base":"c3b9c4d9d1c8d2574b380b3f090fe540d483dee3"}','f5eb6735ad0a5da7b328122e7d24c1c813380261a2b9eff2455cd23535f58fb8');
-INSERT INTO "ledger" VALUES(11,'2026-12-25T10:41:51.996Z','check','dev',1,'{"definition":"090f530222daf38f","check":"tests","attempt":1,"tree":"121722e6631ce5a943082b0d5e556bf9056f3281","status":"passed"}','a134f1864d919da2c77ff50afb08fb6536cd28da4e3ae9a9800d597f5d557642');
-INSERT INTO "ledger" VALUES(12,'2026-12-25T10:41:52.090Z','check','dev',1,'{"definition":"bade93fdf32e583e","check":"style","attempt":2,"tree":"121722e6631ce5a943082b0d5e556bf9056f3281","status":"passed"}','9036334c08587804bb74a6b057103b01468c88abaa53b8f4aa6e15278acad1bf');
-INSERT INTO "ledger" VALUES(13,'2026-12-25T10:41:52.253Z','review','ana',1,'{"action":"request-changes","revision":1,"commit":"622811f32cfc5ac14ac5d39e8aac00436f9f7ee8","subject":"ana","accepted":[],"message":"Greet the world."}','ee9f0cc7219554b9857bc8a2a785e15175b0c5df670f2880f3613811107cff19');
-INSERT INTO "ledger" VALUES(14,'2026-12-25T10:41:54.583Z','revision','dev',1,'{"number":2,"commit":"b9c3db14de9fc6ad58ed70bbeba8e8bb22d36c6e","base":"c3b9c4d9d1c8d2574b380b3f090fe540d483dee3"}','fca1362c8bd8fe1b94f60243b0a4a9c40a6fb225f3c5af93b0b15bdc9a024bdf');
-INSERT INTO "ledger" VALUES(15,'2026-12-25T10:41:54.776Z','check','dev',1,'{"definition":"090f530222daf38f","check":"tests","attempt":3,"tree":"bfc27e2125a278823b1ee31ff2403032798ac738","status":"passed"}','15f4baf6df3a2cd616656b24e0266025decb460bfb50f78bd5f36c8f0631b5d7');
-INSERT INTO "ledger" VALUES(16,'2026-12-25T10:41:54.908Z','check','dev',1,'{"definition":"bade93fdf32e583e","check":"style","attempt":4,"tree":"bfc27e2125a278823b1ee31ff2403032798ac738","status":"passed"}','3633ed08b60070bb7b8d60d4625b83a6d996ed8b46b0354d746c07dac1d99b35');
-INSERT INTO "ledger" VALUES(17,'2026-12-25T10:41:55.027Z','review','ana',1,'{"action":"approve","revision":2,"commit":"b9c3db14de9fc6ad58ed70bbeba8e8bb22d36c6e","subject":"ana","accepted":[],"message":""}','3cbdabe8bea8564f5ba104de5b3edc239efbe67930a00ff55817605aa0dc28b8');
-INSERT INTO "ledger" VALUES(18,'2026-12-25T10:41:55.355Z','landing','dev',1,'{"branch":"main","how":"squash","old":"c3b9c4d9d1c8d2574b380b3f090fe540d483dee3","new":"9a1b0d4ca36d7e15cc45ccbd91ce5f54b612799a","revision":2,"approvers":["ana"]}','2f199d07d0f608bb9c9ace00c0d5c98d35c919b26645c340c3d859a7f490cc81');
-INSERT INTO "ledger" VALUES(19,'2026-12-25T10:41:57.078Z','closed','dev',2,'{}','49b6a2c9cfdc07e472ce38dc0081bc74dbf1ace64d543b454fcb58a66f51e029');
-INSERT INTO "ledger" VALUES(20,'2026-12-25T10:41:58.254Z','revision','dev',3,'{"number":1,"commit":"1edcf3470ed573d74c5f87e130c08f9d4836f046","base":"9a1b0d4ca36d7e15cc45ccbd91ce5f54b612799a"}','9e0de88be3953ca79016f1bbd5cfd2388a5ce31254c10a2c5de6f0e1c1e21b27');
-INSERT INTO "ledger" VALUES(21,'2026-12-25T10:41:58.392Z','check','dev',3,'{"definition":"090f530222daf38f","check":"tests","attempt":5,"tree":"17b54958252f9af610d2f6fd5de65f462a0d9b25","status":"passed"}','9f10f3cee9e23240faa4a5b2053cabe23c28b1cd0baf6ed655b9f5ece3849e32');
-INSERT INTO "ledger" VALUES(22,'2026-12-25T10:41:58.487Z','check','dev',3,'{"definition":"bade93fdf32e583e","check":"style","attempt":6,"tree":"17b54958252f9af610d2f6fd5de65f462a0d9b25","status":"failed"}','5cdf992fe44dbb6241dab3a24249dd92142e0d4792a375ab61d8bca21dceba20');
-INSERT INTO "ledger" VALUES(23,'2026-12-25T10:41:58.672Z','refusal','dev',3,'{"code":"not-approved","reason":"Revision 1 of T-3 needs 1 approval and has 0.","ref":"refs/heads/main","old":"9a1b0d4ca36d7e15cc45ccbd91ce5f54b612799a","new":"1edcf3470ed573d74c5f87e130c08f9d4836f046"}','93fca3b5d4205dcbe304790fb1bdfede8e0807baeeffdb78585c76b21ae125d5');
-INSERT INTO "ledger" VALUES(24,'2026-12-25T10:41:58.672Z','refusal','dev',3,'{"code":"check-failed","reason":"Check style failed on T-3 as it would land on main.","ref":"refs/heads/main","old":"9a1b0d4ca36d7e15cc45ccbd91ce5f54b612799a","new":"1edcf3470ed573d74c5f87e130c08f9d4836f046"}','426130617a927890a81555054e661f48d3213f61ded85b074d4f77b2c71ae99c');
-INSERT INTO "ledger" VALUES(25,'2026-12-25T10:41:58.743Z','waiver','ana',3,'{"check":"style","tree":"17b54958252f9af610d2f6fd5de65f462a0d9b25","revision":1,"reason":"The notes are untidy on purpose."}','bc65f73de458f2bc37127c58fb478af4a5e05e82a766ab649147a3b067700c36');
-INSERT INTO "ledger" VALUES(26,'2026-12-25T10:41:58.789Z','review','ana',3,'{"action":"approve","revision":1,"commit":"1edcf3470ed573d74c5f87e130c08f9d4836f046","subject":"ana","accepted":[],"message":""}','10759bb88a625c601117da28cdfe8f1fbbd16272e501ca45c3c267c1587e537d');
+INSERT INTO "ledger" VALUES(1,'2026-12-25T11:01:28.971Z','config','dev',NULL,'{"changes":{"flags.max_file_size":[null,1000000],"flags.off":[null,[]],"flags.sensitive_paths":[null,[]],"limits.commits":[null,10000],"limits.pack_size":[null,2000000000],"limits.refs":[null,1000],"merge.strategy":[null,"squash"],"protected":[null,["main"]],"review.approvals":[null,1],"review.max_rounds":[null,0],"review.reviewer":[null,""],"review.self_approval":[null,true],"runner.agent":[null,"opencode"],"runner.answer_timeout":[null,900.0],"runner.copy":[null,[]],"runner.keep_warm":[null,120.0],"runner.max_steps":[null,500],"runner.max_time":[null,7200.0],"runner.notify":[null,""],"runner.parallel":[null,4],"runner.permissions":[null,"ask"],"runner.setup":[null,""],"runner.setup_inputs":[null,[]],"sandbox.mode":[null,"auto"],"sandbox.pass_env":[null,[]],"sandbox.read":[null,[]],"sandbox.write":[null,[]],"upstream.mode":[null,"push"],"upstream.url":[null,""],"version":[null,1]},"first":true}','69806f1fbf8034b00d05ddd61fecb1df89160ac03dacb5d677ea23325ea9c9e2');
+INSERT INTO "ledger" VALUES(2,'2026-12-25T11:01:28.991Z','landing','dev',NULL,'{"branch":"main","how":"seed","old":"0000000000000000000000000000000000000000","new":"c3b9c4d9d1c8d2574b380b3f090fe540d483dee3","revision":null,"approvers":[]}','6c247c2ed4090524f1a90ae486d4eea26361582aaf2a34026812d696929635e3');
+INSERT INTO "ledger" VALUES(3,'2026-12-25T11:01:28.991Z','install','dev',NULL,'{"refs":{"main":"c3b9c4d9d1c8d2574b380b3f090fe540d483dee3"},"restarted":false}','ba58e0c00ae0c1159aa2b4c1c9afb7c92b8f6be2e1145ee3f4871b843e3c5672');
+INSERT INTO "ledger" VALUES(4,'2026-12-25T11:01:29.417Z','config','dev',NULL,'{"changes":{"agents.sh.command":[null,["sh"]],"agents.sh.effort":[null,""],"agents.sh.kind":[null,""],"agents.sh.mode":[null,"build"],"agents.sh.model":[null,""],"agents.sh.port":[null,0]},"first":false}','9bc6663e4ff9c147210303a0b0247a78fb323f258865ff15bf3eb3cc469ffac5');
+INSERT INTO "ledger" VALUES(5,'2026-12-25T11:01:29.459Z','config','dev',NULL,'{"changes":{"runner.agent":["opencode","sh"]},"first":false}','e6ea5198861e9b7c60dac25eb306ba3857b3a9d2bcaff88e39adea9180889fde');
+INSERT INTO "ledger" VALUES(6,'2026-12-25T11:01:29.491Z','config','dev',NULL,'{"changes":{"checks.tests.network":[null,false],"checks.tests.required":[null,true],"checks.tests.run":[null,"echo Testing && test -f README.md"],"checks.tests.timeout":[null,600.0]},"first":false}','0b4380376c6dfa275272195502bfa5d801832997759d7f626c9c41036f89c15c');
+INSERT INTO "ledger" VALUES(7,'2026-12-25T11:01:29.531Z','config','dev',NULL,'{"changes":{"checks.style.network":[null,false],"checks.style.required":[null,true],"checks.style.run":[null,"test ! -f untidy.txt"],"checks.style.timeout":[null,600.0]},"first":false}','1abbc2f5bf0189e148f4572b14a23bb9a5f2dcd2da2c6c7c827a906f78a8cfda');
+INSERT INTO "ledger" VALUES(8,'2026-12-25T11:01:29.584Z','access','dev',NULL,'{"action":"user-added","user":"ana","role":"review"}','169c2c9d89d7484d05580ffecb809ad2a02b43c41a8e55ae5992c0d79bc7e867');
+INSERT INTO "ledger" VALUES(9,'2026-12-25T11:01:29.589Z','access','dev',NULL,'{"action":"token-issued","user":"ana","number":1}','956ba85d40ced43aa8eac929ab69aafe5d009369f9fea574da2503a58564d280');
+INSERT INTO "ledger" VALUES(10,'2026-12-25T11:01:31.659Z','revision','dev',1,'{"number":1,"commit":"2c187903e12b9118e07823e1e02ddf923ab03649","base":"c3b9c4d9d1c8d2574b380b3f090fe540d483dee3"}','7931e4a487974a618937edcc6c3fcc638db5a7e7283f960370734120942e0e7a');
+INSERT INTO "ledger" VALUES(11,'2026-12-25T11:01:31.950Z','check','dev',1,'{"definition":"090f530222daf38f","check":"tests","attempt":1,"tree":"121722e6631ce5a943082b0d5e556bf9056f3281","status":"passed"}','e2f9ef792951fe4502c8e9f7ec3362326e0b203279ce9a2830ea5d04bd1bce03');
+INSERT INTO "ledger" VALUES(12,'2026-12-25T11:01:32.063Z','check','dev',1,'{"definition":"bade93fdf32e583e","check":"style","attempt":2,"tree":"121722e6631ce5a943082b0d5e556bf9056f3281","status":"passed"}','4ea13112543bc9b10e2e83d91173b379d3582c7683bb3f13912f56d4af052989');
+INSERT INTO "ledger" VALUES(13,'2026-12-25T11:01:32.268Z','review','ana',1,'{"action":"request-changes","revision":1,"commit":"2c187903e12b9118e07823e1e02ddf923ab03649","subject":"ana","accepted":[],"message":"Greet the world."}','93ba2cc929404598bcac7361a25c43930c77de653de79da7d4899f4b8a0471da');
+INSERT INTO "ledger" VALUES(14,'2026-12-25T11:01:34.818Z','revision','dev',1,'{"number":2,"commit":"7faa215bae0b94d164d576e1d89adafcddd52a02","base":"c3b9c4d9d1c8d2574b380b3f090fe540d483dee3"}','02cb1ddc897bb4b3a7b69b708fc831a6f1182a0db1bbca98365ba19d3c6be8b9');
+INSERT INTO "ledger" VALUES(15,'2026-12-25T11:01:35.161Z','check','dev',1,'{"definition":"090f530222daf38f","check":"tests","attempt":3,"tree":"bfc27e2125a278823b1ee31ff2403032798ac738","status":"passed"}','b5f5492a7d2b9a67d74446c8a7ad9a91d2c91bb05448dd22c4ba3ac050d82fbd');
+INSERT INTO "ledger" VALUES(16,'2026-12-25T11:01:35.332Z','check','dev',1,'{"definition":"bade93fdf32e583e","check":"style","attempt":4,"tree":"bfc27e2125a278823b1ee31ff2403032798ac738","status":"passed"}','8cc08f3cb73660cf18899dda233930a7030d983637226322300cc1e2b0f8297e');
+INSERT INTO "ledger" VALUES(17,'2026-12-25T11:01:35.542Z','review','ana',1,'{"action":"approve","revision":2,"commit":"7faa215bae0b94d164d576e1d89adafcddd52a02","subject":"ana","accepted":[],"message":""}','4cf76ed46495b14cb87b096821b24a68b874b13b3aa9286d8887093d5fb38a37');
+INSERT INTO "ledger" VALUES(18,'2026-12-25T11:01:35.965Z','landing','dev',1,'{"branch":"main","how":"squash","old":"c3b9c4d9d1c8d2574b380b3f090fe540d483dee3","new":"bddb315db0e841d09c38e63e12dd564acf8d3dd4","revision":2,"approvers":["ana"]}','987696df1207593af49409b30270cb104ffe96ec2a846b1cef4286b597b526ce');
+INSERT INTO "ledger" VALUES(19,'2026-12-25T11:01:37.764Z','closed','dev',2,'{}','300d3f7586615898789476e7cadd77ceefdebba44bdb7818f51a40fbfff20e44');
+INSERT INTO "ledger" VALUES(20,'2026-12-25T11:01:39.125Z','revision','dev',3,'{"number":1,"commit":"269daea0be85012a6b56fbe83473c07911b6c2c5","base":"bddb315db0e841d09c38e63e12dd564acf8d3dd4"}','66af7a6452aad241eedab2c75e1c4c3edbdd4b69ac1052265f6099aef9a75d81');
+INSERT INTO "ledger" VALUES(21,'2026-12-25T11:01:39.324Z','check','dev',3,'{"definition":"090f530222daf38f","check":"tests","attempt":5,"tree":"17b54958252f9af610d2f6fd5de65f462a0d9b25","status":"passed"}','4244d89eb6c5467ecb57ed21840fba2e3b69f2bc259749d14e31459a6b3ac3cf');
+INSERT INTO "ledger" VALUES(22,'2026-12-25T11:01:39.401Z','check','dev',3,'{"definition":"bade93fdf32e583e","check":"style","attempt":6,"tree":"17b54958252f9af610d2f6fd5de65f462a0d9b25","status":"failed"}','f49815d1a750881428e4a2c67eda32ee853b2984c859d005df5486689c126e7b');
+INSERT INTO "ledger" VALUES(23,'2026-12-25T11:01:39.613Z','refusal','dev',3,'{"code":"not-approved","reason":"Revision 1 of T-3 needs 1 approval and has 0.","ref":"refs/heads/main","old":"bddb315db0e841d09c38e63e12dd564acf8d3dd4","new":"269daea0be85012a6b56fbe83473c07911b6c2c5"}','c6c74185063e14a529908c402a4a30697661a4ae2cdc623ef7447e2b8815518e');
+INSERT INTO "ledger" VALUES(24,'2026-12-25T11:01:39.614Z','refusal','dev',3,'{"code":"check-failed","reason":"Check style failed on T-3 as it would land on main.","ref":"refs/heads/main","old":"bddb315db0e841d09c38e63e12dd564acf8d3dd4","new":"269daea0be85012a6b56fbe83473c07911b6c2c5"}','b8250317f8d092cff5ff55e698b1b5bcf7a1bb9fc38fe808098c3c192b794e72');
+INSERT INTO "ledger" VALUES(25,'2026-12-25T11:01:39.660Z','waiver','ana',3,'{"check":"style","tree":"17b54958252f9af610d2f6fd5de65f462a0d9b25","revision":1,"reason":"The notes are untidy on purpose."}','dfc174b3a0dfa298b348c1f3829baa19fb5cc5a34eb71f870f39ac7e0c1809e0');
+INSERT INTO "ledger" VALUES(26,'2026-12-25T11:01:39.686Z','review','ana',3,'{"action":"approve","revision":1,"commit":"269daea0be85012a6b56fbe83473c07911b6c2c5","subject":"ana","accepted":[],"message":""}','8b0d9e61edf019f526d11c5d706c365c394d83bfb25380d68c06e24504d49c3a');
 CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 INSERT INTO "meta" VALUES('checkout','/srv/example/checkout');
-INSERT INTO "meta" VALUES('fingerprint_key','64be9a834367c52b8988a6f7908546bcfdeb5ef38121ce87c0c285bb9fd9d66f');
+INSERT INTO "meta" VALUES('fingerprint_key','159b255ac3de2c6a0dedd76a66f17a8e9c41e57b6922786ee7b410dcfe44012d');
 INSERT INTO "meta" VALUES('gate_path','/srv/example/auth.git');
-INSERT INTO "meta" VALUES('installed_at','2026-12-25T10:41:49.365Z');
-INSERT INTO "meta" VALUES('seeded_at','2026-12-25T10:41:49.172Z');
+INSERT INTO "meta" VALUES('installed_at','2026-12-25T11:01:29.331Z');
+INSERT INTO "meta" VALUES('seeded_at','2026-12-25T11:01:28.994Z');
 CREATE TABLE proposals (
     id INTEGER PRIMARY KEY,
     ticket INTEGER REFERENCES tickets (id),     -- NULL for a protected branch as a whole
@@ -227,18 +227,18 @@ CREATE TABLE reviews (
     accepted TEXT NOT NULL,     -- flag codes, separated by spaces
     created_at TEXT NOT NULL
 );
-INSERT INTO "reviews" VALUES(1,1,1,'request-changes','ana','ana','Greet the world.','greeting.txt',1,'','2026-12-25T10:41:52.252Z');
-INSERT INTO "reviews" VALUES(2,1,2,'approve','ana','ana','',NULL,NULL,'','2026-12-25T10:41:55.026Z');
-INSERT INTO "reviews" VALUES(3,3,3,'approve','ana','ana','',NULL,NULL,'','2026-12-25T10:41:58.784Z');
+INSERT INTO "reviews" VALUES(1,1,1,'request-changes','ana','ana','Greet the world.','greeting.txt',1,'','2026-12-25T11:01:32.267Z');
+INSERT INTO "reviews" VALUES(2,1,2,'approve','ana','ana','',NULL,NULL,'','2026-12-25T11:01:35.542Z');
+INSERT INTO "reviews" VALUES(3,3,3,'approve','ana','ana','',NULL,NULL,'','2026-12-25T11:01:39.685Z');
 CREATE TABLE revision_commits (
     revision INTEGER NOT NULL REFERENCES revisions (id),
     sha TEXT NOT NULL,
     PRIMARY KEY (revision, sha)
 ) WITHOUT ROWID;
-INSERT INTO "revision_commits" VALUES(1,'622811f32cfc5ac14ac5d39e8aac00436f9f7ee8');
-INSERT INTO "revision_commits" VALUES(2,'622811f32cfc5ac14ac5d39e8aac00436f9f7ee8');
-INSERT INTO "revision_commits" VALUES(2,'b9c3db14de9fc6ad58ed70bbeba8e8bb22d36c6e');
-INSERT INTO "revision_commits" VALUES(3,'1edcf3470ed573d74c5f87e130c08f9d4836f046');
+INSERT INTO "revision_commits" VALUES(1,'2c187903e12b9118e07823e1e02ddf923ab03649');
+INSERT INTO "revision_commits" VALUES(2,'2c187903e12b9118e07823e1e02ddf923ab03649');
+INSERT INTO "revision_commits" VALUES(2,'7faa215bae0b94d164d576e1d89adafcddd52a02');
+INSERT INTO "revision_commits" VALUES(3,'269daea0be85012a6b56fbe83473c07911b6c2c5');
 CREATE TABLE revision_paths (
     revision INTEGER NOT NULL REFERENCES revisions (id),
     path BLOB NOT NULL,
@@ -260,9 +260,9 @@ CREATE TABLE revisions (
     created_at TEXT NOT NULL,
     UNIQUE (ticket, number)
 );
-INSERT INTO "revisions" VALUES(1,1,1,'622811f32cfc5ac14ac5d39e8aac00436f9f7ee8','121722e6631ce5a943082b0d5e556bf9056f3281','c3b9c4d9d1c8d2574b380b3f090fe540d483dee3','agent:sh',1,'','2026-12-25T10:41:51.761Z');
-INSERT INTO "revisions" VALUES(2,1,2,'b9c3db14de9fc6ad58ed70bbeba8e8bb22d36c6e','bfc27e2125a278823b1ee31ff2403032798ac738','c3b9c4d9d1c8d2574b380b3f090fe540d483dee3','agent:sh',2,'','2026-12-25T10:41:54.581Z');
-INSERT INTO "revisions" VALUES(3,3,1,'1edcf3470ed573d74c5f87e130c08f9d4836f046','17b54958252f9af610d2f6fd5de65f462a0d9b25','9a1b0d4ca36d7e15cc45ccbd91ce5f54b612799a','dev',NULL,'','2026-12-25T10:41:58.252Z');
+INSERT INTO "revisions" VALUES(1,1,1,'2c187903e12b9118e07823e1e02ddf923ab03649','121722e6631ce5a943082b0d5e556bf9056f3281','c3b9c4d9d1c8d2574b380b3f090fe540d483dee3','agent:sh',1,'','2026-12-25T11:01:31.657Z');
+INSERT INTO "revisions" VALUES(2,1,2,'7faa215bae0b94d164d576e1d89adafcddd52a02','bfc27e2125a278823b1ee31ff2403032798ac738','c3b9c4d9d1c8d2574b380b3f090fe540d483dee3','agent:sh',2,'','2026-12-25T11:01:34.817Z');
+INSERT INTO "revisions" VALUES(3,3,1,'269daea0be85012a6b56fbe83473c07911b6c2c5','17b54958252f9af610d2f6fd5de65f462a0d9b25','bddb315db0e841d09c38e63e12dd564acf8d3dd4','dev',NULL,'','2026-12-25T11:01:39.123Z');
 CREATE TABLE runs (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     ticket INTEGER NOT NULL REFERENCES tickets (id),
@@ -301,9 +301,9 @@ CREATE TABLE runs (
     error TEXT,                 -- JSON: {"code", "message", "next"}
     prompt TEXT NOT NULL DEFAULT ''
 );
-INSERT INTO "runs" VALUES(1,1,'work','dev','sh',NULL,'31421-473413-0','succeeded',1,1,'41d82a433bcd3e41','31092-473253-0',1,NULL,'','',NULL,NULL,1,1,0.0,0,0,0,0,0,'622811f32cfc5ac14ac5d39e8aac00436f9f7ee8',1,'2026-12-25T10:41:49.531Z','2026-12-25T10:41:50.338Z','2026-12-25T10:41:51.771Z','2026-12-25T10:41:52.099Z',NULL,NULL,NULL,'echo Hello > greeting.txt; echo Wrote the greeting.');
-INSERT INTO "runs" VALUES(2,1,'work','dev','sh',NULL,'32028-473693-0','succeeded',1,2,'c27f536dc98fa9d5','31092-473253-0',1,NULL,'','',NULL,NULL,1,1,0.0,0,0,0,0,0,'b9c3db14de9fc6ad58ed70bbeba8e8bb22d36c6e',2,'2026-12-25T10:41:52.316Z','2026-12-25T10:41:52.992Z','2026-12-25T10:41:54.587Z','2026-12-25T10:41:54.916Z',NULL,NULL,NULL,'echo ''Hello, 世界'' > greeting.txt; echo Now it greets the world.');
-INSERT INTO "runs" VALUES(3,2,'work','dev','sh',NULL,'32613-474000-0','failed',2,3,'854ff97b8cde6cc8','31092-473253-0',1,NULL,'','',NULL,NULL,1,1,0.0,0,0,0,0,0,'e01d0be1315d9d4c6c40180a1f92e75d1fc102e3',NULL,'2026-12-25T10:41:55.406Z','2026-12-25T10:41:55.984Z','2026-12-25T10:41:57.010Z','2026-12-25T10:41:57.015Z',NULL,NULL,'{"code": "agent-failed", "message": "The agent sh exited with status 3 and gave no reason.", "next": "Check agents.sh.command, then run the agent again."}','echo half > half.txt; exit 3');
+INSERT INTO "runs" VALUES(1,1,'work','dev','sh',NULL,'15678-591432-0','succeeded',1,1,'a6e2f8f01946c10e','15568-591242-0',1,NULL,'','',NULL,NULL,1,1,0.0,0,0,0,0,0,'2c187903e12b9118e07823e1e02ddf923ab03649',1,'2026-12-25T11:01:29.705Z','2026-12-25T11:01:30.261Z','2026-12-25T11:01:31.675Z','2026-12-25T11:01:32.070Z',NULL,NULL,NULL,'echo Hello > greeting.txt; echo Wrote the greeting.');
+INSERT INTO "runs" VALUES(2,1,'work','dev','sh',NULL,'16038-591694-0','succeeded',1,2,'84f6c8bd04ec8f47','15568-591242-0',1,NULL,'','',NULL,NULL,1,1,0.0,0,0,0,0,0,'7faa215bae0b94d164d576e1d89adafcddd52a02',2,'2026-12-25T11:01:32.328Z','2026-12-25T11:01:32.947Z','2026-12-25T11:01:34.829Z','2026-12-25T11:01:35.341Z',NULL,NULL,NULL,'echo ''Hello, 世界'' > greeting.txt; echo Now it greets the world.');
+INSERT INTO "runs" VALUES(3,2,'work','dev','sh',NULL,'16412-592065-0','failed',2,3,'ed9f9f57afac3cb5','15568-591242-0',1,NULL,'','',NULL,NULL,1,1,0.0,0,0,0,0,0,'ac7860fa32c9d8fd110f057e6a5bcaefaac114df',NULL,'2026-12-25T11:01:36.035Z','2026-12-25T11:01:36.524Z','2026-12-25T11:01:37.696Z','2026-12-25T11:01:37.707Z',NULL,NULL,'{"code": "agent-failed", "message": "The agent sh exited with status 3 and gave no reason.", "next": "Check agents.sh.command, then run the agent again. If it misses a file or a variable, name that in sandbox.read or sandbox.pass_env."}','echo half > half.txt; exit 3');
 CREATE TABLE seen (
     ticket INTEGER NOT NULL REFERENCES tickets (id),
     actor TEXT NOT NULL,
@@ -320,8 +320,8 @@ CREATE TABLE sessions (
     state TEXT NOT NULL DEFAULT 'open' CHECK (state IN ('open', 'archived', 'deleted')),
     created_at TEXT NOT NULL
 );
-INSERT INTO "sessions" VALUES(1,1,'work','sh',0,'','open','2026-12-25T10:41:49.520Z');
-INSERT INTO "sessions" VALUES(2,2,'work','sh',0,'','open','2026-12-25T10:41:55.394Z');
+INSERT INTO "sessions" VALUES(1,1,'work','sh',0,'','open','2026-12-25T11:01:29.700Z');
+INSERT INTO "sessions" VALUES(2,2,'work','sh',0,'','open','2026-12-25T11:01:36.035Z');
 CREATE TABLE ticket_waits (
     ticket INTEGER NOT NULL REFERENCES tickets (id),
     waits_for INTEGER NOT NULL REFERENCES tickets (id),
@@ -340,10 +340,10 @@ CREATE TABLE tickets (
     created_at TEXT NOT NULL,
     updated_at TEXT NOT NULL
 );
-INSERT INTO "tickets" VALUES(1,'Add a greeting','','main','merged','dev','[]','c3b9c4d9d1c8d2574b380b3f090fe540d483dee3','2026-12-25T10:41:49.514Z','2026-12-25T10:41:55.354Z');
-INSERT INTO "tickets" VALUES(2,'Try something','','main','closed','dev','[]','9a1b0d4ca36d7e15cc45ccbd91ce5f54b612799a','2026-12-25T10:41:55.380Z','2026-12-25T10:41:57.077Z');
-INSERT INTO "tickets" VALUES(3,'Add notes','','main','open','dev','[]',NULL,'2026-12-25T10:41:58.047Z','2026-12-25T10:41:58.789Z');
-INSERT INTO "tickets" VALUES(4,'Tidy the notes','','main','open','dev','[]','9a1b0d4ca36d7e15cc45ccbd91ce5f54b612799a','2026-12-25T10:41:58.832Z','2026-12-25T10:41:58.832Z');
+INSERT INTO "tickets" VALUES(1,'Add a greeting','','main','merged','dev','[]','c3b9c4d9d1c8d2574b380b3f090fe540d483dee3','2026-12-25T11:01:29.672Z','2026-12-25T11:01:35.965Z');
+INSERT INTO "tickets" VALUES(2,'Try something','','main','closed','dev','[]','bddb315db0e841d09c38e63e12dd564acf8d3dd4','2026-12-25T11:01:36.020Z','2026-12-25T11:01:37.763Z');
+INSERT INTO "tickets" VALUES(3,'Add notes','','main','open','dev','[]',NULL,'2026-12-25T11:01:38.708Z','2026-12-25T11:01:39.686Z');
+INSERT INTO "tickets" VALUES(4,'Tidy the notes','','main','open','dev','[]','bddb315db0e841d09c38e63e12dd564acf8d3dd4','2026-12-25T11:01:39.717Z','2026-12-25T11:01:39.717Z');
 CREATE TABLE tokens (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     user TEXT NOT NULL REFERENCES users (name) ON DELETE CASCADE,
@@ -355,7 +355,7 @@ CREATE TABLE tokens (
     expires_at TEXT,
     used_at TEXT
 );
-INSERT INTO "tokens" VALUES(1,'ana','personal','dc24156d8f1b53eb09d408ff33b65d63934461eb47bdf367d2c655adf5387cf8','',NULL,'2026-12-25T10:41:49.487Z',NULL,NULL);
+INSERT INTO "tokens" VALUES(1,'ana','personal','ce5e5c0e9540f50fcdcf078a8202c482da2095f0d576b1be3cf66568608da814','',NULL,'2026-12-25T11:01:29.584Z',NULL,NULL);
 CREATE TABLE upstream_joins (
     ticket INTEGER PRIMARY KEY REFERENCES tickets (id),
     sha TEXT NOT NULL
@@ -365,7 +365,7 @@ CREATE TABLE users (
     role TEXT NOT NULL CHECK (role IN ('read', 'push', 'review', 'admin')),
     created_at TEXT NOT NULL
 ) WITHOUT ROWID;
-INSERT INTO "users" VALUES('ana','review','2026-12-25T10:41:49.487Z');
+INSERT INTO "users" VALUES('ana','review','2026-12-25T11:01:29.583Z');
 CREATE TABLE waivers (
     id INTEGER PRIMARY KEY,
     tree TEXT NOT NULL,
@@ -375,7 +375,7 @@ CREATE TABLE waivers (
     reason TEXT NOT NULL,
     created_at TEXT NOT NULL
 );
-INSERT INTO "waivers" VALUES(1,'17b54958252f9af610d2f6fd5de65f462a0d9b25','style',3,'ana','The notes are untidy on purpose.','2026-12-25T10:41:58.743Z');
+INSERT INTO "waivers" VALUES(1,'17b54958252f9af610d2f6fd5de65f462a0d9b25','style',3,'ana','The notes are untidy on purpose.','2026-12-25T11:01:39.660Z');
 CREATE TABLE warm_workers (
     ticket INTEGER PRIMARY KEY REFERENCES tickets (id),
     worker TEXT NOT NULL,
