@@ -53,7 +53,7 @@ def test_only_the_agents_own_edits_to_project_settings_show(opencode, model):
     model.script("Rename", calls(bash("sed -i s/before/after/ .opencode/opencode.jsonc")), says("Renamed."))
 
     assert play(agent, "Rename")["answer"] == "Renamed."
-    assert git(clone, "status", "--porcelain", "-uall") == " M .opencode/opencode.jsonc\n"
+    assert git(clone, "status", "--porcelain", "-uall") == "M .opencode/opencode.jsonc"
     assert (clone / ".opencode/opencode.jsonc").read_text() == '{ // ours\n  "username": "after",\n}\n'
     assert "Always mention otters." in model.requests_for("Rename")[0].text
 
