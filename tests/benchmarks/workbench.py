@@ -148,16 +148,19 @@ def diff(world, served, browser):
 
 def push(world, served, browser):
     world.start()
-    world.git("config", "core.compression", "0")
+    for git in (world.git, world.gate_git):  # random bytes do not shrink, and trying takes minutes
+        git("config", "core.compression", "0")
+        git("config", "pack.window", "0")
     world.commit({f"large/{number}.bin": os.urandom(10_000_000) for number in range(PUSH_MEGABYTES // 10)})
     remote = served.remote("ben", "push")
     for action, command in (
-        ("push", ("-c", "pack.window=0", "push", "-q", remote, "HEAD:refs/heads/large")),
+        ("push", ("push", "-q", remote, "HEAD:refs/heads/large")),
         ("clone", ("clone", "-q", "--bare", remote, str(world.root / "copy.git"))),
     ):
         began = time.perf_counter()
         world.git(*command)
-        print(f"{action} of {PUSH_MEGABYTES} MB: {time.perf_counter() - began:.1f} s")
+        took = time.perf_counter() - began
+        print(f"{action} of {PUSH_MEGABYTES} MB: {took:.1f} s, server's peak {peak_megabytes(served):.0f} MB")
     assert world.tip("large") == world.head()
 
 
