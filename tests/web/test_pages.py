@@ -199,4 +199,5 @@ def test_the_audit_reports_a_branch_moved_behind_the_hooks(bench, world):
     assert "The audit is clean" in ana.get("/history/audit").text
     world.ticket({"a.txt": "a"})
     world.gate_git("update-ref", "refs/heads/main", world.head())
+    assert "[unexplained-move]" in ana.get("/").text
     assert "The audit has a finding" in ana.get("/history/audit").text
