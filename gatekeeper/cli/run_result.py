@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from gatekeeper.cli import output
 from gatekeeper.cli.checkout import fetch_revision
-from gatekeeper.cli.findings_view import flag_lines
 from gatekeeper.cli.run_lines import unconfined_warning
-from gatekeeper.cli.ticket_view import show_standing
+from gatekeeper.cli.ticket_view import show_outcome
 from gatekeeper.review.views import ticket_view
 from gatekeeper.runner.views import run_view
 from gatekeeper.sandbox.probe import probe
@@ -32,9 +31,7 @@ def show_result(gate: Gate, ticket: Ticket, run: Run, as_json: bool) -> None:
         output.say(
             f"\n{ticket.name} is at revision {revision.number}, ", (revision.sha, "yellow"), (here, "dim")
         )
-        for line in flag_lines(view["revisions"][-1]["flags"]):
-            output.say(*line)
-    show_standing(view)
+    show_outcome(view)
 
 
 def show_detached(gate: Gate, ticket: Ticket, run: Run, as_json: bool) -> None:

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import os
 from dataclasses import replace
+from functools import partial
 
 from gatekeeper.core.errors import GateError
 from gatekeeper.policy.names import AGENT_PREFIX
+from gatekeeper.review.flags.scanner import announcing_waits
 from gatekeeper.review.submit import submit_commit
 from gatekeeper.review.workspace import snapshot
 from gatekeeper.runner.recorder import Ending, explained, report, report_failure
@@ -44,7 +46,8 @@ def _submit(gate: Gate, ticket: Ticket, run: Run, commit: str) -> Revision | Non
     if any(revision.number == run.from_revision and revision.sha == commit for revision in earlier):
         return None
     try:
-        submission = submit_commit(gate, ticket, commit, author=AGENT_PREFIX + run.agent, run=run.id)
+        with announcing_waits(partial(report, gate, run)):
+            submission = submit_commit(gate, ticket, commit, author=AGENT_PREFIX + run.agent, run=run.id)
     except GateError as error:
         if error.code != "empty":
             raise

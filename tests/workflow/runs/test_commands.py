@@ -59,6 +59,12 @@ def test_the_foreground_shows_checks_and_fix_rounds_until_the_ticket_rests(bench
     assert world.blockers("T-1") == ["not-approved"]
 
 
+def test_the_end_of_a_run_shows_what_a_failed_check_printed(bench, world):
+    world.configure(checks__unit__run="echo expected $((40 + 2)); exit 1", review__max_rounds=0)
+    ending = world.cli("run-agent", "T-1", "touch new").out.partition("is at revision 1")[2]
+    assert ("expected 42" in ending, "[check-failed]" in ending) == (True, True)
+
+
 def test_a_failure_is_shown_and_exits_1_and_an_unconfined_run_says_so(bench, world):
     world.configure(sandbox__mode="off")
     result = world.try_cli(
