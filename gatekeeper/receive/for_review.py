@@ -13,6 +13,7 @@ from gatekeeper.policy.refs import Update
 from gatekeeper.receive.protocol import parse_update, read_packets, write_packets
 from gatekeeper.receive.push import Push, say, say_refused
 from gatekeeper.review.by_push import PushOptions, submit_push
+from gatekeeper.review.flags.scanner import announcing_waits
 from gatekeeper.review.readiness import blockers
 from gatekeeper.store.gate import Gate
 
@@ -23,7 +24,7 @@ def serve(push: Push, incoming: BinaryIO, outgoing: BinaryIO) -> None:
     write_packets(outgoing, [b"version=1\0push-options" if has_options else b"version=1"])
     updates = [parse_update(line) for line in read_packets(incoming)]
     options = [from_git(option) for option in read_packets(incoming)] if has_options else []
-    with Gate(push.layout.repo, push.actor) as gate:
+    with Gate(push.layout.repo, push.actor) as gate, announcing_waits(say):
         gate.git.program = push.git_program  # not whichever git the pusher's PATH finds
         replies = [reply for update in updates for reply in _answer(push, gate, update, options)]
     write_packets(outgoing, [to_git(reply) for reply in replies])

@@ -69,8 +69,9 @@ def rewind(git: ShieldedGit, name: str, commit: str, work: Work) -> None:
     clear_locks(git)
     forget_operations(git, (*MERGE_FILES, *REBASE_FOLDERS, "sequencer"))
     adopt_index(git, work)
-    git.run("checkout", "--quiet", "--force", "--no-recurse-submodules", "-B", name, commit, "--")
+    # First, under the clone's own ignore rules: what only they ignore was not saved, so it must stay.
     git.run("clean", "--quiet", "--force", "-d")
+    git.run("checkout", "--quiet", "--force", "--no-recurse-submodules", "-B", name, commit, "--")
 
 
 def apply_change(git: ShieldedGit, base: str, commit: str, label: str) -> list[str]:

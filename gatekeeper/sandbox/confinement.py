@@ -42,11 +42,6 @@ class Confinement:
         if self.confined and not space.bare:
             furnish(space.home, self._user_home, space.git_config)
 
-    @property
-    def inner_home(self) -> Path:
-        """HOME as programs see it. In a sandbox it shows `space.home`; without one it is the user's own."""
-        return self._user_home
-
     def spawn(
         self,
         argv: Sequence[str],

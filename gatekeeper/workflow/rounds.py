@@ -12,7 +12,7 @@ from gatekeeper.runner import recorder
 from gatekeeper.store.agent_reviews import agent_review_of, set_handover
 from gatekeeper.store.events import stop_was_asked
 from gatekeeper.store.gate import Gate
-from gatekeeper.store.revisions import Revision, newest_revision
+from gatekeeper.store.revisions import Revision, get_revision, newest_revision
 from gatekeeper.store.runs import Run, list_runs
 from gatekeeper.store.tickets import Ticket, get_ticket
 from gatekeeper.workflow.agent_review import finish_review
@@ -33,11 +33,17 @@ def after_run(gate: Gate, run: Run) -> None:
         if review and review.blocking and review.revision == revision.number:
             _fix(gate, ticket, revision, run, report)
     elif revision.run == run.id:
-        if prepare_revision(gate, ticket, report, run) is None:
-            _fix(gate, ticket, revision, run, report)
+        _check_then_fix(gate, ticket, revision, run, report)
     elif run.root != run.id:
         reason = f"The agent changed nothing in {run.name}, so the fix rounds have stopped."
         _hand_over(gate, revision, GateError("no-progress", reason, _read_answer(ticket)), report)
+
+
+def _check_then_fix(gate: Gate, ticket: Ticket, revision: Revision, run: Run, report: Report) -> None:
+    if (
+        prepare_revision(gate, ticket, report, run) is None
+    ):  # else a review has started, and its end comes next
+        _fix(gate, ticket, revision, run, report)
 
 
 def _fix(gate: Gate, ticket: Ticket, revision: Revision, run: Run, report: Report) -> None:
@@ -61,8 +67,8 @@ def _fix(gate: Gate, ticket: Ticket, revision: Revision, run: Run, report: Repor
             last = max(work, key=lambda each: each.id)
             model, effort = last.asked_model, last.asked_effort
             start_run(gate, ticket, prompt, agent=last.agent, model=model, effort=effort, cause=run)
-        else:
-            prepare_revision(gate, ticket, report, run)
+        elif (updated := get_revision(gate, ticket.id)) != revision:
+            _check_then_fix(gate, ticket, updated, run, report)
     except GateError as error:
         _hand_over(gate, revision, error, report)
 

@@ -69,6 +69,19 @@ def test_unsubmitted_work_stays_in_the_clone_and_out_of_the_revision(world):
     assert held == {"a.txt": "edited", "committed.txt": "c", "new.txt": "n", "theirs.txt": "t"}
 
 
+def test_files_that_only_an_unsubmitted_rule_ignores_survive(world):
+    name = in_clone(world, {"a.txt": "a"})
+    clone = clone_of(world, name)
+    world.write({".gitignore": "data/\n", "data/results.csv": "hours of work"}, clone)
+    world.land({"theirs.txt": "t"})
+
+    world.cli("ticket", "update", name)
+    world.cli("submit", name)
+
+    assert (clone / "data" / "results.csv").read_text() == "hours of work"
+    assert files(world, name) == [".gitignore", "README.md", "a.txt", "lines.txt", "theirs.txt"]
+
+
 def test_a_ticket_with_no_revision_has_its_clone_updated(world):
     untouched, started = (world.json("ticket", "new", title)["id"] for title in ("Untouched", "Started"))
     world.write({"draft.txt": "d"}, clone_of(world, started))
