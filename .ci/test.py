@@ -16,7 +16,13 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 PYTHON = ROOT / ".venv" / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 TOOLS = ROOT / ".tools"
-DEBIAN_PACKAGES = {"bwrap": "bubblewrap", "rg": "ripgrep", "chromium": "chromium", "git-lfs": "git-lfs", "npm": "npm"}
+DEBIAN_PACKAGES = {
+    "bwrap": "bubblewrap",
+    "rg": "ripgrep",
+    "chromium": "chromium",
+    "git-lfs": "git-lfs",
+    "npm": "npm",
+}
 AGENTS = {"opencode-ai": "1.19.5", "@agentclientprotocol/claude-agent-acp": "0.49.0"}
 
 

@@ -67,7 +67,14 @@ def write_a_changelog():
     append("CHANGELOG.md", "# Changes\n\n- Visitors are greeted.\n")
 
 
-SCRIPTS = (add_a_greeting, document_the_prices, give_a_discount, speed_up_the_tests, move_to_decimals, write_a_changelog)
+SCRIPTS = (
+    add_a_greeting,
+    document_the_prices,
+    give_a_discount,
+    speed_up_the_tests,
+    move_to_decimals,
+    write_a_changelog,
+)
 
 prompt = sys.stdin.read().lower()
 say("[scripted agent: fixed edits, no model]\n")
