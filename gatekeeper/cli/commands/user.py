@@ -24,8 +24,8 @@ def command() -> None:
 
     \b
     Examples:
-      gatekeeper user add ana --role review
-      gatekeeper user token ana --label laptop --days 90
+      gatekeeper user add reviewer --role review
+      gatekeeper user token reviewer --label laptop --days 90
       gatekeeper user revoke 3
       gatekeeper user link
     """
