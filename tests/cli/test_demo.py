@@ -1,4 +1,15 @@
+import os
+import re
+import shutil
+import signal
 import subprocess
+import sys
+
+import httpx
+
+from gatekeeper.store.gate import Gate
+from gatekeeper.store.runs import get_run
+from tests.support.runs import PATIENCE, until
 
 
 def test_the_demo_lands_a_ticket_after_a_real_refusal_and_touches_nothing_else(tmp_path, home):
@@ -20,3 +31,36 @@ def test_the_demo_lands_a_ticket_after_a_real_refusal_and_touches_nothing_else(t
 
     again = subprocess.run(["gatekeeper", "demo", folder], cwd=tmp_path, capture_output=True, text=True)
     assert (again.returncode, "[not-empty]" in again.stderr) == (1, True)
+
+
+def test_the_served_demo_has_tickets_in_every_state_and_can_merge_one(tmp_path):
+    folder, printed, programs = tmp_path / "demo", tmp_path / "printed", tmp_path / "bin"
+    programs.mkdir()  # a PATH with no Python on it, as after an install with pipx
+    for name in ("git", "sh", "bwrap"):
+        if found := shutil.which(name):
+            (programs / name).symlink_to(found)
+    command = [sys.executable, "-m", "gatekeeper", "demo", folder, "--serve", "--port", "0", "--no-browser"]
+    with printed.open("w") as output:
+        demo = subprocess.Popen(
+            command, stdout=output, stderr=output, env={**os.environ, "PATH": str(programs)}
+        )
+    try:
+        until(lambda: "git:  " in printed.read_text() or demo.poll() is not None)
+        assert demo.poll() is None, printed.read_text()
+        url, link = re.search(r"(http\S+)/signin#(\S+)", printed.read_text()).groups()
+        with httpx.Client(base_url=url, trust_env=False, timeout=PATIENCE) as client:
+            key = client.post("/signin", data={"token": link}).json()["key"]
+            client.headers["Authorization"] = f"Bearer {key}"
+            sections = re.findall(r'<section id="(\w+)"', client.get("/").text)
+            assert sections == ["needs_you", "running", "ready", "not_started", "landed"]
+            client.post("/tickets/T-2/check", data={"name": "tests"})
+            until(lambda: "notice busy" not in client.get("/tickets/T-2").text)
+            client.post("/tickets/T-2/merge")
+            until(lambda: "notice busy" not in client.get("/tickets/T-2").text)
+            assert "Landed on main" in client.get("/tickets/T-2/review").text
+    finally:
+        demo.send_signal(signal.SIGTERM)
+        demo.wait(PATIENCE)
+    assert demo.returncode == 0, printed.read_text()
+    with Gate(folder / "shop.git") as gate:
+        assert get_run(gate, "R-6").outcome == "stopped"

@@ -38,6 +38,8 @@ def command(folder: Path | None, serve: bool, port: int | None, no_browser: bool
 
         try:
             story.a_busy_day(stage)
+            output.say(f"Commands reach this gate after: cd {shell_word(str(stage.checkout))}")
+            stage.lend_environment()
             serve_workbench(stage.gate, port=port, open_browser=not no_browser, announce=announce)
         finally:
             story.stop_agents(stage)

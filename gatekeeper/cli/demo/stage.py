@@ -57,6 +57,11 @@ class Stage:
         for command in (("init", "-b", "main"), ("add", "."), ("commit", "-m", "Open the shop")):
             self.quietly("git", *command)
 
+    def lend_environment(self) -> None:
+        """For a server in this process, so that what it starts finds the same Python and git settings."""
+        os.environ.clear()
+        os.environ.update(self.env)
+
     def show(self, *command: str, expect: int = 0) -> None:
         """Runs a command as the user would type it. With no input of its own, it starts no pager."""
         output.say(("$ ", "dim"), (shlex.join(command), "bold"))
