@@ -10,11 +10,12 @@ _SHORTEST_SECRET = 8
 _known: set[str] = set()
 
 # `re` is loaded only for text that holds one of these hints.
-_HINTS = ("://", "sk-", "gh", "xox", "akia", "bearer", "basic", "key", "token", "password", "secret")
+_HINTS = ("://", "sk-", "gh", "gk_", "xox", "akia", "bearer", "basic", "key", "token", "password", "secret")
 _PATTERNS = (
     r"(?P<keep>://)[^/\s@]+(?=@)",
     r"(?P<keep>\b(?:Bearer|Basic) )(?=[\w.~+/=-]*[\d=])[\w.~+/=-]{12,}",
     r"(?P<keep>\b)(?:sk-[\w-]{16,}|gh[pousr]_\w{20,}|github_pat_\w{20,}|xox\w-[\w-]{10,}|AKIA[0-9A-Z]{16})",
+    r"(?P<keep>)gk_[0-9a-f]{48}",
     r"(?i)(?P<keep>(?:api[_-]?key|token|password|secret)(?:=|[\"']?\s*[:=]\s*[\"']))[^\s\"'&]{6,}",
 )
 

@@ -53,9 +53,10 @@ def note_progress(gate: Gate, job: int, text: str) -> None:
     _update(gate, job, progress=storable(text))
 
 
-def finish_job(gate: Gate, job: int, error: GateError | None = None) -> None:
+def finish_job(gate: Gate, job: int, error: GateError | None = None, remark: str = "") -> None:
+    """The remark takes the place of its progress, and stays on the page until it is dismissed."""
     failure = error and json.dumps(error.as_json())
-    _update(gate, job, error=failure, finished_at=now())
+    _update(gate, job, error=failure, progress=storable(remark), finished_at=now())
 
 
 def clear_jobs(gate: Gate, ticket: int, kind: str) -> None:

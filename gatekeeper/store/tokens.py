@@ -9,7 +9,6 @@ from datetime import UTC, datetime, timedelta
 
 from gatekeeper.core.clock import now
 from gatekeeper.core.errors import GateError
-from gatekeeper.core.redact import remember_secret
 from gatekeeper.core.text import one_line, to_git
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.users import User, get_user, note_change
@@ -95,8 +94,7 @@ def revoke_token(gate: Gate, number: int) -> Token:
 def _insert(
     gate: Gate, user: str, kind: str, expires: str | None, label: str = "", parent: int | None = None
 ) -> tuple[Token, str]:
-    secret = "gk_" + secrets.token_hex(24)
-    remember_secret(secret)
+    secret = "gk_" + secrets.token_hex(24)  # the log masks text of this shape
     row = {"user": user, "kind": kind, "label": label, "created_at": now(), "expires_at": expires}
     with gate.transaction():
         gate.db.execute(f"DELETE FROM tokens WHERE NOT {_LIVE}", {"now": now()})

@@ -31,6 +31,20 @@ class Part:
     version: int  # the newest event that went into it
 
 
+@dataclass(frozen=True)
+class Drawn:
+    """A bubble's parts at one moment."""
+
+    version: int
+    parts: list[Part]
+
+    def news(self, cursor: int, *, joining: bool) -> list[Part]:
+        """Someone who joins may have seen a state that was never drawn here, so they get every part."""
+        if self.version <= cursor:
+            return []
+        return [part for part in self.parts if joining or part.version > cursor]
+
+
 class Bubble:
     """One run: its prompt and its one reply."""
 
@@ -119,8 +133,8 @@ class Conversation:
             self._bubbles[number].draw(get_run(gate, number))
         return bool(touched)
 
-    def parts(self) -> list[Part]:
-        return [part for bubble in self._bubbles.values() for part in bubble.parts.values()]
+    def drawn(self) -> list[Drawn]:
+        return [Drawn(bubble.version, list(bubble.parts.values())) for bubble in self._bubbles.values()]
 
     def html(self, gate: Gate) -> Markup:
         return Markup("").join(bubble.html(get_run(gate, number)) for number, bubble in self._bubbles.items())

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from gatekeeper.store.gate import Gate
-from gatekeeper.web.bubbles import Conversation, Part
+from gatekeeper.web.bubbles import Conversation, Drawn
 from gatekeeper.web.changes import Changes, Signal
 from gatekeeper.web.failures import report
 
@@ -21,7 +21,7 @@ _QUICK_SECONDS = 0.02
 class Feed:
     conversation: Conversation
     cursor: int = 0
-    parts: list[Part] = field(default_factory=list)
+    bubbles: list[Drawn] = field(default_factory=list)
     updated: Signal = field(default_factory=Signal)
     followers: int = 0
     due: float = 0.0
@@ -60,8 +60,8 @@ class Feeds:
                 version, began = self._changes.version, time.monotonic()
                 due = [feed for feed in self._feeds.values() if feed.due <= began]
                 resting = len(due) < len(self._feeds)
-                for feed, cursor, parts in await loop.run_in_executor(self._thread, _catch_up, gate, due):
-                    feed.cursor, feed.parts = cursor, parts
+                for feed, cursor, bubbles in await loop.run_in_executor(self._thread, _catch_up, gate, due):
+                    feed.cursor, feed.bubbles = cursor, bubbles
                     feed.updated.fire()
                 await self._changes.after(version, _QUICK_SECONDS if resting else 1)
         except Exception as error:  # followers see that the pump has stopped, and connect again
@@ -72,12 +72,12 @@ class Feeds:
                 self._thread.submit(gate.close)
 
 
-def _catch_up(gate: Gate, feeds: list[Feed]) -> list[tuple[Feed, int, list[Part]]]:
+def _catch_up(gate: Gate, feeds: list[Feed]) -> list[tuple[Feed, int, list[Drawn]]]:
     news = []
     for feed in feeds:
         began = time.thread_time()
         if feed.conversation.catch_up(gate):
-            news.append((feed, feed.conversation.cursor, feed.conversation.parts()))
+            news.append((feed, feed.conversation.cursor, feed.conversation.drawn()))
         # A very long reply is drawn less often, so that it cannot hold up the others.
         if (took := time.thread_time() - began) > _QUICK_SECONDS:
             feed.due = time.monotonic() + 2 * took

@@ -10,6 +10,7 @@ from gatekeeper.core.detached import start_detached
 from gatekeeper.core.errors import GateError
 from gatekeeper.core.failures import explain_failure
 from gatekeeper.review.checks.ticket import check_ticket
+from gatekeeper.review.flags.scanner import announcing_waits
 from gatekeeper.review.submit import submit_clone
 from gatekeeper.review.workspace import create_clone
 from gatekeeper.store import jobs
@@ -21,9 +22,15 @@ from gatekeeper.workflow.merge_queue import merge_tickets
 from gatekeeper.workflow.prompts import conflict_prompt
 from gatekeeper.workflow.revisions import Report, prepare_revision
 from gatekeeper.workflow.runs import start_run
-from gatekeeper.workflow.update import update_ticket
+from gatekeeper.workflow.update import CLONE_UPDATED, CONFLICT, CURRENT, UPDATED, update_ticket
 
 _MOST_PUSHED = 200
+_UPDATES = {
+    CURRENT: "It was already up to date with {}.",
+    UPDATED: "Updated onto {}.",
+    CLONE_UPDATED: "Its clone was updated onto {}. Submit the clone's work to make a revision of it.",
+    CONFLICT: "It conflicts with {}, so the agent was asked to resolve that.",
+}
 
 
 def start_job(gate: Gate, ticket: Ticket, kind: str, **arguments: Any) -> None:
@@ -55,12 +62,12 @@ def run_job(gate: Gate, number: int) -> None:
 
     ticket = get_ticket(gate, job.ticket)
     try:
-        _WORK[job.kind](gate, ticket, report, **job.arguments)
+        remark = _WORK[job.kind](gate, ticket, report, **job.arguments)
     except Exception as error:
         gate.log.failure("job-failed", error, ticket=ticket.name, job=job.kind, actor=gate.actor)
         jobs.finish_job(gate, job.id, explain_failure(error, gate.log.path, gate.layout.database))
     else:
-        jobs.finish_job(gate, job.id)
+        jobs.finish_job(gate, job.id, remark=remark or "")
 
 
 def _merge(gate: Gate, ticket: Ticket, report: Report) -> None:
@@ -74,26 +81,43 @@ def _check(gate: Gate, ticket: Ticket, report: Report, name: str | None, base: b
     check_ticket(gate, ticket, name, fresh=bool(name) and not base, base=base)
 
 
-def _update(gate: Gate, ticket: Ticket, report: Report) -> None:
-    if conflict := update_ticket(gate, ticket).conflict:
-        start_run(gate, ticket, conflict_prompt(gate, ticket, conflict))
+def _update(gate: Gate, ticket: Ticket, report: Report) -> str:
+    update = update_ticket(gate, ticket)
+    if update.conflict:
+        start_run(gate, ticket, conflict_prompt(gate, ticket, update.conflict))
     else:
         prepare_revision(gate, ticket, report)
+    return " ".join([_UPDATES[update.outcome].format(update.onto), *update.notes])
 
 
-def _submit(gate: Gate, ticket: Ticket, report: Report) -> None:
-    submit_clone(gate, ticket)
+def _submit(gate: Gate, ticket: Ticket, report: Report) -> str:
+    with announcing_waits(report):
+        submission = submit_clone(gate, ticket)
+    prepare_revision(gate, ticket, report)
+    return " ".join([submission.headline, *submission.notes])
+
+
+def _prepare(gate: Gate, ticket: Ticket, report: Report, revision: int) -> None:
     prepare_revision(gate, ticket, report)
 
 
-_WORK: dict[str, Callable[..., object]] = {
+def _clone(gate: Gate, ticket: Ticket, report: Report) -> None:
+    create_clone(gate, ticket, report)
+
+
+def _close(gate: Gate, ticket: Ticket, report: Report) -> None:
+    close_ticket(gate, ticket)
+
+
+# What one of these returns is left on the ticket's page.
+_WORK: dict[str, Callable[..., str | None]] = {
     "merge": _merge,
     "check": _check,
     "update": _update,
     "submit": _submit,
-    "prepare": lambda gate, ticket, report, revision: prepare_revision(gate, ticket, report),
-    "clone": create_clone,
-    "close": lambda gate, ticket, report: close_ticket(gate, ticket),
+    "prepare": _prepare,
+    "clone": _clone,
+    "close": _close,
 }
 
 if __name__ == "__main__":

@@ -274,3 +274,15 @@ def test_signing_in_and_out_and_a_board_that_updates_itself(bench, world, browse
     first.get_by_label("Account").click()
     press(first, "Sign out")
     expect(first.get_by_label("Your token")).to_be_visible()
+
+
+def test_a_broken_gate_shows_at_the_end_of_a_long_conversation(bench, world, browser, shell_agent):
+    shell_agent.run(shell_agent.ticket(), "seq 200")
+    (world.gate / "hooks" / "update").unlink()
+    page = bench.page(browser, viewport={"width": 375, "height": 700})
+    page.goto(f"{bench.url}/tickets/T-1")
+    expect(page.locator("#R-1-tail")).to_be_in_viewport()
+    expect(page.get_by_label("The gate needs repair")).to_be_in_viewport()
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+    page.get_by_label("The gate needs repair").click()
+    expect(page.get_by_text("not in working order")).to_be_in_viewport()

@@ -7,9 +7,14 @@ import signal
 
 from httpx_sse import connect_sse
 
+from gatekeeper.runner.agents import events
 from gatekeeper.store.agent_reviews import Finding, finish_agent_review, insert_agent_review
+from gatekeeper.store.events import append_events
 from gatekeeper.store.jobs import list_jobs
 from gatekeeper.store.revisions import get_revision
+from gatekeeper.web.bubbles import Conversation
+from tests.support.flag_bench import github_token
+from tests.support.forge import Forge
 from tests.support.runs import PAUSE, pid_of, until
 
 
@@ -138,6 +143,10 @@ def test_a_ticket_is_submitted_updated_and_checked(bench, world):
         ana.post(f"/tickets/T-1/{action}")
         until(lambda: "notice busy" not in ana.get("/tickets/T-1").text)
     assert world.json("ticket", "show", "T-1")["revisions"][-1]["base"] == world.tip()
+    page = ana.get("/tickets/T-1").text
+    assert ["revision 1" in page, "Updated onto main." in page] == [True, True]
+    ana.post("/tickets/T-1/clear", data={"kind": "update"})
+    assert "Updated onto main." not in ana.get("/tickets/T-1").text
     assert "the same change as revision 1" in ana.get("/tickets/T-1/review?since=1").text
     world.configure(checks__absent__run="test ! -e a.txt")
     ana.post("/tickets/T-1/check", data={"name": "absent", "base": "1"})
@@ -201,3 +210,48 @@ def test_the_audit_reports_a_branch_moved_behind_the_hooks(bench, world):
     world.gate_git("update-ref", "refs/heads/main", world.head())
     assert "[unexplained-move]" in ana.get("/").text
     assert "The audit has a finding" in ana.get("/history/audit").text
+
+
+def test_a_failed_check_outlasts_a_landing_and_its_log_masks_flagged_secrets(bench, world):
+    secret = "glpat-" + github_token()[4:24]
+    world.ticket({"settings.py": f'GITLAB = "{secret}"\n'})
+    world.configure(sandbox__mode="off", checks__tests__run="! cat settings.py")
+    world.try_cli("check", "T-1")
+    world.approve(other := world.ticket({"b.txt": "b"}))
+    world.cli("merge", other)
+    reader = bench.client("reader", "read")
+    page = reader.get("/tickets/T-1/review").text
+    assert "failed before main moved" in page
+    log = reader.get(re.search(r"/checks/log\?attempt=\d+", page)[0]).text
+    assert ("GITLAB" in log, secret in log) == (True, False)
+
+
+def test_a_published_ticket_is_not_offered_for_publishing_again(bench, world):
+    Forge(world, "pr")
+    world.approve(world.ticket({"a.txt": "a"}))
+    reader = bench.client("reader", "read")
+    assert "gatekeeper upstream publish T-1" in reader.get("/tickets/T-1/review").text
+    world.cli("upstream", "publish", "T-1")
+    page = reader.get("/tickets/T-1/review").text
+    assert ("Published upstream" in page, "upstream publish" in page) == (True, False)
+
+
+def test_a_page_drawn_between_two_updates_of_the_stream_repeats_nothing(shell_agent):
+    gate, run = shell_agent.gate, shell_agent.run(shell_agent.ticket(), "true")
+    stream, page = Conversation(run.session), Conversation(run.session)
+    stream.catch_up(gate)
+    append_events(gate, run, [events.to_json(events.Text("part", "Looking."))])
+    page.catch_up(gate)
+    append_events(gate, run, [events.to_json(events.Step())])  # the answer so far becomes a note
+    stream.catch_up(gate)
+    parts = [*page.drawn()[0].parts, *stream.drawn()[0].news(page.cursor, joining=True)]
+    shown = {part.id: part.html for part in parts}
+    assert [name for name, html in shown.items() if "Looking." in html] == ["R-1-notes"]
+
+
+def test_a_token_in_a_mangled_link_is_not_logged(bench, world):
+    secret = world.json("user", "add", "reader", "--role", "read")["token"]
+    assert bench.client(token=secret).get(f"/signin%23{secret}/x{secret}").status_code == 404
+    assert bench.client(token=secret).get(f"/signin/x{secret}").status_code == 404
+    assert "/signin/x[redacted]" in json.dumps(world.log())
+    assert secret not in json.dumps(world.log())

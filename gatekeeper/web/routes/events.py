@@ -42,6 +42,7 @@ async def _stream(request: Request, session: int | None, cursor: int) -> AsyncIt
     changes: Changes = request.app.state.changes
     feeds: Feeds = request.app.state.feeds
     told, told_at, checked_at = -1, 0.0, time.monotonic()
+    joining = True
     with nullcontext() if session is None else feeds.follow(session) as feed:
         while not changes.closed and (feed is None or feeds.working):
             now, seen = time.monotonic(), feed.updated.version if feed else 0
@@ -50,7 +51,7 @@ async def _stream(request: Request, session: int | None, cursor: int) -> AsyncIt
                 if not await run_in_threadpool(_still_admitted, request):
                     return
             if feed and feed.cursor > cursor:
-                message, cursor = _parts(feed, cursor), feed.cursor
+                message, cursor, joining = _parts(feed, cursor, joining), feed.cursor, False
                 yield message
             if now - told_at > (_QUIET_SECONDS if changes.version == told else _PAUSE_SECONDS):
                 told, told_at = changes.version, now
@@ -62,9 +63,11 @@ async def _stream(request: Request, session: int | None, cursor: int) -> AsyncIt
                 await changes.after(told, RECHECK_SECONDS)
 
 
-def _parts(feed: Feed, cursor: int) -> str:
+def _parts(feed: Feed, cursor: int, joining: bool) -> str:
     news = [
-        {"id": one.id, "parent": one.parent, "html": one.html} for one in feed.parts if one.version > cursor
+        {"id": one.id, "parent": one.parent, "html": one.html}
+        for bubble in feed.bubbles
+        for one in bubble.news(cursor, joining=joining)
     ]
     return f"id: {feed.cursor}\nevent: parts\ndata: {json.dumps(news)}\n\n"
 

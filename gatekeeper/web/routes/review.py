@@ -8,16 +8,18 @@ from urllib.parse import urlencode
 
 from starlette.responses import Response
 
+from gatekeeper.core.redact import redact
 from gatekeeper.policy.standing import REQUEST_CHANGES, standing
 from gatekeeper.repo.diffs import last_reviewed, list_commits
 from gatekeeper.review.checks.results import without_colors
 from gatekeeper.review.checks.view import log_tail
+from gatekeeper.review.flags.masking import mask_secrets
 from gatekeeper.review.readiness import assess
 from gatekeeper.review.views import landing_command
 from gatekeeper.store.agent_reviews import agent_review_of
 from gatekeeper.store.checks import get_attempt
 from gatekeeper.store.reviews import last_seen, mark_seen
-from gatekeeper.store.revisions import Revision, get_revision, newest_revision
+from gatekeeper.store.revisions import Revision, get_revision, list_revisions, newest_revision
 from gatekeeper.web.diff_page import file_numbers, shown_files
 from gatekeeper.web.failures import not_found
 from gatekeeper.web.routes.tickets import heading
@@ -70,7 +72,10 @@ def check_log(visit: Visit) -> Response:
     attempt = get_attempt(visit.gate, visit.required_number("attempt"))
     text = log_tail(visit.gate, attempt.id, LOG_BYTES)
     cut = len(text.encode()) >= LOG_BYTES
-    return visit.fragment("log.html", text=without_colors(text).rstrip(), cut=cut)
+    text = without_colors(text)
+    for revision in list_revisions(visit.gate, attempt.ticket) if attempt.ticket else []:
+        text = mask_secrets(visit.gate, revision, text)
+    return visit.fragment("log.html", text=redact(text).rstrip(), cut=cut)
 
 
 def _revisions(visit: Visit) -> tuple[Revision, Revision | None]:

@@ -35,7 +35,7 @@ export function toast(message) {
 
 export function showError(place, error) {
   clearError(place);
-  const detail = element("p", "next", element("code", "", error.code), " ", error.next);
+  const detail = element("p", "next", element("code", "", `[${error.code}]`), error.next ? ` Next: ${error.next}` : "");
   const box = element("div", "notice bad form-error", element("div", "", element("p", "", error.message), detail));
   box.setAttribute("role", "alert");
   box.dataset.local = "";
