@@ -24,6 +24,12 @@ def macro(template: str, name: str, *arguments: Any) -> Markup:
     return Markup(getattr(_environment.get_template(template).module, name)(*arguments))
 
 
+def compile_templates() -> None:
+    """Or the first visit to each page would wait for it."""
+    for name in _environment.list_templates(extensions=["html"]):
+        _environment.get_template(name)
+
+
 def _shown(value: object) -> object:
     """Control characters, and those that reorder text, are spelled out wherever a plain string is shown."""
     return printable(value) if type(value) is str else value

@@ -21,6 +21,7 @@ from gatekeeper.store.users import local_user
 from gatekeeper.web.address import Address, Site, listen, note_served, sign_in_link, site_of
 from gatekeeper.web.app import create_app
 from gatekeeper.web.changes import Changes
+from gatekeeper.web.rendering import compile_templates
 
 _GRACE_SECONDS = 10
 
@@ -83,6 +84,7 @@ def serve(
                 # A link of its own: it stays on the browser's command line, where it is soon used up.
                 own = sign_in_link(gate, site.url, local_user(gate))
                 threading.Thread(target=webbrowser.open, args=(own,), daemon=True).start()
+            compile_templates()
             server.run([listener])
         gate.log.info("stopped-serving", url=site.url)
 

@@ -92,7 +92,7 @@ def stream(world, served, browser):
             page.wait_for_selector("option[value='mock/m2']", state="attached")
             page.evaluate(WATCH)
             sessions = [runs[number % RUNS].session for number in range(1, FOLLOWERS)]
-            others = [pool.submit(follow, served.client("ana", "read"), session) for session in sessions]
+            others = [pool.submit(follow, served.client("reader", "read"), session) for session in sessions]
             all_asked.wait(300)
             plain = [delay for other in others for delay in other.result()]
             page.locator(".answer", has_text="END").wait_for()
@@ -152,7 +152,7 @@ def push(world, served, browser):
         git("config", "core.compression", "0")
         git("config", "pack.window", "0")
     world.commit({f"large/{number}.bin": os.urandom(10_000_000) for number in range(PUSH_MEGABYTES // 10)})
-    remote = served.remote("ben", "push")
+    remote = served.remote("dev", "push")
     for action, command in (
         ("push", ("push", "-q", remote, "HEAD:refs/heads/large")),
         ("clone", ("clone", "-q", "--bare", remote, str(world.root / "copy.git"))),
@@ -178,7 +178,8 @@ def main():
             print(f"server when idle: {peak_megabytes(served):.0f} MB")
             for part in parts or (stream, diff, board, push):
                 part(world, served, browser)
-                print(f"  server's peak so far: {peak_megabytes(served):.0f} MB (at most 120)", flush=True)
+                print(f"  server's peak so far: {peak_megabytes(served):.0f} MB (at most 120)")
+                print(f"  load average: {os.getloadavg()[0]:.1f} on {os.cpu_count()} cores", flush=True)
 
 
 if __name__ == "__main__":
