@@ -1,4 +1,5 @@
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -9,6 +10,8 @@ pytest.register_assert_rewrite("tests.support")
 ROOT = Path(__file__).resolve().parent.parent
 TOOLS = [Path(sys.executable).parent, ROOT / ".tools" / "node_modules" / ".bin"]
 os.environ["PATH"] = os.pathsep.join([*map(str, TOOLS), os.environ["PATH"]])
+# A shell starts background jobs with Ctrl-C ignored, and the programs that tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def isolate(patch, home):

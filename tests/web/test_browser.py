@@ -212,10 +212,16 @@ def test_renames_binaries_big_files_and_both_layouts(bench, world, browser, monk
     page.locator(".files a", has_text="big.txt").click()
     expect(page.locator("#f1 td.code")).to_have_count(1500)
 
+    held = []
+    page.route("**/file?*index=0*", lambda route: held.append(route), times=1)
     page.keyboard.press("s")
     expect(page.locator("#f2-9 td.code")).to_have_text(["line 9", "line nine"])
-    for key in ("j", "ArrowDown", "ArrowDown", "Enter"):
+    for key in ("j", "ArrowDown", "ArrowDown"):
         page.keyboard.press(key)
+    until(lambda: page.title() and held)[0].continue_()  # the colors arrive while a line has the focus
+    expect(page.locator("#f0 i.k")).to_have_count(2)
+    expect(page.locator("#f0-2 td[data-line]").last).to_be_focused()
+    page.keyboard.press("Enter")
     page.keyboard.type("Why one?")
     page.keyboard.press("Control+Enter")
     expect(page.locator("#f0 .note")).to_contain_text("Why one?")

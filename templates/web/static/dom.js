@@ -55,6 +55,7 @@ export function morph(old, fresh) {
   for (const name of new Set([...old.getAttributeNames(), ...fresh.getAttributeNames()])) {
     const value = fresh.getAttribute(name);
     if (name === "open" || name === "aria-busy" || value === old.getAttribute(name)) continue;
+    if (name === "tabindex" && old === document.activeElement) continue; // without it, the focus would go
     if (value === null) old.removeAttribute(name);
     else old.setAttribute(name, value);
   }
