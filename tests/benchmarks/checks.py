@@ -5,9 +5,9 @@ Python's start included, and the check's own time is taken off.
 """
 
 import sys
-import tempfile
 
 from tests.benchmarks.clone import generated_files, measured, report
+from tests.benchmarks.scratch import scratch
 from tests.support.world import World
 
 TRACKED_FILES = 2000
@@ -18,8 +18,8 @@ CHECK = "test -e node_modules/200/100"
 
 
 def main():
-    with tempfile.TemporaryDirectory() as folder:
-        world = World.create(folder, generated_files(TRACKED_FILES))
+    with scratch() as folder:
+        world = World.create(folder / "world", generated_files(TRACKED_FILES))
         world.configure(runner__setup=SETUP, checks__tests__run=CHECK)
         command, times = (sys.executable, "-m", "gatekeeper", "--gate", world.gate, "check"), []
         for number in range(ROUNDS + 1):

@@ -6,12 +6,12 @@ import shutil
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 
 from gatekeeper.review.workspace import prepare_clone, snapshot
 from gatekeeper.store.tickets import get_ticket
+from tests.benchmarks.scratch import scratch
 from tests.support.world import World
 
 FILES = 20_000
@@ -48,8 +48,8 @@ def timed(*argv):
 
 
 def main():
-    with tempfile.TemporaryDirectory() as folder:
-        world, plain = World.create(folder, generated_files(FILES)), Path(folder, "plain")
+    with scratch() as folder:
+        world, plain = World.create(folder / "world", generated_files(FILES)), Path(folder, "plain")
         commands = {
             "git clone --no-hardlinks": ("git", "clone", "-q", "--no-hardlinks", world.gate, plain),
             "gatekeeper ticket new": (

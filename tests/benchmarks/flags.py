@@ -5,12 +5,12 @@ Each size is timed in a new process, so imports and loading the secret rules are
 
 import multiprocessing
 import statistics
-import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
 
 from gatekeeper.review.flags import find_flags
 from gatekeeper.store.gate import Gate
+from tests.benchmarks.scratch import scratch
 from tests.support.flag_bench import FlagBench, github_token
 
 SIZES = (1, 250, 500, 1000, 2000, 4000)
@@ -46,8 +46,8 @@ def timed(path, revision):
 
 
 def measure(files, change):
-    with tempfile.TemporaryDirectory() as folder:
-        bench = FlagBench(folder)
+    with scratch() as folder:
+        bench = FlagBench(folder / "bench")
         started = bench.seed(project(files, 1))
         for number in range(20):
             bench.land({f"docs/{number}.md": f"Page {number}\n"})

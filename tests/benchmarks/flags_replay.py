@@ -9,12 +9,12 @@ ticket. The larger N is, the more honest edits `undoes-landed` has to tell from 
 
 import argparse
 import subprocess
-import tempfile
 from collections import Counter
 from itertools import pairwise
 from pathlib import Path
 
 from gatekeeper.policy.codes import FLAGS
+from tests.benchmarks.scratch import scratch
 from tests.support.flag_bench import FlagBench
 
 
@@ -46,8 +46,8 @@ def read_folder(folder):
 def replay(steps_of, sources, options):
     """The number of steps, and how many of them raised each flag."""
     raised, tips = Counter(), []
-    with tempfile.TemporaryDirectory() as folder:
-        bench = FlagBench(folder)
+    with scratch() as folder:
+        bench = FlagBench(folder / "bench")
         for name, commit in steps_of(bench, *sources):
             tips.append(bench.main)
             flags = bench.flags(commit, started=tips[-options.behind - 1 :][0])

@@ -9,16 +9,12 @@ import shutil
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
-from pathlib import Path
-
-import pytest
 
 from gatekeeper.review.reviews import approve
 from gatekeeper.store.tickets import get_ticket
 from tests.benchmarks.big_gate import fill
-from tests.conftest import isolate
+from tests.benchmarks.scratch import scratch
 from tests.support.world import World
 
 SHELL = "/usr/share/gitolite3/gitolite-shell"
@@ -114,9 +110,7 @@ def report(title, medians):
 def main():
     if not (shutil.which("gitolite") and os.path.exists(SHELL)):
         sys.exit("This benchmark needs gitolite: apt-get install gitolite3")
-    with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
-        root = Path(folder)
-        isolate(patch, root)
+    with scratch() as root:
         peers = {"bare git": Peer(root / "bare", False), "gitolite": Peer(root / "lite", True)}
         gates = {
             "fast-forward": Gated(root / "new"),

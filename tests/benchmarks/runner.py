@@ -8,16 +8,14 @@ import os
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
 
 import psutil
-import pytest
 
 from gatekeeper.store.runs import list_runs
-from tests.conftest import isolate
+from tests.benchmarks.scratch import scratch
 from tests.support.model import ScriptedModel, bash, calls, says, write
 from tests.support.opencode import opencode_env, use_opencode
 from tests.support.runs import pid_of
@@ -113,17 +111,11 @@ def usage(pid):
 
 def main():
     benchmarks = {"speed": speed, "memory": memory}
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        pytest.MonkeyPatch.context() as patch,
-        ScriptedModel() as model,
-    ):
-        home = Path(folder, "home")
-        home.mkdir()
-        isolate(patch, home)
+    with scratch() as folder, ScriptedModel() as model:
+        home = Path.home()
         # An installed package has its bytecode, so no start should pay for compiling it.
-        patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
-        patch.setenv("PYTHONPYCACHEPREFIX", str(Path(folder, "bytecode")))
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        os.environ["PYTHONPYCACHEPREFIX"] = str(folder / "bytecode")
         world = World.create(Path(folder, "world"))
         use_opencode(world.config_file, home, model)
         met = [benchmarks[name](world, model) for name in sys.argv[1:] or benchmarks]

@@ -2,11 +2,11 @@
 
 import statistics
 import sys
-import tempfile
 from pathlib import Path
 
 from tests.benchmarks.big_gate import fill
 from tests.benchmarks.clone import timed
+from tests.benchmarks.scratch import scratch
 from tests.support.world import World
 
 TICKETS, EVENTS = 10_000, 1_000_000
@@ -33,7 +33,7 @@ def add_runs(world):
 
 
 def main():
-    with tempfile.TemporaryDirectory() as folder:
+    with scratch() as folder:
         worlds = {"a new gate": World.create(Path(folder, "new"))}
         for still_open in (20, 200):
             world = worlds[f"{still_open} of {TICKETS:,} open"] = World.create(Path(folder, str(still_open)))

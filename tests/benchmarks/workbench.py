@@ -11,14 +11,12 @@ import os
 import re
 import statistics
 import sys
-import tempfile
 import textwrap
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import pytest
 from httpx_sse import connect_sse
 
 from gatekeeper.core.resources import PACKAGE
@@ -26,7 +24,7 @@ from gatekeeper.review.tickets import open_ticket
 from gatekeeper.workflow.run_control import stop_runs
 from gatekeeper.workflow.runs import start_run
 from tests.benchmarks.big_gate import fill
-from tests.conftest import isolate
+from tests.benchmarks.scratch import scratch
 from tests.support.model import Reply, ScriptedModel
 from tests.support.opencode import use_opencode
 from tests.support.workbench import ServeCommand, chromium
@@ -171,8 +169,7 @@ def peak_megabytes(served):
 
 def main():
     parts = [part for part in (stream, diff, board, push) if part.__name__ in sys.argv]
-    with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
-        isolate(patch, Path(folder))
+    with scratch() as folder:
         world = World.create(Path(folder, "world"))
         with chromium() as browser, ServeCommand(world) as served:
             print(f"server when idle: {peak_megabytes(served):.0f} MB")
