@@ -17,7 +17,7 @@ from shop import greet
 
 class GreetingTest(unittest.TestCase):
     def test_names_the_visitor(self):
-        self.assertEqual(greet("Ada"), "Hello, Ada!")
+        self.assertEqual(greet("visitor"), "Hello, visitor!")
 """
 
 

@@ -23,7 +23,7 @@ def test_secrets_never_reach_the_file(tmp_path, monkeypatch):
         "test",
         password="given-by-name",
         tokens={"input": 70},
-        message=f"from-the-environment made-for-one-server https://ann:in-a-url@example.com/x {shaped}",
+        message=f"from-the-environment made-for-one-server https://member:in-a-url@example.com/x {shaped}",
         nested=[{"header": "Authorization: Bearer in-a-header-123", "query": "/sign-in?token=in-a-query"}],
     )
     written = Path(log.path).read_text()

@@ -39,14 +39,21 @@ def live_a_little(world):
     world.configure(
         checks__tests__run="echo Testing && test -f README.md", checks__style__run="test ! -f untidy.txt"
     )
-    world.cli("user", "add", "ana", "--role", "review")
+    world.cli("user", "add", "member", "--role", "review")
 
     world.cli("run-agent", "--new", "Add a greeting", "echo Hello > greeting.txt; echo Wrote the greeting.")
     world.cli(
-        "review", "T-1", "--request-changes", "--at", "greeting.txt:1", "-m", "Greet the world.", actor="ana"
+        "review",
+        "T-1",
+        "--request-changes",
+        "--at",
+        "greeting.txt:1",
+        "-m",
+        "Greet the world.",
+        actor="member",
     )
     world.cli("run-agent", "T-1", "echo 'Hello, 世界' > greeting.txt; echo Now it greets the world.")
-    world.approve("T-1", "--revision", "2", actor="ana")
+    world.approve("T-1", "--revision", "2", actor="member")
     world.cli("merge", "T-1")
 
     world.fails("agent-failed", "run-agent", "--new", "Try something", "echo half > half.txt; exit 3")
@@ -55,8 +62,8 @@ def live_a_little(world):
     world.ticket({"untidy.txt": "untidy\n"}, "Add notes")
     assert world.try_cli("check", "T-3").status == 1
     world.refused("not-approved", "HEAD:main")
-    world.cli("review", "T-3", "--waive", "style", "-m", "The notes are untidy on purpose.", actor="ana")
-    world.approve("T-3", actor="ana")
+    world.cli("review", "T-3", "--waive", "style", "-m", "The notes are untidy on purpose.", actor="member")
+    world.approve("T-3", actor="member")
     world.cli("ticket", "new", "Tidy the notes", "--after", "T-3")
 
 

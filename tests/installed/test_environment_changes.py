@@ -14,7 +14,7 @@ from tests.support.world import SEED, World
 @pytest.fixture
 def world(environment, wheel, tmp_path):
     """Installed by `environment`, with an approved T-1 at the checkout's HEAD."""
-    world = World(tmp_path / "Ana's projects")
+    world = World(tmp_path / "The team's projects")
     world.checkout.mkdir(parents=True)
     world.git("init", "-q", "--template=")
     world.commit(SEED, "Start")

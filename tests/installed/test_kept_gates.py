@@ -37,8 +37,8 @@ def test_it_opens_whole_and_lands_its_open_ticket(kept):
     assert kept.json("session", "show", "T-2")["runs"][0]["outcome"] == "failed"
     assert kept.show("half.txt", "refs/gatekeeper/runs/R-3") == "half"
     assert "Greet the world." in kept.cli("ticket", "show", "T-1", "--json").out
-    assert "ana" in kept.cli("why", "greeting.txt:1").out
-    assert "ana" in kept.cli("user", "list").out
+    assert "member" in kept.cli("why", "greeting.txt:1").out
+    assert "member" in kept.cli("user", "list").out
     checks = {check["name"]: check for check in kept.json("ticket", "show", "T-3")["checks"]}
     assert (checks["tests"]["status"], bool(checks["style"]["waiver"])) == ("passed", True)
 

@@ -18,7 +18,7 @@ from gatekeeper.store.tickets import get_ticket
 
 SEEDS = range(int(os.environ.get("GATEKEEPER_TEST_SEEDS", "3")))
 FILES = "abcdef"
-PEOPLE = ("dev", "ann", "bob")
+PEOPLE = ("dev", "member", "peer")
 
 
 @dataclass(eq=False)

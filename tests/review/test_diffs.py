@@ -44,13 +44,13 @@ def test_the_printed_diff_applies_with_git(world):
 def test_since_review_leaves_out_what_main_brought_in(world):
     world.ticket({"a": "one\n", "b": "b\n"})
     work = world.head()
-    world.cli("review", "T-1", "--request-changes", "-m", "Two, please", "--at", "a:1", actor="ann")
+    world.cli("review", "T-1", "--request-changes", "-m", "Two, please", "--at", "a:1", actor="member")
     world.fails("no-line", "review", "T-1", "--comment", "-m", "Here", "--at", "a:2")
     world.land({"from-main": "x\n"})
     world.git("rebase", "-q", world.tip(), work)
     world.commit({"a": "two\n"})
     world.submit("T-1")
-    assert {path: added(file) for path, file in files(world, "--since-review", actor="ann").items()} == {
+    assert {path: added(file) for path, file in files(world, "--since-review", actor="member").items()} == {
         "a": ["two"]
     }
     assert set(files(world)) == {"a", "b"}

@@ -1,7 +1,7 @@
 """A served gate, clients for it, and real Chromium.
 
 with Workbench(world) as bench:
-    ana = bench.client("ana", "review")       # an httpx client that carries her token
+    member = bench.client("member", "review")       # an httpx client that carries that user's token
     page = bench.page(browser)                # signed in through a link, as the gate's owner
 """
 

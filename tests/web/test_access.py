@@ -69,13 +69,13 @@ def test_a_link_works_once_and_its_key_ends_at_sign_out(bench):
 
 
 def test_signing_in_again_replaces_the_browsers_key(bench):
-    browser = bench.client(token=sign_in(bench, bench.token("ana", "read")).json()["key"])
+    browser = bench.client(token=sign_in(bench, bench.token("member", "read")).json()["key"])
     newer = browser.post("/signin", data={"token": bench.link().partition("#")[2]}).json()["key"]
     assert [client.get("/").status_code for client in (browser, bench.client(token=newer))] == [401, 200]
 
 
 def test_an_old_link_or_token_is_refused(bench, world):
-    link, token = bench.link().partition("#")[2], bench.token("ana", "read")
+    link, token = bench.link().partition("#")[2], bench.token("member", "read")
     with world.open() as gate:
         gate.db.execute("UPDATE tokens SET expires_at = '2020-01-01T00:00:00.000Z'")
     assert code_of(sign_in(bench, link)) == (401, "bad-token")
@@ -84,7 +84,7 @@ def test_an_old_link_or_token_is_refused(bench, world):
 
 def test_revoking_a_token_signs_out_its_browsers_and_ends_their_streams(bench, world, monkeypatch):
     monkeypatch.setattr("gatekeeper.web.routes.events.RECHECK_SECONDS", 0.05)
-    issued = world.json("user", "add", "ana")
+    issued = world.json("user", "add", "member")
     browser = bench.client(token=sign_in(bench, issued["token"]).json()["key"])
     with browser.stream("GET", "/events") as stream:
         chunks = stream.iter_text()
@@ -95,17 +95,17 @@ def test_revoking_a_token_signs_out_its_browsers_and_ends_their_streams(bench, w
 
 
 def test_a_new_role_or_a_removal_holds_from_the_next_request(bench, world):
-    ana = bench.client("ana", "admin")
-    assert ana.get("/people").status_code == 200
-    world.cli("user", "role", "ana", "read")
-    assert ana.get("/people").status_code == 403
-    world.cli("user", "remove", "ana")
-    world.cli("user", "add", "ana")
-    assert ana.get("/").status_code == 401
+    member = bench.client("member", "admin")
+    assert member.get("/people").status_code == 200
+    world.cli("user", "role", "member", "read")
+    assert member.get("/people").status_code == 403
+    world.cli("user", "remove", "member")
+    world.cli("user", "add", "member")
+    assert member.get("/").status_code == 401
 
 
 def test_no_secret_is_stored_or_logged(bench, world):
-    token, link = bench.token("ana", "push"), bench.link().partition("#")[2]
+    token, link = bench.token("member", "push"), bench.link().partition("#")[2]
     keys = [sign_in(bench, secret).json()["key"] for secret in (token, link)]
     sign_in(bench, link)
     bench.client(token=token).get(f"/no/such/page?token={token}")
@@ -116,23 +116,23 @@ def test_no_secret_is_stored_or_logged(bench, world):
 
 
 def test_what_a_browser_sends_unasked_proves_nothing(bench):
-    token = bench.token("ana", "admin")
-    assert bench.client().post("/tickets", data={"title": "x"}, auth=("ana", token)).status_code == 401
+    token = bench.token("member", "admin")
+    assert bench.client().post("/tickets", data={"title": "x"}, auth=("member", token)).status_code == 401
     assert bench.client().get("/", headers={"Cookie": f"key={token}"}).status_code == 401
 
 
 def test_foreign_hosts_and_origins_are_refused_even_with_a_token(bench, world):
-    ana = bench.client("ana", "admin")
+    member = bench.client("member", "admin")
     for header, value, code in (
         ("Host", "rebound.example", "bad-host"),
         ("Origin", "https://elsewhere.example", "bad-origin"),
         ("Origin", f"http://127.0.0.1:{bench.port + 1}", "bad-origin"),
         ("Origin", "null", "bad-origin"),
     ):
-        response = ana.post("/tickets", data={"title": "x"}, headers={header: value})
+        response = member.post("/tickets", data={"title": "x"}, headers={header: value})
         assert (response.status_code, f"[{code}]" in response.text) == (403, True)
     assert world.json("ticket", "list") == []
-    assert ana.get("/", headers={"Origin": bench.url}).status_code == 200
+    assert member.get("/", headers={"Origin": bench.url}).status_code == 200
 
 
 @pytest.mark.parametrize(
@@ -158,13 +158,18 @@ def test_host_names(host, on_loopback, exposed):
 def test_behind_a_proxy_the_public_address_is_accepted_and_shown(world):
     with Workbench(world, "https://Gate.example.com:443/") as bench:
         headers = {"Host": "gate.example.com", "Origin": "https://gate.example.com"}
-        page = bench.client("ana", "read").get("/", headers=headers)
+        page = bench.client("member", "read").get("/", headers=headers)
     assert "git clone https://gate.example.com/auth.git" in page.text
 
 
 def test_every_response_carries_a_strict_policy(bench):
-    ana = bench.client("ana", "read")
-    for response in (ana.get("/"), ana.get("/nothing"), bench.client().get("/"), ana.get("/static/app.js")):
+    member = bench.client("member", "read")
+    for response in (
+        member.get("/"),
+        member.get("/nothing"),
+        bench.client().get("/"),
+        member.get("/static/app.js"),
+    ):
         policy = response.headers["content-security-policy"]
         assert "default-src 'none'" in policy
         assert "frame-ancestors 'none'" in policy
@@ -172,22 +177,22 @@ def test_every_response_carries_a_strict_policy(bench):
 
 
 def test_large_bodies_are_refused_whether_or_not_they_state_their_length(bench, world):
-    ana = bench.client("ana", "push")
+    member = bench.client("member", "push")
     body = b"title=x&body=" + b"a" * LARGEST_FORM
-    assert code_of(ana.post("/tickets", content=body)) == (413, "too-large")
-    assert code_of(ana.post("/tickets", content=iter([body]))) == (413, "too-large")
+    assert code_of(member.post("/tickets", content=body)) == (413, "too-large")
+    assert code_of(member.post("/tickets", content=iter([body]))) == (413, "too-large")
     assert code_of(bench.client().post("/signin", content=body)) == (413, "too-large")
     assert world.json("ticket", "list") == []
 
 
 def test_bad_input_gets_a_clear_error(bench, world):
     world.ticket({"a.txt": "a"})
-    ana = bench.client("ana", "admin")
+    member = bench.client("member", "admin")
     for route in ROUTES:
         if "POST" in route.methods and route.path != "/signout":
-            response = ana.post(re.sub(r"\{\w+\}", "%FF-9", route.path), content=b"revision=%00&name=\xff")
+            response = member.post(re.sub(r"\{\w+\}", "%FF-9", route.path), content=b"revision=%00&name=\xff")
             assert 400 <= response.status_code < 500, route.path
             assert response.json()["error"]["next"]
     for path in ("/?state=open&page=" + "9" * 30, "/tickets/1/review?revision=7", "/tickets/1/file?index=4"):
-        assert ana.get(path).status_code in (400, 404)
-    assert ana.get("/?q=%00%FF'%25&page=999999999999999").status_code == 200
+        assert member.get(path).status_code in (400, 404)
+    assert member.get("/?q=%00%FF'%25&page=999999999999999").status_code == 200

@@ -260,7 +260,7 @@ def test_signing_in_and_out_and_a_board_that_updates_itself(bench, world, browse
     first.keyboard.type("nothing")
     expect(first.get_by_text("No tickets match")).to_be_visible()
     first.get_by_role("link", name="People").click()
-    first.get_by_label("Name", exact=True).fill("ana")
+    first.get_by_label("Name", exact=True).fill("member")
     first.get_by_label("Role", exact=True).select_option("read")
     press(first, "Add")
     expect(first.locator("#secret code")).to_contain_text("gk_")
@@ -273,7 +273,7 @@ def test_signing_in_and_out_and_a_board_that_updates_itself(bench, world, browse
     press(second, "Sign in")
     expect(second.locator(".file .path")).to_have_text("a.txt")
     expect(second.get_by_role("button", name="Approve")).to_have_count(0)
-    world.cli("user", "remove", "ana")
+    world.cli("user", "remove", "member")
     expect(second.get_by_label("Your token")).to_be_visible()
 
     press(first, "Done")

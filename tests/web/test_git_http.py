@@ -19,7 +19,7 @@ def refused_push(world, remote, *refspecs, env=None):
 
 
 def test_a_reader_clones_but_cannot_push(bench, world, tmp_path):
-    remote = bench.remote("rita", "read")
+    remote = bench.remote("reader", "read")
     for version in ("0", "2"):
         world.git("-c", f"protocol.version={version}", "clone", "-q", remote, str(tmp_path / version))
         assert world.head(tmp_path / version) == world.tip()
@@ -28,29 +28,29 @@ def test_a_reader_clones_but_cannot_push(bench, world, tmp_path):
 
 
 def test_git_needs_a_valid_token(bench, world):
-    for credentials in ("", "ana:wrong@"):
+    for credentials in ("", "member:wrong@"):
         remote = f"http://{credentials}127.0.0.1:{bench.port}/auth.git"
         assert world.try_git("ls-remote", remote, env=NO_PROMPT).status != 0
     for service in git_http.ROLES:
         assert bench.client().post(f"/auth.git/{service}").status_code == 401
-    assert bench.client("rita", "read").post("/auth.git/git-receive-pack").status_code == 403
+    assert bench.client("reader", "read").post("/auth.git/git-receive-pack").status_code == 403
 
 
 def test_the_hooks_know_who_pushes(bench, world, monkeypatch):
     monkeypatch.setenv("GATEKEEPER_CLONE", "T-9")  # the server's environment must not reach the hooks
-    remote = bench.remote("李雷", "push")
+    remote = bench.remote("评审员", "push")
     commit = world.commit({"a.txt": "a"}, "Add a")
     refusal = refused_push(world, remote, "HEAD:main", env={"GATEKEEPER_ACTOR": "somebody-else"})
     assert "[unreviewed]" in refusal
     assert f"{bench.url}/auth.git" in refusal.partition("next:")[2].splitlines()[0]
     world.git("push", remote, "HEAD:refs/for/main", "HEAD:refs/heads/topic")
     assert world.tip("topic") == commit
-    assert world.json("ticket", "show", "T-1")["revisions"][0]["author"] == "李雷"
+    assert world.json("ticket", "show", "T-1")["revisions"][0]["author"] == "评审员"
     world.approve("T-1")
     world.git("push", remote, "HEAD:main")
-    assert world.json("ticket", "show", "T-1")["landing"]["actor"] == "李雷"
-    history = bench.client("rita", "read").get("/history").text
-    assert "Refused 李雷's push to main" in history
+    assert world.json("ticket", "show", "T-1")["landing"]["actor"] == "评审员"
+    history = bench.client("reader", "read").get("/history").text
+    assert "Refused 评审员's push to main" in history
     assert "approved by reviewer" in history
 
 
@@ -58,14 +58,14 @@ def test_checks_after_a_push_have_the_servers_environment(bench, world, monkeypa
     monkeypatch.setenv("SERVER_SETTING", "set")
     world.configure(sandbox__pass_env=["SERVER_SETTING"], checks__env__run='test "$SERVER_SETTING" = set')
     world.commit({"a.txt": "a"})
-    world.git("push", bench.remote("ana", "push"), "HEAD:refs/for/main")
+    world.git("push", bench.remote("member", "push"), "HEAD:refs/for/main")
     with world.open() as gate:
         until(lambda: [job for job in list_jobs(gate, 1) if not job.running])
-        assert [(attempt.status, attempt.actor) for attempt in attempts_of(gate, 1)] == [("passed", "ana")]
+        assert [(attempt.status, attempt.actor) for attempt in attempts_of(gate, 1)] == [("passed", "member")]
 
 
 def test_chunked_pushes_and_compressed_fetches(bench, world, tmp_path):
-    remote, content = bench.remote("ana", "push"), random.Random(1).randbytes(3_000_000)
+    remote, content = bench.remote("member", "push"), random.Random(1).randbytes(3_000_000)
     world.commit({"large.bin": content})
     world.git("push", remote, "HEAD:refs/heads/large")
     for number in range(30):  # git compresses a request for this many
@@ -79,7 +79,7 @@ def test_chunked_pushes_and_compressed_fetches(bench, world, tmp_path):
 def test_a_push_past_the_limit_leaves_nothing(bench, world, monkeypatch):
     monkeypatch.setitem(git_http.LARGEST_BODY, git_http.PUSH, 1_500_000)
     world.commit({"large.bin": random.Random(2).randbytes(3_000_000)})
-    refused_push(world, bench.remote("ana", "push"), "HEAD:refs/heads/large")
+    refused_push(world, bench.remote("member", "push"), "HEAD:refs/heads/large")
     assert list(world.gate.glob("objects/*incoming*")) == []
     assert "too-large" in [entry.get("code") for entry in world.log()]
 
@@ -88,11 +88,11 @@ def test_a_gate_without_its_hooks_takes_no_push(bench, world):
     for hook in ("pre-receive", "update"):
         (world.gate / "hooks" / hook).unlink()
     world.commit({"a.txt": "a"})
-    assert "[hook-missing]" in refused_push(world, bench.remote("ana", "admin"), "HEAD:main")
+    assert "[hook-missing]" in refused_push(world, bench.remote("member", "admin"), "HEAD:main")
 
 
 def test_the_gates_own_files_are_not_served(bench):
-    admin = bench.client("ana", "admin")
+    admin = bench.client("member", "admin")
     for path in ("HEAD", "config", "info/refs", "gatekeeper/gate.db", "objects/info/packs"):
         assert admin.get(f"/auth.git/{path}").status_code == 404
     assert admin.get("/other.git/info/refs?service=git-upload-pack").status_code == 404

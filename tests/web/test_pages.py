@@ -45,113 +45,120 @@ def test_the_board_puts_what_needs_me_first_and_can_be_searched(bench, world, mo
     world.land({"a.txt": "a"}, "Landed work")
     world.approve(world.ticket({"b.txt": "b"}, "Approved work"))
     world.ticket({"c.txt": "c"}, "修复登录")
-    ana = bench.client("ana", "review")
-    board = ana.get("/")
+    member = bench.client("member", "review")
+    board = member.get("/")
     assert [names_in(board, name) for name in ("needs_you", "ready", "landed")] == [["T-3"], ["T-2"], ["T-1"]]
     assert board.text.index("row-T-3") < board.text.index("row-T-2") < board.text.index("row-T-1")
-    assert names_in(ana.get("/?q=登录"), "found") == ["T-3"]
-    assert names_in(ana.get("/?q=work&state=merged"), "found") == ["T-1"]
-    assert "No tickets match" in ana.get("/?q=nothing").text
+    assert names_in(member.get("/?q=登录"), "found") == ["T-3"]
+    assert names_in(member.get("/?q=work&state=merged"), "found") == ["T-1"]
+    assert "No tickets match" in member.get("/?q=nothing").text
     monkeypatch.setattr("gatekeeper.web.routes.board.PAGE", 1)
-    assert [names_in(ana.get(f"/?state=open&page={page}"), "found") for page in (1, 2)] == [["T-3"], ["T-2"]]
+    assert [names_in(member.get(f"/?state=open&page={page}"), "found") for page in (1, 2)] == [
+        ["T-3"],
+        ["T-2"],
+    ]
 
 
 def test_tickets_are_opened_edited_closed_and_reopened(bench, world):
-    ana = bench.client("ana", "push")
-    assert ana.post("/tickets", data={"title": " "}).json()["error"]["code"] == "bad-title"
-    assert ana.post("/tickets", data={"title": "First", "paths": "src/**\r\n"}).json()["go"] == "/tickets/T-1"
+    member = bench.client("member", "push")
+    assert member.post("/tickets", data={"title": " "}).json()["error"]["code"] == "bad-title"
+    assert (
+        member.post("/tickets", data={"title": "First", "paths": "src/**\r\n"}).json()["go"] == "/tickets/T-1"
+    )
     assert finished_job(world).error is None
-    ana.post("/tickets/T-1/edit", data={"title": "Second", "body": "a\r\nb", "paths": "lib/**"})
+    member.post("/tickets/T-1/edit", data={"title": "Second", "body": "a\r\nb", "paths": "lib/**"})
     ticket = world.json("ticket", "show", "T-1")
     assert [ticket[key] for key in ("title", "body", "paths", "author")] == [
         "Second",
         "a\nb",
         ["lib/**"],
-        "ana",
+        "member",
     ]
     assert os.path.isdir(ticket["clone"])
-    ana.post("/tickets/T-1/close")
+    member.post("/tickets/T-1/close")
     until(lambda: world.state("T-1") == "closed" and finished_job(world).kind == "close")
-    ana.post("/tickets/T-1/reopen")
+    member.post("/tickets/T-1/reopen")
     assert world.state("T-1") == "open"
 
 
 def test_an_unhealthy_gate_says_so_on_every_page(bench, world):
     world.ticket({"a.txt": "a"})
-    ana, warning = bench.client("ana", "admin"), "not in working order"
+    member, warning = bench.client("member", "admin"), "not in working order"
     pages = ("/", "/?state=closed", "/history", "/people", "/tickets/T-1", "/tickets/T-1/review", "/nothing")
-    assert not any(warning in ana.get(page).text for page in pages)
+    assert not any(warning in member.get(page).text for page in pages)
     settings = world.config_file.read_text()
     world.config_file.write_text("version = = 1")
-    assert all(warning in ana.get(page).text for page in pages)
+    assert all(warning in member.get(page).text for page in pages)
     world.config_file.write_text(settings)
     (world.gate / "hooks" / "update").unlink()
-    assert all(warning in ana.get(page).text for page in pages)
+    assert all(warning in member.get(page).text for page in pages)
 
 
 def test_an_approval_must_name_the_newest_revision(bench, world):
     world.ticket({"a.txt": "one"})
     world.commit({"a.txt": "two"})
     world.submit("T-1")
-    ana = bench.client("ana", "review")
-    ana.get("/tickets/T-1/review")  # as in another tab: having seen revision 2 there must not count
+    member = bench.client("member", "review")
+    member.get("/tickets/T-1/review")  # as in another tab: having seen revision 2 there must not count
     for fields, code in (({"revision": "1", "merge": "1"}, "stale-revision"), ({}, "bad-request")):
-        assert ana.post("/tickets/T-1/approve", data=fields).json()["error"]["code"] == code
+        assert member.post("/tickets/T-1/approve", data=fields).json()["error"]["code"] == code
     assert world.blockers("T-1") == ["not-approved"]
-    ana.post("/tickets/T-1/approve", data={"revision": "2"})
-    assert world.json("ticket", "show", "T-1")["approvers"] == ["ana"]
-    ana.post("/tickets/T-1/revoke")
+    member.post("/tickets/T-1/approve", data={"revision": "2"})
+    assert world.json("ticket", "show", "T-1")["approvers"] == ["member"]
+    member.post("/tickets/T-1/revoke")
     assert world.blockers("T-1") == ["not-approved"]
 
 
 def test_a_request_for_changes_can_be_dismissed_by_another_reviewer(bench, world):
     world.ticket({"a.txt": "one"})
-    ana, ben = bench.client("ana", "review"), bench.client("ben", "review")
-    ana.post("/tickets/T-1/request-changes", data={"revision": "1", "message": "No."})
-    assert "Dismiss this request" in ben.get("/tickets/T-1/review").text
-    ben.post("/tickets/T-1/dismiss", data={"reviewer": "ana", "reason": "She is away."})
+    member, peer = bench.client("member", "review"), bench.client("peer", "review")
+    member.post("/tickets/T-1/request-changes", data={"revision": "1", "message": "No."})
+    assert "Dismiss this request" in peer.get("/tickets/T-1/review").text
+    peer.post("/tickets/T-1/dismiss", data={"reviewer": "member", "reason": "Away this week."})
     assert world.blockers("T-1") == ["not-approved"]
 
 
 def test_a_merge_does_not_block_and_its_failure_outlives_the_server(bench, world):
     world.ticket({"a.txt": "a"})
     world.configure(checks__tests__run=r"printf '\033[31m<b>2 failed\n'; exit 1")
-    ana, tip = bench.client("ana", "review"), world.tip()
+    member, tip = bench.client("member", "review"), world.tip()
     for _ in range(2):  # a double click
-        ana.post("/tickets/T-1/approve", data={"revision": "1", "merge": "1"})
-    assert "Merging…" in ana.get("/tickets/T-1/review").text
+        member.post("/tickets/T-1/approve", data={"revision": "1", "merge": "1"})
+    assert "Merging…" in member.get("/tickets/T-1/review").text
     bench.stop()
     assert finished_job(world).error["code"] == "check-failed"
     bench.start()
     assert world.tip() == tip
     assert all(
-        "The merge failed" in ana.get(page).text for page in ("/", "/tickets/T-1", "/tickets/T-1/review")
+        "The merge failed" in member.get(page).text for page in ("/", "/tickets/T-1", "/tickets/T-1/review")
     )
-    assert "\n&lt;b&gt;2 failed\n" in ana.get("/checks/log?attempt=1").text
+    assert "\n&lt;b&gt;2 failed\n" in member.get("/checks/log?attempt=1").text
 
-    ana.post("/tickets/T-1/waive", data={"revision": "1", "name": "tests", "reason": "Known to be broken."})
-    ana.post("/tickets/T-1/merge")
+    member.post(
+        "/tickets/T-1/waive", data={"revision": "1", "name": "tests", "reason": "Known to be broken."}
+    )
+    member.post("/tickets/T-1/merge")
     assert finished_job(world).error is None
-    assert "Reviewed-by: ana" in world.gate_git("log", "-1", "main")
+    assert "Reviewed-by: member" in world.gate_git("log", "-1", "main")
 
 
 def test_a_ticket_is_submitted_updated_and_checked(bench, world):
     world.write({"a.txt": "a"}, cwd=world.json("ticket", "new", "By hand")["clone"])
     world.land({"b.txt": "b"})
-    ana = bench.client("ana", "push")
+    member = bench.client("member", "push")
     for action in ("submit", "update"):
-        ana.post(f"/tickets/T-1/{action}")
-        until(lambda: "notice busy" not in ana.get("/tickets/T-1").text)
+        member.post(f"/tickets/T-1/{action}")
+        until(lambda: "notice busy" not in member.get("/tickets/T-1").text)
     assert world.json("ticket", "show", "T-1")["revisions"][-1]["base"] == world.tip()
-    page = ana.get("/tickets/T-1").text
+    page = member.get("/tickets/T-1").text
     assert ["revision 1" in page, "Updated onto main." in page] == [True, True]
-    ana.post("/tickets/T-1/clear", data={"kind": "update"})
-    assert "Updated onto main." not in ana.get("/tickets/T-1").text
-    assert "the same change as revision 1" in ana.get("/tickets/T-1/review?since=1").text
+    member.post("/tickets/T-1/clear", data={"kind": "update"})
+    assert "Updated onto main." not in member.get("/tickets/T-1").text
+    assert "the same change as revision 1" in member.get("/tickets/T-1/review?since=1").text
     world.configure(checks__absent__run="test ! -e a.txt")
-    ana.post("/tickets/T-1/check", data={"name": "absent", "base": "1"})
-    until(lambda: "notice busy" not in ana.get("/tickets/T-1").text)
-    assert re.search("failed · .* · passed on main", ana.get("/tickets/T-1/review").text)
+    member.post("/tickets/T-1/check", data={"name": "absent", "base": "1"})
+    until(lambda: "notice busy" not in member.get("/tickets/T-1").text)
+    assert re.search("failed · .* · passed on main", member.get("/tickets/T-1/review").text)
 
 
 def test_an_agents_findings_stand_above_the_diff_and_on_their_lines(bench, world):
@@ -161,27 +168,27 @@ def test_an_agents_findings_stand_above_the_diff_and_on_their_lines(bench, world
         finish_agent_review(
             gate, review, "blocking", "One fault.", [Finding("blocking", "a.txt", 1, "Not <b>.")]
         )
-    above, _, diff = bench.client("ana", "read").get("/tickets/T-1/review").text.partition('id="f0-1"')
+    above, _, diff = bench.client("member", "read").get("/tickets/T-1/review").text.partition('id="f0-1"')
     assert 'href="#f0-1"' in above
     assert ["Not &lt;b&gt;." in part for part in (above, diff)] == [True, True]
 
 
 def test_a_killed_job_reads_as_interrupted(bench, world):
     world.approve(world.ticket({"a.txt": "a"}))
-    ana = bench.client("ana", "review")
+    member = bench.client("member", "review")
     with world.open() as gate, gate.lock("land-main"):
-        ana.post("/tickets/T-1/merge")
+        member.post("/tickets/T-1/merge")
         (process,) = gate.db.execute("SELECT process FROM jobs").fetchone()
         os.kill(int(process.partition("-")[0]), signal.SIGKILL)
-    until(lambda: "[interrupted]" in ana.get("/tickets/T-1").text)
-    ana.post("/tickets/T-1/clear", data={"kind": "merge"})
-    assert "[interrupted]" not in ana.get("/tickets/T-1").text
+    until(lambda: "[interrupted]" in member.get("/tickets/T-1").text)
+    member.post("/tickets/T-1/clear", data={"kind": "merge"})
+    assert "[interrupted]" not in member.get("/tickets/T-1").text
 
 
 def test_a_run_that_cannot_start_leaves_its_error_on_the_page(bench, world):
     world.configure(agents__gone__command=["no-such-program"], runner__agent="gone")
-    ana = bench.client("ana", "push")
-    page = ana.get(ana.post("/tickets", data={"title": "Do it", "run": "1"}).json()["go"])
+    member = bench.client("member", "push")
+    page = member.get(member.post("/tickets", data={"title": "Do it", "run": "1"}).json()["go"])
     assert "The agent did not start." in page.text
     assert "no-such-program" in page.text
 
@@ -189,27 +196,27 @@ def test_a_run_that_cannot_start_leaves_its_error_on_the_page(bench, world):
 def test_a_stream_resumes_after_its_last_id_and_reports_a_killed_run(bench, shell_agent, monkeypatch):
     monkeypatch.setattr("gatekeeper.web.routes.events.RECHECK_SECONDS", 0.1)
     run = shell_agent.start(shell_agent.ticket(), f"echo one; {PAUSE}; echo two; {PAUSE}")
-    ana = bench.client("ana", "read")
-    before, last = parts_until(ana, ">one")
+    member = bench.client("member", "read")
+    before, last = parts_until(member, ">one")
     shell_agent.release("T-1")
-    after, last = parts_until(ana, "two", **{"Last-Event-ID": last})
+    after, last = parts_until(member, "two", **{"Last-Event-ID": last})
     assert re.findall("one|two", after["R-1-answer"]) == ["one", "two"]
     assert "R-1" in before
     os.kill(pid_of(run), signal.SIGKILL)
-    ended, _ = parts_until(ana, "[interrupted]", **{"Last-Event-ID": last})
-    page = ana.get("/tickets/T-1").text
+    ended, _ = parts_until(member, "[interrupted]", **{"Last-Event-ID": last})
+    page = member.get("/tickets/T-1").text
     assert after["R-1-answer"] in page
     assert "Interrupted" in ended["R-1-head"]
     assert "[interrupted]" in page
 
 
 def test_the_audit_reports_a_branch_moved_behind_the_hooks(bench, world):
-    ana = bench.client("ana", "read")
-    assert "The audit is clean" in ana.get("/history/audit").text
+    member = bench.client("member", "read")
+    assert "The audit is clean" in member.get("/history/audit").text
     world.ticket({"a.txt": "a"})
     world.gate_git("update-ref", "refs/heads/main", world.head())
-    assert "[unexplained-move]" in ana.get("/").text
-    assert "The audit has a finding" in ana.get("/history/audit").text
+    assert "[unexplained-move]" in member.get("/").text
+    assert "The audit has a finding" in member.get("/history/audit").text
 
 
 def test_a_failed_check_outlasts_a_landing_and_its_log_masks_flagged_secrets(bench, world):

@@ -14,8 +14,8 @@ from tests.support.workbench import ServeCommand
 
 def test_people_and_tokens_from_the_command_line(world):
     assert "No users yet" in world.cli("user", "list").out
-    first = re.search(r"gk_\w+", world.cli("user", "add", "李雷", "--role", "review").out)[0]
-    second = world.json("user", "token", "李雷", "--label", "laptop", "--days", "30")
+    first = re.search(r"gk_\w+", world.cli("user", "add", "评审员", "--role", "review").out)[0]
+    second = world.json("user", "token", "评审员", "--label", "laptop", "--days", "30")
     assert second["token"] != first
     assert second["expires_at"] > second["created_at"]
     listing = world.cli("user", "list").out
@@ -23,7 +23,7 @@ def test_people_and_tokens_from_the_command_line(world):
     assert "gk_" not in listing
     world.cli("user", "revoke", second["id"])
     (user,) = world.json("user", "list")
-    assert (user["name"], user["role"], len(user["tokens"])) == ("李雷", "review", 1)
+    assert (user["name"], user["role"], len(user["tokens"])) == ("评审员", "review", 1)
     world.fails("no-token", "user", "revoke", second["id"])
     world.fails("no-user", "user", "token", "nobody")
     world.fails("not-served", "user", "link")
@@ -41,20 +41,22 @@ def test_names_that_could_pass_for_someone_else_are_refused(world):
         "Gatekeeper",
     ):
         world.fails("bad-user-name", "user", "add", name)
-    world.cli("user", "add", "ana")
-    for name in ("ana", "ANA", "ａｎａ"):
+    world.cli("user", "add", "member")
+    for name in ("member", "MEMBER", "ｍｅｍｂｅｒ"):
         world.fails("user-exists", "user", "add", name)
 
 
 def test_an_admin_manages_people_but_cannot_lock_themselves_out(bench):
     admin = bench.client("dev", "admin")
-    ana = bench.client(token=admin.post("/people", data={"name": "ana", "role": "read"}).json()["secret"])
-    assert ana.get("/people").status_code == 403
-    admin.post("/people/role", data={"name": "ana", "role": "admin"})
-    assert "ana" in ana.get("/people").text
-    assert ana.post("/people/remove", data={"name": "ANA"}).json()["error"]["code"] == "own-account"
-    admin.post("/people/remove", data={"name": "ana"})
-    assert ana.get("/").status_code == 401
+    member = bench.client(
+        token=admin.post("/people", data={"name": "member", "role": "read"}).json()["secret"]
+    )
+    assert member.get("/people").status_code == 403
+    admin.post("/people/role", data={"name": "member", "role": "admin"})
+    assert "member" in member.get("/people").text
+    assert member.post("/people/remove", data={"name": "MEMBER"}).json()["error"]["code"] == "own-account"
+    admin.post("/people/remove", data={"name": "member"})
+    assert member.get("/").status_code == 401
 
 
 def test_serve_listens_on_loopback_and_gives_the_browser_a_link_of_its_own(world, tmp_path, monkeypatch):

@@ -10,7 +10,7 @@ def prompt(world, name="T-1"):
         return review_prompt(gate, get_ticket(gate, name))
 
 
-def say(world, action, message, *options, actor="ann"):
+def say(world, action, message, *options, actor="member"):
     return world.cli("review", "T-1", action, "-m", message, *options, actor=actor)
 
 
@@ -23,12 +23,12 @@ def test_requested_changes_go_to_the_agent_with_their_code(world):
     say(world, "--request-changes", "Handle the empty case.", "--run")
 
     (sent,) = prompts_to(world, "worker")
-    assert "ann comments at lines.txt:12" in sent
+    assert "member comments at lines.txt:12" in sent
     assert "    11  line 11\n>   12  return None\n    13  line 13\n" in sent
     assert sent.index("This can be None.") < sent.index("Handle the empty case.")
     assert world.blockers("T-1")[0] == "changes-requested", "it stands until its author approves"
-    assert inbox_entry(world, "T-1", "ann")["section"] == "needs_you"
-    since = world.cli("diff", "T-1", "--since-review", actor="ann").out
+    assert inbox_entry(world, "T-1", "member")["section"] == "needs_you"
+    since = world.cli("diff", "T-1", "--since-review", actor="member").out
     assert ("fixed.txt" in since, "lines.txt" in since) == (True, False)
 
 
@@ -38,10 +38,10 @@ def test_only_comments_that_are_still_open_are_sent(world):
     world.commit({"a.txt": "b\n"})
     world.submit("T-1")
     assert "Answered by a revision." in prompt(world), "the request stands, and there is nothing newer to say"
-    say(world, "--request-changes", "Withdrawn.", actor="bob")
-    say(world, "--approve", "", actor="bob")
-    say(world, "--request-changes", "Dismissed.", actor="cy")
-    say(world, "--dismiss=cy", "On leave.")
+    say(world, "--request-changes", "Withdrawn.", actor="peer")
+    say(world, "--approve", "", actor="peer")
+    say(world, "--request-changes", "Dismissed.", actor="third")
+    say(world, "--dismiss=third", "On leave.")
     say(world, "--comment", "From a program.", actor="agent:critic")
     say(world, "--comment", "Still open.")
     world.land({"theirs.txt": "t"})

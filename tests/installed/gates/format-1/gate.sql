@@ -5,7 +5,7 @@ CREATE TABLE "_sqlite_migrations" (
    "name" TEXT,
    "applied_at" TEXT
 );
-INSERT INTO "_sqlite_migrations" VALUES(1,'gatekeeper','format_1','2026-12-25 11:01:28.837003+00:00');
+INSERT INTO "_sqlite_migrations" VALUES(1,'gatekeeper','format_1','2026-12-25 14:50:12.723040+00:00');
 CREATE TABLE agent_reviews (
     id INTEGER PRIMARY KEY,
     ticket INTEGER NOT NULL REFERENCES tickets (id),
@@ -40,16 +40,16 @@ CREATE TABLE check_attempts (
     started_at TEXT NOT NULL DEFAULT '',
     seconds REAL
 );
-INSERT INTO "check_attempts" VALUES(1,'121722e6631ce5a943082b0d5e556bf9056f3281','tests','090f530222daf38f','passed',1,'ec5fa9fb378afa656a5473e9d8f2b5d357e36ebf','dev','15678-591432-0',1,0,'','','2026-12-25T11:01:31.750Z',0.2);
-INSERT INTO "check_attempts" VALUES(2,'121722e6631ce5a943082b0d5e556bf9056f3281','style','bade93fdf32e583e','passed',1,'ec5fa9fb378afa656a5473e9d8f2b5d357e36ebf','dev','15678-591432-0',1,0,'','','2026-12-25T11:01:31.951Z',0.11);
-INSERT INTO "check_attempts" VALUES(3,'bfc27e2125a278823b1ee31ff2403032798ac738','tests','090f530222daf38f','passed',1,'787d5937178f76683c655fcf5217d3afde726d5e','dev','16038-591694-0',1,0,'','','2026-12-25T11:01:34.901Z',0.26);
-INSERT INTO "check_attempts" VALUES(4,'bfc27e2125a278823b1ee31ff2403032798ac738','style','bade93fdf32e583e','passed',1,'787d5937178f76683c655fcf5217d3afde726d5e','dev','16038-591694-0',1,0,'','','2026-12-25T11:01:35.163Z',0.17);
-INSERT INTO "check_attempts" VALUES(5,'17b54958252f9af610d2f6fd5de65f462a0d9b25','tests','090f530222daf38f','passed',3,'c49a11bea20d2ef521339a112328565836b49ea0','dev','15568-591242-0',1,0,'','','2026-12-25T11:01:39.194Z',0.13);
-INSERT INTO "check_attempts" VALUES(6,'17b54958252f9af610d2f6fd5de65f462a0d9b25','style','bade93fdf32e583e','failed',3,'c49a11bea20d2ef521339a112328565836b49ea0','dev','15568-591242-0',1,1,'It exited with 1.','','2026-12-25T11:01:39.325Z',0.08);
+INSERT INTO "check_attempts" VALUES(1,'121722e6631ce5a943082b0d5e556bf9056f3281','tests','090f530222daf38f','passed',1,'57bbde89b04ec3ece3f89467326f3e957483c6e0','dev','9702-179298-0',1,0,'','','2026-12-25T14:50:16.547Z',0.14);
+INSERT INTO "check_attempts" VALUES(2,'121722e6631ce5a943082b0d5e556bf9056f3281','style','bade93fdf32e583e','passed',1,'57bbde89b04ec3ece3f89467326f3e957483c6e0','dev','9702-179298-0',1,0,'','','2026-12-25T14:50:16.688Z',0.14);
+INSERT INTO "check_attempts" VALUES(3,'bfc27e2125a278823b1ee31ff2403032798ac738','tests','090f530222daf38f','passed',1,'2c690ec38ab2e73e9fc2c274baf92f01a691741b','dev','10162-179604-0',1,0,'','','2026-12-25T14:50:19.555Z',0.38);
+INSERT INTO "check_attempts" VALUES(4,'bfc27e2125a278823b1ee31ff2403032798ac738','style','bade93fdf32e583e','passed',1,'2c690ec38ab2e73e9fc2c274baf92f01a691741b','dev','10162-179604-0',1,0,'','','2026-12-25T14:50:19.943Z',0.61);
+INSERT INTO "check_attempts" VALUES(5,'17b54958252f9af610d2f6fd5de65f462a0d9b25','tests','090f530222daf38f','passed',3,'0281acd1486eb38fe9984bb50b0c08ef3ebb9975','dev','9395-179042-0',1,0,'','','2026-12-25T14:50:24.495Z',0.18);
+INSERT INTO "check_attempts" VALUES(6,'17b54958252f9af610d2f6fd5de65f462a0d9b25','style','bade93fdf32e583e','failed',3,'0281acd1486eb38fe9984bb50b0c08ef3ebb9975','dev','9395-179042-0',1,1,'It exited with 1.','','2026-12-25T14:50:24.678Z',0.13);
 CREATE TABLE commit_owners (sha TEXT PRIMARY KEY, ticket INTEGER NOT NULL REFERENCES tickets (id)) WITHOUT ROWID;
-INSERT INTO "commit_owners" VALUES('269daea0be85012a6b56fbe83473c07911b6c2c5',3);
-INSERT INTO "commit_owners" VALUES('2c187903e12b9118e07823e1e02ddf923ab03649',1);
-INSERT INTO "commit_owners" VALUES('7faa215bae0b94d164d576e1d89adafcddd52a02',1);
+INSERT INTO "commit_owners" VALUES('0ded9df2b1bde3aa97109c4253350379b3d54e54',1);
+INSERT INTO "commit_owners" VALUES('1d0366419731b070df870b8ff081ca5fa68bf5ba',3);
+INSERT INTO "commit_owners" VALUES('b0f8cf4facd37a78978a999774841174de940afa',1);
 CREATE TABLE config_cache (
     id INTEGER PRIMARY KEY CHECK (id = 1),
     digest TEXT NOT NULL,
@@ -77,9 +77,9 @@ INSERT INTO "events" VALUES(3,1,1,'{"type":"progress","message":"Cloning for T-1
 INSERT INTO "events" VALUES(4,1,1,'{"type":"step","subagent":false}');
 INSERT INTO "events" VALUES(5,1,1,'{"type":"text","part":"output","text":"Wrote the greeting.\n","channel":"text","replace":false,"subagent":false}');
 INSERT INTO "events" VALUES(6,1,1,'{"type":"end","status":"finished","error":null}');
-INSERT INTO "events" VALUES(7,1,1,'{"type":"finished","outcome":"succeeded","error":null,"snapshot":"2c187903e12b9118e07823e1e02ddf923ab03649","revision":1,"commit":"2c187903e12b9118e07823e1e02ddf923ab03649"}');
+INSERT INTO "events" VALUES(7,1,1,'{"type":"finished","outcome":"succeeded","error":null,"snapshot":"0ded9df2b1bde3aa97109c4253350379b3d54e54","revision":1,"commit":"0ded9df2b1bde3aa97109c4253350379b3d54e54"}');
 INSERT INTO "events" VALUES(8,1,1,'{"type":"progress","message":"T-1: check tests is running","fleeting":true}');
-INSERT INTO "events" VALUES(9,1,1,'{"type":"progress","message":"T-1: check tests passed in 0.2s","fleeting":false}');
+INSERT INTO "events" VALUES(9,1,1,'{"type":"progress","message":"T-1: check tests passed in 0.1s","fleeting":false}');
 INSERT INTO "events" VALUES(10,1,1,'{"type":"progress","message":"T-1: check style is running","fleeting":true}');
 INSERT INTO "events" VALUES(11,1,1,'{"type":"progress","message":"T-1: check style passed in 0.1s","fleeting":false}');
 INSERT INTO "events" VALUES(12,1,1,'{"type":"rested"}');
@@ -88,18 +88,18 @@ INSERT INTO "events" VALUES(14,1,2,'{"type":"started","confined":true,"reason":"
 INSERT INTO "events" VALUES(15,1,2,'{"type":"step","subagent":false}');
 INSERT INTO "events" VALUES(16,1,2,'{"type":"text","part":"output","text":"Now it greets the world.\n","channel":"text","replace":false,"subagent":false}');
 INSERT INTO "events" VALUES(17,1,2,'{"type":"end","status":"finished","error":null}');
-INSERT INTO "events" VALUES(18,1,2,'{"type":"finished","outcome":"succeeded","error":null,"snapshot":"7faa215bae0b94d164d576e1d89adafcddd52a02","revision":2,"commit":"7faa215bae0b94d164d576e1d89adafcddd52a02"}');
+INSERT INTO "events" VALUES(18,1,2,'{"type":"finished","outcome":"succeeded","error":null,"snapshot":"b0f8cf4facd37a78978a999774841174de940afa","revision":2,"commit":"b0f8cf4facd37a78978a999774841174de940afa"}');
 INSERT INTO "events" VALUES(19,1,2,'{"type":"progress","message":"T-1: check tests is running","fleeting":true}');
-INSERT INTO "events" VALUES(20,1,2,'{"type":"progress","message":"T-1: check tests passed in 0.3s","fleeting":false}');
+INSERT INTO "events" VALUES(20,1,2,'{"type":"progress","message":"T-1: check tests passed in 0.4s","fleeting":false}');
 INSERT INTO "events" VALUES(21,1,2,'{"type":"progress","message":"T-1: check style is running","fleeting":true}');
-INSERT INTO "events" VALUES(22,1,2,'{"type":"progress","message":"T-1: check style passed in 0.2s","fleeting":false}');
+INSERT INTO "events" VALUES(22,1,2,'{"type":"progress","message":"T-1: check style passed in 0.6s","fleeting":false}');
 INSERT INTO "events" VALUES(23,1,2,'{"type":"rested"}');
 INSERT INTO "events" VALUES(24,2,3,'{"type":"queued","prompt":"echo half > half.txt; exit 3","role":"work","actor":"dev","agent":"sh"}');
 INSERT INTO "events" VALUES(25,2,3,'{"type":"started","confined":true,"reason":"Agents, set-up and checks run inside bubblewrap."}');
 INSERT INTO "events" VALUES(26,2,3,'{"type":"progress","message":"Cloning for T-2","fleeting":true}');
 INSERT INTO "events" VALUES(27,2,3,'{"type":"step","subagent":false}');
 INSERT INTO "events" VALUES(28,2,3,'{"type":"end","status":"failed","error":{"code":"agent-failed","message":"The agent sh exited with status 3 and gave no reason.","next":"Check agents.sh.command, then run the agent again. If it misses a file or a variable, name that in sandbox.read or sandbox.pass_env."}}');
-INSERT INTO "events" VALUES(29,2,3,'{"type":"finished","outcome":"failed","error":{"code":"agent-failed","message":"The agent sh exited with status 3 and gave no reason.","next":"Check agents.sh.command, then run the agent again. If it misses a file or a variable, name that in sandbox.read or sandbox.pass_env."},"snapshot":"ac7860fa32c9d8fd110f057e6a5bcaefaac114df","revision":null,"commit":null}');
+INSERT INTO "events" VALUES(29,2,3,'{"type":"finished","outcome":"failed","error":{"code":"agent-failed","message":"The agent sh exited with status 3 and gave no reason.","next":"Check agents.sh.command, then run the agent again. If it misses a file or a variable, name that in sandbox.read or sandbox.pass_env."},"snapshot":"1ef987157bb5fef163250fa9dadd5fc170374db1","revision":null,"commit":null}');
 INSERT INTO "events" VALUES(30,2,3,'{"type":"rested"}');
 CREATE TABLE flags (
     revision INTEGER NOT NULL REFERENCES revisions (id),
@@ -149,8 +149,8 @@ CREATE TABLE landings (
     state TEXT NOT NULL CHECK (state IN ('claimed', 'landed', 'expired')),
     at TEXT NOT NULL
 );
-INSERT INTO "landings" VALUES(1,'main','seed','0000000000000000000000000000000000000000','c3b9c4d9d1c8d2574b380b3f090fe540d483dee3',NULL,NULL,'','dev','15568-591242-0','landed','2026-12-25T11:01:28.990Z');
-INSERT INTO "landings" VALUES(2,'main','squash','c3b9c4d9d1c8d2574b380b3f090fe540d483dee3','bddb315db0e841d09c38e63e12dd564acf8d3dd4',1,2,'ana','dev','16371-592032-0','landed','2026-12-25T11:01:35.870Z');
+INSERT INTO "landings" VALUES(1,'main','seed','0000000000000000000000000000000000000000','c3b9c4d9d1c8d2574b380b3f090fe540d483dee3',NULL,NULL,'','dev','9395-179042-0','landed','2026-12-25T14:50:12.874Z');
+INSERT INTO "landings" VALUES(2,'main','squash','c3b9c4d9d1c8d2574b380b3f090fe540d483dee3','2ac00b29f1ab57da638b4d1b8e4c0d3b2db555e8',1,2,'member','dev','10612-179986-0','landed','2026-12-25T14:50:21.013Z');
 CREATE TABLE ledger (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     at TEXT NOT NULL,
@@ -160,38 +160,38 @@ CREATE TABLE ledger (
     detail TEXT NOT NULL,
     hash TEXT NOT NULL
 );
-INSERT INTO "ledger" VALUES(1,'2026-12-25T11:01:28.971Z','config','dev',NULL,'{"changes":{"flags.max_file_size":[null,1000000],"flags.off":[null,[]],"flags.sensitive_paths":[null,[]],"limits.commits":[null,10000],"limits.pack_size":[null,2000000000],"limits.refs":[null,1000],"merge.strategy":[null,"squash"],"protected":[null,["main"]],"review.approvals":[null,1],"review.max_rounds":[null,0],"review.reviewer":[null,""],"review.self_approval":[null,true],"runner.agent":[null,"opencode"],"runner.answer_timeout":[null,900.0],"runner.copy":[null,[]],"runner.keep_warm":[null,120.0],"runner.max_steps":[null,500],"runner.max_time":[null,7200.0],"runner.notify":[null,""],"runner.parallel":[null,4],"runner.permissions":[null,"ask"],"runner.setup":[null,""],"runner.setup_inputs":[null,[]],"sandbox.mode":[null,"auto"],"sandbox.pass_env":[null,[]],"sandbox.read":[null,[]],"sandbox.write":[null,[]],"upstream.mode":[null,"push"],"upstream.url":[null,""],"version":[null,1]},"first":true}','69806f1fbf8034b00d05ddd61fecb1df89160ac03dacb5d677ea23325ea9c9e2');
-INSERT INTO "ledger" VALUES(2,'2026-12-25T11:01:28.991Z','landing','dev',NULL,'{"branch":"main","how":"seed","old":"0000000000000000000000000000000000000000","new":"c3b9c4d9d1c8d2574b380b3f090fe540d483dee3","revision":null,"approvers":[]}','6c247c2ed4090524f1a90ae486d4eea26361582aaf2a34026812d696929635e3');
-INSERT INTO "ledger" VALUES(3,'2026-12-25T11:01:28.991Z','install','dev',NULL,'{"refs":{"main":"c3b9c4d9d1c8d2574b380b3f090fe540d483dee3"},"restarted":false}','ba58e0c00ae0c1159aa2b4c1c9afb7c92b8f6be2e1145ee3f4871b843e3c5672');
-INSERT INTO "ledger" VALUES(4,'2026-12-25T11:01:29.417Z','config','dev',NULL,'{"changes":{"agents.sh.command":[null,["sh"]],"agents.sh.effort":[null,""],"agents.sh.kind":[null,""],"agents.sh.mode":[null,"build"],"agents.sh.model":[null,""],"agents.sh.port":[null,0]},"first":false}','9bc6663e4ff9c147210303a0b0247a78fb323f258865ff15bf3eb3cc469ffac5');
-INSERT INTO "ledger" VALUES(5,'2026-12-25T11:01:29.459Z','config','dev',NULL,'{"changes":{"runner.agent":["opencode","sh"]},"first":false}','e6ea5198861e9b7c60dac25eb306ba3857b3a9d2bcaff88e39adea9180889fde');
-INSERT INTO "ledger" VALUES(6,'2026-12-25T11:01:29.491Z','config','dev',NULL,'{"changes":{"checks.tests.network":[null,false],"checks.tests.required":[null,true],"checks.tests.run":[null,"echo Testing && test -f README.md"],"checks.tests.timeout":[null,600.0]},"first":false}','0b4380376c6dfa275272195502bfa5d801832997759d7f626c9c41036f89c15c');
-INSERT INTO "ledger" VALUES(7,'2026-12-25T11:01:29.531Z','config','dev',NULL,'{"changes":{"checks.style.network":[null,false],"checks.style.required":[null,true],"checks.style.run":[null,"test ! -f untidy.txt"],"checks.style.timeout":[null,600.0]},"first":false}','1abbc2f5bf0189e148f4572b14a23bb9a5f2dcd2da2c6c7c827a906f78a8cfda');
-INSERT INTO "ledger" VALUES(8,'2026-12-25T11:01:29.584Z','access','dev',NULL,'{"action":"user-added","user":"ana","role":"review"}','169c2c9d89d7484d05580ffecb809ad2a02b43c41a8e55ae5992c0d79bc7e867');
-INSERT INTO "ledger" VALUES(9,'2026-12-25T11:01:29.589Z','access','dev',NULL,'{"action":"token-issued","user":"ana","number":1}','956ba85d40ced43aa8eac929ab69aafe5d009369f9fea574da2503a58564d280');
-INSERT INTO "ledger" VALUES(10,'2026-12-25T11:01:31.659Z','revision','dev',1,'{"number":1,"commit":"2c187903e12b9118e07823e1e02ddf923ab03649","base":"c3b9c4d9d1c8d2574b380b3f090fe540d483dee3"}','7931e4a487974a618937edcc6c3fcc638db5a7e7283f960370734120942e0e7a');
-INSERT INTO "ledger" VALUES(11,'2026-12-25T11:01:31.950Z','check','dev',1,'{"definition":"090f530222daf38f","check":"tests","attempt":1,"tree":"121722e6631ce5a943082b0d5e556bf9056f3281","status":"passed"}','e2f9ef792951fe4502c8e9f7ec3362326e0b203279ce9a2830ea5d04bd1bce03');
-INSERT INTO "ledger" VALUES(12,'2026-12-25T11:01:32.063Z','check','dev',1,'{"definition":"bade93fdf32e583e","check":"style","attempt":2,"tree":"121722e6631ce5a943082b0d5e556bf9056f3281","status":"passed"}','4ea13112543bc9b10e2e83d91173b379d3582c7683bb3f13912f56d4af052989');
-INSERT INTO "ledger" VALUES(13,'2026-12-25T11:01:32.268Z','review','ana',1,'{"action":"request-changes","revision":1,"commit":"2c187903e12b9118e07823e1e02ddf923ab03649","subject":"ana","accepted":[],"message":"Greet the world."}','93ba2cc929404598bcac7361a25c43930c77de653de79da7d4899f4b8a0471da');
-INSERT INTO "ledger" VALUES(14,'2026-12-25T11:01:34.818Z','revision','dev',1,'{"number":2,"commit":"7faa215bae0b94d164d576e1d89adafcddd52a02","base":"c3b9c4d9d1c8d2574b380b3f090fe540d483dee3"}','02cb1ddc897bb4b3a7b69b708fc831a6f1182a0db1bbca98365ba19d3c6be8b9');
-INSERT INTO "ledger" VALUES(15,'2026-12-25T11:01:35.161Z','check','dev',1,'{"definition":"090f530222daf38f","check":"tests","attempt":3,"tree":"bfc27e2125a278823b1ee31ff2403032798ac738","status":"passed"}','b5f5492a7d2b9a67d74446c8a7ad9a91d2c91bb05448dd22c4ba3ac050d82fbd');
-INSERT INTO "ledger" VALUES(16,'2026-12-25T11:01:35.332Z','check','dev',1,'{"definition":"bade93fdf32e583e","check":"style","attempt":4,"tree":"bfc27e2125a278823b1ee31ff2403032798ac738","status":"passed"}','8cc08f3cb73660cf18899dda233930a7030d983637226322300cc1e2b0f8297e');
-INSERT INTO "ledger" VALUES(17,'2026-12-25T11:01:35.542Z','review','ana',1,'{"action":"approve","revision":2,"commit":"7faa215bae0b94d164d576e1d89adafcddd52a02","subject":"ana","accepted":[],"message":""}','4cf76ed46495b14cb87b096821b24a68b874b13b3aa9286d8887093d5fb38a37');
-INSERT INTO "ledger" VALUES(18,'2026-12-25T11:01:35.965Z','landing','dev',1,'{"branch":"main","how":"squash","old":"c3b9c4d9d1c8d2574b380b3f090fe540d483dee3","new":"bddb315db0e841d09c38e63e12dd564acf8d3dd4","revision":2,"approvers":["ana"]}','987696df1207593af49409b30270cb104ffe96ec2a846b1cef4286b597b526ce');
-INSERT INTO "ledger" VALUES(19,'2026-12-25T11:01:37.764Z','closed','dev',2,'{}','300d3f7586615898789476e7cadd77ceefdebba44bdb7818f51a40fbfff20e44');
-INSERT INTO "ledger" VALUES(20,'2026-12-25T11:01:39.125Z','revision','dev',3,'{"number":1,"commit":"269daea0be85012a6b56fbe83473c07911b6c2c5","base":"bddb315db0e841d09c38e63e12dd564acf8d3dd4"}','66af7a6452aad241eedab2c75e1c4c3edbdd4b69ac1052265f6099aef9a75d81');
-INSERT INTO "ledger" VALUES(21,'2026-12-25T11:01:39.324Z','check','dev',3,'{"definition":"090f530222daf38f","check":"tests","attempt":5,"tree":"17b54958252f9af610d2f6fd5de65f462a0d9b25","status":"passed"}','4244d89eb6c5467ecb57ed21840fba2e3b69f2bc259749d14e31459a6b3ac3cf');
-INSERT INTO "ledger" VALUES(22,'2026-12-25T11:01:39.401Z','check','dev',3,'{"definition":"bade93fdf32e583e","check":"style","attempt":6,"tree":"17b54958252f9af610d2f6fd5de65f462a0d9b25","status":"failed"}','f49815d1a750881428e4a2c67eda32ee853b2984c859d005df5486689c126e7b');
-INSERT INTO "ledger" VALUES(23,'2026-12-25T11:01:39.613Z','refusal','dev',3,'{"code":"not-approved","reason":"Revision 1 of T-3 needs 1 approval and has 0.","ref":"refs/heads/main","old":"bddb315db0e841d09c38e63e12dd564acf8d3dd4","new":"269daea0be85012a6b56fbe83473c07911b6c2c5"}','c6c74185063e14a529908c402a4a30697661a4ae2cdc623ef7447e2b8815518e');
-INSERT INTO "ledger" VALUES(24,'2026-12-25T11:01:39.614Z','refusal','dev',3,'{"code":"check-failed","reason":"Check style failed on T-3 as it would land on main.","ref":"refs/heads/main","old":"bddb315db0e841d09c38e63e12dd564acf8d3dd4","new":"269daea0be85012a6b56fbe83473c07911b6c2c5"}','b8250317f8d092cff5ff55e698b1b5bcf7a1bb9fc38fe808098c3c192b794e72');
-INSERT INTO "ledger" VALUES(25,'2026-12-25T11:01:39.660Z','waiver','ana',3,'{"check":"style","tree":"17b54958252f9af610d2f6fd5de65f462a0d9b25","revision":1,"reason":"The notes are untidy on purpose."}','dfc174b3a0dfa298b348c1f3829baa19fb5cc5a34eb71f870f39ac7e0c1809e0');
-INSERT INTO "ledger" VALUES(26,'2026-12-25T11:01:39.686Z','review','ana',3,'{"action":"approve","revision":1,"commit":"269daea0be85012a6b56fbe83473c07911b6c2c5","subject":"ana","accepted":[],"message":""}','8b0d9e61edf019f526d11c5d706c365c394d83bfb25380d68c06e24504d49c3a');
+INSERT INTO "ledger" VALUES(1,'2026-12-25T14:50:12.862Z','config','dev',NULL,'{"changes":{"flags.max_file_size":[null,1000000],"flags.off":[null,[]],"flags.sensitive_paths":[null,[]],"limits.commits":[null,10000],"limits.pack_size":[null,2000000000],"limits.refs":[null,1000],"merge.strategy":[null,"squash"],"protected":[null,["main"]],"review.approvals":[null,1],"review.max_rounds":[null,0],"review.reviewer":[null,""],"review.self_approval":[null,true],"runner.agent":[null,"opencode"],"runner.answer_timeout":[null,900.0],"runner.copy":[null,[]],"runner.keep_warm":[null,120.0],"runner.max_steps":[null,500],"runner.max_time":[null,7200.0],"runner.notify":[null,""],"runner.parallel":[null,4],"runner.permissions":[null,"ask"],"runner.setup":[null,""],"runner.setup_inputs":[null,[]],"sandbox.mode":[null,"auto"],"sandbox.pass_env":[null,[]],"sandbox.read":[null,[]],"sandbox.write":[null,[]],"upstream.mode":[null,"push"],"upstream.url":[null,""],"version":[null,1]},"first":true}','f08655110a1853cd56ad448b3c4c88d0b6ab08153e1e7bbe2c7bb34c8633917a');
+INSERT INTO "ledger" VALUES(2,'2026-12-25T14:50:12.875Z','landing','dev',NULL,'{"branch":"main","how":"seed","old":"0000000000000000000000000000000000000000","new":"c3b9c4d9d1c8d2574b380b3f090fe540d483dee3","revision":null,"approvers":[]}','739b8aa1b6a53fff6dc836761422a5bbc3024f69b9a71e4e90be2a0a7a37533e');
+INSERT INTO "ledger" VALUES(3,'2026-12-25T14:50:12.875Z','install','dev',NULL,'{"refs":{"main":"c3b9c4d9d1c8d2574b380b3f090fe540d483dee3"},"restarted":false}','6abed97edcc6797d178d3432e4e46da661c0c70c0870595aa9bceddb6e47b1c5');
+INSERT INTO "ledger" VALUES(4,'2026-12-25T14:50:13.530Z','config','dev',NULL,'{"changes":{"agents.sh.command":[null,["sh"]],"agents.sh.effort":[null,""],"agents.sh.kind":[null,""],"agents.sh.mode":[null,"build"],"agents.sh.model":[null,""],"agents.sh.port":[null,0]},"first":false}','6cb1440da2343739332f4be724975c2086a8e8fe41114cb8d2e559e3e44c3601');
+INSERT INTO "ledger" VALUES(5,'2026-12-25T14:50:13.605Z','config','dev',NULL,'{"changes":{"runner.agent":["opencode","sh"]},"first":false}','c7d2aae5bbf22ea538d138720af5fe0caea51622848a5ba42811849451f2923b');
+INSERT INTO "ledger" VALUES(6,'2026-12-25T14:50:13.693Z','config','dev',NULL,'{"changes":{"checks.tests.network":[null,false],"checks.tests.required":[null,true],"checks.tests.run":[null,"echo Testing && test -f README.md"],"checks.tests.timeout":[null,600.0]},"first":false}','5ccb80bf32cb0693303b4bb7293c5b98277dd512a98c28a4d52a0f4b71cb8504');
+INSERT INTO "ledger" VALUES(7,'2026-12-25T14:50:13.789Z','config','dev',NULL,'{"changes":{"checks.style.network":[null,false],"checks.style.required":[null,true],"checks.style.run":[null,"test ! -f untidy.txt"],"checks.style.timeout":[null,600.0]},"first":false}','06ff439ce0ad204cf0e457690dff5eaa4540ec042c71f03368d31b8b08d71f6c');
+INSERT INTO "ledger" VALUES(8,'2026-12-25T14:50:13.869Z','access','dev',NULL,'{"action":"user-added","user":"member","role":"review"}','9d6542901ee1eabfb209527655016a0e586f330fadf4712e9d10262de81fc96b');
+INSERT INTO "ledger" VALUES(9,'2026-12-25T14:50:13.870Z','access','dev',NULL,'{"action":"token-issued","user":"member","number":1}','df0b4af1aa022a42a592ef0daf00597cf40a7f6e92f24f84e137bc03b25aeba0');
+INSERT INTO "ledger" VALUES(10,'2026-12-25T14:50:16.490Z','revision','dev',1,'{"number":1,"commit":"0ded9df2b1bde3aa97109c4253350379b3d54e54","base":"c3b9c4d9d1c8d2574b380b3f090fe540d483dee3"}','a692eb02840f27c543a4d6412616395973c17c101e3a11b1afc5bf3f459d12f9');
+INSERT INTO "ledger" VALUES(11,'2026-12-25T14:50:16.685Z','check','dev',1,'{"definition":"090f530222daf38f","check":"tests","attempt":1,"tree":"121722e6631ce5a943082b0d5e556bf9056f3281","status":"passed"}','b6c99a60de6fca3b4a2172211774dc5091bf251f4a9a0ecc62a51bd74bede997');
+INSERT INTO "ledger" VALUES(12,'2026-12-25T14:50:16.831Z','check','dev',1,'{"definition":"bade93fdf32e583e","check":"style","attempt":2,"tree":"121722e6631ce5a943082b0d5e556bf9056f3281","status":"passed"}','1b2e98c0d0b3df800e9fa07cb81d64c06afc02ba182d23966b1711cd13e44c12');
+INSERT INTO "ledger" VALUES(13,'2026-12-25T14:50:16.984Z','review','member',1,'{"action":"request-changes","revision":1,"commit":"0ded9df2b1bde3aa97109c4253350379b3d54e54","subject":"member","accepted":[],"message":"Greet the world."}','08d912b54eda10489b01a4ef891d67b84db759452555297c6ecbea7cf375a309');
+INSERT INTO "ledger" VALUES(14,'2026-12-25T14:50:19.495Z','revision','dev',1,'{"number":2,"commit":"b0f8cf4facd37a78978a999774841174de940afa","base":"c3b9c4d9d1c8d2574b380b3f090fe540d483dee3"}','0151e0ed70ffd05af1b38278a3165da1ad2db8cfe23e51167cbff4d9dff1d1ec');
+INSERT INTO "ledger" VALUES(15,'2026-12-25T14:50:19.940Z','check','dev',1,'{"definition":"090f530222daf38f","check":"tests","attempt":3,"tree":"bfc27e2125a278823b1ee31ff2403032798ac738","status":"passed"}','64c7c0e47a95d832510b9a30feb4dae2fdae5c2de6f6ff45bb146a3b20124ba3');
+INSERT INTO "ledger" VALUES(16,'2026-12-25T14:50:20.558Z','check','dev',1,'{"definition":"bade93fdf32e583e","check":"style","attempt":4,"tree":"bfc27e2125a278823b1ee31ff2403032798ac738","status":"passed"}','a528c287d5bf0b7cd61049cbf54bdaecbeaf51a441f03bd62629f04019c5320a');
+INSERT INTO "ledger" VALUES(17,'2026-12-25T14:50:20.741Z','review','member',1,'{"action":"approve","revision":2,"commit":"b0f8cf4facd37a78978a999774841174de940afa","subject":"member","accepted":[],"message":""}','388729c712f473d97d254fbb9ed7e73f7d66646ee48257e4c93686347a87ad91');
+INSERT INTO "ledger" VALUES(18,'2026-12-25T14:50:21.058Z','landing','dev',1,'{"branch":"main","how":"squash","old":"c3b9c4d9d1c8d2574b380b3f090fe540d483dee3","new":"2ac00b29f1ab57da638b4d1b8e4c0d3b2db555e8","revision":2,"approvers":["member"]}','c295a780c7c26c97845c9811d7d97ef06161e96745368fe2f45f6a4d05a4a54d');
+INSERT INTO "ledger" VALUES(19,'2026-12-25T14:50:23.045Z','closed','dev',2,'{}','880732bc8fc412c95d124d344f83cc7ff4c802d753bf0c35410ede79201d04d8');
+INSERT INTO "ledger" VALUES(20,'2026-12-25T14:50:24.416Z','revision','dev',3,'{"number":1,"commit":"1d0366419731b070df870b8ff081ca5fa68bf5ba","base":"2ac00b29f1ab57da638b4d1b8e4c0d3b2db555e8"}','eee0fba3800c5e7a19eb47f0c3601e22224b21bacb08fe3c3fc81cf4ec12e1ae');
+INSERT INTO "ledger" VALUES(21,'2026-12-25T14:50:24.677Z','check','dev',3,'{"definition":"090f530222daf38f","check":"tests","attempt":5,"tree":"17b54958252f9af610d2f6fd5de65f462a0d9b25","status":"passed"}','4d56239637c5ec2d3f12dbc72a7286929e528bd1479bcdebf1a9c4446fa99275');
+INSERT INTO "ledger" VALUES(22,'2026-12-25T14:50:24.813Z','check','dev',3,'{"definition":"bade93fdf32e583e","check":"style","attempt":6,"tree":"17b54958252f9af610d2f6fd5de65f462a0d9b25","status":"failed"}','718e0ac9d29bfbab94d611d3b23c9e2d49cbd12eae98f891cee4653b7fdffd19');
+INSERT INTO "ledger" VALUES(23,'2026-12-25T14:50:24.979Z','refusal','dev',3,'{"code":"not-approved","reason":"Revision 1 of T-3 needs 1 approval and has 0.","ref":"refs/heads/main","old":"2ac00b29f1ab57da638b4d1b8e4c0d3b2db555e8","new":"1d0366419731b070df870b8ff081ca5fa68bf5ba"}','f7bf060b978043f0bedd5a904a80be03f81be03a9e195d40d041285b17fb3ed4');
+INSERT INTO "ledger" VALUES(24,'2026-12-25T14:50:24.980Z','refusal','dev',3,'{"code":"check-failed","reason":"Check style failed on T-3 as it would land on main.","ref":"refs/heads/main","old":"2ac00b29f1ab57da638b4d1b8e4c0d3b2db555e8","new":"1d0366419731b070df870b8ff081ca5fa68bf5ba"}','da74304431c314d4f094ad1450d67df45f678f647789cd743a692aa8c3b223bc');
+INSERT INTO "ledger" VALUES(25,'2026-12-25T14:50:25.043Z','waiver','member',3,'{"check":"style","tree":"17b54958252f9af610d2f6fd5de65f462a0d9b25","revision":1,"reason":"The notes are untidy on purpose."}','8633a8fda35cdd152324bf0b917f90908fea8b0256930e1b1247d686218d3f8c');
+INSERT INTO "ledger" VALUES(26,'2026-12-25T14:50:25.088Z','review','member',3,'{"action":"approve","revision":1,"commit":"1d0366419731b070df870b8ff081ca5fa68bf5ba","subject":"member","accepted":[],"message":""}','75c41b4fa87b36c6335fdb55ad3fa3c68b51c43ea28898ac7e35e7ab7ecc2015');
 CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
 INSERT INTO "meta" VALUES('checkout','/srv/example/checkout');
-INSERT INTO "meta" VALUES('fingerprint_key','159b255ac3de2c6a0dedd76a66f17a8e9c41e57b6922786ee7b410dcfe44012d');
+INSERT INTO "meta" VALUES('fingerprint_key','44b9d23b113f0d554a3d491067a2ba6beb4e5671a5602bf0f7ffec97d537d369');
 INSERT INTO "meta" VALUES('gate_path','/srv/example/auth.git');
-INSERT INTO "meta" VALUES('installed_at','2026-12-25T11:01:29.331Z');
-INSERT INTO "meta" VALUES('seeded_at','2026-12-25T11:01:28.994Z');
+INSERT INTO "meta" VALUES('installed_at','2026-12-25T14:50:13.328Z');
+INSERT INTO "meta" VALUES('seeded_at','2026-12-25T14:50:12.877Z');
 CREATE TABLE proposals (
     id INTEGER PRIMARY KEY,
     ticket INTEGER REFERENCES tickets (id),     -- NULL for a protected branch as a whole
@@ -227,18 +227,18 @@ CREATE TABLE reviews (
     accepted TEXT NOT NULL,     -- flag codes, separated by spaces
     created_at TEXT NOT NULL
 );
-INSERT INTO "reviews" VALUES(1,1,1,'request-changes','ana','ana','Greet the world.','greeting.txt',1,'','2026-12-25T11:01:32.267Z');
-INSERT INTO "reviews" VALUES(2,1,2,'approve','ana','ana','',NULL,NULL,'','2026-12-25T11:01:35.542Z');
-INSERT INTO "reviews" VALUES(3,3,3,'approve','ana','ana','',NULL,NULL,'','2026-12-25T11:01:39.685Z');
+INSERT INTO "reviews" VALUES(1,1,1,'request-changes','member','member','Greet the world.','greeting.txt',1,'','2026-12-25T14:50:16.983Z');
+INSERT INTO "reviews" VALUES(2,1,2,'approve','member','member','',NULL,NULL,'','2026-12-25T14:50:20.740Z');
+INSERT INTO "reviews" VALUES(3,3,3,'approve','member','member','',NULL,NULL,'','2026-12-25T14:50:25.087Z');
 CREATE TABLE revision_commits (
     revision INTEGER NOT NULL REFERENCES revisions (id),
     sha TEXT NOT NULL,
     PRIMARY KEY (revision, sha)
 ) WITHOUT ROWID;
-INSERT INTO "revision_commits" VALUES(1,'2c187903e12b9118e07823e1e02ddf923ab03649');
-INSERT INTO "revision_commits" VALUES(2,'2c187903e12b9118e07823e1e02ddf923ab03649');
-INSERT INTO "revision_commits" VALUES(2,'7faa215bae0b94d164d576e1d89adafcddd52a02');
-INSERT INTO "revision_commits" VALUES(3,'269daea0be85012a6b56fbe83473c07911b6c2c5');
+INSERT INTO "revision_commits" VALUES(1,'0ded9df2b1bde3aa97109c4253350379b3d54e54');
+INSERT INTO "revision_commits" VALUES(2,'0ded9df2b1bde3aa97109c4253350379b3d54e54');
+INSERT INTO "revision_commits" VALUES(2,'b0f8cf4facd37a78978a999774841174de940afa');
+INSERT INTO "revision_commits" VALUES(3,'1d0366419731b070df870b8ff081ca5fa68bf5ba');
 CREATE TABLE revision_paths (
     revision INTEGER NOT NULL REFERENCES revisions (id),
     path BLOB NOT NULL,
@@ -260,9 +260,9 @@ CREATE TABLE revisions (
     created_at TEXT NOT NULL,
     UNIQUE (ticket, number)
 );
-INSERT INTO "revisions" VALUES(1,1,1,'2c187903e12b9118e07823e1e02ddf923ab03649','121722e6631ce5a943082b0d5e556bf9056f3281','c3b9c4d9d1c8d2574b380b3f090fe540d483dee3','agent:sh',1,'','2026-12-25T11:01:31.657Z');
-INSERT INTO "revisions" VALUES(2,1,2,'7faa215bae0b94d164d576e1d89adafcddd52a02','bfc27e2125a278823b1ee31ff2403032798ac738','c3b9c4d9d1c8d2574b380b3f090fe540d483dee3','agent:sh',2,'','2026-12-25T11:01:34.817Z');
-INSERT INTO "revisions" VALUES(3,3,1,'269daea0be85012a6b56fbe83473c07911b6c2c5','17b54958252f9af610d2f6fd5de65f462a0d9b25','bddb315db0e841d09c38e63e12dd564acf8d3dd4','dev',NULL,'','2026-12-25T11:01:39.123Z');
+INSERT INTO "revisions" VALUES(1,1,1,'0ded9df2b1bde3aa97109c4253350379b3d54e54','121722e6631ce5a943082b0d5e556bf9056f3281','c3b9c4d9d1c8d2574b380b3f090fe540d483dee3','agent:sh',1,'','2026-12-25T14:50:16.488Z');
+INSERT INTO "revisions" VALUES(2,1,2,'b0f8cf4facd37a78978a999774841174de940afa','bfc27e2125a278823b1ee31ff2403032798ac738','c3b9c4d9d1c8d2574b380b3f090fe540d483dee3','agent:sh',2,'','2026-12-25T14:50:19.489Z');
+INSERT INTO "revisions" VALUES(3,3,1,'1d0366419731b070df870b8ff081ca5fa68bf5ba','17b54958252f9af610d2f6fd5de65f462a0d9b25','2ac00b29f1ab57da638b4d1b8e4c0d3b2db555e8','dev',NULL,'','2026-12-25T14:50:24.410Z');
 CREATE TABLE runs (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     ticket INTEGER NOT NULL REFERENCES tickets (id),
@@ -301,9 +301,9 @@ CREATE TABLE runs (
     error TEXT,                 -- JSON: {"code", "message", "next"}
     prompt TEXT NOT NULL DEFAULT ''
 );
-INSERT INTO "runs" VALUES(1,1,'work','dev','sh',NULL,'15678-591432-0','succeeded',1,1,'a6e2f8f01946c10e','15568-591242-0',1,NULL,'','',NULL,NULL,1,1,0.0,0,0,0,0,0,'2c187903e12b9118e07823e1e02ddf923ab03649',1,'2026-12-25T11:01:29.705Z','2026-12-25T11:01:30.261Z','2026-12-25T11:01:31.675Z','2026-12-25T11:01:32.070Z',NULL,NULL,NULL,'echo Hello > greeting.txt; echo Wrote the greeting.');
-INSERT INTO "runs" VALUES(2,1,'work','dev','sh',NULL,'16038-591694-0','succeeded',1,2,'84f6c8bd04ec8f47','15568-591242-0',1,NULL,'','',NULL,NULL,1,1,0.0,0,0,0,0,0,'7faa215bae0b94d164d576e1d89adafcddd52a02',2,'2026-12-25T11:01:32.328Z','2026-12-25T11:01:32.947Z','2026-12-25T11:01:34.829Z','2026-12-25T11:01:35.341Z',NULL,NULL,NULL,'echo ''Hello, 世界'' > greeting.txt; echo Now it greets the world.');
-INSERT INTO "runs" VALUES(3,2,'work','dev','sh',NULL,'16412-592065-0','failed',2,3,'ed9f9f57afac3cb5','15568-591242-0',1,NULL,'','',NULL,NULL,1,1,0.0,0,0,0,0,0,'ac7860fa32c9d8fd110f057e6a5bcaefaac114df',NULL,'2026-12-25T11:01:36.035Z','2026-12-25T11:01:36.524Z','2026-12-25T11:01:37.696Z','2026-12-25T11:01:37.707Z',NULL,NULL,'{"code": "agent-failed", "message": "The agent sh exited with status 3 and gave no reason.", "next": "Check agents.sh.command, then run the agent again. If it misses a file or a variable, name that in sandbox.read or sandbox.pass_env."}','echo half > half.txt; exit 3');
+INSERT INTO "runs" VALUES(1,1,'work','dev','sh',NULL,'9702-179298-0','succeeded',1,1,'89620821e0eee968','9395-179042-0',1,NULL,'','',NULL,NULL,1,1,0.0,0,0,0,0,0,'0ded9df2b1bde3aa97109c4253350379b3d54e54',1,'2026-12-25T14:50:13.997Z','2026-12-25T14:50:14.487Z','2026-12-25T14:50:16.496Z','2026-12-25T14:50:16.834Z',NULL,NULL,NULL,'echo Hello > greeting.txt; echo Wrote the greeting.');
+INSERT INTO "runs" VALUES(2,1,'work','dev','sh',NULL,'10162-179604-0','succeeded',1,2,'35a0239220e5ab37','9395-179042-0',1,NULL,'','',NULL,NULL,1,1,0.0,0,0,0,0,0,'b0f8cf4facd37a78978a999774841174de940afa',2,'2026-12-25T14:50:17.068Z','2026-12-25T14:50:17.606Z','2026-12-25T14:50:19.504Z','2026-12-25T14:50:20.565Z',NULL,NULL,NULL,'echo ''Hello, 世界'' > greeting.txt; echo Now it greets the world.');
+INSERT INTO "runs" VALUES(3,2,'work','dev','sh',NULL,'10660-180013-0','failed',2,3,'a138508dd5a5d6ae','9395-179042-0',1,NULL,'','',NULL,NULL,1,1,0.0,0,0,0,0,0,'1ef987157bb5fef163250fa9dadd5fc170374db1',NULL,'2026-12-25T14:50:21.160Z','2026-12-25T14:50:21.717Z','2026-12-25T14:50:22.974Z','2026-12-25T14:50:22.981Z',NULL,NULL,'{"code": "agent-failed", "message": "The agent sh exited with status 3 and gave no reason.", "next": "Check agents.sh.command, then run the agent again. If it misses a file or a variable, name that in sandbox.read or sandbox.pass_env."}','echo half > half.txt; exit 3');
 CREATE TABLE seen (
     ticket INTEGER NOT NULL REFERENCES tickets (id),
     actor TEXT NOT NULL,
@@ -320,8 +320,8 @@ CREATE TABLE sessions (
     state TEXT NOT NULL DEFAULT 'open' CHECK (state IN ('open', 'archived', 'deleted')),
     created_at TEXT NOT NULL
 );
-INSERT INTO "sessions" VALUES(1,1,'work','sh',0,'','open','2026-12-25T11:01:29.700Z');
-INSERT INTO "sessions" VALUES(2,2,'work','sh',0,'','open','2026-12-25T11:01:36.035Z');
+INSERT INTO "sessions" VALUES(1,1,'work','sh',0,'','open','2026-12-25T14:50:13.997Z');
+INSERT INTO "sessions" VALUES(2,2,'work','sh',0,'','open','2026-12-25T14:50:21.160Z');
 CREATE TABLE ticket_waits (
     ticket INTEGER NOT NULL REFERENCES tickets (id),
     waits_for INTEGER NOT NULL REFERENCES tickets (id),
@@ -340,10 +340,10 @@ CREATE TABLE tickets (
     created_at TEXT NOT NULL,
     updated_at TEXT NOT NULL
 );
-INSERT INTO "tickets" VALUES(1,'Add a greeting','','main','merged','dev','[]','c3b9c4d9d1c8d2574b380b3f090fe540d483dee3','2026-12-25T11:01:29.672Z','2026-12-25T11:01:35.965Z');
-INSERT INTO "tickets" VALUES(2,'Try something','','main','closed','dev','[]','bddb315db0e841d09c38e63e12dd564acf8d3dd4','2026-12-25T11:01:36.020Z','2026-12-25T11:01:37.763Z');
-INSERT INTO "tickets" VALUES(3,'Add notes','','main','open','dev','[]',NULL,'2026-12-25T11:01:38.708Z','2026-12-25T11:01:39.686Z');
-INSERT INTO "tickets" VALUES(4,'Tidy the notes','','main','open','dev','[]','bddb315db0e841d09c38e63e12dd564acf8d3dd4','2026-12-25T11:01:39.717Z','2026-12-25T11:01:39.717Z');
+INSERT INTO "tickets" VALUES(1,'Add a greeting','','main','merged','dev','[]','c3b9c4d9d1c8d2574b380b3f090fe540d483dee3','2026-12-25T14:50:13.977Z','2026-12-25T14:50:21.058Z');
+INSERT INTO "tickets" VALUES(2,'Try something','','main','closed','dev','[]','2ac00b29f1ab57da638b4d1b8e4c0d3b2db555e8','2026-12-25T14:50:21.126Z','2026-12-25T14:50:23.045Z');
+INSERT INTO "tickets" VALUES(3,'Add notes','','main','open','dev','[]',NULL,'2026-12-25T14:50:23.981Z','2026-12-25T14:50:25.087Z');
+INSERT INTO "tickets" VALUES(4,'Tidy the notes','','main','open','dev','[]','2ac00b29f1ab57da638b4d1b8e4c0d3b2db555e8','2026-12-25T14:50:25.124Z','2026-12-25T14:50:25.124Z');
 CREATE TABLE tokens (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     user TEXT NOT NULL REFERENCES users (name) ON DELETE CASCADE,
@@ -355,7 +355,7 @@ CREATE TABLE tokens (
     expires_at TEXT,
     used_at TEXT
 );
-INSERT INTO "tokens" VALUES(1,'ana','personal','ce5e5c0e9540f50fcdcf078a8202c482da2095f0d576b1be3cf66568608da814','',NULL,'2026-12-25T11:01:29.584Z',NULL,NULL);
+INSERT INTO "tokens" VALUES(1,'member','personal','0d3d935b7fb658408870355b5b9d40a275693ea4f791c97817d019bb090807f6','',NULL,'2026-12-25T14:50:13.870Z',NULL,NULL);
 CREATE TABLE upstream_joins (
     ticket INTEGER PRIMARY KEY REFERENCES tickets (id),
     sha TEXT NOT NULL
@@ -365,7 +365,7 @@ CREATE TABLE users (
     role TEXT NOT NULL CHECK (role IN ('read', 'push', 'review', 'admin')),
     created_at TEXT NOT NULL
 ) WITHOUT ROWID;
-INSERT INTO "users" VALUES('ana','review','2026-12-25T11:01:29.583Z');
+INSERT INTO "users" VALUES('member','review','2026-12-25T14:50:13.869Z');
 CREATE TABLE waivers (
     id INTEGER PRIMARY KEY,
     tree TEXT NOT NULL,
@@ -375,7 +375,7 @@ CREATE TABLE waivers (
     reason TEXT NOT NULL,
     created_at TEXT NOT NULL
 );
-INSERT INTO "waivers" VALUES(1,'17b54958252f9af610d2f6fd5de65f462a0d9b25','style',3,'ana','The notes are untidy on purpose.','2026-12-25T11:01:39.660Z');
+INSERT INTO "waivers" VALUES(1,'17b54958252f9af610d2f6fd5de65f462a0d9b25','style',3,'member','The notes are untidy on purpose.','2026-12-25T14:50:25.043Z');
 CREATE TABLE warm_workers (
     ticket INTEGER PRIMARY KEY REFERENCES tickets (id),
     worker TEXT NOT NULL,
