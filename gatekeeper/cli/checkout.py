@@ -39,18 +39,32 @@ def pull_command(gate: Gate, branch: str) -> str:
     if not commits:
         return f"git pull {remote} {local}"
     current = from_git(checkout_git("symbolic-ref", "--quiet", "HEAD").stdout).strip()
-    switch = f"git switch {local} && " if current not in ("", HEADS + branch) else ""
+    git, switch = "git", ""
+    if current not in ("", HEADS + branch):
+        listing = checkout_git("for-each-ref", "--format=%(worktreepath)", HEADS + branch).stdout
+        if worktree := from_git(listing).removesuffix("\n"):
+            git = f"git -C {shell_word(worktree)}"
+        else:
+            switch = f"git switch {local} && "
     if gate.git.commit_of(commits[0]) and gate.git.is_ancestor(commits[0], tip):
-        return f"{switch}git pull {remote} {local}"
+        return f"{switch}{git} pull {remote} {local}"
     landed = next((commit for commit in commits if _has_landed(gate, commit, branch)), None)
     if landed and not gate.git.is_ancestor(landed, tip):  # as a squash, so its own commits can go
-        return f"git fetch {remote} {local} && git rebase --onto FETCH_HEAD {landed[:12]} {local}"
-    return f"{switch}git pull --no-rebase {remote} {local}"
+        return f"{git} fetch {remote} {local} && {git} rebase --onto FETCH_HEAD {landed[:12]} {local}"
+    return f"{switch}{git} pull --no-rebase {remote} {local}"
 
 
 def _has_landed(gate: Gate, commit: str, branch: str) -> bool:
+    """Whether all that this commit brings has landed. Its ticket may have landed with less than it holds."""
+    from gatekeeper.core.history import History
+    from gatekeeper.review.carry import replays_to
+    from gatekeeper.store.landings import landing_of
     from gatekeeper.store.revisions import revisions_of_commit
-    from gatekeeper.store.tickets import get_ticket
 
-    tickets = (get_ticket(gate, revision.ticket) for revision in revisions_of_commit(gate, commit))
-    return any((ticket.state, ticket.branch) == ("merged", branch) for ticket in tickets)
+    for revision in revisions_of_commit(gate, commit):
+        landing = landing_of(gate, revision.ticket)
+        if landing and landing.branch == branch and (base := gate.git.merge_base(commit, landing.new)):
+            history = History(gate.git, gate.db.conn)
+            if replays_to(history, base, commit, landing.new, landing.new):
+                return True
+    return False

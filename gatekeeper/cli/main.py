@@ -82,6 +82,8 @@ def run(arguments: Sequence[str] | None = None) -> int:
     try:
         status = cli.main(arguments, "gatekeeper", obj=current, standalone_mode=False)
     except click.ClickException as error:
+        if isinstance(error, click.NoSuchOption) and error.option_name == "--gate":
+            error = click.UsageError("--gate goes before the command: gatekeeper --gate PATH ...", error.ctx)
         error.show()
         return error.exit_code
     except (click.Abort, KeyboardInterrupt):

@@ -119,6 +119,7 @@ def review_page(view: dict[str, Any], files: Sequence[FileDiff], local_name: str
         about += [[(f"  {commit['commit'][:8]} ", "dim"), subject], *quoted(body.strip())]
     is_newest = revision is view["revisions"][-1]
     attention = [
+        *([[("warning: ", "yellow"), view["warning"]]] if view["warning"] else []),
         *standing_lines(view),
         *(finding_lines(view) if is_newest else flag_lines(revision["flags"])),
     ]

@@ -59,6 +59,9 @@ def all_keys(kind: type = Config, prefix: str = "") -> Iterator[str]:
 
 def unknown_key(dotted: str) -> GateError:
     parts = dotted.split(".")
+    dashed = ".".join([parts[0], "-".join(parts[1:-1]), parts[-1]])
+    if len(parts) > 3 and f"{parts[0]}.NAME.{parts[-1]}" in all_keys():
+        return invalid(f"unknown key {dotted} (a name cannot hold a dot; did you mean {dashed}?)")
     keys = [key.replace("NAME", parts[1]) if len(parts) > 2 else key for key in all_keys()]
     keys += sorted({key.partition(".")[0] for key in keys})
     # A right name in the wrong section is as common as a typo.

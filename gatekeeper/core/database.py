@@ -17,11 +17,16 @@ AFTER_CORRUPTION = "Restore it from a backup. With none, move it away and run: g
 DatabaseError: type[Exception] = _sqlite3.Error
 
 
+def has_database(path: str) -> bool:
+    """SQLite takes a file of no bytes for a new database, which would hide that everything is gone."""
+    return os.path.isfile(path) and os.path.getsize(path) > 0
+
+
 def connect(path: str, *, create: bool = False) -> Connection:
-    if not create and not os.path.isfile(path):
+    if not create and not has_database(path):
         raise GateError(
             "database-missing",
-            f"The gate's database {path} is missing.",
+            f"The gate's database {path} is {'empty' if os.path.isfile(path) else 'missing'}.",
             "Restore it from a backup, or start an empty one with: gatekeeper install",
         )
     connection: Connection = _sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None)

@@ -17,7 +17,7 @@ from gatekeeper.install.history import head_branch
 from gatekeeper.install.hooks import HOOKS, hook_state, recorded_programs, running_programs
 from gatekeeper.install.moves import moved_problems
 from gatekeeper.install.probe import prove_refusal
-from gatekeeper.install.problem import Problem, fix_command, gate_command, install_command, some
+from gatekeeper.install.problem import Problem, fix_command, install_command, some
 from gatekeeper.install.settings import ESSENTIAL, read_settings, wanted_settings, wrong_settings
 from gatekeeper.install.target import INSTALLED_AT
 from gatekeeper.install.topic import Topic, examine
@@ -122,5 +122,4 @@ class Examination:
                     Problem("no-branch", f"The protected branch {branch} is missing.", push)
                 )
             else:
-                message = f"The protected branch {branch} is missing, so the gate guards nothing."
-                topic.problems.append(Problem("no-branch", message, gate_command(self.layout, "config edit")))
+                topic.problems.append(health.guards_nothing(self.layout, branch))

@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 import os
+from contextlib import closing
 
-from gatekeeper.core.database import SCHEMA_VERSION, DatabaseError, connect, explain, schema_version
+from gatekeeper.core.claims import AWAIT_SEED
+from gatekeeper.core.config_cache import read_source
+from gatekeeper.core.config_file import parse_config
+from gatekeeper.core.database import SCHEMA_VERSION, DatabaseError, connect, explain, get_meta, schema_version
 from gatekeeper.core.errors import GateError, GitError
 from gatekeeper.core.git import Git
 from gatekeeper.core.layout import Layout
 from gatekeeper.install.hooks import HOOKS, hook_state, recorded_programs
-from gatekeeper.install.problem import Problem, fix_command
+from gatekeeper.install.problem import Problem, fix_command, gate_command
 from gatekeeper.install.settings import ESSENTIAL, Settings, read_settings, value_of, wrong_settings
+from gatekeeper.policy.names import HEADS
 
 __all__ = ["Problem", "quick_problems", "require_healthy"]
 
@@ -32,12 +37,20 @@ _SETTING_FAULTS = {
 
 
 def quick_problems(layout: Layout) -> list[Problem]:
-    return [
+    problems = [
         *hook_problems(layout),
         *program_problems(layout),
         *setting_problems(layout),
         *database_problems(layout),
     ]
+    try:
+        protected = parse_config(read_source(layout)).protected
+    except GateError as error:
+        return [*problems, Problem.from_error(error)]
+    if problems or any(Git(layout.repo).read_ref(HEADS + branch) for branch in protected):
+        return problems
+    with closing(connect(layout.database)) as connection:
+        return [] if get_meta(connection, AWAIT_SEED) else [guards_nothing(layout, protected[0])]
 
 
 def require_healthy(layout: Layout) -> None:
@@ -114,6 +127,11 @@ def database_problems(layout: Layout) -> list[Problem]:
         message = f"The gate's database has format {version}, and this release needs {SCHEMA_VERSION}."
         return [Problem("database-older", message, fix_command(layout))]
     return []
+
+
+def guards_nothing(layout: Layout, branch: str) -> Problem:
+    message = f"The protected branch {branch} is missing, so the gate guards nothing."
+    return Problem("no-branch", message, gate_command(layout, "config edit"))
 
 
 def _setting_problem(layout: Layout, settings: Settings, key: str) -> Problem:

@@ -9,10 +9,9 @@ from gatekeeper.core.database import get_meta, set_meta
 from gatekeeper.core.layout import Layout
 from gatekeeper.core.text import storable
 from gatekeeper.install.location import add_remote
-from gatekeeper.install.problem import Problem, fix_command
+from gatekeeper.install.problem import Problem, fix_command, some
 from gatekeeper.install.source import local_repository
-from gatekeeper.install.target import GATE_PATH
-from gatekeeper.repo.source import CHECKOUT
+from gatekeeper.repo.source import CHECKOUT, GATE_PATH
 from gatekeeper.review.workspace import disarm_clone
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.tickets import list_tickets
@@ -51,9 +50,8 @@ def _bring_clones(old: str, new: str) -> list[Problem]:
     for name in os.listdir(old):
         if not os.path.lexists(os.path.join(new, name)):
             shutil.move(os.path.join(old, name), os.path.join(new, name))
-    if os.listdir(old):
-        return [
-            Problem("clones-moved", f"Clones now live in {new}. Those whose name was taken stay in {old}.")
-        ]
+    if left := sorted(os.listdir(old)):
+        rest = f"These names were taken there, so they stay in {old} with any work they hold: {some(left)}"
+        return [Problem("clones-moved", f"Clones now live in {new}. {rest}")]
     os.rmdir(old)
     return [Problem("clones-moved", f"The tickets' clones were moved to {new}.")]

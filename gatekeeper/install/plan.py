@@ -16,7 +16,7 @@ from gatekeeper.install.location import shares_history
 from gatekeeper.install.options import InstallOptions, WrongOptions
 from gatekeeper.install.problem import gate_command, some
 from gatekeeper.install.seed import Seed, differing_refs, plan_seed
-from gatekeeper.install.source import Source, local_repository, require_usable
+from gatekeeper.install.source import Source, is_url, local_repository, require_usable, without_credentials
 from gatekeeper.install.target import Target, require_permission_to_convert
 from gatekeeper.install.user_git import attempt_user_git, user_git
 from gatekeeper.policy.names import EMPTY_TREE, HEADS, parse_id, shell_word
@@ -38,6 +38,12 @@ def check_options(options: InstallOptions) -> None:
         raise WrongOptions("--replace-history needs a history to put in. Give it with --from SOURCE.")
     if "" in (options.repo, options.source, options.branch):  # most likely an unset shell variable
         raise WrongOptions("REPO, --from and --branch cannot be empty. Give a value, or leave it out.")
+    if options.repo and is_url(address := os.fspath(options.repo)):
+        raise GateError(
+            "bad-repo",
+            f"{without_credentials(address)} is an address, and a gate is a folder on this machine.",
+            f"To take the history from there: gatekeeper install --from {shell_word(without_credentials(address))}",
+        )
     if options.branch:
         _check_branch_name(options.branch)
 
@@ -108,13 +114,13 @@ def _plan_without_history(options: InstallOptions, existing: Source | None, bran
             f"{existing.label} already has commits, so {option} does not apply.",
             f"To keep them, install without {option}.",
         )
-    checkout = _nearby_checkout(None) if options.repo is None else None
+    checkout = _nearby_checkout(None) if options.repo is None or options.await_seed else None
     if branch is None and checkout:
         born = has_commits(checkout.git)
         branch = choose_branch(checkout.git, checkout.label, None)[0] if born else head_branch(checkout.git)
     branch = branch or user_git("config", "init.defaultBranch") or "main"
     _check_branch_name(branch)
-    return Plan(branch, checkout)
+    return Plan(branch, checkout if options.repo is None else None)
 
 
 def _has_only_an_empty_root(git: Git) -> bool:

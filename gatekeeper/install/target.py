@@ -21,7 +21,6 @@ from gatekeeper.store.installs import read_meta
 SEEDING_FROM = "seeding_from"  # set while a seed from this folder is under way
 SEEDED_AT = "seeded_at"  # from here on, no install may move or bless a branch
 INSTALLED_AT = "installed_at"
-GATE_PATH = "gate_path"
 
 
 @dataclass(frozen=True)

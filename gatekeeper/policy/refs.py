@@ -38,7 +38,8 @@ def classify(update: Update, rules: Rules, remote: str, clone_of: int | None) ->
         return SUBMISSION
     if branch is None and not ref.startswith(TAGS):
         reason = f"{ref} is outside the names that may be pushed: branches, tags and refs/for/."
-        return Refusal("reserved-ref", reason, submit)
+        is_work = not ref.startswith(("refs/notes/", "refs/replace/"))
+        return Refusal("reserved-ref", reason, submit if is_work else "Leave that ref out of the push.")
     name = ref.removeprefix(TAGS) if branch is None else branch
     if (ticket := parse_id(name, "T", bare=False)) is not None:
         if branch is not None and clone_of is not None and ticket == clone_of:

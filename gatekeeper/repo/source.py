@@ -9,6 +9,7 @@ from gatekeeper.store.gate import Gate
 
 # Keys in the table `meta`.
 CHECKOUT = "checkout"
+GATE_PATH = "gate_path"  # where the gate was when it was last installed or repaired
 SOURCE_URL = "source_url"  # where the project really lives
 
 

@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from gatekeeper.core.claims import AWAIT_SEED
+from gatekeeper.core.database import get_meta
 from gatekeeper.core.errors import GateError
 from gatekeeper.core.lean import sha256
 from gatekeeper.core.text import one_line
@@ -46,9 +48,8 @@ class Audit:
 def run_audit(gate: Gate) -> Audit:
     traced = {branch: trace_branch(gate, branch) for branch in gate.config.protected}
     excused = {entry.detail.get("finding") for entry in ledger.entries_of(gate, "acknowledged")}
-    findings = [
-        finding for finding in (*_broken_links(gate), *_unrecorded(gate)) if finding.id not in excused
-    ]
+    found = (*_broken_links(gate), *_unrecorded(gate), *_nothing_guarded(gate, traced))
+    findings = [finding for finding in found if finding.id not in excused]
     findings += [_stray(gate, branch, move) for branch in traced for move in traced[branch].unexplained]
     newest = ledger.latest_entries(gate, limit=1)
     branches = [_branch_summary(gate, branch, history) for branch, history in traced.items()]
@@ -88,6 +89,15 @@ def branches_moved_unseen(gate: Gate) -> list[str]:
         if gate.git.read_ref(HEADS + branch) != last_landed_commit(gate, branch)
     ]
     return [branch for branch in suspects if trace_branch(gate, branch).unexplained]
+
+
+def _nothing_guarded(gate: Gate, traced: dict[str, BranchHistory]) -> Iterator[Finding]:
+    """A misspelt name in `protected` leaves no commit to account for, which must not read as clean."""
+    has_history = any(history.start or history.unexplained for history in traced.values())
+    if not has_history and not get_meta(gate.db.conn, AWAIT_SEED):
+        names = ", ".join(traced)
+        message = f"gate.toml protects {names}, which the gate has never had, so nothing is guarded."
+        yield Finding(f"no-branch-{sha256(names.encode())[:8]}", "no-branch", message)
 
 
 def _broken_links(gate: Gate) -> Iterator[Finding]:

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 from gatekeeper.core.errors import GateError
 from gatekeeper.core.text import one_line
-from gatekeeper.policy.names import parse_id, ticket_name
+from gatekeeper.policy.names import FOR, parse_id, ticket_name
 from gatekeeper.policy.refs import submit_command
-from gatekeeper.review.rewrites import read_commits, relatives
-from gatekeeper.review.submit import Submission, examine, flags_of, store_revision, submit_commit
+from gatekeeper.review.rewrites import amended_lower_ticket, read_commits, relatives
+from gatekeeper.review.submit import Change, Submission, examine, flags_of, store_revision, submit_commit
 from gatekeeper.review.tickets import LONGEST_TITLE, clean_title, edit_ticket, open_ticket, require_open
 from gatekeeper.store import revisions
 from gatekeeper.store.gate import Gate
@@ -54,7 +54,11 @@ def submit_push(
     if parse_id(target, "T") is None:
         reason = f"'{one_line(target)}' is neither a ticket nor a protected branch."
         raise GateError("reserved-ref", reason, submit_command(remote, commit, gate.config.protected[0]))
-    return _add_revision(gate, get_ticket(gate, target), commit, options)
+    ticket = get_ticket(gate, target)
+    if ticket.state == "merged" and not revisions.revisions_of_commit(gate, commit):
+        reason = f"{ticket.name} has already landed on {ticket.branch}, so this work needs a new ticket."
+        raise GateError("ticket-merged", reason, submit_command(remote, commit, ticket.branch))
+    return _add_revision(gate, ticket, commit, options)
 
 
 def _add_revision(gate: Gate, ticket: Ticket, commit: str, options: PushOptions) -> Submission:
@@ -76,6 +80,7 @@ def _for_branch(gate: Gate, branch: str, commit: str, options: PushOptions, remo
         else relatives(gate, branch, change.tree, change.commits, change.paths, own)
     )
     if same is not None:
+        _refuse_amended_lower_work(gate, same, change, branch, remote)
         submission = _add_revision(gate, get_ticket(gate, same), commit, options)
         note = f"This is {ticket_name(same)}'s work, amended. For a separate ticket, push with -o new."
         return dataclasses.replace(submission, notes=(note, *submission.notes))
@@ -96,6 +101,18 @@ def _for_branch(gate: Gate, branch: str, commit: str, options: PushOptions, remo
         )
     ]
     return dataclasses.replace(submission, notes=tuple(notes))
+
+
+def _refuse_amended_lower_work(gate: Gate, ticket: int, change: Change, branch: str, remote: str) -> None:
+    """The amendment would pass for the upper ticket's work, and the lower one would land without it."""
+    if amended := amended_lower_ticket(gate, ticket, change.commits):
+        lower, upper, top = ticket_name(amended[0]), ticket_name(ticket), amended[1]
+        reason = (
+            f"This push also amends {lower}, on which {upper} stands. Submit that first; "
+            f"or, to make it all {upper}'s work, push to {FOR}{upper}."
+        )
+        pushes = (submit_command(remote, top, lower), submit_command(remote, change.commit, branch))
+        raise GateError("depends-on", reason, " && ".join(pushes))
 
 
 def _ticket_with_commit(gate: Gate, branch: str, commit: str, remote: str) -> Ticket | None:

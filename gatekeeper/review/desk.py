@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 import json
+import os
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import TypedDict
 
+from gatekeeper.core.database import get_meta
 from gatekeeper.core.errors import GateError
+from gatekeeper.core.layout import Layout
+from gatekeeper.policy.names import shell_word
 from gatekeeper.repo.clone_settings import Settings, configure, ignore_patterns, ticket_settings
 from gatekeeper.repo.shielded import ShieldedGit, shielded
 from gatekeeper.repo.snapshots import Work, survey
+from gatekeeper.repo.source import GATE_PATH
 from gatekeeper.sandbox.untrusted import write_plain
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.tickets import Ticket
@@ -93,11 +98,23 @@ class Desk:
         if removed:
             self.gate.log.warning("clone.disarmed", ticket=self.ticket.name, removed=removed)
 
+    def require_clone(self) -> None:
+        if not self.clone.exists():
+            self.refuse_if_left_behind()
+            name = self.ticket.name
+            raise GateError("no-clone", f"{name} has no clone here.", f"gatekeeper shell {name}")
+
+    def refuse_if_left_behind(self) -> None:
+        """A new clone would take the name of the one that stayed where the gate used to be."""
+        old = get_meta(self.gate.db.conn, GATE_PATH)
+        if old and not os.path.exists(old) and os.path.isdir(clone := Layout(old).clone(self.ticket.id)):
+            reason = f"The gate was moved, and {self.ticket.name}'s clone is still at {clone}."
+            step = f"gatekeeper --gate {shell_word(self.gate.layout.repo)} doctor --fix"
+            raise GateError("gate-moved", reason, step)
+
     @contextmanager
     def git(self) -> Iterator[ShieldedGit]:
-        if not self.clone.exists():
-            name = self.ticket.name
-            raise GateError("no-clone", f"{name} has no clone.", f"gatekeeper shell {name}")
+        self.require_clone()
         ignore = ignore_patterns(sorted(self.kept_out))
         with shielded(self.clone, self.gate.config.sandbox, self.gate.layout, ignore) as git:
             yield git

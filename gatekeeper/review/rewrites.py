@@ -10,6 +10,7 @@ from gatekeeper.review.carry import lower_commits, replays_to
 from gatekeeper.store import revisions
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.revisions import Revision
+from gatekeeper.store.tickets import get_ticket
 
 MOST_COMPARED = 200  # commits of one ticket
 
@@ -59,6 +60,26 @@ def rebased_lower_commits(gate: Gate, history: History, ticket: int, commits: li
         and len(old.parents) == len(new.parents) == 1
         and replays_to(history, old.parents[0], old.sha, new.parents[0], new.sha)
     }
+
+
+def amended_lower_ticket(gate: Gate, ticket: int, commits: list[str]) -> tuple[int, str] | None:
+    """The lowest open ticket under this one whose work these commits change, and its new top commit."""
+    newest = revisions.get_revision(gate, ticket)
+    lower = lower_commits(gate, newest)
+    written = {
+        (old.author, old.authored, old.subject): lower.get(old.sha)
+        for old in read_commits(gate, revisions.revision_commits(gate, newest))
+    }
+    owners = revisions.commit_owners(gate, commits)
+    copies = rebased_lower_commits(gate, History(gate.git, gate.db.conn), ticket, commits)
+    tops, amended = {}, []
+    for new in reversed(read_commits(gate, commits[1:])):
+        owner = written.get((new.author, new.authored, new.subject))
+        if owner and get_ticket(gate, owner).state == "open":
+            tops[owner] = new.sha
+            if new.sha not in owners and new.sha not in copies:
+                amended.append(owner)
+    return (amended[0], tops[amended[0]]) if amended else None
 
 
 def relatives(

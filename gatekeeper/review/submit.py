@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -52,13 +51,16 @@ class Change:
 
 def submit_clone(gate: Gate, ticket: Ticket, message: str = "") -> Submission:
     """Submit everything in the ticket's clone, committed or not."""
-    from gatekeeper.review.workspace import snapshot
+    from gatekeeper.review.desk import Desk
+    from gatekeeper.review.leftovers import carry_on
+    from gatekeeper.review.workspace import has_unsubmitted_work, snapshot
 
+    if ticket.state == "merged" and has_unsubmitted_work(gate, ticket):
+        reason = f"{ticket.name} has already landed on {ticket.branch}, without the newest work in its clone."
+        raise GateError("ticket-merged", reason, carry_on(gate, ticket))
     ticket = require_open(gate, ticket)
     require_idle(gate, ticket)
-    if not os.path.isdir(gate.layout.clone(ticket.id)):
-        reason = f"{ticket.name} has no clone here, so there is nothing to submit."
-        raise GateError("no-clone", reason, f"gatekeeper shell {ticket.name}")
+    Desk(gate, ticket).require_clone()
     message = clean_text(message)
     ref = f"refs/gatekeeper/saved/{ticket.name}/submit"
     commit = snapshot(gate, ticket, ref, message or ticket.title, commit=True)

@@ -194,6 +194,7 @@ def _create(desk: Desk) -> None:
     gate, ticket = desk.gate, desk.ticket
     if os.path.lexists(desk.clone):
         return
+    desk.refuse_if_left_behind()
     desk.progress(f"Cloning for {ticket.name}")
     revision, final = newest_revision(gate, ticket.id), desk.clone
     start = revision.sha if revision else gate.tip(ticket.branch)

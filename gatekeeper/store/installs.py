@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import os
 from contextlib import closing
 from typing import Any
 
-from gatekeeper.core.database import DatabaseError, connect, explain, schema_version
+from gatekeeper.core.database import DatabaseError, connect, explain, has_database, schema_version
 from gatekeeper.core.layout import Layout
 from gatekeeper.store.gate import Gate
 
 
 def read_meta(layout: Layout) -> dict[str, str]:
     """Empty if there is no database yet."""
-    return dict(_query(layout, "SELECT key, value FROM meta")) if os.path.isfile(layout.database) else {}
+    return dict(_query(layout, "SELECT key, value FROM meta")) if has_database(layout.database) else {}
 
 
 def integrity_faults(layout: Layout) -> list[str]:

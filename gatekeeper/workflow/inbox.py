@@ -6,6 +6,7 @@ from typing import Any
 
 from gatekeeper.core.errors import GateError
 from gatekeeper.install.health import quick_problems
+from gatekeeper.install.moves import moved_problems
 from gatekeeper.review.audit import branches_moved_unseen
 from gatekeeper.review.readiness import Moment, Readiness, assess
 from gatekeeper.review.views import ticket_summary
@@ -14,6 +15,7 @@ from gatekeeper.runner.recovery import recover_runs
 from gatekeeper.store.board import open_ticket_ids, recent_landings
 from gatekeeper.store.checks import running_attempts, settle_attempts
 from gatekeeper.store.gate import Gate
+from gatekeeper.store.installs import read_meta
 from gatekeeper.store.revisions import list_flags, save_replays
 from gatekeeper.store.tickets import Ticket, get_ticket
 from gatekeeper.workflow.triage import NEEDS_YOU, NOT_STARTED, URGENCY, Place, place_of, unstarted
@@ -48,18 +50,18 @@ def inbox(gate: Gate, *, everything: bool = False, landed: int = MOST_LANDED) ->
         place = Place("landed", "landed", f"on {ticket.branch} as {landing['commit'][:12]}", None)
         sections["landed"].append({**_entry(ticket, place, activities.get(ticket.id)), "landing": landing})
     problems = health(gate)
-    alarms = {"health": problems, "warnings": [] if problems else _unseen_moves(gate)}
+    alarms = {"health": problems, "warnings": [] if problems else _warnings(gate)}
     return {**alarms, **sections, "hidden": hidden - len(started) - len(waiting)}
 
 
 def health(gate: Gate) -> list[dict[str, str]]:
     """Why the gate is not in working order. Empty when it is."""
-    problems = [problem.as_json() for problem in quick_problems(gate.layout)]
-    try:
-        gate.config.rules()
-    except GateError as error:
-        problems.append(error.as_json())
-    return problems
+    return [problem.as_json() for problem in quick_problems(gate.layout)]
+
+
+def _warnings(gate: Gate) -> list[dict[str, str]]:
+    moved = moved_problems(gate.layout, read_meta(gate.layout))
+    return [*_unseen_moves(gate), *(problem.as_json() for problem in moved)]
 
 
 def _unseen_moves(gate: Gate) -> list[dict[str, str]]:

@@ -6,7 +6,7 @@ The queue keeps no state of its own: what has landed is read from the gate, so i
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from gatekeeper.core.errors import GateError
@@ -15,6 +15,7 @@ from gatekeeper.install.health import require_healthy
 from gatekeeper.policy.names import ticket_name
 from gatekeeper.policy.refusal import Refusal
 from gatekeeper.review.landing import build_landing, landing_strategy, push_to_gate
+from gatekeeper.review.leftovers import leftover_warning
 from gatekeeper.review.readiness import assess
 from gatekeeper.review.tickets import require_open
 from gatekeeper.store.board import open_tickets_sharing_paths
@@ -33,6 +34,7 @@ class MergeResult:
     outcome: str
     commit: str | None = None
     blockers: Sequence[Refusal] = field(default_factory=list)
+    warning: str | None = None
 
     @property
     def ok(self) -> bool:
@@ -46,6 +48,7 @@ class MergeResult:
             "outcome": self.outcome,
             "commit": self.commit,
             "blockers": [blocker.as_json() for blocker in self.blockers],
+            "warning": self.warning,
         }
 
 
@@ -73,7 +76,8 @@ def merge_ticket(gate: Gate, ticket: Ticket, report: Report = silent) -> MergeRe
     if not result.ok:
         codes = [blocker.code for blocker in result.blockers]
         gate.log.warning("merge-refused", ticket=ticket.name, codes=codes, message=result.blockers[0].reason)
-    return result
+        return result
+    return replace(result, warning=leftover_warning(gate, ticket))
 
 
 def merge_summary(gate: Gate, results: Sequence[MergeResult]) -> dict[str, Any]:

@@ -79,3 +79,10 @@ def test_main_loses_its_protection_neither_by_a_typo_nor_in_silence(world):
 def test_an_agents_environment_stays_out_of_the_ledger_and_log(world):
     world.cli("config", "set", "agents.opencode.env.PROVIDER", "very-private-value")
     assert "very-private" not in world.cli("audit", "--ledger").out + str(world.log())
+
+
+def test_slips_on_the_command_line_are_named(world, monkeypatch):
+    assert "checks.py3-11.run?" in world.fails("bad-config", "config", "set", "checks.py3.11.run", "x").err
+    assert "goes before the command" in world.try_cli("status", "--gate", world.gate).err
+    monkeypatch.setenv("VISUAL", "no-such-editor")
+    world.fails("editor-failed", "config", "edit")

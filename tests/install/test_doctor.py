@@ -209,6 +209,19 @@ def test_hooks_are_repaired_beside_what_only_a_person_can_repair(gated, code):
     assert not any("--fix" in problem["next"] for problem in report["problems"])
 
 
+def test_an_emptied_database_does_not_pass_for_a_new_one(gated):
+    Path(gated.layout.database).write_bytes(b"")
+    assert "is empty" in gated.fails("database-missing", "ticket", "new", "Work").err
+    assert codes(gated.doctor("--fix")["problems"])[0] == "database-missing"
+    assert os.path.getsize(gated.layout.database) == 0
+
+
+def test_a_misspelt_protected_branch_is_noticed_at_once(gated):
+    gated.config_file.write_text('version = 1\nprotected = ["mian"]\n')
+    for command in (["status"], ["audit"], ["doctor"], ["run-agent", "--new", "Work"]):
+        gated.fails("no-branch", *command)
+
+
 def test_unreadable_git_settings_are_named(gated):
     (gated.gate / "config").write_text("[core\n")
     assert codes(gated.doctor("--fix")["problems"]) == ["git-config", "probe-failed"]
@@ -260,6 +273,15 @@ class TestAfterAMove:
         for folder in (gated.checkout, gated.root / "moved.clones" / "T-1"):
             assert gated.git("remote", "get-url", "gate", cwd=folder) == str(gated.gate)
         assert "gate-moved" not in codes(gated.doctor()["warnings"])
+
+    def test_no_new_clone_takes_the_place_of_one_that_stayed_behind(self, gated):
+        gated.write({"work": "x"}, gated.json("ticket", "new", "Work")["clone"])
+        gated.gate = gated.gate.rename(gated.root / "moved.git")
+        assert codes(gated.json("--gate", gated.gate, "status")["warnings"]) == ["gate-moved"]
+        gated.fails("gate-moved", "--gate", gated.gate, "shell", "T-1")
+        gated.obey(gated.fails("gate-moved", "--gate", gated.gate, "submit", "T-1").err)
+        gated.cli("submit", "T-1")
+        assert gated.show("work", "refs/gatekeeper/tickets/T-1/1") == "x"
 
     def test_a_copy_takes_nothing_from_the_original(self, gated):
         clone, original = gated.json("ticket", "new", "Work")["clone"], gated.gate

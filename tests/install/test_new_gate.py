@@ -318,3 +318,16 @@ def test_lfs_pointers_with_no_committed_rule_are_warned_of(site):
     site.commit({"big.bin": f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 9\n"})
     assert "lfs" in codes(site.install(site.gate)["warnings"])
     assert "lfs" in codes(site.doctor()["warnings"])
+
+
+@pytest.mark.parametrize("address", ["https://example.com/x.git", "git@example.com:x.git"])
+def test_an_address_is_not_taken_for_a_folder(site, address):
+    before = files_under(site.checkout)
+    assert f"--from {address}" in site.fails("bad-repo", "install", address).err
+    assert files_under(site.checkout) == before
+
+
+def test_a_gate_that_awaits_its_seed_protects_the_checkouts_branch(site):
+    site.git("branch", "-m", "master")
+    site.obey(site.cli("install", site.gate, "--await-seed").out)
+    site.assert_guarded("master")

@@ -174,3 +174,23 @@ def test_a_push_that_lands_and_submits_tells_of_each_once(world):
     world.commit({"b": "b"})
     said = world.accepted(f"{approved}:main", "HEAD:refs/for/main").err
     assert (said.count("T-1 landed"), said.count("T-2 now has")) == (1, 1)
+
+
+def test_amending_the_lower_ticket_of_a_stack_does_not_pass_for_the_upper_ones_work(world):
+    lower = world.commit({"a": "a"}, "Add a")
+    world.accepted("HEAD:refs/for/main")
+    upper = world.commit({"b": "b"}, "Add b")
+    world.accepted("HEAD:refs/for/main")
+    world.start(lower)
+    world.write({"a": "mended"})
+    world.git("commit", "-qa", "--amend", "--no-edit")
+    amended = world.head()
+    world.git("cherry-pick", upper)
+    world.obey(world.refused("depends-on", "HEAD:refs/for/main").err)
+    assert (revisions(world), revisions(world, "T-2")) == ([lower, amended], [upper, world.head()])
+    assert "depends-on" in world.blockers("T-2")
+
+
+def test_notes_are_not_offered_for_review(world):
+    world.git("notes", "add", "-m", "A note")
+    assert "next: Leave that ref out" in world.refused("reserved-ref", "refs/notes/commits").err

@@ -174,7 +174,7 @@ def set_version(state, version):
 FAULTS = {
     "is missing": lambda state: (state / "gate.db").unlink(),
     "is corrupt": lambda state: (state / "gate.db").write_bytes(b"not a database" * 500),
-    "has format 0": lambda state: (state / "gate.db").write_bytes(b""),
+    "is empty": lambda state: (state / "gate.db").write_bytes(b""),
     "from a newer gatekeeper": lambda state: set_version(state, 99),
     "at line 2": lambda state: (state / "gate.toml").write_text("version = 1\nprotected = [main]\n"),
     "did you mean review.approvals": lambda state: (state / "gate.toml").write_text(

@@ -54,7 +54,8 @@ def _show(audit: Audit) -> None:
         facts = f"{count(branch['commits'], 'commit')} since the seed, {count(branch['landings'], 'landing')}"
         owned_up = f", {count(branch['acknowledged'], 'acknowledged move')}" if branch["acknowledged"] else ""
         output.say((branch["branch"], "bold"), f": {facts}{owned_up}" if branch["tip"] else ": not created")
-    output.say(("ledger", "bold"), f": {audit.entries:,} entries, newest hash {audit.head[:16]}")
+    entries = "1 entry" if audit.entries == 1 else f"{audit.entries:,} entries"
+    output.say(("ledger", "bold"), f": {entries}, newest hash {audit.head[:16]}")
     for finding in audit.findings:
         output.say()
         output.say((f"✗ [{finding.code}] ", "bold red"), finding.message)

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 import click
 
 from gatekeeper.cli import output
+from gatekeeper.cli.editor import editor_errors
 from gatekeeper.cli.options import json_option, open_gate
 from gatekeeper.core.errors import GateError
 
@@ -65,12 +66,13 @@ def set_(key: str, value: str, as_json: bool) -> None:
 
 @command.command()
 @click.argument("key", shell_complete=_complete_key)
-def unset(key: str) -> None:
+@json_option
+def unset(key: str, as_json: bool) -> None:
     """Put a setting back to its default, or remove a check or an agent."""
     from gatekeeper.workflow.settings import unset_setting
 
     unset_setting(open_gate(), key)
-    output.done(f"{key} is unset.")
+    output.print_json({"key": key}) if as_json else output.done(f"{key} is unset.")
 
 
 @command.command()
@@ -96,7 +98,8 @@ def edit() -> None:
     else:
         shutil.copy2(shipped("templates") / "gate.toml" if original is None else config, draft)
     while True:
-        click.edit(filename=str(draft))
+        with editor_errors():
+            click.edit(filename=str(draft))
         try:
             with gate.lock("config"), _telling_of_unprotected_branches():
                 if on_disk() != original:

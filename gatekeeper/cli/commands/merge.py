@@ -62,7 +62,10 @@ def _show_result(gate: Gate, result: MergeResult) -> None:
     if result.commit:
         verb = "landed" if result.outcome == "landed" else "had already landed"
         where = f" {verb} on {ticket.branch} as {result.commit[:12]}: "
-        return output.done((ticket.name, "bold yellow"), where, ticket.title)
+        output.done((ticket.name, "bold yellow"), where, ticket.title)
+        if result.warning:
+            output.warn(result.warning)
+        return
     output.say(("✗ ", "red"), (ticket.name, "bold yellow"), " did not land: ", ticket.title, err=True)
     # A check that was not run for a ticket that is blocked anyway is no reason of its own.
     for blocker in [each for each in result.blockers if each.code != "check-missing"] or result.blockers:

@@ -154,6 +154,7 @@ def _show(gate: Gate, ticket: Ticket, number: int | None, as_json: bool) -> None
 
     from gatekeeper.cli.checkout import fetch_revision
     from gatekeeper.repo.diffs import diff_revision, list_commits
+    from gatekeeper.review.leftovers import leftover_warning
     from gatekeeper.review.views import ticket_view as view_of
     from gatekeeper.store.reviews import mark_seen
     from gatekeeper.store.revisions import get_revision
@@ -161,6 +162,7 @@ def _show(gate: Gate, ticket: Ticket, number: int | None, as_json: bool) -> None
     revision = get_revision(gate, ticket.id, number)
     files = diff_revision(gate, revision)
     view = {**view_of(gate, ticket), "revision": revision.number, "commits": list_commits(gate, revision)}
+    view["warning"] = leftover_warning(gate, ticket)
     mark_seen(gate, revision)
     if as_json:
         output.print_json({**view, "files": [dataclasses.asdict(file) for file in files]})

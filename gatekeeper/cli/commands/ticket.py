@@ -9,6 +9,7 @@ import click
 from gatekeeper.cli import output, ticket_view
 from gatekeeper.cli.commands._ticket_import import import_
 from gatekeeper.cli.commands._ticket_update import update
+from gatekeeper.cli.editor import editor_errors
 from gatekeeper.cli.options import (
     complete_ticket,
     json_option,
@@ -176,7 +177,8 @@ def edit(
     if title is None and body is None and not (body_file or after or no_after or paths or no_paths):
         if not (sys.stdin.isatty() or os.environ.get("VISUAL") or os.environ.get("EDITOR")):
             raise click.UsageError("Say what to change, such as --title or --body.")
-        text = click.edit(f"{ticket.title}\n\n{ticket.body}\n", extension=".md", require_save=False)
+        with editor_errors():
+            text = click.edit(f"{ticket.title}\n\n{ticket.body}\n", extension=".md", require_save=False)
         title, _, body = (text or "").lstrip().partition("\n")
     waits, globs = after if after or no_after else None, paths if paths or no_paths else None
     ticket = edit_ticket(gate, ticket, title=title, body=body, after=waits, paths=globs)
