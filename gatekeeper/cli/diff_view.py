@@ -21,15 +21,29 @@ def summary_lines(files: Sequence[FileDiff]) -> Iterator[Sequence[Span]]:
         name = f"{_name(file.old_path)} -> " if file.status == "renamed" else ""
         counts: list[Span] = [(f"+{file.added}", "green"), " ", (f"-{file.removed}", "red")]
         remark = f"  {file.remark}" if file.remark else ""
-        yield [f"  {file.status:<8}  {name}{_name(file.path)}  ", *counts, (remark, "yellow")]
+        yield [
+            f"  {file.status:<8}  {name}{_name(file.path)}  ",
+            *counts,
+            (remark, "yellow"),
+            ("  CRLF" * _is_all_crlf(file), "dim"),
+        ]
 
 
 def patch_lines(files: Sequence[FileDiff]) -> Iterator[Sequence[Span]]:
     for file in files:
         yield from ([(line, "bold")] for line in _heading(file))
+        ending = "\r" * _is_all_crlf(file)
         for hunk in file.hunks:
             yield [(hunk.header, "cyan")]
-            yield from ([(line.origin + line.text, _COLORS[line.origin])] for line in hunk.lines)
+            yield from (
+                [(line.origin + line.text.removesuffix(ending), _COLORS[line.origin])] for line in hunk.lines
+            )
+
+
+def _is_all_crlf(file: FileDiff) -> bool:
+    """Then the summary says so once. Where line ends differ, each CR is shown."""
+    texts = [line.text for hunk in file.hunks for line in hunk.lines if line.origin != "\\"]
+    return bool(texts) and all(text.endswith("\r") for text in texts)
 
 
 def _heading(file: FileDiff) -> Iterator[str]:

@@ -74,11 +74,13 @@ def cli(context: click.Context, gate: str | None) -> None:
     if gate == "":  # most likely an unset shell variable, which must not select some other gate
         raise click.BadParameter("it is empty", param_hint="--gate")
     context.ensure_object(Invocation).gate_option = gate
+    output.GATE_OPTION.set(gate)
 
 
 def run(arguments: Sequence[str] | None = None) -> int:
     """Runs one command and returns its exit status."""
     current = Invocation()
+    output.GATE_OPTION.set(None)
     try:
         status = cli.main(arguments, "gatekeeper", obj=current, standalone_mode=False)
     except click.ClickException as error:

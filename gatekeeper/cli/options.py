@@ -12,6 +12,10 @@ from click.shell_completion import CompletionItem
 from gatekeeper.core.errors import GateError
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from click.decorators import FC
+
     from gatekeeper.store.gate import Gate
     from gatekeeper.store.tickets import Ticket
 
@@ -102,3 +106,12 @@ def _note_json(context: click.Context, _: click.Parameter, value: bool) -> bool:
 
 json_option = click.option("--json", "as_json", is_flag=True, callback=_note_json, help="Print JSON.")
 ticket_argument = click.argument("name", metavar="TICKET", shell_complete=complete_ticket)
+
+
+def message_option(help_text: str) -> Callable[[FC], FC]:
+    """As in git, each further -m adds a paragraph."""
+
+    def join(_: click.Context, __: click.Parameter, paragraphs: tuple[str, ...]) -> str:
+        return "\n\n".join(paragraphs)
+
+    return click.option("-m", "--message", multiple=True, callback=join, metavar="TEXT", help=help_text)

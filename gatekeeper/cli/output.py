@@ -4,18 +4,22 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from typing import TYPE_CHECKING, TextIO
 
 from gatekeeper.core.text import printable, storable
+from gatekeeper.policy.names import shell_word
 
 if TYPE_CHECKING:
     from rich.console import Console
 
 Span = str | tuple[str, str]  # plain text, or (text, rich style)
+GATE_OPTION: ContextVar[str | None] = ContextVar("gate", default=None)
 
 
 def wants_color(stream: TextIO) -> bool:
@@ -26,10 +30,18 @@ def wants_color(stream: TextIO) -> bool:
 
 def styled(*spans: Span, color: bool) -> str:
     """The spans as one safe string. rich is loaded only when there is color to show."""
-    pairs = [(span, "") if isinstance(span, str) else span for span in spans]
+    pairs = [(span, "") if isinstance(span, str) else _aimed(*span) for span in spans]
     return "".join(
         _paint(printable(text), style) if color and style else printable(text) for text, style in pairs
     )
+
+
+def _aimed(text: str, style: str) -> tuple[str, str]:
+    """Commands are shown in cyan. After --gate they must name that gate too, or they would act on another."""
+    gate = GATE_OPTION.get()
+    if gate and style.endswith("cyan") and re.match(r"gatekeeper (?!--gate |install\b)", text):
+        return f"gatekeeper --gate {shell_word(gate)} {text.removeprefix('gatekeeper ')}", style
+    return text, style
 
 
 def say(*spans: Span, err: bool = False, end: str = "\n") -> None:

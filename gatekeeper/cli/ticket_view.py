@@ -103,6 +103,7 @@ def finding_lines(view: dict[str, Any]) -> Lines:
 
 def ticket_page(view: dict[str, Any]) -> Lines:
     revisions = [revision_line(revision) for revision in view["revisions"]]
+    revisions += [[("saved work: ", "dim"), ref] for ref in view["saved"]]
     yield from _sections(
         heading_lines(view), revisions, finding_lines(view), review_lines(view), standing_lines(view)
     )

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import pygit2
 from pygit2.enums import DiffFind, DiffOption
@@ -18,6 +19,7 @@ from gatekeeper.store.revisions import Revision, get_revision
 LARGEST_TEXT = 20_000_000
 SUBMODULE, SYMLINK = 0o160000, 0o120000
 _STATUS = {"A": "added", "D": "deleted", "R": "renamed"}
+_MARKER = re.compile(r"(<{7}|>{7}) [0-9a-f]{40}")
 _NO_NEWLINE = "=<>"
 
 
@@ -81,7 +83,14 @@ def diff_since(gate: Gate, earlier: Revision, revision: Revision) -> list[FileDi
     Where the earlier change conflicts with the new base, this shows the conflict against its resolution.
     """
     replayed = History(gate.git, gate.db.conn).merge(earlier.base, earlier.sha, revision.base)
-    return diff_trees(gate, replayed.tree, revision.sha)
+    files = diff_trees(gate, replayed.tree, revision.sha)
+    sides = {"<": "the new base", ">": f"revision {earlier.number}"}  # git names them by commit ids
+    for hunk in (hunk for file in files if file.path in (replayed.conflicts or ()) for hunk in file.hunks):
+        for position, line in enumerate(hunk.lines):
+            if line.origin == "-" and (marker := _MARKER.match(line.text)):
+                text = f"{marker[1]} {sides[marker[1][0]]}{line.text[marker.end() :]}"
+                hunk.lines[position] = replace(line, text=text)
+    return files
 
 
 def last_reviewed(gate: Gate, ticket: int) -> Revision | None:

@@ -74,6 +74,13 @@ def copy_commit(gate: Gate, original: str, tree: str, parent: str) -> str:
     return gate.git.text("hash-object", "-t", "commit", "-w", "--stdin", data=data)
 
 
+def marked_paths(gate: Gate, commit: str, among: list[str]) -> list[str]:
+    """Markers that an unfinished resolution left behind, which git no longer counts as conflicts."""
+    names = [f":(literal){one}" for one in among[:500]]
+    found = gate.git.ask("grep", "-lzE", "^<{7} ", commit, "--", *names) if names else ""
+    return [entry.partition(":")[2] for entry in (found or "").split("\0") if entry]
+
+
 def _join(gate: Gate, one: str, other: str) -> str:
     """If the two conflict, the markers stay in the tree, and their resolution counts as the ticket's own work."""
     fork = gate.git.merge_base(one, other)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from gatekeeper.repo import clones
 from gatekeeper.review import clone_moves
-from gatekeeper.review.desk import Desk, Progress
+from gatekeeper.review.desk import Desk, LaidOut, Progress
 from gatekeeper.review.workspace import create_clone, disarm_clone, settled
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.tickets import Ticket
@@ -35,6 +35,14 @@ def lay_out_conflict(
             conflicts = clones.apply_change(git, base, work, ticket.name)
             if history:
                 clones.note_merge(git, history, f"Bring {ticket.name} up to date")
+            applied = git.records("diff-index", "--cached", "--name-only", "-z", "HEAD")
+            paths = sorted(set(applied) - set(conflicts)) or conflicts
+            length = len(git.read("logs/HEAD"))
+            desk.note(
+                laid_out=LaidOut(
+                    onto=onto, work=work, paths=paths, revision=desk.notes.followed, reflog_length=length
+                )
+            )
     return conflicts
 
 

@@ -24,6 +24,22 @@ def save_aside(desk: Desk, git: ShieldedGit, work: Work, why: str, *, sides: boo
     commits = [commit_work(git, work, f"Work in {desk.ticket.name}'s clone {why}")]
     commits += side_commits(git) if sides else filter(None, [git.commit_of(f"refs/heads/{desk.ticket.name}")])
     commits += _own_tags(desk, git) if sides else []
+    return _keep(desk, git, commits, why)
+
+
+def save_side_work(desk: Desk, git: ShieldedGit) -> list[str]:
+    """Save the branches and stashes that hold something which neither HEAD nor any ref of the gate has."""
+    gate, head = desk.gate, git.commit_of("HEAD")
+    sides = [commit for commit in side_commits(git) if commit != head and not git.is_ancestor(commit, "HEAD")]
+    unknown = [
+        commit
+        for commit in sides
+        if not gate.git.commit_of(commit) or gate.git.text("rev-list", "-1", commit, "--not", "--all")
+    ]
+    return _keep(desk, git, unknown, "on another branch or in a stash") if unknown else []
+
+
+def _keep(desk: Desk, git: ShieldedGit, commits: list[str], why: str) -> list[str]:
     _send(desk, git, commits)
     gate, prefix = desk.gate, f"refs/gatekeeper/saved/{desk.ticket.name}/"
     taken = [
@@ -44,7 +60,7 @@ def save_aside(desk: Desk, git: ShieldedGit, work: Work, why: str, *, sides: boo
 
 
 def is_unsubmitted(desk: Desk, git: ShieldedGit, work: Work) -> bool:
-    if work.nested or work.changed_submodules:
+    if work.nested or work.changed_submodules or work.merging:
         return True
     if any(revision.tree == work.tree for revision in list_revisions(desk.gate, desk.ticket.id)):
         return False

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shutil
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
@@ -23,6 +24,7 @@ from gatekeeper.sandbox.streaming import stream
 # While set-up runs: an index of the clone from before it, and a file whose time says when it was last alive.
 _BEFORE, _PULSE = "before-setup.index", "setup.pulse"
 _PULSE_SLACK_SECONDS = 1
+_MOST_NAMED_SINGLY = 200  # files of one folder; git tries every ignore pattern on every file
 
 
 def place_submodules(desk: Desk, git: ShieldedGit, tree: str) -> None:
@@ -134,7 +136,7 @@ def settle_setup(desk: Desk, git: ShieldedGit) -> None:
     if not (desk.folder / _BEFORE).exists():
         return
     env = {"GIT_INDEX_FILE": str(shutil.copy2(desk.folder / _BEFORE, git.scratch))}
-    ended = (desk.folder / _PULSE).stat().st_mtime + _PULSE_SLACK_SECONDS
+    ended = setup_ended_at(desk) + _PULSE_SLACK_SECONDS
 
     def by_setup(path: str) -> bool:
         place = desk.clone / path
@@ -156,11 +158,17 @@ def settle_setup(desk: Desk, git: ShieldedGit) -> None:
     (desk.folder / _BEFORE).unlink()
 
 
+def setup_ended_at(desk: Desk) -> float:
+    return (desk.folder / _PULSE).stat().st_mtime
+
+
 def _outermost(made: Iterable[str], others: Iterable[str]) -> set[str]:
-    """Name a folder in place of its files when it holds nothing else."""
+    """Name a large folder in place of its files when it holds nothing else. A small one may get real work."""
     shared = {str(folder) for path in others for folder in PurePosixPath(path).parents} | {"."}
     ways = ([*map(str, reversed(PurePosixPath(path).parents)), path] for path in made)
-    return {next((step for step in way if step not in shared), way[-1]) for way in ways}
+    roots = {way[-1]: next((step for step in way if step not in shared), way[-1]) for way in ways}
+    sizes = Counter(roots.values())
+    return {root if sizes[root] > _MOST_NAMED_SINGLY else path for path, root in roots.items()}
 
 
 def _is_untouched(desk: Desk, git: ShieldedGit, work: Work) -> bool:

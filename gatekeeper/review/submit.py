@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from gatekeeper.core.errors import GateError
@@ -17,7 +17,7 @@ from gatekeeper.review.tickets import clean_text, require_open, require_undecide
 from gatekeeper.store import revisions
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.revisions import Revision
-from gatekeeper.store.run_facts import unsuccessful_last_run
+from gatekeeper.store.run_facts import last_failure
 from gatekeeper.store.tickets import Ticket, update_ticket
 
 PACK_REFS_EVERY = 50  # git reads every loose ref on each push
@@ -49,7 +49,9 @@ class Change:
     paths: list[bytes]
 
 
-def submit_clone(gate: Gate, ticket: Ticket, message: str = "") -> Submission:
+def submit_clone(
+    gate: Gate, ticket: Ticket, message: str = "", warn: Callable[[str], None] | None = None
+) -> Submission:
     """Submit everything in the ticket's clone, committed or not."""
     from gatekeeper.review.desk import Desk
     from gatekeeper.review.leftovers import carry_on
@@ -63,7 +65,7 @@ def submit_clone(gate: Gate, ticket: Ticket, message: str = "") -> Submission:
     Desk(gate, ticket).require_clone()
     message = clean_text(message)
     ref = f"refs/gatekeeper/saved/{ticket.name}/submit"
-    commit = snapshot(gate, ticket, ref, message or ticket.title, commit=True)
+    commit = snapshot(gate, ticket, ref, message or ticket.title, commit=True, warn=warn)
     submission = submit_commit(gate, ticket, commit, message=message)
     gate.git.run("update-ref", "-d", ref, commit)
     return submission
@@ -102,8 +104,8 @@ def submit_commit(
             flags += [
                 Flag(**flag) for flag in revisions.list_flags(gate, rebases) if flag["code"] == "run-failed"
             ]
-        elif run is None and "run-failed" not in gate.config.flags.off:
-            flags += _run_flag(gate, ticket)
+        elif "run-failed" not in gate.config.flags.off:
+            flags += _run_flag(gate, ticket, run, change.tree)
         return store_revision(
             gate, ticket, change, flags, author=author, run=run, message=message, own_part=bool(rebases)
         )
@@ -235,12 +237,15 @@ def _first_base(gate: Gate, ticket: Ticket, change: Change) -> str | None:
     return earlier[0].base if earlier and earlier[0].base != change.base else None
 
 
-def _run_flag(gate: Gate, ticket: Ticket) -> list[Flag]:
-    failure = unsuccessful_last_run(gate, ticket.id)
+def _run_flag(gate: Gate, ticket: Ticket, run: int | None, tree: str) -> list[Flag]:
+    failure = last_failure(gate, ticket.id, succeeding=run)
     if failure is None:
         return []
-    reason = f"The last run, R-{failure[0]}, ended as '{failure[1]}', so this work may be unfinished."
-    return [Flag(code="run-failed", path=None, line=None, reason=reason, fingerprint=f"R-{failure[0]}")]
+    as_it_left_it = run and failure.snapshot and gate.git.tree_of(failure.snapshot) == tree
+    if failure.answered and not as_it_left_it:
+        return []
+    reason = f"Run R-{failure.run} ended as '{failure.outcome}', so this work may be unfinished."
+    return [Flag(code="run-failed", path=None, line=None, reason=reason, fingerprint=f"R-{failure.run}")]
 
 
 def _pack_refs(gate: Gate) -> None:

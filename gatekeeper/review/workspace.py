@@ -15,6 +15,7 @@ from gatekeeper.repo.snapshots import advance
 from gatekeeper.repo.source import source_checkout
 from gatekeeper.repo.stand_in import refresh_stand_in, stand_in_config
 from gatekeeper.review import clone_moves, clone_saving, clone_setup
+from gatekeeper.review.clone_remarks import warn_of_work_left_out
 from gatekeeper.review.clone_undo import undo_unfinished_move
 from gatekeeper.review.desk import Desk, Progress
 from gatekeeper.sandbox.confinement import Confinement
@@ -99,13 +100,15 @@ def ticket_confinement(
     return confinement
 
 
-def snapshot(gate: Gate, ticket: Ticket, ref: str, message: str, *, commit: bool = False) -> str:
+def snapshot(
+    gate: Gate, ticket: Ticket, ref: str, message: str, *, commit: bool = False, warn: Progress | None = None
+) -> str:
     """Save all of the clone's work at `ref`, and return its commit: HEAD itself when the clone is clean.
 
     With `commit` the clone first catches up with the ticket's newest revision, work that is not fit to be a
-    revision is refused, and the clone's branch advances to the result.
+    revision is refused, and the clone's branch advances to the result. `warn` is told of work that it leaves out.
     """
-    desk = Desk(gate, ticket)
+    desk = Desk(gate, ticket, warn=warn)
     with desk.lock(), settled(desk, submitting=commit) as git:
         if commit:
             clone_moves.follow_before_submitting(desk, git)
@@ -117,6 +120,8 @@ def snapshot(gate: Gate, ticket: Ticket, ref: str, message: str, *, commit: bool
         gate.git.run("update-ref", ref, saved)
         if commit:
             advance(git, work, saved)
+        if warn:
+            warn_of_work_left_out(desk, git)
     gate.log.info("clone.snapshot", ticket=ticket.name, ref=ref, commit=saved)
     return saved
 

@@ -22,10 +22,10 @@ def save_work(gate: Gate, run: Run, ending: Ending) -> Ending:
     """A run whose work cannot be submitted has failed, whatever its agent says."""
     if run.role != "work":
         return ending
-    ticket = get_ticket(gate, run.ticket)
+    ticket, warn = get_ticket(gate, run.ticket), partial(report, gate, run)
     if ending.outcome == "succeeded":
         try:
-            commit = snapshot(gate, ticket, run.ref, ticket.title, commit=True)
+            commit = snapshot(gate, ticket, run.ref, ticket.title, commit=True, warn=warn)
             ending = replace(ending, snapshot=commit)
             return replace(ending, revision=_submit(gate, ticket, run, commit))
         except Exception as error:
@@ -34,7 +34,7 @@ def save_work(gate: Gate, run: Run, ending: Ending) -> Ending:
         return ending
     try:
         message = f"Unfinished work of {run.name}: {ticket.title}"
-        return replace(ending, snapshot=snapshot(gate, ticket, run.ref, message))
+        return replace(ending, snapshot=snapshot(gate, ticket, run.ref, message, warn=warn))
     except Exception as error:
         if not (isinstance(error, GateError) and ending.error and ending.error.code == error.code):
             report_failure(gate, run, "snapshot-failed", error)

@@ -13,8 +13,11 @@ def check_results(gate: Gate, tree: str, before: str) -> list[dict[str, Any]]:
         "SELECT name, status FROM check_attempts WHERE tree = ? AND status != 'running' AND started_at <= ?"
         " ORDER BY id",
         [tree, before],
-    )
+    ).fetchall()
     results = {name: {"name": name, "status": status, "waiver": None} for name, status in attempts}
+    for name, status in attempts:
+        if status in ("failed", "timed-out") and results[name]["status"] == "passed":
+            results[name]["flaky"] = True
     waivers = "SELECT name, actor, reason FROM waivers WHERE tree = ? AND created_at <= ? ORDER BY id"
     for name, actor, reason in gate.db.execute(waivers, [tree, before]):
         results.setdefault(name, {"name": name, "status": "missing"})["waiver"] = {

@@ -2,20 +2,37 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass
+
 from gatekeeper.core.liveness import is_alive
 from gatekeeper.store.gate import Gate
 
 _DID_WORK = "role = 'work' AND started_at IS NOT NULL"  # a prompt that was stopped while queued did nothing
+# Refused before its prompt was sent, as for a mistyped model.
+_NEVER_BEGAN = "steps = 0 AND coalesce(json_extract(error, '$.code'), '') LIKE 'unknown-%'"
 
 
-def unsuccessful_last_run(gate: Gate, ticket: int) -> tuple[int, str] | None:
-    """The ticket's last finished run and its outcome, unless that run succeeded."""
+@dataclass(frozen=True)
+class Failure:
+    run: int
+    outcome: str
+    snapshot: str | None
+    answered: bool  # a run that was asked for after it has succeeded; one that was already queued knew nothing of it
+
+
+def last_failure(gate: Gate, ticket: int, succeeding: int | None) -> Failure | None:
+    """The ticket's last run that did not succeed. `succeeding` is a run that is just about to."""
     rows = gate.db.execute(
-        f"SELECT id, outcome, process FROM runs WHERE ticket = ? AND {_DID_WORK} ORDER BY id DESC", [ticket]
+        "SELECT id, outcome, process, snapshot, created_at, ended_at FROM runs"
+        f" WHERE ticket = ? AND {_DID_WORK} AND NOT ({_NEVER_BEGAN}) ORDER BY id DESC",
+        [ticket],
     )
-    for run, outcome, process in rows.fetchall():
-        if outcome or not is_alive(process):
-            return None if outcome == "succeeded" else (run, outcome or "interrupted")
+    asked_at = ""
+    for run, outcome, process, snapshot, created_at, ended_at in rows.fetchall():
+        if outcome == "succeeded" or run == succeeding:
+            asked_at = max(asked_at, created_at)
+        elif outcome or not is_alive(process):
+            return Failure(run, outcome or "interrupted", snapshot, asked_at >= (ended_at or created_at))
     return None
 
 

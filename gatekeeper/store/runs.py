@@ -74,7 +74,8 @@ class Run:
 
     @property
     def resume_command(self) -> str:
-        return f"gatekeeper run-agent {ticket_name(self.ticket)}" + " Continue" * bool(self.started_at)
+        how = "Continue" if self.started_at else f"--again {self.name}"
+        return f"gatekeeper run-agent {ticket_name(self.ticket)} {how}"
 
     @property
     def labels(self) -> dict[str, str]:

@@ -57,6 +57,12 @@ def list_sessions(gate: Gate, ticket: int | None = None, archived: bool = False)
     return _select(gate, state) if ticket is None else _select(gate, f"{state} AND ticket = ?", ticket)
 
 
+def is_superseded(gate: Gate, session: Session) -> bool:
+    """Whether the ticket's work has gone on in a later session, even one since archived or deleted."""
+    query = "SELECT 1 FROM sessions WHERE ticket = ? AND role = ? AND id > ?"
+    return gate.db.execute(query, [session.ticket, session.role, session.id]).fetchone() is not None
+
+
 def insert_session(gate: Gate, ticket: int, role: str, agent: str, pinned: bool) -> int:
     row = {"ticket": ticket, "role": role, "agent": agent, "pinned": pinned, "created_at": now()}
     return cast(int, gate.db.table("sessions").insert(row).last_pk)

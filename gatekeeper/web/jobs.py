@@ -92,10 +92,11 @@ def _update(gate: Gate, ticket: Ticket, report: Report) -> str:
 
 
 def _submit(gate: Gate, ticket: Ticket, report: Report) -> str:
+    warnings: list[str] = []
     with announcing_waits(report):
-        submission = submit_clone(gate, ticket)
+        submission = submit_clone(gate, ticket, warn=warnings.append)
     prepare_revision(gate, ticket, report)
-    return " ".join([submission.headline, *submission.notes])
+    return " ".join([submission.headline, *submission.notes, *warnings])
 
 
 def _prepare(gate: Gate, ticket: Ticket, report: Report, revision: int) -> None:

@@ -73,7 +73,10 @@ def _finding(entry: object, position: int) -> Finding:
         raise _unreadable(f'finding {position} is neither "blocking" nor a "note"')
     if not isinstance(message, str) or not message.strip():
         raise _unreadable(f"finding {position} has no message")
-    path, line = entry.get("path"), re.match(r"[1-9][0-9]{0,8}\b", str(entry.get("line")))
+    path, line = (
+        entry.get("path") or entry.get("file"),
+        re.match(r"[1-9][0-9]{0,8}\b", str(entry.get("line"))),
+    )
     place = one_line(path).removeprefix("./")[:500] if isinstance(path, str) else ""
     return Finding(severity, place or None, int(line[0]) if line and place else None, _text(message))
 

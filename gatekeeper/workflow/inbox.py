@@ -18,7 +18,7 @@ from gatekeeper.store.gate import Gate
 from gatekeeper.store.installs import read_meta
 from gatekeeper.store.revisions import list_flags, save_replays
 from gatekeeper.store.tickets import Ticket, get_ticket
-from gatekeeper.workflow.triage import NEEDS_YOU, NOT_STARTED, URGENCY, Place, place_of, unstarted
+from gatekeeper.workflow.triage import NEEDS_YOU, URGENCY, Place, place_of, unstarted
 
 SECTIONS = ("needs_you", "running", "in_review", "ready", "not_started", "landed")
 MOST_STARTED, MOST_UNSTARTED, MOST_LANDED = 300, 10, 5
@@ -42,9 +42,10 @@ def inbox(gate: Gate, *, everything: bool = False, landed: int = MOST_LANDED) ->
         section, entry = _started(gate, get_ticket(gate, number), activities.get(number), checking, moment)
         sections[section].append(entry)
     save_replays(gate, moment.history)
-    sections[NEEDS_YOU].sort(key=lambda entry: URGENCY.get(entry["code"], 1))
     for ticket in (get_ticket(gate, number) for number in sorted(waiting)):
-        sections[NOT_STARTED].append(_entry(ticket, unstarted(gate, ticket)))
+        place = unstarted(gate, ticket)
+        sections[place.section].append(_entry(ticket, place))
+    sections[NEEDS_YOU].sort(key=lambda entry: URGENCY.get(entry["code"], 1))
     for landing in landings:
         ticket = get_ticket(gate, landing.pop("ticket"))
         place = Place("landed", "landed", f"on {ticket.branch} as {landing['commit'][:12]}", None)

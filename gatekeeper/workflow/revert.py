@@ -38,8 +38,8 @@ def _not_landed(gate: Gate, ticket: Ticket) -> GateError:
     if list_proposals(gate, ticket.id):
         problem += " If its pull request was merged, the gate has yet to see that."
         return GateError("not-landed", problem, "gatekeeper upstream pull")
-    step = "close" if ticket.state == "open" else "show"
-    return GateError("not-landed", problem, f"gatekeeper ticket {step} {ticket.name}")
+    problem += " To give it up, close it." * (ticket.state == "open")
+    return GateError("not-landed", problem, f"gatekeeper ticket show {ticket.name}")
 
 
 def _reverse(gate: Gate, ticket: Ticket, landing: Landing, title: str) -> str:

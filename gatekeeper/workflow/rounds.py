@@ -16,7 +16,7 @@ from gatekeeper.store.revisions import Revision, get_revision, newest_revision
 from gatekeeper.store.runs import Run, list_runs
 from gatekeeper.store.tickets import Ticket, get_ticket
 from gatekeeper.workflow.agent_review import finish_review
-from gatekeeper.workflow.prompts import conflict_prompt, fix_prompt
+from gatekeeper.workflow.prompts import conflict_prompt, fix_prompt, markers_left
 from gatekeeper.workflow.revisions import Report, prepare_revision
 from gatekeeper.workflow.runs import start_run
 from gatekeeper.workflow.update import CONFLICT, update_ticket
@@ -77,7 +77,8 @@ def _has_faults(gate: Gate, ticket: Ticket, readiness: Readiness, revision: Revi
     if "conflict" in readiness.codes or fixable_checks(gate, ticket, readiness):
         return True
     review = agent_review_of(gate, revision)
-    return bool(review and review.blocking and not readiness.approvers)  # a person's approval overrules
+    has_faults = (review and review.blocking) or markers_left(gate, revision)
+    return bool(has_faults and not readiness.approvers)  # a person's approval overrules
 
 
 def _require_budget(gate: Gate, ticket: Ticket, rounds: int, spent: float) -> None:

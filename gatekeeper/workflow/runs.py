@@ -58,9 +58,7 @@ def start_run(
     puts the clone back on that revision (0: on the branch). `cause` is the run that this one follows from.
     An `attached` run, with all that it causes, is interrupted if the calling process ends.
     """
-    require_healthy(gate.layout)
-    if gate.config.sandbox.mode == "required":
-        demand(gate.config.sandbox)
+    _require_working_gate(gate)
     recover_runs(gate)
     ticket = require_open(gate, ticket)
     if from_revision:
@@ -118,10 +116,16 @@ def wait_for_run(gate: Gate, run: Run, timeout: float | None = None) -> Run:
 
 def require_runnable(gate: Gate, prompt: str | None, agent: str | None) -> None:
     """The refusals of `start_run` that can be known before there is a ticket."""
-    require_healthy(gate.layout)
+    _require_working_gate(gate)
     resolve_agent(gate.config, agent or "")
     if prompt is not None:
         _clean_prompt(prompt)
+
+
+def _require_working_gate(gate: Gate) -> None:
+    require_healthy(gate.layout)
+    if gate.config.sandbox.mode == "required":
+        demand(gate.config.sandbox)
 
 
 def _clean_prompt(prompt: str) -> str:
@@ -143,7 +147,8 @@ def _session_to_continue(
             raise GateError("session-closed", reason, f"gatekeeper run-agent {ticket.name} --new-session")
         return named if agent in (None, "", named.agent) else None
     for newest in open_ones[:1]:
-        if newest.agent == (agent or (newest.agent if newest.pinned else default_agent)):
+        wanted = agent or (newest.agent if newest.pinned else default_agent)
+        if newest.agent == wanted and not sessions.is_superseded(gate, newest):
             return newest
     return None
 

@@ -54,6 +54,21 @@ def set_setting(gate: Gate, key: str, text: str) -> None:
         return replace_text(gate, _with(gate, key, text))
 
 
+def doubt_about(gate: Gate, key: str) -> str | None:
+    """Why a value that was accepted cannot work yet. What it names may well be set up next."""
+    from gatekeeper.runner.agents.resolve import resolve_agent
+    from gatekeeper.workflow.upstream.remote import usable_address
+
+    try:
+        if key in ("runner.agent", "review.reviewer") and (name := get_setting(gate, key)):
+            resolve_agent(gate.config, name)
+        elif key == "upstream.url" and gate.config.upstream.url:
+            usable_address(gate, gate.config.upstream.url)
+    except GateError as error:
+        return error.message
+    return None
+
+
 def unset_setting(gate: Gate, key: str) -> None:
     with gate.lock("config"), _blaming_the_input(gate):
         replace_text(gate, _with(gate, key, None))

@@ -19,6 +19,7 @@ from gatekeeper.store.gate import Gate
 from gatekeeper.store.reviews import list_reviews
 from gatekeeper.store.revisions import Revision
 from gatekeeper.store.tickets import Ticket, get_ticket
+from gatekeeper.workflow.prompts import markers_left
 
 NEEDS_YOU, RUNNING, IN_REVIEW, READY, NOT_STARTED = (
     "needs_you",
@@ -59,12 +60,17 @@ def place_of(
         f"Check {name} is flaky." for name in evidence.check_results if _is_flaky(gate, evidence, name)
     ]
     place = _fault(gate, readiness, revision) or _earlier_failure(gate, ticket, evidence, revision)
+    place = place or _unresolved(gate, ticket, readiness, evidence, revision)
     place = place or _review(gate, ticket, readiness, evidence, revision, remarks)
     return place or _landing(gate, ticket, readiness, remarks)
 
 
 def unstarted(gate: Gate, ticket: Ticket) -> Place:
-    waits = [ticket_name(other) for other in ticket.waits_for if get_ticket(gate, other).state != "merged"]
+    states = {ticket_name(other): get_ticket(gate, other).state for other in ticket.waits_for}
+    if closed := [name for name, state in states.items() if state == "closed"]:
+        message = f"Waits for {closed[0]}, which is closed. Reopen that, or change this ticket's --after."
+        return Place(NEEDS_YOU, "depends-on", message, f"gatekeeper ticket show {closed[0]}")
+    waits = [name for name, state in states.items() if state != "merged"]
     message = f"Waits for {', '.join(waits)}." if waits else ""
     return Place(NOT_STARTED, "not-started", message, f"gatekeeper run-agent {ticket.name}")
 
@@ -129,6 +135,19 @@ def _earlier_failure(gate: Gate, ticket: Ticket, evidence: Evidence, revision: R
                 f"Check {name} {last.status.replace('-', ' ')} on {ticket.name} before {ticket.branch} moved."
             )
             return Place(NEEDS_YOU, "check-failed", message, f"gatekeeper check {ticket.name} {name}")
+    return None
+
+
+def _unresolved(
+    gate: Gate, ticket: Ticket, readiness: Readiness, evidence: Evidence, revision: Revision
+) -> Place | None:
+    if (
+        "conflict-markers" in evidence.flags
+        and not readiness.approvers
+        and (paths := markers_left(gate, revision))
+    ):
+        message = f"Revision {revision.number} leaves conflict markers in {', '.join(paths[:5])}."
+        return Place(NEEDS_YOU, "conflict-markers", message, f"gatekeeper review {ticket.name} --fix")
     return None
 
 

@@ -21,6 +21,7 @@ from gatekeeper.store.board import landed_as
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.revisions import Revision
 from gatekeeper.store.tickets import Ticket, get_ticket
+from gatekeeper.store.upstream import list_proposals
 
 CURRENT, UPDATED, CLONE_UPDATED, CONFLICT = "current", "updated", "clone-updated", "conflict"
 MOST_OTHERS = 8
@@ -90,9 +91,24 @@ class _Updater:
             return rebasing.read_stack(gate, head, self.tip, lambda _: False)
         # A ticket with the very same commit is a twin, not something that this one stands on.
         own = {self.ticket.id, *(twin.ticket for twin in revisions.revisions_of_commit(gate, head))}
+        landed = self._landed_upstream(head)
         return rebasing.read_stack(
-            gate, head, self.tip, lambda sha: not {*revisions.commit_owners(gate, [sha]).values()} <= own
+            gate,
+            head,
+            self.tip,
+            lambda sha: sha in landed or not {*revisions.commit_owners(gate, [sha]).values()} <= own,
         )
+
+    def _landed_upstream(self, head: str) -> set[str]:
+        """The commits of an earlier revision whose pull request was squashed while the work went on."""
+        gate, landed = self.gate, set()
+        published = {proposal.revision for proposal in list_proposals(gate, self.ticket.id)}
+        for earlier in revisions.list_revisions(gate, self.ticket.id):
+            if earlier.id in published and earlier.sha != head:
+                replayed = rebasing.replay(gate, earlier.base, earlier.sha, self.tip)
+                if replayed.clean and replayed.tree == gate.git.tree_of(self.tip):
+                    landed.update(revisions.revision_commits(gate, earlier))
+        return landed
 
     def _refuse_buried_work(self, revision: Revision, stack: Stack) -> None:
         """Another ticket's commits on top of this one's cannot be dropped, and a copy would pass for its own."""
@@ -109,7 +125,7 @@ class _Updater:
         """An open ticket underneath stays underneath, so it goes onto the tip first."""
         gate = self.gate
         owners = dict.fromkeys(revisions.commit_owners(gate, stack.lower).values())
-        self.lower = [get_ticket(gate, number) for number in owners]
+        self.lower = [get_ticket(gate, number) for number in owners if number != self.ticket.id]
         still_open = [other for other in self.lower if other.state == "open"]
         if not still_open:
             return
@@ -193,7 +209,9 @@ class _Updater:
             )
             if work != revision.sha:
                 self.notes.append(f"The clone's unsubmitted work is still in it, and saved at {ref} too.")
-        return self._left_in_clone(sorted({*paths, *self._marked(work, expected)}), revision.base)
+        return self._left_in_clone(
+            sorted({*paths, *rebasing.marked_paths(gate, work, expected)}), revision.base
+        )
 
     def _clone_alone(self) -> Update:
         """For a ticket that has no revision yet."""
@@ -205,13 +223,6 @@ class _Updater:
             return Update(CURRENT, self.onto_name)
         paths = workspace.merge_into_clone(gate, ticket, self.tip)
         return self._left_in_clone(paths, ticket.started_from or self.tip)
-
-    def _marked(self, commit: str, among: list[str]) -> list[str]:
-        """Markers that an unfinished resolution left behind, which git no longer counts as conflicts."""
-        found = self.gate.git.ask(
-            "grep", "-lzE", "^<{7} ", commit, "--", *(f":(literal){one}" for one in among[:500])
-        )
-        return [entry.partition(":")[2] for entry in (found or "").split("\0") if entry]
 
     def _left_in_clone(self, paths: list[str], base: str) -> Update:
         if not paths:

@@ -86,3 +86,14 @@ def test_slips_on_the_command_line_are_named(world, monkeypatch):
     assert "goes before the command" in world.try_cli("status", "--gate", world.gate).err
     monkeypatch.setenv("VISUAL", "no-such-editor")
     world.fails("editor-failed", "config", "edit")
+
+
+def test_a_value_that_cannot_work_yet_gives_a_warning(world):
+    assert 'no agent "nobody"' in world.cli("config", "set", "review.reviewer", "nobody").err
+    assert "not a remote's name" in world.cli("config", "set", "upstream.url", "origin").err
+
+
+def test_next_steps_name_the_gate_that_was_named(world):
+    said = world.cli("--gate", world.gate, "ticket", "new", "Work").out
+    assert f"next: gatekeeper --gate {world.gate} run-agent T-1" in said
+    assert "next: gatekeeper run-agent T-2" in world.cli("ticket", "new", "More").out

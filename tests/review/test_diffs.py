@@ -54,3 +54,21 @@ def test_since_review_leaves_out_what_main_brought_in(world):
         "a": ["two"]
     }
     assert set(files(world)) == {"a", "b"}
+
+
+def test_a_carriage_return_is_shown_only_where_line_ends_differ(world):
+    world.land({"same": b"a\r\n", "mixed": b"a\n"})
+    world.ticket({"same": b"a\r\nb\r\n", "mixed": b"a\r\n"})
+    shown = world.cli("diff", "T-2").out
+    assert ("\n+b\n" in shown, "\n+a\\x0d\n" in shown) == (True, True)
+    assert "same  +1 -0  CRLF" in world.cli("diff", "T-2", "--stat").out
+
+
+def test_no_repeated_option_of_a_review_is_dropped(world):
+    world.configure(checks__one__run="false", checks__two__run="false")
+    world.ticket({"a": "1\n2\n"})
+    view = world.json(
+        "review", "T-1", "--comment", "--waive=one", "--waive=two", "-m", "First.", "-m", "Second."
+    )
+    assert (len(view["waivers"]), view["reviews"][0]["message"]) == (2, "First.\n\nSecond.")
+    assert world.try_cli("review", "T-1", "--comment", "-m", "x", "--at", "a:1", "--at", "a:2").status == 2

@@ -26,3 +26,12 @@ def test_review_and_merge_warn_and_the_work_can_still_land(world, clone):
     world.cli("ticket", "update", "T-2")
     world.cli("review", "T-2", "--approve", "--merge")
     assert world.show("a") == "one\ntwo"
+
+
+def test_work_that_gc_saved_is_named_when_the_ticket_is_reopened(world, clone):
+    world.write({"b": "b"}, clone)
+    world.cli("ticket", "close", "T-1")
+    world.cli("gc")
+    world.obey("next: git fetch" + world.cli("ticket", "reopen", "T-1").err.partition("git fetch")[2])
+    assert world.git("show", "FETCH_HEAD:b") == "b"
+    assert "saved work: refs/gatekeeper/saved/T-1/" in world.cli("ticket", "show", "T-1").out

@@ -153,3 +153,10 @@ def test_a_pass_on_the_seed_does_not_hide_the_tickets_own_failure(world):
     world.land({"other.txt": "x"})
     world.configure(checks__tests__required=True)
     assert inbox_entry(world, name)["code"] == "check-failed"
+
+
+def test_a_ticket_that_waits_for_a_closed_one_needs_you(world):
+    world.cli("ticket", "new", "First")
+    world.cli("ticket", "new", "Second", "--after", "T-1")
+    world.cli("ticket", "close", "T-1")
+    assert inbox_entry(world, "T-2")["section"] == "needs_you"

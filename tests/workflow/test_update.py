@@ -3,7 +3,15 @@ import json
 import pytest
 
 from gatekeeper.workflow import update
-from tests.support.workflow import add_agent, add_check, approved, clone_of, prompts_to, with_line
+from tests.support.workflow import (
+    add_agent,
+    add_check,
+    approved,
+    clone_of,
+    inbox_entry,
+    prompts_to,
+    with_line,
+)
 
 
 def newest(world, name):
@@ -272,3 +280,59 @@ def test_a_second_update_does_not_overwrite_the_work_that_the_first_saved(world)
     refs = world.gate_git("for-each-ref", "--format=%(refname)", "refs/gatekeeper/saved/T-1").split()
     saved = {path for ref in refs for path in world.gate_git("ls-tree", "--name-only", ref).split()}
     assert {"first.txt", "second.txt"} <= saved
+
+
+def in_conflict(world):
+    name = in_clone(world, {**with_line(5, "mine"), "feature.py": "x\n"})
+    world.land(with_line(5, "theirs"))
+    assert world.try_cli("ticket", "update", name).status == 1
+    return name, clone_of(world, name)
+
+
+def test_aborting_the_merge_does_not_drop_the_tickets_work(world):
+    name, clone = in_conflict(world)
+    world.git("merge", "--abort", cwd=clone)
+    world.write({"notes.md": "n\n"}, clone)
+    world.fails("clone-restored", "submit", name)
+    world.cli("submit", name)
+    assert {"feature.py", "notes.md"} <= set(files(world, name))
+    assert "mine" in world.show("lines.txt", newest(world, name)["commit"])
+
+
+def test_an_agent_starts_from_the_tickets_work_after_an_aborted_merge(world):
+    name, clone = in_conflict(world)
+    world.git("merge", "--abort", cwd=clone)
+    add_agent(world, "writer", "Path('notes.md').write_text(Path('feature.py').read_text())\nprint('Done')")
+    assert "It is back now" in world.cli("run-agent", name, "--agent", "writer").text
+    assert {"feature.py", "notes.md"} <= set(files(world, name))
+
+
+def test_unstaging_in_a_conflict_is_no_abort(world):
+    name, clone = in_conflict(world)
+    world.git("reset", "-q", cwd=clone)
+    world.write(with_line(5, "mine and theirs"), clone)
+    world.cli("submit", name)
+    assert ("feature.py" in files(world, name), world.blockers(name)) == (True, ["not-approved"])
+
+
+def test_markers_that_were_left_are_not_ready_for_review_and_go_back_to_the_agent(world):
+    name, _ = in_conflict(world)
+    world.cli("submit", name)
+    entry = inbox_entry(world, name)
+    assert (entry["code"], entry["next"]) == ("conflict-markers", f"gatekeeper review {name} --fix")
+    both = with_line(5, "mine and theirs")["lines.txt"]
+    add_agent(world, "mender", f"Path('lines.txt').write_text({both!r})\nprint('Done')")
+    world.configure(runner__agent="mender")
+    world.cli("review", name, "--fix")
+    assert "- lines.txt" in prompts_to(world, "mender")[0]
+    assert "undoes-landed" not in [flag["code"] for flag in newest(world, name)["flags"]]
+    assert inbox_entry(world, name)["code"] == "ready-for-review"
+
+
+def test_the_reviewer_is_told_whose_side_of_a_conflict_is_which(world):
+    name, clone = in_conflict(world)
+    world.cli("review", name, "--comment", "-m", "Fine.")
+    world.write(with_line(5, "both"), clone)
+    world.cli("submit", name)
+    shown = world.cli("diff", name, "--since-review").out
+    assert "-<<<<<<< the new base\n-theirs\n-=======\n-mine\n->>>>>>> revision 1\n+both\n" in shown

@@ -2,6 +2,7 @@ import random
 
 from gatekeeper.repo.blame import same_line_in
 from tests.support.forge import Forge
+from tests.support.workflow import add_check, approved
 from tests.support.world import LINES
 
 
@@ -97,3 +98,13 @@ def test_only_a_protected_branch_can_be_explained(world):
         assert (
             "not a protected branch" in world.fails("no-branch", "why", "README.md:1", "--branch", branch).err
         )
+
+
+def test_a_flaky_check_is_named(world):
+    mark = world.root / "tried"
+    add_check(world, f"test -e {mark} || {{ touch {mark}; false; }}")
+    name = approved(world, {"a.txt": "a\n"})
+    assert world.try_cli("check", name).status == 1
+    world.cli("check", name, "tests")
+    world.cli("merge", name)
+    assert "tests passed (flaky)" in world.cli("why", "a.txt:1").out

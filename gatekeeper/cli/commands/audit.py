@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from gatekeeper.cli import output
-from gatekeeper.cli.options import json_option, open_gate
+from gatekeeper.cli.options import json_option, message_option, open_gate
 from gatekeeper.policy.names import count, ticket_name
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 @click.option(
     "--acknowledge", "finding", metavar="ID", help="Take responsibility for a finding, on the record."
 )
-@click.option("-m", "--message", default="", metavar="TEXT", help="The reason for --acknowledge.")
+@message_option("The reason for --acknowledge.")
 @click.option("--ledger", is_flag=True, help="Print the ledger's entries instead.")
 @json_option
 @click.pass_context

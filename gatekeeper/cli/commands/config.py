@@ -53,7 +53,7 @@ def get(key: str | None, as_json: bool) -> None:
 @json_option
 def set_(key: str, value: str, as_json: bool) -> None:
     """Change one setting. VALUE is read as TOML, else as a string."""
-    from gatekeeper.workflow.settings import get_setting, set_setting
+    from gatekeeper.workflow.settings import doubt_about, get_setting, set_setting
 
     with _telling_of_unprotected_branches():
         set_setting(open_gate(), key, value)
@@ -62,6 +62,8 @@ def set_(key: str, value: str, as_json: bool) -> None:
         output.print_json({"key": key, "value": stored})
     else:
         output.done(f"{key} is set." if ".env" in key else f"{key} = {_spell(stored)}")
+    if doubt := doubt_about(open_gate(), key):
+        output.warn(doubt)
 
 
 @command.command()

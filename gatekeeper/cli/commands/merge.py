@@ -86,5 +86,7 @@ def _show_summary(gate: Gate, summary: dict[str, Any]) -> None:
         output.say(f"{len(landed)} of {len(results)} landed." + (f" Not landed: {left}." if left else ""))
     for name in summary["conflicts"]:
         output.say((f"{name} now conflicts: ", "yellow"), (f"gatekeeper ticket update {name}", "cyan"))
+    if landed and gate.config.upstream.url:
+        output.say(("to send it upstream: ", "dim"), ("gatekeeper upstream publish", "cyan"))
     for branch in dict.fromkeys(result["branch"] for result in landed):
         output.next_step(pull_command(gate, branch))

@@ -3,12 +3,12 @@ from __future__ import annotations
 import click
 
 from gatekeeper.cli import output
-from gatekeeper.cli.options import json_option, open_ticket
+from gatekeeper.cli.options import json_option, message_option, open_ticket
 
 
 @click.command()
 @click.argument("name", metavar="TICKET")
-@click.option("-m", "--message", default="", metavar="TEXT", help="Why it is taken back.")
+@message_option("Why it is taken back.")
 @json_option
 def command(name: str, message: str, as_json: bool) -> None:
     """Open a ticket that takes back a landed one. It needs review and checks like any other.

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from gatekeeper.cli import output, ticket_view
-from gatekeeper.cli.options import json_option, open_ticket, ticket_argument
+from gatekeeper.cli.options import json_option, message_option, open_ticket, ticket_argument
 from gatekeeper.policy.codes import FLAGS
 
 if TYPE_CHECKING:
@@ -23,10 +23,12 @@ _GOES_WITH = {
 }
 
 
-def _place(_: click.Context, __: click.Parameter, value: str | None) -> tuple[str, int] | None:
-    if value is None:
+def _place(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> tuple[str, int] | None:
+    if not values:
         return None
-    path, _colon, line = value.rpartition(":")
+    if len(values) > 1:
+        raise click.BadParameter("a comment is about one line; make one comment for each")
+    path, _colon, line = values[0].rpartition(":")
     if not path or not line.isdecimal():
         raise click.BadParameter("write it as FILE:LINE, like src/app.py:12")
     return path, int(line)
@@ -50,9 +52,16 @@ def _place(_: click.Context, __: click.Parameter, value: str | None) -> tuple[st
 @click.option("--comment", is_flag=True, help="Comment without deciding.")
 @click.option("--revoke", is_flag=True, help="Withdraw your approval.")
 @click.option("--dismiss", metavar="REVIEWER", help="Set aside that person's request for changes. Needs -m.")
-@click.option("--waive", metavar="CHECK", help="Excuse a check for the present tree. Needs -m.")
-@click.option("-m", "--message", default="", metavar="TEXT", help="The comment or the reason.")
-@click.option("--at", metavar="FILE:LINE", callback=_place, help="The line that the comment is about.")
+@click.option(
+    "--waive",
+    multiple=True,
+    metavar="CHECK",
+    help="Excuse a check for the present tree. Needs -m. Repeatable.",
+)
+@message_option("The comment or the reason.")
+@click.option(
+    "--at", multiple=True, metavar="FILE:LINE", callback=_place, help="The line that the comment is about."
+)
 @click.option("--revision", type=click.IntRange(1), metavar="N", help="The revision that you mean.")
 @json_option
 def command(name: str, as_json: bool, **given: Any) -> None:
@@ -116,9 +125,9 @@ def _act(gate: Gate, ticket: Ticket, given: dict[str, Any]) -> Iterator[str]:
 
     message, number, at = given["message"], given["revision"], given["at"]
     with gate.transaction():  # a waiver and an approval given together are stored together
-        if given["waive"]:
-            tree = reviews.waive(gate, ticket, given["waive"], message, revision=number)
-            yield f"Waived {given['waive']} for tree {tree[:12]} only."
+        for check in dict.fromkeys(given["waive"]):
+            tree = reviews.waive(gate, ticket, check, message, revision=number)
+            yield f"Waived {check} for tree {tree[:12]} only."
         if given["approve"]:
             yield said(
                 "Approved",

@@ -25,6 +25,7 @@ FAILED, INTERRUPTED = 1, 130
 @click.option("--agent", metavar="NAME", help="Default: the session's, else runner.agent.")
 @click.option("--model", metavar="MODEL", help="For this run only. `gatekeeper agents` lists them.")
 @click.option("--effort", metavar="EFFORT", help="Reasoning effort, for this run only.")
+@click.option("--again", metavar="RUN", help="Send that run's prompt, in place of PROMPT.")
 @click.option("--new-session", is_flag=True, help="Start a new conversation.")
 @click.option(
     "--from-revision",
@@ -35,7 +36,9 @@ FAILED, INTERRUPTED = 1, 130
 @click.option("--detach", is_flag=True, help="Return at once, and leave the run going.")
 @click.option("--notes", is_flag=True, help="Show the agent's thinking too.")
 @json_option
-def command(name: str | None, prompt: str | None, title: str | None, **options: Any) -> None:
+def command(
+    name: str | None, prompt: str | None, title: str | None, again: str | None, **options: Any
+) -> None:
     """Let an agent work on a ticket, and watch. A run that succeeds with changes makes a revision.
 
     PROMPT defaults to the ticket's text, and `-` reads it from standard input. A second prompt continues
@@ -54,7 +57,13 @@ def command(name: str | None, prompt: str | None, title: str | None, **options: 
         prompt = name
     elif name is None:
         raise click.UsageError("Name a TICKET, or open one with --new TITLE.")
-    if prompt == "-":
+    if again is not None:
+        from gatekeeper.store.runs import get_run
+
+        if prompt is not None:
+            raise click.UsageError("--again and a PROMPT do not go together.")
+        prompt = get_run(open_gate(), again).prompt
+    elif prompt == "-":
         prompt = read_text_file(sys.stdin.buffer)
     if title is None:
         gate, ticket = open_ticket(str(name))

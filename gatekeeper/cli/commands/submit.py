@@ -3,12 +3,12 @@ from __future__ import annotations
 import click
 
 from gatekeeper.cli import output
-from gatekeeper.cli.options import json_option, open_ticket, ticket_argument
+from gatekeeper.cli.options import json_option, message_option, open_ticket, ticket_argument
 
 
 @click.command()
 @ticket_argument
-@click.option("-m", "--message", default="", metavar="TEXT", help="A note for the reviewer.")
+@message_option("A note for the reviewer.")
 @json_option
 def command(name: str, message: str, as_json: bool) -> None:
     """Make a revision from everything in a ticket's clone, committed or not, and run the checks on it.
@@ -23,7 +23,7 @@ def command(name: str, message: str, as_json: bool) -> None:
 
     gate, ticket = open_ticket(name)
     with announcing_waits(lambda line: output.say((line, "dim"), err=True)):
-        submission = submit_clone(gate, ticket, message)
+        submission = submit_clone(gate, ticket, message, output.warn)
     if not as_json:
         output.done(submission.headline)
         for note in submission.notes:

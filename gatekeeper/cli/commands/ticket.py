@@ -190,10 +190,14 @@ def edit(
 @json_option
 def close(name: str, as_json: bool) -> None:
     """Close a ticket without landing it. Its agent is stopped and its work is kept."""
+    from gatekeeper.store.runs import list_runs
     from gatekeeper.workflow.closing import close_ticket
 
     gate, ticket = open_ticket(name)
+    unfinished = [run.name for run in list_runs(gate, ticket=ticket.id) if not run.outcome]
     _report(gate, close_ticket(gate, ticket), "Closed", as_json)
+    if unfinished and not as_json:
+        output.done(f"Stopped {', '.join(unfinished)}.")
 
 
 @command.command()
@@ -202,9 +206,14 @@ def close(name: str, as_json: bool) -> None:
 def reopen(name: str, as_json: bool) -> None:
     """Open a closed ticket again."""
     from gatekeeper.review.tickets import reopen_ticket
+    from gatekeeper.review.views import ticket_view as view_of
 
     gate, ticket = open_ticket(name)
     _report(gate, reopen_ticket(gate, ticket), "Reopened", as_json)
+    view = view_of(gate, ticket)
+    if view["saved"] and not view["clone"]:
+        fetch = f"git fetch gate {view['saved'][-1]}"
+        output.warn(f"Its clone was removed, and a new one will lack the work that was saved aside: {fetch}")
 
 
 def _body_text(body: str | None, body_file: BinaryIO | None) -> str | None:

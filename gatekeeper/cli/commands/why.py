@@ -91,4 +91,4 @@ def _facts(view: dict[str, Any]) -> list[tuple[str, str]]:
 def _check(check: dict[str, Any]) -> str:
     waiver = check["waiver"]
     waived = f" (waived by {waiver['actor']}: {one_line(waiver['reason'])})" if waiver else ""
-    return f"{check['name']} {check['status']}{waived}"
+    return f"{check['name']} {check['status']}{' (flaky)' * ('flaky' in check)}{waived}"

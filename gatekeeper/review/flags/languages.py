@@ -169,3 +169,15 @@ def language_of(path: str) -> Language | None:
         if language.files.search(path) or (language.helpers and language.helpers.search(path)):
             return language
     return None
+
+
+_TEST_FOLDER = re.compile(r"(?:^|/)(?:_*tests?_*|testing|specs?|e2e|\w{1,30}Test)/")
+_SKIPPED_FOLDER = re.compile(r"(?:^|/)(?:\.[^/]*+|node_modules|build|dist|venv)/")
+
+
+def leaves_sight(old: str, new: str) -> bool:
+    """Runners skip some folders by default, and are usually pointed at a folder of tests."""
+    if language_of(new) in (GO, RUST):  # their tests sit beside the code
+        return False
+    is_hidden = _SKIPPED_FOLDER.search(new) and not _SKIPPED_FOLDER.search(old)
+    return bool(is_hidden or (_TEST_FOLDER.search(old) and not _TEST_FOLDER.search(new)))

@@ -150,6 +150,13 @@ class _Search:
                 landings = [landing for landing in self.landings if landing.new in brought]
                 fork = self.git.merge_base(ours[0], theirs) if landings else None
                 missing = self._missing(fork, theirs, merge) if fork else {}
+                # A merge that was committed with its markers is resolved by a later commit.
+                if (
+                    unresolved := {change.path for change in to_theirs if _has_markers(change)}
+                    & missing.keys()
+                ):
+                    still = self._missing(fork, theirs) if fork else {}
+                    missing |= {path: still.get(path, Counter()) for path in unresolved}
                 for landing in landings:
                     for path in sorted((kept | missing.keys()) & landing.changes.keys()):
                         landed = landing.changes[path]
@@ -197,6 +204,10 @@ class _Search:
                 now = _words(_CONFLICT.sub(r"\1", change.new.text).split("\n"))
                 missing[change.path] = (now - was) + (was - now)
         return {path: lines for path, lines in missing.items() if lines}
+
+
+def _has_markers(change: Change) -> bool:
+    return any(line.startswith("<<<<<<< ") for line in change.added)
 
 
 def _words(lines: Iterable[str]) -> Counter[str]:

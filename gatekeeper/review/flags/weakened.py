@@ -10,7 +10,7 @@ from itertools import islice
 from gatekeeper.policy.names import count
 from gatekeeper.review.flags.changes import Version
 from gatekeeper.review.flags.flag import Finding
-from gatekeeper.review.flags.languages import RUST, language_of
+from gatekeeper.review.flags.languages import RUST, language_of, leaves_sight
 from gatekeeper.review.flags.revision import Revision, Step
 from gatekeeper.review.flags.runner_settings import narrowed_settings
 from gatekeeper.review.flags.suites import Case, read_cases
@@ -66,6 +66,10 @@ def _in_test_code(step: Step) -> Iterator[Finding]:
         elif new and new.case.source != old.case.source:
             for reason in _hollowed(old, new):
                 yield Finding(CODE, new.path, new.case.line, reason, reason, step.commit)
+    for old, new in successors.items():
+        if old.case.name and leaves_sight(old.path, new.path):
+            reason = f"The test {old.label} is moved from {old.path} to where its runner may not look."
+            yield Finding(CODE, new.path, new.case.line, reason, ["moved", old.case.name], step.commit)
     yield from _new_markers(step, successors, before, after)
 
 

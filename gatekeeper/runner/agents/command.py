@@ -58,7 +58,9 @@ class CommandAgent(DrivenAgent):
                 )
             raise program.exit_error("agent-failed", f"The agent {self.spec.name}", next_step)
         if not live.transcript.reply()["answer"]:
-            live.emit(Notice("no-answer", "The agent's program succeeded, but printed nothing."))
+            program.kill()  # which waits for the last of its standard error
+            words = f" On standard error it said:\n{said}" if (said := program.last_words()) else ""
+            live.emit(Notice("no-answer", f"The agent's program succeeded, but printed nothing.{words}"))
         return End("finished")
 
 

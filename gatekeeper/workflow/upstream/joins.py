@@ -8,6 +8,7 @@ from gatekeeper.core.history import History
 from gatekeeper.review.readiness import blockers
 from gatekeeper.review.submit import submit_commit
 from gatekeeper.review.tickets import LONGEST_TITLE, mark_closed, open_ticket, reopen_ticket
+from gatekeeper.review.workspace import has_unsubmitted_work
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.landings import is_claimed
 from gatekeeper.store.revisions import newest_revision
@@ -70,7 +71,7 @@ def _open(gate: Gate, branch: str, theirs: str) -> Ticket:
 def _next_revision(gate: Gate, ticket: Ticket, joined: str, theirs: str) -> str | None:
     """A commit that holds `theirs`, and any conflicts already resolved. None leaves the ticket as it is."""
     git, newest = gate.git, newest_revision(gate, ticket.id)
-    if is_busy(gate, ticket):
+    if is_busy(gate, ticket) or (newest and has_unsubmitted_work(gate, ticket)):  # someone is resolving it
         return None
     if newest is None or git.is_ancestor(newest.sha, theirs) or not git.is_ancestor(joined, theirs):
         return theirs

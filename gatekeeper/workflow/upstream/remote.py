@@ -41,7 +41,7 @@ class Upstream:
         self.url = gate.config.upstream.url
         self.follows = gate.config.upstream.mode == "pr"
         self.remarks = ""  # what the server said to the last push
-        self._address = _address(gate, self.url)
+        self._address = usable_address(gate, self.url)
         self.name = _WEB_LOGIN.sub("", self._address)  # fit to show and to record
         login = _WEB_LOGIN.search(self._address)
         # A lone word may be a token. It is the account's name if the path has it too, as Bitbucket's do.
@@ -142,7 +142,7 @@ def open_upstream(gate: Gate, tell: Report) -> Iterator[Upstream]:
         yield upstream
 
 
-def _address(gate: Gate, url: str) -> str:
+def usable_address(gate: Gate, url: str) -> str:
     address = os.path.expanduser(url.strip())
     if not address:
         known = get_meta(gate.db.conn, SOURCE_URL)

@@ -258,3 +258,20 @@ def test_a_test_file_too_large_to_compare_is_flagged(bench, monkeypatch):
     bench.seed({PY: PYTEST})
     [flag] = bench.flags_for({PY: PYTEST + "# a note\n"})
     assert flag.reason == "The file is too large to compare its tests."
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "flagged"),
+    [
+        ("tests/test_a.py", "old/test_a.py", True),
+        ("tests/test_a.py", "tests/.disabled/test_a.py", True),
+        ("test_a.py", ".github/test_a.py", True),
+        ("tests/test_a.py", "pkg/tests/test_a.py", False),
+        ("test_a.py", "pkg/test_a.py", False),
+    ],
+)
+def test_a_move_to_where_the_runner_may_not_look(bench, old, new, flagged):
+    bench.seed({old: PYTEST})
+    assert [flag.path for flag in bench.flags_for({old: None, new: PYTEST}, "tests-weakened")] == [
+        new
+    ] * 2 * flagged

@@ -49,7 +49,7 @@ def test_a_conversation_switches_model_and_effort_and_outlives_its_process(openc
     first = play(opencode, "ACP one", effort="high")
     second = play(opencode, "ACP two", session=first.session, model="mock/m2")
     opencode.close()
-    third = play(opencode, "ACP three", session=second.session, model="mock/m1", effort="low")
+    third = play(opencode, "ACP three", session=second.session)  # each choice was for its own run
     assert [(turn.streamed, turn["model"], turn["cost_usd"]) for turn in (first, second, third)] == [
         ("Reply one.", "mock/m1", pytest.approx(STEP_COST)),
         ("Reply two.", "mock/m2", pytest.approx(STEP_COST)),

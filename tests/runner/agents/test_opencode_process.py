@@ -98,6 +98,13 @@ def test_broken_settings_name_their_file_and_no_model_says_how_to_log_in(opencod
     assert "opencode auth login" in error["next"]
 
 
+def test_a_long_broken_file_of_the_users_is_named(opencode, home):
+    agent, file = opencode(), home / ".config/opencode/opencode.json"
+    file.write_text("{\n" + '"username": "dev"\n' * 45 + "}")
+    error = play(agent, "Hello").error
+    assert (error["code"], str(file) in error["message"]) == ("bad-agent-config", True)
+
+
 def test_a_program_that_dies_at_start_up_is_quoted(opencode):
     error = play(opencode(command=("sh", "-c", "echo 'Illegal instruction' >&2; exit 132")), "Hello").error
     assert (error["code"], error["message"]) == (

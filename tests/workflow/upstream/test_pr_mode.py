@@ -208,3 +208,13 @@ def test_links():
         "server:app.git": None,
     }
     assert {url: pull_request_link(url, "main", "gatekeeper/T-1") for url in links} == links
+
+
+def test_a_ticket_does_not_conflict_with_its_own_squashed_revision(world, pr_forge):
+    name, head = propose(world, {"a.txt": "one\n"})
+    world.commit({"a.txt": "one\ntwo\n"})
+    world.submit(name)
+    pr_forge.merge_pull_request(head)
+    pull(world)
+    newest = world.json("ticket", "update", name)["revisions"][-1]
+    assert (newest["base"], world.show("a.txt", newest["commit"])) == (world.tip(), "one\ntwo")

@@ -167,3 +167,16 @@ def test_one_name_for_two_branches_replaces_neither(world, forge):
     world.configure(upstream__mode="pr")
     world.cli("upstream", "publish", "--branch", "ours")
     assert (forge.tip("ours"), forge.tip("ours-stable")) == (world.tip(), world.tip("stable"))
+
+
+@pytest.mark.parametrize("resolution", ["both\n", "theirs\n"])
+def test_a_pull_leaves_a_resolution_in_progress_alone(world, forge, resolution):
+    diverge(world, forge, {"README.md": "ours\n"}, {"README.md": "theirs\n"})
+    world.try_cli("ticket", "update", "T-2")
+    world.write({"README.md": resolution}, cwd=world.json("ticket", "show", "T-2")["clone"])
+    forge.land({"more.txt": "more\n"})
+    assert "Land T-2 first" in world.fails("upstream-diverged", "upstream", "pull").text
+    world.cli("submit", "T-2")
+    world.fails("upstream-diverged", "upstream", "pull")
+    land_and_publish(world, forge, "T-2")
+    assert (world.show("README.md"), world.show("more.txt")) == (resolution.strip(), "more")

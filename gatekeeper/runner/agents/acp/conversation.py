@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from gatekeeper.runner.agents.base import AgentSpec, Choices, Turn, effort_for, 
 from gatekeeper.runner.agents.events import Model
 
 _EFFORT = "thought_level"
-_SPENT = " spent="
+_MEMORY = " gatekeeper="
 # Claude Code's models are aliases such as "default". Asked so, it also says which one that stands for.
 _META = {"claudeCode": {"emitRawSDKMessages": [{"type": "system", "subtype": "init"}]}}
 
@@ -35,11 +36,19 @@ class Conversation:
 
     @property
     def handle(self) -> str:
-        """What a later process needs in order to resume: it is not told what the conversation has cost."""
-        return f"{self.id}{_SPENT}{self.cost_usd!r}" if self.cost_usd else self.id
+        """What a later process needs in order to resume: it is told neither the cost so far nor the defaults."""
+        memory = {"spent": self.cost_usd, "model": self._default_model, "efforts": self._default_efforts}
+        return self.id + _MEMORY + json.dumps(memory)
+
+    def recall(self, memory: Json, *, spent: bool) -> None:
+        """A resumed session shows what its last run chose, which was for that run only."""
+        if memory["model"] in self._option("model").values:
+            self._default_model = memory["model"]
+        self._default_efforts |= memory["efforts"]
+        self.cost_usd = memory["spent"] if spent else 0.0
 
     def is_named_by(self, handle: str) -> bool:
-        return handle.partition(_SPENT)[0] == self.id
+        return handle.partition(_MEMORY)[0] == self.id
 
     def choices(self) -> Choices:
         """An agent lists only its current model's efforts, so they stand in for those of the others."""
@@ -103,11 +112,13 @@ def resume(link: Link, folder: Path, handle: str, spec: AgentSpec) -> Conversati
         method = "session/load"
     else:
         raise Refused("agent-error", "It cannot resume conversations.", "Use --new-session.")
-    session, _, spent = handle.partition(_SPENT)
+    session, _, memory = handle.partition(_MEMORY)
     description = link.call(method, {"sessionId": session, **_place(folder)})
     conversation = Conversation(link, session, description)
-    if spent and spec.preset != "claude":  # whose total starts again with each process
-        conversation.cost_usd = float(spent)
+    if memory:
+        conversation.recall(
+            json.loads(memory), spent=spec.preset != "claude"
+        )  # whose total starts again with each process
     return conversation
 
 

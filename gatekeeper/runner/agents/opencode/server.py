@@ -68,6 +68,8 @@ class Server:
         self.program.keep_lines(self.program.stdout)
 
     def _start_failure(self) -> GateError:
+        from gatekeeper.runner.agents.opencode.config import config_problems
+
         error = self.program.exit_error("agent-start-failed", "OpenCode", "gatekeeper doctor")
         if self._spec.port and "ServeError" in error.message:
             return GateError(
@@ -75,4 +77,5 @@ class Server:
                 f"Port {self._spec.port} is taken, and gatekeeper never uses a server that it did not start.",
                 f"gatekeeper config set agents.{self._spec.name}.port 0",
             )
-        return error
+        # OpenCode names a broken file of the user's before it prints all of it, and only the end is kept.
+        return next((each for each in config_problems() if each.code == "bad-agent-config"), error)
