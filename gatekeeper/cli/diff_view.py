@@ -34,14 +34,14 @@ def patch_lines(files: Sequence[FileDiff]) -> Iterator[Sequence[Span]]:
         yield from ([(line, "bold")] for line in _heading(file))
         ending = "\r" * _is_all_crlf(file)
         for hunk in file.hunks:
-            yield [(hunk.header, "cyan")]
+            yield [(hunk.header, "cyan"), (" (CRLF line ends)" * len(ending), "yellow")]
             yield from (
                 [(line.origin + line.text.removesuffix(ending), _COLORS[line.origin])] for line in hunk.lines
             )
 
 
 def _is_all_crlf(file: FileDiff) -> bool:
-    """Then the summary says so once. Where line ends differ, each CR is shown."""
+    """Then that is said once. Where line ends differ, each CR is shown."""
     texts = [line.text for hunk in file.hunks for line in hunk.lines if line.origin != "\\"]
     return bool(texts) and all(text.endswith("\r") for text in texts)
 

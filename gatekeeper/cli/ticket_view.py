@@ -105,7 +105,11 @@ def ticket_page(view: dict[str, Any]) -> Lines:
     revisions = [revision_line(revision) for revision in view["revisions"]]
     revisions += [[("saved work: ", "dim"), ref] for ref in view["saved"]]
     yield from _sections(
-        heading_lines(view), revisions, finding_lines(view), review_lines(view), standing_lines(view)
+        heading_lines(view),
+        revisions,
+        finding_lines(view),
+        review_lines(view),
+        [*_warning_lines(view), *standing_lines(view)],
     )
     if view["next"]:
         yield _next(view["next"])
@@ -120,7 +124,7 @@ def review_page(view: dict[str, Any], files: Sequence[FileDiff], local_name: str
         about += [[(f"  {commit['commit'][:8]} ", "dim"), subject], *quoted(body.strip())]
     is_newest = revision is view["revisions"][-1]
     attention = [
-        *([[("warning: ", "yellow"), view["warning"]]] if view["warning"] else []),
+        *_warning_lines(view),
         *standing_lines(view),
         *(finding_lines(view) if is_newest else flag_lines(revision["flags"])),
     ]
@@ -141,6 +145,10 @@ def review_page(view: dict[str, Any], files: Sequence[FileDiff], local_name: str
         yield from ([], _next(command))
     if is_newest and view["state"] == "open" and any(check["last"] == "failed" for check in view["checks"]):
         yield [("or let the agent fix it: ", "dim"), (f"{review} --fix", "cyan")]
+
+
+def _warning_lines(view: dict[str, Any]) -> Lines:
+    return ([("warning: ", "yellow"), warning] for warning in view["warnings"])
 
 
 def _next(command: str) -> list[Span]:

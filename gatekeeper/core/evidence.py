@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from gatekeeper.core.history import History
 from gatekeeper.core.liveness import is_alive
-from gatekeeper.policy.evidence import FAST_FORWARD, MERGE, SQUASH, Candidate, Decision, Evidence
+from gatekeeper.policy.evidence import FAST_FORWARD, MERGE, OVERTAKEN, SQUASH, Candidate, Decision, Evidence
 from gatekeeper.policy.rules import Rules
 from gatekeeper.policy.standing import REQUEST_CHANGES, standing
 
@@ -58,7 +58,7 @@ def load_evidence(
         carried={source: bool(match) for source, match in carried},
         contributors=contributors(connection, ticket),
         requests_elsewhere=_requests_elsewhere(connection, ticket, sha),
-        holds_work_of=stack.unlanded_work(candidate if how == SQUASH else None),
+        holds_work_of=stack.unlanded_work(candidate, squashed=how == SQUASH),
         waits_for={other: state for other, state in waits if other not in earlier},
         flags=[code for (code,) in flags],
         active_run=active_run(connection, ticket),
@@ -135,7 +135,7 @@ class _Stack:
         self.ticket, self.revision, self.sha = ticket, revision, sha
         self.branch, self.tip, self.landed_in_push = branch, tip, landed_in_push
 
-    def unlanded_work(self, squashed_to: Candidate | None) -> dict[int, str]:
+    def unlanded_work(self, candidate: Candidate, *, squashed: bool) -> dict[int, str]:
         # A ticket that has this very commit as a revision is a twin, not something that this one stands on.
         rows = self.query(
             "SELECT ticket, state, sha FROM revision_commits JOIN commit_owners USING (sha)"
@@ -150,11 +150,25 @@ class _Stack:
                 owners.setdefault((owner, "merged" if owner in self.landed_in_push else state), set()).add(
                     sha
                 )
-        return {
+        squashed_to = candidate if squashed else None
+        unlanded = {
             owner: state
             for (owner, state), commits in owners.items()
             if state != "merged" or not self._already_landed(owner, commits, missing, squashed_to)
         }
+        arrived = [owner for owner, _, sha in rows if sha not in missing]
+        if arrived and not unlanded and candidate.clean and not self._is_own_part(candidate):
+            return {arrived[-1]: OVERTAKEN}
+        return unlanded
+
+    def _is_own_part(self, candidate: Candidate) -> bool:
+        """The change starts below commits that the branch now has. Replayed, it must do what a merge would.
+
+        Otherwise it would leave in what it took out of them, or bring back what the branch has since reverted.
+        """
+        fork = self.history.ask("merge-base", self.tip, self.sha).decode().strip()
+        merged = self.history.replay(fork, self.sha, self.tip)
+        return merged.clean and merged.tree == candidate.tree
 
     def _already_landed(
         self, owner: int, commits: set[str], missing: set[str], squashed_to: Candidate | None

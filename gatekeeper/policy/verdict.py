@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from gatekeeper.policy.evidence import SQUASH, Evidence
+from gatekeeper.policy.evidence import OVERTAKEN, SQUASH, Evidence
 from gatekeeper.policy.names import count, ticket_name
 from gatekeeper.policy.refusal import Refusal
 from gatekeeper.policy.rules import Rules
@@ -77,6 +77,9 @@ def _dependencies(evidence: Evidence, rules: Rules, name: str) -> list[Finding]:
         other = ticket_name(number)
         if state == "open":
             reason, step = f"{name} holds work of {other}, which has not landed.", f"review {other}"
+        elif state == OVERTAKEN:
+            reason = f"{name} stands on {other}, which has landed, and part of that work was taken back."
+            step = f"ticket update {name}"
         else:
             fate = "was closed" if state == "closed" else "landed in another form"
             reason, step = f"{name} holds commits of {other}, which {fate}.", f"ticket update {name}"

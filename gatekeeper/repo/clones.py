@@ -74,12 +74,12 @@ def rewind(git: ShieldedGit, name: str, commit: str, work: Work) -> None:
     git.run("checkout", "--quiet", "--force", "--no-recurse-submodules", "-B", name, commit, "--")
 
 
-def apply_change(git: ShieldedGit, base: str, commit: str, label: str) -> list[str]:
+def apply_change(git: ShieldedGit, base: str, commit: str, label: str, own_label: str = "HEAD") -> list[str]:
     """Stage the change from `base` to `commit` in a clean clone. Returns the paths left in conflict."""
     git.run("update-index", "-q", "--ignore-submodules", "--refresh")
-    status, output, errors = git.attempt(
-        "merge-recursive", base, "--", "HEAD", commit, env={f"GITHEAD_{commit}": label}
-    )
+    head = git.commit_of("HEAD") or "HEAD"
+    labels = {f"GITHEAD_{head}": own_label, f"GITHEAD_{commit}": label}
+    status, output, errors = git.attempt("merge-recursive", base, "--", head, commit, env=labels)
     conflicts = unmerged(git)
     if status and not conflicts:
         raise broken_clone(git.work, f"git could not merge: {errors.strip() or from_git(output).strip()}")

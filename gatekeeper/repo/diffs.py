@@ -13,7 +13,7 @@ from gatekeeper.core.errors import GateError
 from gatekeeper.core.history import History
 from gatekeeper.core.text import decode_user_file, from_git, storable
 from gatekeeper.store.gate import Gate
-from gatekeeper.store.reviews import list_reviews
+from gatekeeper.store.reviews import last_seen, list_reviews
 from gatekeeper.store.revisions import Revision, get_revision
 
 LARGEST_TEXT = 20_000_000
@@ -95,12 +95,10 @@ def diff_since(gate: Gate, earlier: Revision, revision: Revision) -> list[FileDi
 
 def last_reviewed(gate: Gate, ticket: int) -> Revision | None:
     """The revision of this actor's latest review."""
-    reviews = list_reviews(gate, ticket)
-    own = [
-        review
-        for review in reviews
-        if review.actor == gate.actor and review.kind not in ("revoke", "dismiss")
-    ]
+    reviews, no_look = list_reviews(gate, ticket), {"revoke", "dismiss"}
+    if last_seen(gate, ticket) is None:  # one can comment on a ticket without having seen its change
+        no_look.add("comment")
+    own = [review for review in reviews if review.actor == gate.actor and review.kind not in no_look]
     return get_revision(gate, ticket, max(review.revision for review in own)) if own else None
 
 

@@ -24,6 +24,8 @@ PLACED = "refs/gatekeeper/placed"  # in a submodule: the commit that the gate ch
 MERGE_FILES = ("MERGE_HEAD", "MERGE_MSG", "MERGE_MODE", "AUTO_MERGE", "CHERRY_PICK_HEAD", "REVERT_HEAD")
 _LARGEST_INDEX = 2**31
 _UNPACK_BELOW = 100  # objects; as git does, so that snapshots do not pile up tiny packs
+_LEFT_DETACHED = re.compile(r"\tcheckout: moving from ([0-9a-f]{40}) to ")
+_MOST_LEFT = 20
 _COMMIT = re.compile(r"\b[0-9a-f]{40}\b")
 
 
@@ -149,10 +151,17 @@ def send(git: ShieldedGit, gate: Git, commits: list[str], known: list[str], most
 
 
 def side_commits(git: ShieldedGit) -> list[str]:
-    """The tips of the clone's branches and its stashes."""
+    """The tips of the clone's branches, its stashes, and each detached HEAD that was left behind."""
     branches = git.text("for-each-ref", "--format=%(objectname)", "refs/heads", "refs/stash").split()
     stashes = [line[41:81] for line in git.read("logs/refs/stash").split("\n") if _COMMIT.match(line, 41)]
-    return list(dict.fromkeys(branches + stashes))
+    left = filter(None, map(git.commit_of, set(_LEFT_DETACHED.findall(git.read("logs/HEAD"))[-_MOST_LEFT:])))
+    return list(dict.fromkeys([*branches, *stashes, *autostashes(git), *sorted(left)]))
+
+
+def autostashes(git: ShieldedGit) -> list[str]:
+    """What `--autostash` set aside for a rebase or merge that is still open. No ref names it."""
+    files = ("rebase-merge/autostash", "rebase-apply/autostash", "MERGE_AUTOSTASH")
+    return [commit for name in files for commit in _COMMIT.findall(git.read(name)) if git.commit_of(commit)]
 
 
 def submodules_with_side_work(git: ShieldedGit, work: Work) -> Iterator[str]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from gatekeeper.repo import clones
 from gatekeeper.review import clone_moves
-from gatekeeper.review.desk import Desk, LaidOut, Progress
+from gatekeeper.review.desk import Desk, Progress
 from gatekeeper.review.workspace import create_clone, disarm_clone, settled
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.tickets import Ticket
@@ -20,29 +20,29 @@ def follow_revision(gate: Gate, ticket: Ticket, warn: Progress) -> None:
 
 
 def lay_out_conflict(
-    gate: Gate, ticket: Ticket, *, onto: str, base: str, work: str, history: str | None
+    gate: Gate, ticket: Ticket, *, onto: str, base: str, work: str, history: str | None, holds_more: bool
 ) -> list[str]:
-    """Put the clone on `onto` and apply the change from `base` to `work`. Returns the paths in conflict.
+    """Combine `onto` with the change from `base` to `work`, in the clone. Returns the paths in conflict.
 
-    The resolution becomes a merge with `history`, or else a single commit on `onto`.
+    The resolution becomes a merge of `onto` into `history`, so that `git merge --abort` goes back to the
+    ticket's work. With no `history` it becomes a single commit on `onto`. `holds_more`: `work` is not
+    just a revision.
     """
     create_clone(gate, ticket)
     desk = Desk(gate, ticket)
+    ours, theirs = (work, onto) if history else (onto, work)
+    names = {onto: ticket.branch if onto == gate.tip(ticket.branch) else onto[:12], work: ticket.name}
     with desk.lock(), settled(desk) as git:
-        git.fetch(gate.layout.repo, *filter(None, dict.fromkeys((base, work, history))))
-        with clone_moves.resetting(desk, git, onto):
+        git.fetch(gate.layout.repo, *filter(None, dict.fromkeys((base, theirs, history))))
+        with clone_moves.resetting(desk, git, ours):
             clone_moves.update_submodules(desk, git)
-            conflicts = clones.apply_change(git, base, work, ticket.name)
+            conflicts = clones.apply_change(git, base, theirs, names[theirs], own_label=names[ours])
             if history:
-                clones.note_merge(git, history, f"Bring {ticket.name} up to date")
-            applied = git.records("diff-index", "--cached", "--name-only", "-z", "HEAD")
-            paths = sorted(set(applied) - set(conflicts)) or conflicts
-            length = len(git.read("logs/HEAD"))
-            desk.note(
-                laid_out=LaidOut(
-                    onto=onto, work=work, paths=paths, revision=desk.notes.followed, reflog_length=length
-                )
-            )
+                git.run("update-ref", "-m", "gatekeeper: update", "HEAD", history)
+                clones.note_merge(git, onto, f"Bring {ticket.name} up to date")
+            clone_moves.update_submodules(desk, git)
+        if conflicts and not holds_more:
+            desk.note(conflict_tree=desk.survey(git).tree)
     return conflicts
 
 

@@ -14,6 +14,7 @@ from gatekeeper.review import clone_saving
 from gatekeeper.review.clone_setup import place_submodules
 from gatekeeper.review.clone_undo import undoable
 from gatekeeper.review.desk import Desk
+from gatekeeper.store.landings import landing_of
 from gatekeeper.store.revisions import list_revisions, newest_revision
 from gatekeeper.store.tickets import set_started_from
 
@@ -33,7 +34,6 @@ def resetting(desk: Desk, git: ShieldedGit, commit: str) -> Iterator[list[str]]:
     saved = clone_saving.save_aside(desk, git, work, f"before it was moved to {target[:12]}")
     with undoable(desk, git, work):
         clones.rewind(git, ticket.name, target, work)
-        desk.note(laid_out=None)
         if newest := newest_revision(gate, ticket.id):
             desk.note(followed=newest.number)
         elif base := gate.git.merge_base(target, gate.tip(ticket.branch)):
@@ -45,7 +45,6 @@ def resetting(desk: Desk, git: ShieldedGit, commit: str) -> Iterator[list[str]]:
 def follow(desk: Desk, git: ShieldedGit) -> list[str]:
     """Catch up with a revision from elsewhere, and put the clone's own work on top. Returns what conflicts."""
     gate, name = desk.gate, desk.ticket.name
-    restore_dropped_work(desk, git)
     revisions = list_revisions(gate, desk.ticket.id)
     if not revisions or (newest := revisions[-1]).number <= desk.notes.followed:
         return []
@@ -72,8 +71,6 @@ def follow(desk: Desk, git: ShieldedGit) -> list[str]:
 def follow_before_submitting(desk: Desk, git: ShieldedGit) -> None:
     """A revision made from a clone that is behind would silently take back the newer one."""
     name = desk.ticket.name
-    if restored := restore_dropped_work(desk, git):
-        raise GateError("clone-restored", restored, f"gatekeeper ticket update {name}")
     if conflicts := follow(desk, git):
         raise GateError(
             "clone-behind",
@@ -81,28 +78,6 @@ def follow_before_submitting(desk: Desk, git: ShieldedGit) -> None:
             f"{one_line(', '.join(conflicts[:10]))}. Both versions are now in the clone, between conflict markers.",
             f"Resolve them, then submit again: gatekeeper shell {name}",
         )
-
-
-def restore_dropped_work(desk: Desk, git: ShieldedGit) -> str | None:
-    """`git merge --abort` in a laid-out conflict leaves plain `onto`. Go back to the work, as its user expects."""
-    gate, ticket, laid = desk.gate, desk.ticket, desk.notes.laid_out
-    if laid is None or "\treset: " not in git.read("logs/HEAD")[laid["reflog_length"] :]:
-        return None
-    newest, onto = newest_revision(gate, ticket.id), laid["onto"]
-    if not newest or newest.number != laid["revision"] or not git.is_ancestor(onto, "HEAD"):
-        return None
-    changed = git.records("diff-tree", "-r", "--name-only", "-z", onto, desk.survey(git).tree)
-    if not set(changed).isdisjoint(laid["paths"]) or git.is_ancestor(laid["work"], "HEAD"):
-        return None
-    message = (
-        f"The update in {ticket.name}'s clone was aborted, which took out the ticket's work. It is back now."
-    )
-    with resetting(desk, git, laid["work"]) as saved:
-        if saved and changed:
-            clones.apply_change(git, onto, gate.git.text("rev-parse", saved[0]), "the work done since")
-            message += f" What was done since is on top of it, and saved as it was at {saved[0]}."
-    desk.warn(message)
-    return message
 
 
 def start_late(desk: Desk, git: ShieldedGit) -> None:
@@ -113,6 +88,14 @@ def start_late(desk: Desk, git: ShieldedGit) -> None:
     work, tip = desk.survey(git), gate.tip(ticket.branch)
     if work.head != tip and not clone_saving.is_unsubmitted(desk, git, work):
         reset(desk, git, tip)
+    elif any(
+        (landing := landing_of(gate, other))
+        and landing.branch == ticket.branch
+        and not git.is_ancestor(landing.new, "HEAD")
+        for other in ticket.waits_for
+    ) and (conflicts := merge(desk, git, tip, None)):
+        paths = one_line(", ".join(conflicts[:10]))
+        desk.warn(f"What {ticket.name} waited for was merged into its clone, and conflicts in {paths}.")
 
 
 def merge(desk: Desk, git: ShieldedGit, commit: str, base: str | None) -> list[str]:

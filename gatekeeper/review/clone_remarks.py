@@ -17,8 +17,8 @@ _MOST_NAMED = 5
 def warn_of_work_left_out(desk: Desk, git: ShieldedGit) -> None:
     if refs := save_side_work(desk, git):
         desk.warn(
-            "Another branch or a stash in the clone holds work that is not part of the ticket's change. "
-            f"It is saved at {', '.join(refs)}."
+            "Another branch, a stash or a detached commit in the clone holds work that is not part of "
+            f"the ticket's change. It is saved at {', '.join(refs)}."
         )
     changed = set(_changed_setup_output(desk))
     if changed and (paths := sorted(changed - set(git.records("ls-files", "-z")))):

@@ -7,9 +7,9 @@ from gatekeeper.core.text import to_git
 from gatekeeper.policy.names import shell_word
 from gatekeeper.repo.clones import REBASE_FOLDERS
 from gatekeeper.repo.shielded import ShieldedGit
-from gatekeeper.repo.snapshots import Work, commit_work, send, side_commits
+from gatekeeper.repo.snapshots import Work, autostashes, commit_work, send, side_commits
 from gatekeeper.review.desk import Desk
-from gatekeeper.store.revisions import list_revisions
+from gatekeeper.store.revisions import list_revisions, revisions_of_commit
 
 
 def import_work(desk: Desk, git: ShieldedGit, work: Work, message: str) -> str:
@@ -23,20 +23,24 @@ def save_aside(desk: Desk, git: ShieldedGit, work: Work, why: str, *, sides: boo
     """Save what the gate does not already keep, and return the refs. `sides`: branches, stashes, tags."""
     commits = [commit_work(git, work, f"Work in {desk.ticket.name}'s clone {why}")]
     commits += side_commits(git) if sides else filter(None, [git.commit_of(f"refs/heads/{desk.ticket.name}")])
-    commits += _own_tags(desk, git) if sides else []
+    commits += _own_tags(desk, git) if sides else autostashes(git)
     return _keep(desk, git, commits, why)
 
 
 def save_side_work(desk: Desk, git: ShieldedGit) -> list[str]:
-    """Save the branches and stashes that hold something which neither HEAD nor any ref of the gate has."""
+    unsaved = unsaved_side_work(desk, git)
+    return _keep(desk, git, unsaved, "on another branch or in a stash") if unsaved else []
+
+
+def unsaved_side_work(desk: Desk, git: ShieldedGit) -> list[str]:
+    """The branches and stashes that hold something which neither HEAD nor any ref of the gate has."""
     gate, head = desk.gate, git.commit_of("HEAD")
     sides = [commit for commit in side_commits(git) if commit != head and not git.is_ancestor(commit, "HEAD")]
-    unknown = [
+    return [
         commit
         for commit in sides
         if not gate.git.commit_of(commit) or gate.git.text("rev-list", "-1", commit, "--not", "--all")
     ]
-    return _keep(desk, git, unknown, "on another branch or in a stash") if unknown else []
 
 
 def _keep(desk: Desk, git: ShieldedGit, commits: list[str], why: str) -> list[str]:
@@ -60,8 +64,14 @@ def _keep(desk: Desk, git: ShieldedGit, commits: list[str], why: str) -> list[st
 
 
 def is_unsubmitted(desk: Desk, git: ShieldedGit, work: Work) -> bool:
-    if work.nested or work.changed_submodules or work.merging:
+    if work.nested or work.changed_submodules:
         return True
+    if work.tree == desk.notes.conflict_tree:
+        return False
+    if work.merging:
+        return True
+    if desk.ticket.state == "merged" and work.is_clean and revisions_of_commit(desk.gate, work.head or ""):
+        return False  # it went on as another ticket
     if any(revision.tree == work.tree for revision in list_revisions(desk.gate, desk.ticket.id)):
         return False
     if not work.is_clean or work.head is None:

@@ -36,16 +36,6 @@ class Before(TypedDict):
     started_from: str | None
 
 
-class LaidOut(TypedDict):
-    """A conflict that was left in a clone. The ticket's work is then not under HEAD, so a reset would drop it."""
-
-    onto: str
-    work: str
-    paths: list[str]  # where the work must show, if it is still there
-    revision: int
-    reflog_length: int
-
-
 @dataclass
 class Notes:
     followed: int = 0  # the newest revision that the clone has taken into account
@@ -55,7 +45,7 @@ class Notes:
     setup_output: list[str] = field(default_factory=list)
     copied: dict[str, str] = field(default_factory=dict)  # each path, with the state of its source
     submodules: dict[str, Settings] = field(default_factory=dict)  # each one's path, with its settings
-    laid_out: LaidOut | None = None
+    conflict_tree: str = ""  # the files of a conflict as an update left them, which are nobody's work
     before_move: Before | None = None  # set for as long as the clone is half moved
 
 

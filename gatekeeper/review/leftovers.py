@@ -1,31 +1,54 @@
-"""Work in a ticket's clone that no revision holds. Nobody should review or land without hearing of it."""
+"""Work that a revision leaves out. Nobody should review or land without hearing of it."""
 
 from __future__ import annotations
 
 from gatekeeper.core.errors import GateError
 from gatekeeper.core.evidence import active_run
 from gatekeeper.policy.names import FOR, shell_word
-from gatekeeper.review.workspace import has_unsubmitted_work
+from gatekeeper.review.clone_saving import is_unsubmitted, unsaved_side_work
+from gatekeeper.review.desk import Desk
+from gatekeeper.review.dropped import dropped_files_note
 from gatekeeper.store.gate import Gate
+from gatekeeper.store.revisions import newest_revision
 from gatekeeper.store.tickets import Ticket, get_ticket
 
 
-def leftover_warning(gate: Gate, ticket: Ticket) -> str | None:
-    ticket = get_ticket(gate, ticket.id)
-    if ticket.state == "closed" or active_run(gate.db.conn, ticket.id) is not None:
-        return None
-    try:
-        if not has_unsubmitted_work(gate, ticket):
-            return None
-    except GateError as error:  # a broken clone must not keep a sound revision from review
-        gate.log.failure("clone.unreadable", error, ticket=ticket.name)
-        return f"Cannot tell whether {ticket.name}'s clone holds more work. {error.message}"
-    if ticket.state == "open":
-        return f"{ticket.name}'s clone holds work that no revision has. To add it: gatekeeper submit {ticket.name}"
-    return f"{ticket.name}'s clone holds work that did not land. {carry_on(gate, ticket)}"
+def leftover_warnings(gate: Gate, ticket: Ticket) -> list[str]:
+    ticket, newest = get_ticket(gate, ticket.id), newest_revision(gate, ticket.id)
+    if ticket.state == "closed" or newest is None:
+        return []
+    warnings = [dropped_files_note(gate, newest) if ticket.state == "open" else None]
+    desk = Desk(gate, ticket)
+    if not desk.clone.exists():
+        if ticket.state == "open" and (refs := saved_refs(gate, ticket)):
+            warnings.append(f"Work from {ticket.name}'s former clone is saved at {', '.join(refs)}.")
+    elif active_run(gate.db.conn, ticket.id) is None:
+        try:
+            warnings.append(_left_in_clone(desk))
+        except GateError as error:  # a broken clone must not keep a sound revision from review
+            gate.log.failure("clone.unreadable", error, ticket=ticket.name)
+            warnings.append(f"Cannot tell whether {ticket.name}'s clone holds more work. {error.message}")
+    return [warning for warning in warnings if warning]
+
+
+def saved_refs(gate: Gate, ticket: Ticket) -> list[str]:
+    return gate.git.text(
+        "for-each-ref", "--format=%(refname)", f"refs/gatekeeper/saved/{ticket.name}/"
+    ).split()
 
 
 def carry_on(gate: Gate, ticket: Ticket) -> str:
     """How work in a landed ticket's clone gets a ticket of its own."""
     clone, target = shell_word(gate.layout.clone(ticket.id)), shell_word(f"HEAD:{FOR}{ticket.branch}")
     return f"For a new ticket, commit it there and run: git -C {clone} push gate {target}"
+
+
+def _left_in_clone(desk: Desk) -> str | None:
+    name = desk.ticket.name
+    with desk.git() as git:
+        if not is_unsubmitted(desk, git, desk.survey(git)):
+            aside = f"{name}'s clone has work on another branch or in a stash, which no revision has."
+            return aside if unsaved_side_work(desk, git) else None
+    if desk.ticket.state == "open":
+        return f"{name}'s clone holds work that no revision has. To add it: gatekeeper submit {name}"
+    return f"{name}'s clone holds work that did not land. {carry_on(desk.gate, desk.ticket)}"

@@ -66,15 +66,15 @@ def amended_lower_ticket(gate: Gate, ticket: int, commits: list[str]) -> tuple[i
     """The lowest open ticket under this one whose work these commits change, and its new top commit."""
     newest = revisions.get_revision(gate, ticket)
     lower = lower_commits(gate, newest)
-    written = {
-        (old.author, old.authored, old.subject): lower.get(old.sha)
-        for old in read_commits(gate, revisions.revision_commits(gate, newest))
-    }
+    olds, news = (read_commits(gate, each) for each in (revisions.revision_commits(gate, newest), commits))
+    written = {(old.author, old.authored, old.subject): lower.get(old.sha) for old in olds}
+    kept = {(new.author, new.authored, new.subject) for new in news}
+    reworded = {key[:2]: owner for key, owner in written.items() if key not in kept}
     owners = revisions.commit_owners(gate, commits)
     copies = rebased_lower_commits(gate, History(gate.git, gate.db.conn), ticket, commits)
     tops, amended = {}, []
-    for new in reversed(read_commits(gate, commits[1:])):
-        owner = written.get((new.author, new.authored, new.subject))
+    for new in reversed(news[1:]):
+        owner = written.get((new.author, new.authored, new.subject), reworded.get((new.author, new.authored)))
         if owner and get_ticket(gate, owner).state == "open":
             tops[owner] = new.sha
             if new.sha not in owners and new.sha not in copies:

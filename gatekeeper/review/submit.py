@@ -11,6 +11,7 @@ from gatekeeper.core.evidence import active_run, decisions, joined_commit
 from gatekeeper.core.history import History
 from gatekeeper.policy.names import shell_word
 from gatekeeper.review.carry import absorbs_lower_work, commits_match, same_change
+from gatekeeper.review.dropped import dropped_files_note
 from gatekeeper.review.flags import Flag, find_flags
 from gatekeeper.review.rewrites import rebased_lower_commits
 from gatekeeper.review.tickets import clean_text, require_open, require_undecided
@@ -210,7 +211,8 @@ def store_revision(
         f"It is the same change as revision {source.number}, so approvals carry over."
         for source, _ in carries
     ]
-    return Submission(ticket, revision, created=True, notes=tuple(notes[-1:]))
+    said = filter(None, [*notes[-1:], dropped_files_note(gate, revision)])
+    return Submission(ticket, revision, created=True, notes=tuple(said))
 
 
 def _carries(

@@ -53,9 +53,6 @@ def ticket_view(gate: Gate, ticket: Ticket) -> dict[str, Any]:
         **ticket_summary(ticket),
         "body": ticket.body,
         "clone": clone if os.path.isdir(clone) else None,
-        "saved": gate.git.text(
-            "for-each-ref", "--format=%(refname)", f"refs/gatekeeper/saved/{ticket.name}/"
-        ).split(),
         "after": [ticket_name(other) for other in ticket.waits_for],
         "paths": list(ticket.paths),
         "revisions": [revision_view(gate, revision) for revision in revisions],

@@ -74,6 +74,8 @@ class Run:
 
     @property
     def resume_command(self) -> str:
+        if self.role == "review":
+            return f"gatekeeper review {ticket_name(self.ticket)} --by-agent"
         how = "Continue" if self.started_at else f"--again {self.name}"
         return f"gatekeeper run-agent {ticket_name(self.ticket)} {how}"
 

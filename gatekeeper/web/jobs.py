@@ -70,12 +70,12 @@ def run_job(gate: Gate, number: int) -> None:
         jobs.finish_job(gate, job.id, remark=remark or "")
 
 
-def _merge(gate: Gate, ticket: Ticket, report: Report) -> str | None:
+def _merge(gate: Gate, ticket: Ticket, report: Report) -> str:
     (result,) = merge_tickets(gate, [ticket], report)
     if not result.ok:
         first = result.blockers[0]
         raise GateError(first.code, " ".join(blocker.reason for blocker in result.blockers), first.next_step)
-    return result.warning
+    return " ".join(result.warnings)
 
 
 def _check(gate: Gate, ticket: Ticket, report: Report, name: str | None, base: bool) -> None:

@@ -91,7 +91,7 @@ def _require_room(gate: Gate, target: Path) -> None:
 
 def _save_clones(gate: Gate, backup: Backup, progress: Callable[[str], None]) -> None:
     """Clones are not copied, but their unsubmitted files become a commit."""
-    for ticket in list_tickets(gate, "open"):
+    for ticket in list_tickets(gate, "open") + list_tickets(gate, "merged"):
         if not os.path.isdir(gate.layout.clone(ticket.id)):
             continue
         progress(f"Looking at {ticket.name}'s clone")

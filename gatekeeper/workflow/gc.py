@@ -14,10 +14,11 @@ from filelock import FileLock, Timeout
 from gatekeeper.core.errors import GateError
 from gatekeeper.core.failures import explain_failure
 from gatekeeper.core.liveness import is_alive
-from gatekeeper.policy.names import parse_id
+from gatekeeper.policy.names import parse_id, shell_word
+from gatekeeper.repo.shielded import ShieldedGit
 from gatekeeper.repo.snapshots import submodules_with_side_work
 from gatekeeper.review.checks.subject import checks_folder
-from gatekeeper.review.clone_saving import is_unsubmitted, refuse_added_submodules
+from gatekeeper.review.clone_saving import is_unsubmitted, refuse_added_submodules, unsaved_side_work
 from gatekeeper.review.desk import Desk
 from gatekeeper.review.workspace import remove_clone
 from gatekeeper.sandbox.registry import Registry
@@ -134,10 +135,21 @@ def _free_clone(desk: Desk, item: Item, dry_run: bool) -> None:
                 "nested-repository", reason, f"Move {desk.clone / inner[0]} elsewhere, or delete it."
             )
         refuse_added_submodules(desk, work)
-        item.has_work = is_unsubmitted(desk, git, work)
+        _refuse_linked_worktrees(desk, git)
+        item.has_work = is_unsubmitted(desk, git, work) or bool(unsaved_side_work(desk, git))
     if not dry_run:
         _require_unused(desk.gate, desk.ticket)  # again: looking through a large clone takes a while
         item.saved = remove_clone(desk.gate, desk.ticket)
+
+
+def _refuse_linked_worktrees(desk: Desk, git: ShieldedGit) -> None:
+    for entry in (git.git_dir / "worktrees").glob("*"):
+        folder = Path(git.read(f"worktrees/{entry.name}/gitdir").strip()).parent
+        if folder.is_absolute() and folder.is_dir():
+            step = f"git -C {shell_word(str(desk.clone))} worktree remove {shell_word(str(folder))}"
+            raise GateError(
+                "in-use", f"The worktree {folder} depends on it.", f"Once you are done with that: {step}"
+            )
 
 
 def _free_agent_data(desk: Desk, item: Item, dry_run: bool) -> None:

@@ -15,7 +15,7 @@ from gatekeeper.install.health import require_healthy
 from gatekeeper.policy.names import ticket_name
 from gatekeeper.policy.refusal import Refusal
 from gatekeeper.review.landing import build_landing, landing_strategy, push_to_gate
-from gatekeeper.review.leftovers import leftover_warning
+from gatekeeper.review.leftovers import leftover_warnings
 from gatekeeper.review.readiness import assess
 from gatekeeper.review.tickets import require_open
 from gatekeeper.store.board import open_tickets_sharing_paths
@@ -34,7 +34,7 @@ class MergeResult:
     outcome: str
     commit: str | None = None
     blockers: Sequence[Refusal] = field(default_factory=list)
-    warning: str | None = None
+    warnings: Sequence[str] = ()
 
     @property
     def ok(self) -> bool:
@@ -48,7 +48,7 @@ class MergeResult:
             "outcome": self.outcome,
             "commit": self.commit,
             "blockers": [blocker.as_json() for blocker in self.blockers],
-            "warning": self.warning,
+            "warnings": list(self.warnings),
         }
 
 
@@ -77,7 +77,7 @@ def merge_ticket(gate: Gate, ticket: Ticket, report: Report = silent) -> MergeRe
         codes = [blocker.code for blocker in result.blockers]
         gate.log.warning("merge-refused", ticket=ticket.name, codes=codes, message=result.blockers[0].reason)
         return result
-    return replace(result, warning=leftover_warning(gate, ticket))
+    return replace(result, warnings=leftover_warnings(gate, ticket))
 
 
 def merge_summary(gate: Gate, results: Sequence[MergeResult]) -> dict[str, Any]:

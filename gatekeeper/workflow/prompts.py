@@ -51,7 +51,8 @@ def conflict_prompt(gate: Gate, ticket: Ticket, conflict: Conflict) -> str:
         onto=conflict.onto,
         files=_listed([one_line(path) for path in conflict.paths]),
         own=_ticket_text(ticket, LONGEST_BODY),
-        others="\n\n".join(others) or "It belongs to no ticket here. Read it with `git log -p HEAD -- FILE`.",
+        others="\n\n".join(others)
+        or f"It belongs to no ticket here. Read it with `git log -p origin/{ticket.branch} -- FILE`.",
     )
 
 

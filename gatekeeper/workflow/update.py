@@ -9,6 +9,7 @@ from typing import Any
 from gatekeeper.core.errors import GateError
 from gatekeeper.core.evidence import joined_commit
 from gatekeeper.core.text import to_git
+from gatekeeper.policy.evidence import FAST_FORWARD, MERGE
 from gatekeeper.repo import rebasing
 from gatekeeper.repo.rebasing import Stack
 from gatekeeper.review import clone_conflicts, workspace
@@ -19,6 +20,7 @@ from gatekeeper.store import revisions
 from gatekeeper.store.agent_reviews import carry_agent_review
 from gatekeeper.store.board import landed_as
 from gatekeeper.store.gate import Gate
+from gatekeeper.store.landings import landing_of
 from gatekeeper.store.revisions import Revision
 from gatekeeper.store.tickets import Ticket, get_ticket
 from gatekeeper.store.upstream import list_proposals
@@ -92,11 +94,18 @@ class _Updater:
         # A ticket with the very same commit is a twin, not something that this one stands on.
         own = {self.ticket.id, *(twin.ticket for twin in revisions.revisions_of_commit(gate, head))}
         landed = self._landed_upstream(head)
-        return rebasing.read_stack(
-            gate,
-            head,
-            self.tip,
-            lambda sha: sha in landed or not {*revisions.commit_owners(gate, [sha]).values()} <= own,
+
+        def is_foreign(sha: str) -> bool:
+            owners = set(revisions.commit_owners(gate, [sha]).values()) - own
+            return sha in landed or not all(map(self._may_be_ported, owners))
+
+        return rebasing.read_stack(gate, head, self.tip, is_foreign)
+
+    def _may_be_ported(self, owner: int) -> bool:
+        """Commits that are on another protected branch as they are belong to whoever brings them here."""
+        landing = landing_of(self.gate, owner)
+        return bool(
+            landing and landing.branch != self.ticket.branch and landing.kind in (FAST_FORWARD, MERGE)
         )
 
     def _landed_upstream(self, head: str) -> set[str]:
@@ -205,7 +214,13 @@ class _Updater:
         else:
             history = None if self._drops(stack) else revision.sha
             paths = clone_conflicts.lay_out_conflict(
-                gate, ticket, onto=self.onto, base=base, work=work, history=history
+                gate,
+                ticket,
+                onto=self.onto,
+                base=base,
+                work=work,
+                history=history,
+                holds_more=work != revision.sha,
             )
             if work != revision.sha:
                 self.notes.append(f"The clone's unsubmitted work is still in it, and saved at {ref} too.")

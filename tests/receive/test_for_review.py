@@ -176,14 +176,15 @@ def test_a_push_that_lands_and_submits_tells_of_each_once(world):
     assert (said.count("T-1 landed"), said.count("T-2 now has")) == (1, 1)
 
 
-def test_amending_the_lower_ticket_of_a_stack_does_not_pass_for_the_upper_ones_work(world):
+@pytest.mark.parametrize("subject", ["Add a", "Add a better a"])
+def test_amending_the_lower_ticket_of_a_stack_does_not_pass_for_the_upper_ones_work(world, subject):
     lower = world.commit({"a": "a"}, "Add a")
     world.accepted("HEAD:refs/for/main")
     upper = world.commit({"b": "b"}, "Add b")
     world.accepted("HEAD:refs/for/main")
     world.start(lower)
     world.write({"a": "mended"})
-    world.git("commit", "-qa", "--amend", "--no-edit")
+    world.git("commit", "-qa", "--amend", "-m", subject)
     amended = world.head()
     world.git("cherry-pick", upper)
     world.obey(world.refused("depends-on", "HEAD:refs/for/main").err)

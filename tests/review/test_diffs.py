@@ -61,6 +61,7 @@ def test_a_carriage_return_is_shown_only_where_line_ends_differ(world):
     world.ticket({"same": b"a\r\nb\r\n", "mixed": b"a\r\n"})
     shown = world.cli("diff", "T-2").out
     assert ("\n+b\n" in shown, "\n+a\\x0d\n" in shown) == (True, True)
+    assert "(CRLF line ends)" in shown
     assert "same  +1 -0  CRLF" in world.cli("diff", "T-2", "--stat").out
 
 
@@ -72,3 +73,11 @@ def test_no_repeated_option_of_a_review_is_dropped(world):
     )
     assert (len(view["waivers"]), view["reviews"][0]["message"]) == (2, "First.\n\nSecond.")
     assert world.try_cli("review", "T-1", "--comment", "-m", "x", "--at", "a:1", "--at", "a:2").status == 2
+
+
+def test_a_comment_without_a_look_hides_nothing_from_the_next_diff(world):
+    name = world.ticket({"a": "a"})
+    world.cli("review", name, "--comment", "-m", "Please add b.")
+    world.commit({"b": "b"})
+    world.submit(name)
+    assert set(files(world, "--since-review")) == {"a", "b"}

@@ -113,7 +113,7 @@ def test_a_conflict_is_left_for_a_person_and_the_reviewer_sees_only_its_resoluti
     assert "lines.txt" in said
     assert "T-2  Their change" in said
     assert newest(world, name)["number"] == 1
-    assert "<<<<<<< HEAD\ntheirs\n=======\nmine\n>>>>>>> T-1\n" in (clone / "lines.txt").read_text()
+    assert "<<<<<<< T-1\nmine\n=======\ntheirs\n>>>>>>> main\n" in (clone / "lines.txt").read_text()
     assert (clone / "unsubmitted.txt").read_text() == "keep me"
 
     world.write({**with_line(5, "both"), "unsubmitted.txt": None}, clone)
@@ -293,7 +293,6 @@ def test_aborting_the_merge_does_not_drop_the_tickets_work(world):
     name, clone = in_conflict(world)
     world.git("merge", "--abort", cwd=clone)
     world.write({"notes.md": "n\n"}, clone)
-    world.fails("clone-restored", "submit", name)
     world.cli("submit", name)
     assert {"feature.py", "notes.md"} <= set(files(world, name))
     assert "mine" in world.show("lines.txt", newest(world, name)["commit"])
@@ -303,16 +302,8 @@ def test_an_agent_starts_from_the_tickets_work_after_an_aborted_merge(world):
     name, clone = in_conflict(world)
     world.git("merge", "--abort", cwd=clone)
     add_agent(world, "writer", "Path('notes.md').write_text(Path('feature.py').read_text())\nprint('Done')")
-    assert "It is back now" in world.cli("run-agent", name, "--agent", "writer").text
+    world.cli("run-agent", name, "--agent", "writer")
     assert {"feature.py", "notes.md"} <= set(files(world, name))
-
-
-def test_unstaging_in_a_conflict_is_no_abort(world):
-    name, clone = in_conflict(world)
-    world.git("reset", "-q", cwd=clone)
-    world.write(with_line(5, "mine and theirs"), clone)
-    world.cli("submit", name)
-    assert ("feature.py" in files(world, name), world.blockers(name)) == (True, ["not-approved"])
 
 
 def test_markers_that_were_left_are_not_ready_for_review_and_go_back_to_the_agent(world):
@@ -331,8 +322,54 @@ def test_markers_that_were_left_are_not_ready_for_review_and_go_back_to_the_agen
 
 def test_the_reviewer_is_told_whose_side_of_a_conflict_is_which(world):
     name, clone = in_conflict(world)
+    world.cli("review", name)
     world.cli("review", name, "--comment", "-m", "Fine.")
     world.write(with_line(5, "both"), clone)
     world.cli("submit", name)
     shown = world.cli("diff", name, "--since-review").out
     assert "-<<<<<<< the new base\n-theirs\n-=======\n-mine\n->>>>>>> revision 1\n+both\n" in shown
+
+
+def test_a_conflict_that_nobody_has_touched_is_no_work(world):
+    name, _ = in_conflict(world)
+    assert world.json("ticket", "show", name)["warnings"] == []
+
+
+def stacked_on_a_fast_forward(world, upper_files):
+    lower = approved(world, {"debug.txt": "x\n", "lower.txt": "x\n"})
+    foot = world.head()
+    upper = world.ticket(upper_files, on="HEAD")
+    world.approve(upper)
+    world.accepted(f"{foot}:refs/heads/main")
+    return lower, upper
+
+
+def update_and_land(world, name):
+    tip = world.tip()
+    world.obey(world.fails("depends-on", "merge", name).err)
+    assert (world.tip(), world.blockers(name)[0]) == (tip, "not-approved")
+    world.approve(name, "--merge", *(f"--accept={flag['code']}" for flag in newest(world, name)["flags"]))
+    return world.gate_git("ls-tree", "--name-only", "main").split()
+
+
+def test_what_an_upper_ticket_removes_of_a_landed_one_is_not_left_in(world):
+    _, upper = stacked_on_a_fast_forward(world, {"debug.txt": None, "upper.txt": "x\n"})
+    assert update_and_land(world, upper) == ["README.md", "lines.txt", "lower.txt", "upper.txt"]
+
+
+def test_an_upper_ticket_does_not_bring_back_a_lower_one_that_was_reverted(world):
+    lower, upper = stacked_on_a_fast_forward(world, {"upper.txt": "x\n"})
+    assert world.blockers(upper) == []
+    world.land({"debug.txt": None, "lower.txt": None}, f"Revert {lower}")
+    assert update_and_land(world, upper) == ["README.md", "lines.txt", "upper.txt"]
+
+
+def test_work_ported_from_another_protected_branch_stays(world):
+    world.configure(protected=["main", "release"])
+    world.accepted("HEAD:refs/heads/release")
+    approved(world, {"fix.txt": "x\n"}, branch="release")
+    world.accepted("HEAD:release")
+    name = world.ticket({"notes.txt": "x\n"}, on="HEAD")
+    world.land({"other.txt": "x\n"})
+    world.cli("ticket", "update", name)
+    assert {"fix.txt", "notes.txt", "other.txt"} <= set(files(world, name))

@@ -63,8 +63,8 @@ def _show_result(gate: Gate, result: MergeResult) -> None:
         verb = "landed" if result.outcome == "landed" else "had already landed"
         where = f" {verb} on {ticket.branch} as {result.commit[:12]}: "
         output.done((ticket.name, "bold yellow"), where, ticket.title)
-        if result.warning:
-            output.warn(result.warning)
+        for warning in result.warnings:
+            output.warn(warning)
         return
     output.say(("✗ ", "red"), (ticket.name, "bold yellow"), " did not land: ", ticket.title, err=True)
     # A check that was not run for a ticket that is blocked anyway is no reason of its own.

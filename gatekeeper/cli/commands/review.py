@@ -88,6 +88,11 @@ def command(name: str, as_json: bool, **given: Any) -> None:
     if not as_json:
         for line in said:
             output.done(line)
+    if given["approve"] and not given["merge"]:  # a plain push may land it, and that looks into no clone
+        from gatekeeper.review.leftovers import leftover_warnings
+
+        for warning in leftover_warnings(gate, ticket):
+            output.warn(warning)
     if given["merge"]:
         from gatekeeper.cli.commands.merge import merge_and_show
 
@@ -163,7 +168,7 @@ def _show(gate: Gate, ticket: Ticket, number: int | None, as_json: bool) -> None
 
     from gatekeeper.cli.checkout import fetch_revision
     from gatekeeper.repo.diffs import diff_revision, list_commits
-    from gatekeeper.review.leftovers import leftover_warning
+    from gatekeeper.review.leftovers import leftover_warnings
     from gatekeeper.review.views import ticket_view as view_of
     from gatekeeper.store.reviews import mark_seen
     from gatekeeper.store.revisions import get_revision
@@ -171,7 +176,7 @@ def _show(gate: Gate, ticket: Ticket, number: int | None, as_json: bool) -> None
     revision = get_revision(gate, ticket.id, number)
     files = diff_revision(gate, revision)
     view = {**view_of(gate, ticket), "revision": revision.number, "commits": list_commits(gate, revision)}
-    view["warning"] = leftover_warning(gate, ticket)
+    view["warnings"] = leftover_warnings(gate, ticket)
     mark_seen(gate, revision)
     if as_json:
         output.print_json({**view, "files": [dataclasses.asdict(file) for file in files]})

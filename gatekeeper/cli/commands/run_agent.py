@@ -62,7 +62,10 @@ def command(
 
         if prompt is not None:
             raise click.UsageError("--again and a PROMPT do not go together.")
-        prompt = get_run(open_gate(), again).prompt
+        earlier = get_run(open_gate(), again)
+        if earlier.role != "work":
+            raise click.UsageError(f"{earlier.name} was a review. To repeat it: {earlier.resume_command}")
+        prompt = earlier.prompt
     elif prompt == "-":
         prompt = read_text_file(sys.stdin.buffer)
     if title is None:

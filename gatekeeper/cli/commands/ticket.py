@@ -139,9 +139,14 @@ def list_(state: str, every: bool, search: str, as_json: bool) -> None:
 @json_option
 def show(name: str, as_json: bool) -> None:
     """Show a ticket: its revisions, reviews, and what it still needs."""
+    from gatekeeper.review.leftovers import leftover_warnings, saved_refs
     from gatekeeper.review.views import ticket_view as view_of
 
-    view = view_of(*open_ticket(name))
+    gate, ticket = open_ticket(name)
+    view = view_of(gate, ticket) | {
+        "saved": saved_refs(gate, ticket),
+        "warnings": leftover_warnings(gate, ticket),
+    }
     if as_json:
         output.print_json(view)
     else:
@@ -205,14 +210,13 @@ def close(name: str, as_json: bool) -> None:
 @json_option
 def reopen(name: str, as_json: bool) -> None:
     """Open a closed ticket again."""
+    from gatekeeper.review.leftovers import saved_refs
     from gatekeeper.review.tickets import reopen_ticket
-    from gatekeeper.review.views import ticket_view as view_of
 
     gate, ticket = open_ticket(name)
     _report(gate, reopen_ticket(gate, ticket), "Reopened", as_json)
-    view = view_of(gate, ticket)
-    if view["saved"] and not view["clone"]:
-        fetch = f"git fetch gate {view['saved'][-1]}"
+    if not os.path.isdir(gate.layout.clone(ticket.id)) and (refs := saved_refs(gate, ticket)):
+        fetch = f"git fetch gate {' '.join(refs)}"
         output.warn(f"Its clone was removed, and a new one will lack the work that was saved aside: {fetch}")
 
 

@@ -171,7 +171,9 @@ def language_of(path: str) -> Language | None:
     return None
 
 
-_TEST_FOLDER = re.compile(r"(?:^|/)(?:_*tests?_*|testing|specs?|e2e|\w{1,30}Test)/")
+_TEST_FOLDER = re.compile(
+    r"(?:(?<![a-z])(?:tests?|testing|unittests?|specs?|e2e)|Tests?)(?![a-z])[^/]{0,60}/"
+)
 _SKIPPED_FOLDER = re.compile(r"(?:^|/)(?:\.[^/]*+|node_modules|build|dist|venv)/")
 
 

@@ -66,10 +66,10 @@ def _in_test_code(step: Step) -> Iterator[Finding]:
         elif new and new.case.source != old.case.source:
             for reason in _hollowed(old, new):
                 yield Finding(CODE, new.path, new.case.line, reason, reason, step.commit)
-    for old, new in successors.items():
-        if old.case.name and leaves_sight(old.path, new.path):
-            reason = f"The test {old.label} is moved from {old.path} to where its runner may not look."
-            yield Finding(CODE, new.path, new.case.line, reason, ["moved", old.case.name], step.commit)
+    moves = {(old.path, new.path) for old, new in successors.items() if old.case.name}
+    for source, target in sorted(move for move in moves if leaves_sight(*move)):
+        reason = f"Tests are moved here from {source}, and their runner may not look here."
+        yield Finding(CODE, target, 1, reason, ["moved", source], step.commit)
     yield from _new_markers(step, successors, before, after)
 
 

@@ -14,6 +14,7 @@ from gatekeeper.repo.diffs import last_reviewed, list_commits
 from gatekeeper.review.checks.results import without_colors
 from gatekeeper.review.checks.view import log_tail
 from gatekeeper.review.flags.masking import mask_secrets
+from gatekeeper.review.leftovers import leftover_warnings
 from gatekeeper.review.readiness import assess
 from gatekeeper.review.views import landing_command
 from gatekeeper.store.agent_reviews import agent_review_of
@@ -46,6 +47,7 @@ def review(visit: Visit) -> Response:
         **heading(visit),
         **_diff_values(visit, revision, since),
         live=live,
+        warnings=[] if live else leftover_warnings(gate, ticket),
         files=[] if live else shown_files(gate, revision, since),
         file_numbers=file_numbers(gate.layout.repo, revision, since),
         commits=[] if live else list_commits(gate, revision),

@@ -268,10 +268,12 @@ def test_a_test_file_too_large_to_compare_is_flagged(bench, monkeypatch):
         ("test_a.py", ".github/test_a.py", True),
         ("tests/test_a.py", "pkg/tests/test_a.py", False),
         ("test_a.py", "pkg/test_a.py", False),
+        ("tests/test_a.py", "unit_tests/test_a.py", False),
+        ("tests/test_a.py", "latest/test_a.py", True),
     ],
 )
 def test_a_move_to_where_the_runner_may_not_look(bench, old, new, flagged):
     bench.seed({old: PYTEST})
     assert [flag.path for flag in bench.flags_for({old: None, new: PYTEST}, "tests-weakened")] == [
         new
-    ] * 2 * flagged
+    ] * flagged
