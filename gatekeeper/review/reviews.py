@@ -45,7 +45,7 @@ def request_changes(
         require_undecided(gate, ticket)
         reviewed = _viewed(gate, ticket, revision)
         said = [review for review in reviews.list_reviews(gate, ticket.id) if review.actor == gate.actor]
-        if not message.strip() and not (said and said[-1].kind == "comment"):
+        if not message.strip() and not (said and said[-1].kind in ("comment", REQUEST_CHANGES)):
             raise _needs_text("Say what should change", f"{ticket.name} --request-changes")
         _record(gate, reviewed, REQUEST_CHANGES, message, at=_checked_place(gate, ticket, reviewed, at))
     return reviewed

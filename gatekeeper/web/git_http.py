@@ -38,7 +38,8 @@ _PASSED_HEADERS = {
 
 async def _respond(request: Request) -> Response:
     site: Site = request.app.state.site
-    service = request.path_params.get("service") or request.query_params.get("service", "")
+    is_post = request.method == "POST"
+    service = request.url.path.rpartition("/")[2] if is_post else request.query_params.get("service", "")
     try:
         actor = await run_in_threadpool(_admit, request, site, service)
     except Exception as error:
@@ -50,6 +51,9 @@ async def _respond(request: Request) -> Response:
 routes = [
     Route("/{name}.git/info/refs", _respond, methods=["GET"]),
     Route("/{name}.git/{service}", _respond, methods=["POST"]),
+    # Also without ".git". Were that refused as unauthorised, git would erase the stored token.
+    Route("/{name}/info/refs", _respond, methods=["GET"]),
+    *(Route(f"/{{name}}/{service}", _respond, methods=["POST"]) for service in ROLES),
 ]
 
 

@@ -18,6 +18,7 @@ from gatekeeper.store.agent_reviews import agent_review_of
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.reviews import Review, list_reviews
 from gatekeeper.store.revisions import Revision, get_revision, list_flags, list_revisions
+from gatekeeper.store.runs import Run, list_runs
 from gatekeeper.store.tickets import Ticket
 
 if TYPE_CHECKING:
@@ -85,14 +86,14 @@ def _feedback(ticket: Ticket, revision: Revision, points: list[str]) -> str:
 
 def _comments(gate: Gate, ticket: Ticket) -> Iterator[str]:
     revisions = list_revisions(gate, ticket.id)
-    for review in _open_reviews(list_reviews(gate, ticket.id), revisions):
+    for review in _open_reviews(list_reviews(gate, ticket.id), revisions, list_runs(gate, ticket=ticket.id)):
         verb = "asks for changes" if review.kind == "request-changes" else "comments"
         place = _place(gate, revisions[review.revision - 1], review.path, review.line)
         earlier = f" (on revision {review.revision})" if review.revision != len(revisions) else ""
         yield f"## {review.actor} {verb}{earlier}{place}\n\n{review.message}"
 
 
-def _open_reviews(reviews: list[Review], revisions: list[Revision]) -> list[Review]:
+def _open_reviews(reviews: list[Review], revisions: list[Revision], runs: list[Run]) -> list[Review]:
     """What people have written since the work last changed, unless they or a dismissal have settled it."""
     # A revision that is its predecessor on a newer base answers nothing.
     answers = [
@@ -104,7 +105,14 @@ def _open_reviews(reviews: list[Review], revisions: list[Revision]) -> list[Revi
             said = [earlier for earlier in said if earlier.actor != review.subject]
         elif review.kind != "revoke" and review.message and not is_agent(review.actor):
             said.append(review)
-    fresh = [review for review in said if review.created_at >= answers[-1].created_at]
+    # An agent's revision answers only what the agent was told.
+    by_hand = max((answer.created_at for answer in answers if answer.run is None), default="")
+    fresh = [
+        review
+        for review in said
+        if review.created_at >= answers[-1].created_at
+        or (review.created_at >= by_hand and not any(review.message in run.prompt for run in runs))
+    ]
     return fresh or [review for review in said if review.kind == "request-changes"][-1:]
 
 

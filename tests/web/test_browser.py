@@ -292,3 +292,31 @@ def test_a_broken_gate_shows_at_the_end_of_a_long_conversation(bench, world, bro
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
     page.get_by_label("The gate needs repair").click()
     expect(page.get_by_text("not in working order")).to_be_in_viewport()
+
+
+def test_nothing_typed_is_dropped_or_overwrites_anothers_text(bench, world, browser):
+    name = world.ticket({"a.txt": "one\ntwo\n"})
+    page = bench.page(browser)
+    page.get_by_text("A change").click()
+    page.locator('td[data-line="2"]').last.click()
+    page.get_by_label("Comment on this line").fill("Why two?")
+    page.reload()
+    expect(page.get_by_label("Comment on this line")).to_have_value("Why two?")
+    press(page, "Approve")
+    expect(page.get_by_text("This comment is not added yet")).to_be_visible()
+    assert world.blockers(name) == ["not-approved"]
+
+    dialog = page.get_by_role("dialog")
+    press(page, "Edit")
+    dialog.get_by_label("Description").fill("Mine")
+    world.cli("ticket", "edit", name, "--body", "Theirs")
+    press(page, "Save")
+    expect(dialog).to_contain_text("Someone else changed this ticket")
+    expect(dialog.get_by_label("Description")).to_have_value("Mine")
+    expect(dialog.locator("textarea[name=body]")).to_have_text("Theirs")  # the page has caught up
+    press(dialog, "Cancel")
+    press(page, "Edit")
+    dialog.get_by_label("Title").fill("Renamed")
+    press(page, "Save")
+    expect(page.get_by_role("heading", level=1)).to_contain_text("Renamed")
+    assert world.json("ticket", "show", name)["body"] == "Theirs"

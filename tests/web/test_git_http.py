@@ -97,3 +97,10 @@ def test_the_gates_own_files_are_not_served(bench):
         assert admin.get(f"/auth.git/{path}").status_code == 404
     assert admin.get("/other.git/info/refs?service=git-upload-pack").status_code == 404
     assert admin.get("/static/%2e%2e/page.html").status_code == 404
+
+
+def test_the_address_works_without_its_ending(bench, world):
+    remote = bench.remote("member", "push").removesuffix(".git")
+    assert world.tip() in world.git("ls-remote", remote, env=NO_PROMPT)
+    world.commit({"a.txt": "a"})
+    assert "[unreviewed]" in refused_push(world, remote, "HEAD:main")

@@ -262,3 +262,26 @@ def test_a_token_in_a_mangled_link_is_not_logged(bench, world):
     assert bench.client(token=secret).get(f"/signin/x{secret}").status_code == 404
     assert "/signin/x[redacted]" in json.dumps(world.log())
     assert secret not in json.dumps(world.log())
+
+
+def test_people_are_offered_only_what_they_can_do(bench, world):
+    world.configure(review__approvals=2, review__self_approval=False)
+    world.ticket({"a": "a"})
+    assert "Waiting for a reviewer." in bench.client("reader", "read").get("/").text
+    assert "someone else must approve" in bench.client("dev", "admin").get("/tickets/T-1/review").text
+    member = bench.client("member", "review")
+    assert "Approve and merge" not in member.get("/tickets/T-1/review").text
+    world.approve("T-1")
+    assert "Approve and merge" in member.get("/tickets/T-1/review").text
+
+
+def test_work_left_in_the_clone_is_named_before_and_after_the_merge(bench, world):
+    clone = world.json("ticket", "new", "Work")["clone"]
+    world.write({"a": "a"}, clone)
+    world.cli("submit", "T-1")
+    world.write({"b": "b"}, clone)
+    member = bench.client("member", "review")
+    assert "holds work that no revision has" in member.get("/tickets/T-1/review").text
+    member.post("/tickets/T-1/approve", data={"revision": "1", "merge": "1"})
+    finished_job(world)
+    assert "holds work that did not land" in member.get("/tickets/T-1").text

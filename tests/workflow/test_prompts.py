@@ -74,3 +74,14 @@ def test_a_flagged_secret_reaches_no_prompt_and_no_quoted_output(world):
     for text in (prompt(world), for_reviewer, world.cli("ticket", "show", "T-1").out):
         assert "charge('[redacted]')" in text
         assert not [secret for secret in (token, *body) if secret in text]
+
+
+def test_a_comment_that_the_agent_never_got_outlives_its_next_revision(world):
+    world.ticket({"a.txt": "a\n"})
+    add_agent(world, "writer", "Path('b.txt').write_text(str(turn))\nprint('Done')")
+    world.configure(runner__agent="writer")
+    say(world, "--comment", "Name it better.")
+    world.cli("run-agent", "T-1", "Something else")
+    world.cli("review", "T-1", "--fix")
+    assert "Name it better." in prompts_to(world, "writer")[1]
+    world.fails("nothing-to-fix", "review", "T-1", "--fix")

@@ -32,11 +32,21 @@ def board(visit: Visit) -> Response:
         "jobs": {f"T-{job.ticket}": job for job in unsettled_jobs(gate)},
     }
     if not (search or state):
-        return visit.page("board.html", inbox=inbox(gate), **shared)
+        return visit.page("board.html", inbox=_inbox_for(visit), **shared)
     found = list_tickets(gate, state, search=search, limit=PAGE + 1, offset=(page - 1) * PAGE)
     activities = ticket_activity(gate, [ticket.id for ticket in found])
     rows = [_row(gate, ticket, activities.get(ticket.id) or Activity()) for ticket in found[:PAGE]]
     return visit.page("board.html", inbox=None, rows=rows, page=page, more=len(found) > PAGE, **shared)
+
+
+def _inbox_for(visit: Visit) -> dict[str, Any]:
+    """A review is not asked of someone who may not give one."""
+    view = inbox(visit.gate)
+    if not visit.user.may("review"):
+        waiting = [entry for entry in view["needs_you"] if entry["code"] == "ready-for-review"]
+        view["needs_you"] = [entry for entry in view["needs_you"] if entry not in waiting]
+        view["in_review"] += [{**entry, "message": "Waiting for a reviewer."} for entry in waiting]
+    return view
 
 
 def _row(gate: Gate, ticket: Ticket, activity: Activity) -> dict[str, Any]:

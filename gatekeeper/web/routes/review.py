@@ -8,6 +8,7 @@ from urllib.parse import urlencode
 
 from starlette.responses import Response
 
+from gatekeeper.core.evidence import contributors
 from gatekeeper.core.redact import redact
 from gatekeeper.policy.standing import REQUEST_CHANGES, standing
 from gatekeeper.repo.diffs import last_reviewed, list_commits
@@ -55,6 +56,8 @@ def review(visit: Visit) -> Response:
         reviewed=reviewed.number if reviewed and reviewed.number < revision.number else None,
         requesters=[request.subject for request in standing(decisions, REQUEST_CHANGES)],
         landing_command=readiness and landing_command(gate, ticket, readiness),
+        approvals=gate.config.review.approvals,
+        barred=not gate.config.review.self_approval and gate.actor in contributors(gate.db.conn, ticket.id),
         merges_here=not gate.config.rules().follows_upstream,
     )
 

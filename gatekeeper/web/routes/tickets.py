@@ -7,6 +7,7 @@ from typing import Any
 from starlette.responses import Response
 
 from gatekeeper.core.errors import GateError
+from gatekeeper.core.lean import sha256
 from gatekeeper.review import tickets
 from gatekeeper.review.views import ticket_view
 from gatekeeper.runner.activity import Activity, ticket_activity
@@ -24,6 +25,7 @@ def heading(visit: Visit) -> dict[str, Any]:
     return {
         "ticket": ticket_view(gate, ticket),
         "activity": ticket_activity(gate, [ticket.id]).get(ticket.id) or Activity(),
+        "version": _version(ticket),
         "jobs": jobs.list_jobs(gate, ticket.id),
     }
 
@@ -51,6 +53,9 @@ def create(visit: Visit) -> Response:
 
 @routes.post("/tickets/{ticket}/edit", "push")
 def edit(visit: Visit) -> Response:
+    if visit.text("seen") not in ("", _version(visit.ticket)):
+        reason = "Someone else changed this ticket while you were editing it, so nothing was saved."
+        raise GateError("edited-meanwhile", reason, "Copy your text, cancel, and edit again.")
     described = _described(visit)
     if sorted(described["after"]) == sorted(f"T-{other}" for other in visit.ticket.waits_for):
         del described["after"]  # a change to it goes on the ledger
@@ -92,6 +97,10 @@ def clear(visit: Visit) -> Response:
 def start(visit: Visit, kind: str, **arguments: object) -> Response:
     start_job(visit.gate, tickets.require_open(visit.gate, visit.ticket), kind, **arguments)
     return done()
+
+
+def _version(ticket: Ticket) -> str:
+    return sha256(ascii((ticket.title, ticket.body, ticket.waits_for, ticket.paths)).encode())
 
 
 def _described(visit: Visit) -> dict[str, Any]:

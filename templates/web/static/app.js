@@ -2,12 +2,28 @@
 import "./conversation.js";
 import "./live.js";
 import "./review.js";
-import { $, $$, on, toast, when } from "./dom.js";
+import { $, $$, clearError, on, toast, when } from "./dom.js";
 import { composing } from "./forms.js";
 import { start } from "./pages.js";
 
-on("click", "[data-open]", (_, button) => document.getElementById(button.dataset.open).showModal());
-on("click", "[data-close]", (_, button) => button.closest("dialog").close());
+// An edit says which version it began from, so that it cannot overwrite a later one.
+function beginEdit(form) {
+  const seen = form.elements.seen ?? form.appendChild(document.createElement("input"));
+  if (seen.value !== form.dataset.version) form.reset();
+  Object.assign(seen, { type: "hidden", name: "seen", value: form.dataset.version });
+  seen.dataset.local = "";
+  clearError(form);
+}
+
+on("click", "[data-open]", (_, button) => {
+  const dialog = document.getElementById(button.dataset.open);
+  $$("form[data-version]", dialog).forEach(beginEdit);
+  dialog.showModal();
+});
+on("click", "[data-close]", (_, button) => {
+  button.closest("form[data-version]")?.reset();
+  button.closest("dialog").close();
+});
 on("click", "body", (event) => {
   for (const menu of $$("details.menu[open]")) menu.open = menu.contains(event.target);
 });

@@ -38,7 +38,7 @@ export function showError(place, error) {
   const detail = element("p", "next", element("code", "", `[${error.code}]`), error.next ? ` Next: ${error.next}` : "");
   const box = element("div", "notice bad form-error", element("div", "", element("p", "", error.message), detail));
   box.setAttribute("role", "alert");
-  box.dataset.local = "";
+  Object.assign(box.dataset, { local: "", code: error.code });
   place.append(box);
   box.scrollIntoView({ block: "nearest" });
 }

@@ -3,13 +3,18 @@ import { key, post } from "./api.js";
 import { $, $$, clearError, emit, on, showError, toast, when } from "./dom.js";
 import { refresh, replaceAddress, visit } from "./pages.js";
 
-const draftName = (field) => `draft ${field.dataset.draft}`;
+export const draftName = (field) => `draft ${field.dataset.draft}`;
 // Safari ends a composition before its Enter arrives, but still gives that key the code 229.
 export const composing = (event) => event.isComposing || event.keyCode === 229;
 
 async function submit(form, button) {
   const question = button?.dataset.confirm;
   if (form.ariaBusy || (question && !confirm(question))) return;
+  const unposted = form.id === "decide" && $$("tr.writing textarea").find((field) => field.value.trim());
+  if (unposted) {
+    showError(unposted.form, { code: "not-added", message: "This comment is not added yet. Add it or cancel it first." });
+    return unposted.focus();
+  }
   form.ariaBusy = "true";
   const action = button?.getAttribute("formaction") ?? form.getAttribute("action");
   const sent = new FormData(form, button);
@@ -77,6 +82,7 @@ export function restoreDrafts(within = document) {
   }
 }
 when("page", () => restoreDrafts());
+when("refreshed", () => $$(".form-error[data-code=unreachable]").forEach((box) => box.remove()));
 
 when("posted", ({ answer }) => {
   if (!answer.secret) return;

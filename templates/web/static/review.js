@@ -1,7 +1,7 @@
 // Loads folded and uncolored files as they are needed, and opens comment boxes on lines.
 import { request } from "./api.js";
 import { $, $$, clearError, morph, morphChildren, on, parse, showError, when } from "./dom.js";
-import { composing, restoreDrafts } from "./forms.js";
+import { composing, draftName, restoreDrafts } from "./forms.js";
 
 async function load(fold) {
   const body = fold.matches("[data-source]") ? fold : $("[data-source]", fold);
@@ -13,6 +13,7 @@ async function load(fold) {
     clearError(body);
     if (old && table) morph(old, table);
     else morphChildren(body, fresh);
+    if (!old && fold.matches("details.file")) reopenDrafts(fold);
     if (location.hash.startsWith(`#${fold.id}-`) && !old) {
       document.getElementById(location.hash.slice(1))?.scrollIntoView({ block: "center" });
     }
@@ -61,7 +62,7 @@ when("anchor", (id) => {
 function openCommentBox(cell) {
   const row = cell.closest("tr");
   if (!$("#comment-box")) return;
-  if (row.nextElementSibling?.matches(".writing")) return $("textarea", row.nextElementSibling).focus();
+  if (row.nextElementSibling?.matches(".writing")) return $("textarea", row.nextElementSibling);
   const box = $("#comment-box").content.firstElementChild.cloneNode(true);
   const { path, line, revision, message } = $("form", box).elements;
   path.value = cell.closest("details").dataset.path;
@@ -71,11 +72,26 @@ function openCommentBox(cell) {
   $("td", box).colSpan = $$("col", row.closest("table")).length;
   row.after(box);
   restoreDrafts(box);
-  message.focus();
+  return message;
 }
 
-on("click", "td[data-line]", (_, cell) => openCommentBox(cell));
-on("click", ".writing [data-cancel]", (_, button) => button.closest("tr").remove());
+// Comments that were typed but not added come back after a reload or a change of layout.
+function reopenDrafts(file) {
+  const revision = $("#decide [name=revision]")?.value;
+  const start = `draft ${location.pathname} ${revision} ${file.dataset.path}:`;
+  for (const [name, text] of Object.entries(sessionStorage)) {
+    const line = name.startsWith(start) && text && Number(name.slice(start.length));
+    const cell = line && $$(`td[data-line="${line}"]`, file).at(-1);
+    if (cell) openCommentBox(cell);
+  }
+}
+when("page", () => $$("details.file").forEach(reopenDrafts));
+
+on("click", "td[data-line]", (_, cell) => openCommentBox(cell)?.focus());
+on("click", ".writing [data-cancel]", (_, button) => {
+  sessionStorage.removeItem(draftName(button.form.elements.message));
+  button.closest("tr").remove();
+});
 when("posted", ({ form }) => {
   const file = form.closest("details.file");
   form.closest("tr.writing")?.remove();
@@ -87,7 +103,7 @@ on("keydown", "details.file", (event, file) => {
   if (composing(event) || event.target.matches("textarea, button")) return;
   if (event.key === "Enter" && event.target.matches("td[data-line]")) {
     event.preventDefault();
-    return openCommentBox(event.target);
+    return openCommentBox(event.target)?.focus();
   }
   const by = { ArrowDown: 1, ArrowUp: -1 }[event.key];
   if (!by || !file.open) return;
