@@ -98,7 +98,12 @@ def commit_work(git: ShieldedGit, work: Work, message: str) -> str:
         return work.head
     user = user_git_settings()
     author = {f"GIT_AUTHOR_{key.upper()}": user.get(f"user.{key}", "") for key in ("name", "email")}
-    parents = [word for parent in (work.head, *work.merging) if parent for word in ("-p", parent)]
+    # A branch of the gate that is being merged in goes first, so that the result can land by a plain push.
+    leads = work.merging and not git.text(
+        "rev-list", "-1", "--ignore-missing", *work.merging, "--not", "--remotes"
+    )
+    order = (*work.merging, work.head) if leads else (work.head, *work.merging)
+    parents = [word for parent in order if parent for word in ("-p", parent)]
     text = to_git(message.replace("\0", "").strip() + "\n")
     return git.text(
         "commit-tree", work.tree, *parents, data=text, env=author if all(author.values()) else None

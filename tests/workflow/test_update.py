@@ -373,3 +373,13 @@ def test_work_ported_from_another_protected_branch_stays(world):
     world.land({"other.txt": "x\n"})
     world.cli("ticket", "update", name)
     assert {"fix.txt", "notes.txt", "other.txt"} <= set(files(world, name))
+
+
+def test_a_resolution_lands_by_a_plain_push(world):
+    name, clone = in_conflict(world)
+    world.write(with_line(5, "mine and theirs"), clone)
+    world.cli("submit", name)
+    world.cli("review", name)
+    world.approve(name)
+    world.accepted(f"gate/{name}:refs/heads/main")
+    assert world.tip() == newest(world, name)["commit"]

@@ -118,7 +118,7 @@ def test_a_conflict_is_handed_over_and_a_snapshot_concludes_the_merge(shop):
     write(clone, {"app.txt": "mine\n"})
     clean = shop.land({"other": "x"})
     assert workspace.merge_into_clone(shop.gate, ticket, clean) == []
-    assert (git(clone, "rev-parse", "HEAD^2"), git(clone, "status", "--porcelain")) == (clean, "")
+    assert (git(clone, "rev-parse", "HEAD^1"), git(clone, "status", "--porcelain")) == (clean, "")
 
     tip = shop.land({"app.txt": "theirs\n"})
     for _ in range(2):
