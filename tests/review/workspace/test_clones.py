@@ -126,7 +126,7 @@ def test_a_conflict_is_handed_over_and_a_snapshot_concludes_the_merge(shop):
     assert ">>>>>>> main" in (clone / "app.txt").read_text()
     write(clone, {"app.txt": "both\n"})
     merged = shop.snapshot(ticket, commit=True)
-    assert (git(shop.repo, "rev-parse", f"{merged}^2"), shop.read(merged, "app.txt")) == (tip, b"both\n")
+    assert (git(shop.repo, "rev-parse", f"{merged}^1"), shop.read(merged, "app.txt")) == (tip, b"both\n")
     assert git(clone, "status", "--porcelain") == ""
     assert not (clone / ".git/MERGE_HEAD").exists()
 
