@@ -47,14 +47,14 @@ def timed(path, revision):
 
 def measure(files, change):
     with scratch() as folder:
-        bench = FlagBench(folder / "bench")
+        bench = FlagBench(gate := folder / "bench")
         started = bench.seed(project(files, 1))
         for number in range(20):
             bench.land({f"docs/{number}.md": f"Page {number}\n"})
         commit = bench.commit(bench.main, change)
         revision = {"base": bench.main, "tip": bench.main, "commit": commit, "previous_base": started}
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
-            runs = [pool.submit(timed, folder, revision).result() for _ in range(REPEATS)]
+            runs = [pool.submit(timed, gate, revision).result() for _ in range(REPEATS)]
     return [statistics.median(column) for column in zip(*runs, strict=True)]
 
 
