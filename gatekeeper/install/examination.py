@@ -15,7 +15,6 @@ from gatekeeper.install.formats import pointer_warnings
 from gatekeeper.install.hazards import find_hazards
 from gatekeeper.install.history import head_branch
 from gatekeeper.install.hooks import HOOKS, hook_state, recorded_programs, running_programs
-from gatekeeper.install.moves import moved_problems
 from gatekeeper.install.probe import prove_refusal
 from gatekeeper.install.problem import Problem, fix_command, install_command, some
 from gatekeeper.install.settings import ESSENTIAL, read_settings, wanted_settings, wrong_settings
@@ -23,6 +22,7 @@ from gatekeeper.install.target import INSTALLED_AT
 from gatekeeper.install.topic import Topic, examine
 from gatekeeper.policy.names import HEADS
 from gatekeeper.policy.refs import start_command
+from gatekeeper.repo.source import GATE_PATH
 from gatekeeper.store.installs import integrity_faults, read_meta
 
 
@@ -78,7 +78,7 @@ class Examination:
             message = f"{self.layout.database} is corrupt: {some(faults, 2)}"
             raise GateError("database-corrupt", message, AFTER_CORRUPTION)
         self.meta = read_meta(self.layout)
-        topic.warnings = moved_problems(self.layout, self.meta)
+        topic.warnings = health.moved_problems(self.layout, self.meta.get(GATE_PATH))
         if INSTALLED_AT not in self.meta:
             step = f"Run the same install again, or: {install_command(self.layout.repo)}"
             raise GateError("install-unfinished", "An install began here and did not finish.", step)

@@ -12,6 +12,7 @@ from gatekeeper.core.database import SCHEMA_VERSION, DatabaseError, connect, exp
 from gatekeeper.core.errors import GateError, GitError
 from gatekeeper.core.git import Git
 from gatekeeper.core.layout import Layout
+from gatekeeper.core.text import storable
 from gatekeeper.install.hooks import HOOKS, hook_state, recorded_programs
 from gatekeeper.install.problem import Problem, fix_command, gate_command
 from gatekeeper.install.settings import ESSENTIAL, Settings, read_settings, value_of, wrong_settings
@@ -127,6 +128,13 @@ def database_problems(layout: Layout) -> list[Problem]:
         message = f"The gate's database has format {version}, and this release needs {SCHEMA_VERSION}."
         return [Problem("database-older", message, fix_command(layout))]
     return []
+
+
+def moved_problems(layout: Layout, installed_at: str | None) -> list[Problem]:
+    if installed_at in (None, storable(layout.repo)):
+        return []
+    message = f"The gate was installed at {installed_at}. Its clones and your remote may still lead there."
+    return [Problem("gate-moved", message, fix_command(layout))]
 
 
 def guards_nothing(layout: Layout, branch: str) -> Problem:

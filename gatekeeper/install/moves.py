@@ -9,20 +9,12 @@ from gatekeeper.core.database import get_meta, set_meta
 from gatekeeper.core.layout import Layout
 from gatekeeper.core.text import storable
 from gatekeeper.install.location import add_remote
-from gatekeeper.install.problem import Problem, fix_command, some
+from gatekeeper.install.problem import Problem, some
 from gatekeeper.install.source import local_repository
 from gatekeeper.repo.source import CHECKOUT, GATE_PATH
 from gatekeeper.review.workspace import disarm_clone
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.tickets import list_tickets
-
-
-def moved_problems(layout: Layout, meta: dict[str, str]) -> list[Problem]:
-    here = storable(layout.repo)
-    if meta.get(GATE_PATH, here) == here:
-        return []
-    message = f"The gate was installed at {meta[GATE_PATH]}. Its clones and your remote may still lead there."
-    return [Problem("gate-moved", message, fix_command(layout))]
 
 
 def follow_move(gate: Gate) -> list[Problem]:

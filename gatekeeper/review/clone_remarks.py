@@ -30,11 +30,13 @@ def warn_of_work_left_out(desk: Desk, git: ShieldedGit) -> None:
 
 
 def _changed_setup_output(desk: Desk) -> Iterator[str]:
-    for root in desk.notes.setup_output:
+    if not (roots := desk.notes.setup_output):
+        return
+    ended = setup_ended_at(desk)
+    for root in roots:
         place = desk.clone / root
         if place.resolve() != place:
             continue
-        ended = setup_ended_at(desk)
         walked = (
             os.path.join(folder, name)
             for folder, _, names in os.walk(place)

@@ -65,7 +65,8 @@ def rebased_lower_commits(gate: Gate, history: History, ticket: int, commits: li
 def amended_lower_ticket(gate: Gate, ticket: int, commits: list[str]) -> tuple[int, str] | None:
     """The lowest open ticket under this one whose work these commits change, and its new top commit."""
     newest = revisions.get_revision(gate, ticket)
-    lower = lower_commits(gate, newest)
+    if not (lower := lower_commits(gate, newest)):
+        return None
     olds, news = (read_commits(gate, each) for each in (revisions.revision_commits(gate, newest), commits))
     written = {(old.author, old.authored, old.subject): lower.get(old.sha) for old in olds}
     kept = {(new.author, new.authored, new.subject) for new in news}

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
+from gatekeeper.core.database import get_meta
 from gatekeeper.core.errors import GateError
-from gatekeeper.install.health import quick_problems
-from gatekeeper.install.moves import moved_problems
+from gatekeeper.install.health import moved_problems, quick_problems
+from gatekeeper.repo.source import GATE_PATH
 from gatekeeper.review.audit import branches_moved_unseen
 from gatekeeper.review.readiness import Moment, Readiness, assess
 from gatekeeper.review.views import ticket_summary
@@ -15,7 +16,6 @@ from gatekeeper.runner.recovery import recover_runs
 from gatekeeper.store.board import open_ticket_ids, recent_landings
 from gatekeeper.store.checks import running_attempts, settle_attempts
 from gatekeeper.store.gate import Gate
-from gatekeeper.store.installs import read_meta
 from gatekeeper.store.revisions import list_flags, save_replays
 from gatekeeper.store.tickets import Ticket, get_ticket
 from gatekeeper.workflow.triage import NEEDS_YOU, URGENCY, Place, place_of, unstarted
@@ -61,7 +61,7 @@ def health(gate: Gate) -> list[dict[str, str]]:
 
 
 def _warnings(gate: Gate) -> list[dict[str, str]]:
-    moved = moved_problems(gate.layout, read_meta(gate.layout))
+    moved = moved_problems(gate.layout, get_meta(gate.db.conn, GATE_PATH))
     return [*_unseen_moves(gate), *(problem.as_json() for problem in moved)]
 
 

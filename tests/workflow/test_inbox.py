@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 from gatekeeper.core import git
 from gatekeeper.review.tickets import open_ticket
@@ -160,3 +162,9 @@ def test_a_ticket_that_waits_for_a_closed_one_needs_you(world):
     world.cli("ticket", "new", "Second", "--after", "T-1")
     world.cli("ticket", "close", "T-1")
     assert inbox_entry(world, "T-2")["section"] == "needs_you"
+
+
+def test_the_inbox_loads_nothing_that_works_in_clones():
+    script = "import sys, gatekeeper.workflow.inbox; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", script], check=True, capture_output=True, text=True).stdout
+    assert {"psutil", "gatekeeper.review.workspace"}.isdisjoint(loaded.split())
