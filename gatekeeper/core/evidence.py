@@ -157,18 +157,21 @@ class _Stack:
             if state != "merged" or not self._already_landed(owner, commits, missing, squashed_to)
         }
         arrived = [owner for owner, _, sha in rows if sha not in missing]
-        if arrived and not unlanded and candidate.clean and not self._is_own_part(candidate):
+        if arrived and not unlanded and candidate.clean and not self._is_as_merged(candidate):
             return {arrived[-1]: OVERTAKEN}
         return unlanded
 
-    def _is_own_part(self, candidate: Candidate) -> bool:
+    def _is_as_merged(self, candidate: Candidate) -> bool:
         """The change starts below commits that the branch now has. Replayed, it must do what a merge would.
 
         Otherwise it would leave in what it took out of them, or bring back what the branch has since reverted.
         """
         fork = self.history.ask("merge-base", self.tip, self.sha).decode().strip()
-        merged = self.history.replay(fork, self.sha, self.tip)
-        return merged.clean and merged.tree == candidate.tree
+        return self._adds_only_what_is_above(fork, candidate)
+
+    def _adds_only_what_is_above(self, foot: str, candidate: Candidate) -> bool:
+        own_part = self.history.replay(foot, self.sha, self.tip)
+        return own_part.clean and own_part.tree == candidate.tree
 
     def _already_landed(
         self, owner: int, commits: set[str], missing: set[str], squashed_to: Candidate | None
@@ -187,5 +190,4 @@ class _Stack:
         (head,) = self.query("SELECT sha FROM revisions WHERE id = ?", (revision,)).fetchone()
         if squashed_to is None or head not in missing:
             return False
-        own_part = self.history.replay(head, self.sha, self.tip)
-        return own_part.clean and own_part.tree == squashed_to.tree
+        return self._adds_only_what_is_above(head, squashed_to)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 
+from gatekeeper.policy.names import shell_word
+
 
 class Layout:
     """Paths as strings, because hooks cannot afford to import pathlib."""
@@ -24,3 +26,12 @@ class Layout:
 
     def clone(self, ticket: int) -> str:
         return os.path.join(self.clones, f"T-{ticket}")
+
+
+def gate_command(layout: Layout, words: str) -> str:
+    """A command that works from any folder."""
+    return f"gatekeeper --gate {shell_word(layout.repo)} {words}"
+
+
+def fix_command(layout: Layout) -> str:
+    return gate_command(layout, "doctor --fix")

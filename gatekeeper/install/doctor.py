@@ -6,12 +6,12 @@ import os
 from dataclasses import dataclass, field
 from functools import partial
 
-from gatekeeper.core.layout import Layout
+from gatekeeper.core.layout import Layout, gate_command
 from gatekeeper.core.log import Log
 from gatekeeper.install.examination import Examination
 from gatekeeper.install.files import install_lock
 from gatekeeper.install.moves import follow_move
-from gatekeeper.install.problem import Problem, gate_command
+from gatekeeper.install.problem import Problem
 from gatekeeper.install.repair import repair
 from gatekeeper.install.surroundings import surroundings
 from gatekeeper.install.target import SEEDED_AT

@@ -9,18 +9,18 @@ from gatekeeper.core.config_file import parse_config
 from gatekeeper.core.database import AFTER_CORRUPTION
 from gatekeeper.core.errors import GateError
 from gatekeeper.core.git import Git
-from gatekeeper.core.layout import Layout
+from gatekeeper.core.layout import Layout, fix_command
 from gatekeeper.install import health
 from gatekeeper.install.formats import pointer_warnings
 from gatekeeper.install.hazards import find_hazards
 from gatekeeper.install.history import head_branch
 from gatekeeper.install.hooks import HOOKS, hook_state, recorded_programs, running_programs
 from gatekeeper.install.probe import prove_refusal
-from gatekeeper.install.problem import Problem, fix_command, install_command, some
+from gatekeeper.install.problem import Problem, install_command
 from gatekeeper.install.settings import ESSENTIAL, read_settings, wanted_settings, wrong_settings
 from gatekeeper.install.target import INSTALLED_AT
 from gatekeeper.install.topic import Topic, examine
-from gatekeeper.policy.names import HEADS
+from gatekeeper.policy.names import HEADS, some
 from gatekeeper.policy.refs import start_command
 from gatekeeper.repo.source import GATE_PATH
 from gatekeeper.store.installs import integrity_faults, read_meta

@@ -8,9 +8,9 @@ from gatekeeper.core.errors import GateError, GitError
 from gatekeeper.core.git import Git
 from gatekeeper.core.text import from_git
 from gatekeeper.install.files import read_file
-from gatekeeper.install.problem import Problem, git_command, some
+from gatekeeper.install.problem import Problem, git_command
 from gatekeeper.install.user_git import user_git
-from gatekeeper.policy.names import EMPTY_TREE, HEADS
+from gatekeeper.policy.names import EMPTY_TREE, HEADS, some
 from gatekeeper.repo.lfs import new_pointers
 
 PLAIN_REFS = {"GIT_DEFAULT_REF_FORMAT": "files"}  # whatever the user or a later git prefers

@@ -11,10 +11,10 @@ from gatekeeper.core.config_file import parse_config
 from gatekeeper.core.database import SCHEMA_VERSION, DatabaseError, connect, explain, get_meta, schema_version
 from gatekeeper.core.errors import GateError, GitError
 from gatekeeper.core.git import Git
-from gatekeeper.core.layout import Layout
+from gatekeeper.core.layout import Layout, fix_command, gate_command
 from gatekeeper.core.text import storable
 from gatekeeper.install.hooks import HOOKS, hook_state, recorded_programs
-from gatekeeper.install.problem import Problem, fix_command, gate_command
+from gatekeeper.install.problem import Problem
 from gatekeeper.install.settings import ESSENTIAL, Settings, read_settings, value_of, wrong_settings
 from gatekeeper.policy.names import HEADS
 

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from gatekeeper.core.errors import GateError
 from gatekeeper.core.git import Git
-from gatekeeper.install.problem import some
 from gatekeeper.install.settings import is_true, read_settings
-from gatekeeper.policy.names import HEADS, TAGS
+from gatekeeper.policy.names import HEADS, TAGS, some
 
 _USUAL_NAMES = ("main", "master", "trunk")
 

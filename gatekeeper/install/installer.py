@@ -12,7 +12,7 @@ from gatekeeper.core.database import get_meta, set_meta
 from gatekeeper.core.errors import GateError
 from gatekeeper.core.git import Git
 from gatekeeper.core.git_locks import clear_stale_locks
-from gatekeeper.core.layout import Layout
+from gatekeeper.core.layout import Layout, gate_command
 from gatekeeper.core.text import storable
 from gatekeeper.install import convert
 from gatekeeper.install.advice import advise
@@ -25,7 +25,7 @@ from gatekeeper.install.moves import follow_move
 from gatekeeper.install.options import InstallOptions, InstallReport
 from gatekeeper.install.plan import Plan, check_options, make_plan
 from gatekeeper.install.probe import prove_refusal
-from gatekeeper.install.problem import Problem, gate_command
+from gatekeeper.install.problem import Problem
 from gatekeeper.install.records import record_seed, write_rules
 from gatekeeper.install.repair import repair
 from gatekeeper.install.seed import keep_old_tips, push_refs

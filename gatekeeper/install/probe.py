@@ -6,8 +6,8 @@ import os
 import tempfile
 
 from gatekeeper.core.git import Git
-from gatekeeper.core.layout import Layout
-from gatekeeper.install.problem import Problem, fix_command
+from gatekeeper.core.layout import Layout, fix_command
+from gatekeeper.install.problem import Problem
 from gatekeeper.install.user_git import attempt_user_git
 from gatekeeper.policy.names import EMPTY_TREE, HEADS
 

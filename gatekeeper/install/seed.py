@@ -16,10 +16,10 @@ from gatekeeper.core.text import to_git
 from gatekeeper.install.formats import commits_using_lfs, refuse_lfs
 from gatekeeper.install.history import branch_tips, choose_branch, has_commits, head_branch, read_refs
 from gatekeeper.install.probe import push_command
-from gatekeeper.install.problem import Problem, some
+from gatekeeper.install.problem import Problem
 from gatekeeper.install.source import Source, left_behind
 from gatekeeper.install.user_git import Progress, transfer, user_git
-from gatekeeper.policy.names import HEADS, TAGS, parse_id
+from gatekeeper.policy.names import HEADS, TAGS, parse_id, some
 from gatekeeper.policy.refs import look_alike
 
 REPLACED = "refs/gatekeeper/replaced/"

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from gatekeeper.core.layout import Layout
+from gatekeeper.core.layout import Layout, gate_command
 from gatekeeper.install.advice import suggest_checks
-from gatekeeper.install.problem import Problem, gate_command
+from gatekeeper.install.problem import Problem
 from gatekeeper.install.topic import Topic
 from gatekeeper.install.user_git import Progress
 from gatekeeper.policy.names import shell_word

@@ -6,9 +6,8 @@ These are plain classes because importing dataclasses would double a hook's star
 from __future__ import annotations
 
 FAST_FORWARD, MERGE, SQUASH = "fast-forward", "merge", "squash"
-OVERTAKEN = (
-    "overtaken"  # in place of a lower ticket's state: it landed, and the upper one's change is out of date
-)
+# In place of a lower ticket's state: it landed, and the upper one's change is out of date.
+OVERTAKEN = "overtaken"
 
 
 class Decision:

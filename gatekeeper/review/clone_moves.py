@@ -70,8 +70,8 @@ def follow(desk: Desk, git: ShieldedGit) -> list[str]:
 
 def follow_before_submitting(desk: Desk, git: ShieldedGit) -> None:
     """A revision made from a clone that is behind would silently take back the newer one."""
-    name = desk.ticket.name
     if conflicts := follow(desk, git):
+        name = desk.ticket.name
         raise GateError(
             "clone-behind",
             f"{name} got a newer revision from elsewhere, and the clone's own work conflicts with it in "
@@ -88,14 +88,14 @@ def start_late(desk: Desk, git: ShieldedGit) -> None:
     work, tip = desk.survey(git), gate.tip(ticket.branch)
     if work.head != tip and not clone_saving.is_unsubmitted(desk, git, work):
         reset(desk, git, tip)
-    elif any(
-        (landing := landing_of(gate, other))
-        and landing.branch == ticket.branch
-        and not git.is_ancestor(landing.new, "HEAD")
-        for other in ticket.waits_for
-    ) and (conflicts := merge(desk, git, tip, None)):
+    elif _lacks_awaited_work(desk, git) and (conflicts := merge(desk, git, tip, None)):
         paths = one_line(", ".join(conflicts[:10]))
         desk.warn(f"What {ticket.name} waited for was merged into its clone, and conflicts in {paths}.")
+
+
+def _lacks_awaited_work(desk: Desk, git: ShieldedGit) -> bool:
+    landings = filter(None, (landing_of(desk.gate, other) for other in desk.ticket.waits_for))
+    return any(one.branch == desk.ticket.branch and not git.is_ancestor(one.new, "HEAD") for one in landings)
 
 
 def merge(desk: Desk, git: ShieldedGit, commit: str, base: str | None) -> list[str]:

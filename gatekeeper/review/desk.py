@@ -12,8 +12,7 @@ from typing import TypedDict
 
 from gatekeeper.core.database import get_meta
 from gatekeeper.core.errors import GateError
-from gatekeeper.core.layout import Layout
-from gatekeeper.policy.names import shell_word
+from gatekeeper.core.layout import Layout, fix_command
 from gatekeeper.repo.clone_settings import Settings, configure, ignore_patterns, ticket_settings
 from gatekeeper.repo.shielded import ShieldedGit, shielded
 from gatekeeper.repo.snapshots import Work, survey
@@ -110,8 +109,7 @@ class Desk:
         old = get_meta(self.gate.db.conn, GATE_PATH)
         if old and not os.path.exists(old) and os.path.isdir(clone := Layout(old).clone(self.ticket.id)):
             reason = f"The gate was moved, and {self.ticket.name}'s clone is still at {clone}."
-            step = f"gatekeeper --gate {shell_word(self.gate.layout.repo)} doctor --fix"
-            raise GateError("gate-moved", reason, step)
+            raise GateError("gate-moved", reason, fix_command(self.gate.layout))
 
     @contextmanager
     def git(self) -> Iterator[ShieldedGit]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from gatekeeper.core.history import History
 from gatekeeper.core.text import from_git, one_line
+from gatekeeper.policy.names import some
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.revisions import Revision, get_revision, revision_paths
 
@@ -22,8 +23,7 @@ def dropped_files_note(gate: Gate, revision: Revision) -> str | None:
     if not dropped:
         return None
     names = [one_line(from_git(path)) for path in sorted(dropped)]
-    more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
     return (
         f"Revision {revision.number} leaves out what revision {earlier.number} did to "
-        f"{', '.join(names[:_MOST_NAMED])}{more}. That work is still at {earlier.ref}."
+        f"{some(names, _MOST_NAMED)}. That work is still at {earlier.ref}."
     )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from gatekeeper.core.errors import GateError
 from gatekeeper.core.evidence import active_run
 from gatekeeper.policy.names import FOR, shell_word
-from gatekeeper.review.clone_saving import is_unsubmitted, unsaved_side_work
+from gatekeeper.review.clone_saving import is_unsubmitted, saved_refs, unsaved_side_work
 from gatekeeper.review.desk import Desk
 from gatekeeper.review.dropped import dropped_files_note
 from gatekeeper.store.gate import Gate
@@ -29,12 +29,6 @@ def leftover_warnings(gate: Gate, ticket: Ticket) -> list[str]:
             gate.log.failure("clone.unreadable", error, ticket=ticket.name)
             warnings.append(f"Cannot tell whether {ticket.name}'s clone holds more work. {error.message}")
     return [warning for warning in warnings if warning]
-
-
-def saved_refs(gate: Gate, ticket: Ticket) -> list[str]:
-    return gate.git.text(
-        "for-each-ref", "--format=%(refname)", f"refs/gatekeeper/saved/{ticket.name}/"
-    ).split()
 
 
 def carry_on(gate: Gate, ticket: Ticket) -> str:

@@ -28,13 +28,18 @@ def approve(
     with gate.transaction():
         require_undecided(gate, ticket)
         reviewed = _current(gate, ticket, revision)
-        if not gate.config.review.self_approval and gate.actor in contributors(gate.db.conn, ticket.id):
+        if is_barred(gate, ticket):
             reason = f"You ({gate.actor}) worked on {ticket.name}, and review.self_approval is off."
             raise GateError(
                 "self-approval", reason, f"Ask someone else to run: gatekeeper review {ticket.name}"
             )
         _record(gate, reviewed, APPROVE, message, accepted=_accepted(gate, ticket, reviewed, accept))
     return reviewed
+
+
+def is_barred(gate: Gate, ticket: Ticket) -> bool:
+    """Whether the actor may not approve the ticket, for having worked on it."""
+    return not gate.config.review.self_approval and gate.actor in contributors(gate.db.conn, ticket.id)
 
 
 def request_changes(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from gatekeeper.store.checks import FAILED, PASSED, TIMED_OUT
 from gatekeeper.store.gate import Gate
 
 
@@ -16,7 +17,7 @@ def check_results(gate: Gate, tree: str, before: str) -> list[dict[str, Any]]:
     ).fetchall()
     results = {name: {"name": name, "status": status, "waiver": None} for name, status in attempts}
     for name, status in attempts:
-        if status in ("failed", "timed-out") and results[name]["status"] == "passed":
+        if status in (FAILED, TIMED_OUT) and results[name]["status"] == PASSED:
             results[name]["flaky"] = True
     waivers = "SELECT name, actor, reason FROM waivers WHERE tree = ? AND created_at <= ? ORDER BY id"
     for name, actor, reason in gate.db.execute(waivers, [tree, before]):

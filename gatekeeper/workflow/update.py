@@ -8,12 +8,13 @@ from typing import Any
 
 from gatekeeper.core.errors import GateError
 from gatekeeper.core.evidence import joined_commit
+from gatekeeper.core.history import History
 from gatekeeper.core.text import to_git
 from gatekeeper.policy.evidence import FAST_FORWARD, MERGE
 from gatekeeper.repo import rebasing
 from gatekeeper.repo.rebasing import Stack
 from gatekeeper.review import clone_conflicts, workspace
-from gatekeeper.review.carry import lower_commits
+from gatekeeper.review.carry import lower_commits, same_change
 from gatekeeper.review.submit import require_idle, submit_commit
 from gatekeeper.review.tickets import require_open
 from gatekeeper.store import revisions
@@ -111,12 +112,12 @@ class _Updater:
     def _landed_upstream(self, head: str) -> set[str]:
         """The commits of an earlier revision whose pull request was squashed while the work went on."""
         gate, landed = self.gate, set()
+        history = History(gate.git, gate.db.conn)
         published = {proposal.revision for proposal in list_proposals(gate, self.ticket.id)}
         for earlier in revisions.list_revisions(gate, self.ticket.id):
-            if earlier.id in published and earlier.sha != head:
-                replayed = rebasing.replay(gate, earlier.base, earlier.sha, self.tip)
-                if replayed.clean and replayed.tree == gate.git.tree_of(self.tip):
-                    landed.update(revisions.revision_commits(gate, earlier))
+            was_published = earlier.id in published and earlier.sha != head
+            if was_published and same_change(history, earlier, self.tip, self.tip):
+                landed.update(revisions.revision_commits(gate, earlier))
         return landed
 
     def _refuse_buried_work(self, revision: Revision, stack: Stack) -> None:

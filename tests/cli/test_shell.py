@@ -38,7 +38,7 @@ def test_ctrl_c_in_an_interactive_shell_ends_only_its_command(world, monkeypatch
 
     with subprocess.Popen(shell(world), stdin=theirs, stdout=theirs, stderr=theirs) as process:
         try:
-            until(lambda: shows(b" submit T-1"))
+            until(lambda: shows(f"gatekeeper --gate {world.gate} submit T-1".encode()))
             os.write(ours, f"sleep {length}\n".encode())
             until(lambda: running(length))
             os.write(ours, b"\x03")

@@ -139,7 +139,8 @@ def list_(state: str, every: bool, search: str, as_json: bool) -> None:
 @json_option
 def show(name: str, as_json: bool) -> None:
     """Show a ticket: its revisions, reviews, and what it still needs."""
-    from gatekeeper.review.leftovers import leftover_warnings, saved_refs
+    from gatekeeper.review.clone_saving import saved_refs
+    from gatekeeper.review.leftovers import leftover_warnings
     from gatekeeper.review.views import ticket_view as view_of
 
     gate, ticket = open_ticket(name)
@@ -210,7 +211,7 @@ def close(name: str, as_json: bool) -> None:
 @json_option
 def reopen(name: str, as_json: bool) -> None:
     """Open a closed ticket again."""
-    from gatekeeper.review.leftovers import saved_refs
+    from gatekeeper.review.clone_saving import saved_refs
     from gatekeeper.review.tickets import reopen_ticket
 
     gate, ticket = open_ticket(name)

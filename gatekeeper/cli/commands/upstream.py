@@ -85,7 +85,7 @@ def _show(report: UpstreamReport, as_json: bool) -> None:
 
 
 def _show_tags(report: UpstreamReport) -> None:
-    from gatekeeper.install.problem import some
+    from gatekeeper.policy.names import some
 
     if report.tags:
         output.done(f"New tags: {some(report.tags)}")

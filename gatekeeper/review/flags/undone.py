@@ -151,11 +151,9 @@ class _Search:
                 fork = self.git.merge_base(ours[0], theirs) if landings else None
                 missing = self._missing(fork, theirs, merge) if fork else {}
                 # A merge that was committed with its markers is resolved by a later commit.
-                if (
-                    unresolved := {change.path for change in to_theirs if _has_markers(change)}
-                    & missing.keys()
-                ):
-                    still = self._missing(fork, theirs) if fork else {}
+                unresolved = {change.path for change in to_theirs if _has_markers(change)} & missing.keys()
+                if fork and unresolved:
+                    still = self._missing(fork, theirs)
                     missing |= {path: still.get(path, Counter()) for path in unresolved}
                 for landing in landings:
                     for path in sorted((kept | missing.keys()) & landing.changes.keys()):

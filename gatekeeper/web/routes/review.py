@@ -8,7 +8,6 @@ from urllib.parse import urlencode
 
 from starlette.responses import Response
 
-from gatekeeper.core.evidence import contributors
 from gatekeeper.core.redact import redact
 from gatekeeper.policy.standing import REQUEST_CHANGES, standing
 from gatekeeper.repo.diffs import last_reviewed, list_commits
@@ -17,6 +16,7 @@ from gatekeeper.review.checks.view import log_tail
 from gatekeeper.review.flags.masking import mask_secrets
 from gatekeeper.review.leftovers import leftover_warnings
 from gatekeeper.review.readiness import assess
+from gatekeeper.review.reviews import is_barred
 from gatekeeper.review.views import landing_command
 from gatekeeper.store.agent_reviews import agent_review_of
 from gatekeeper.store.checks import get_attempt
@@ -57,7 +57,7 @@ def review(visit: Visit) -> Response:
         requesters=[request.subject for request in standing(decisions, REQUEST_CHANGES)],
         landing_command=readiness and landing_command(gate, ticket, readiness),
         approvals=gate.config.review.approvals,
-        barred=not gate.config.review.self_approval and gate.actor in contributors(gate.db.conn, ticket.id),
+        barred=is_barred(gate, ticket),
         merges_here=not gate.config.rules().follows_upstream,
     )
 

@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from typing import Any
 
 from gatekeeper.core.text import one_line
-from gatekeeper.install.problem import some
+from gatekeeper.policy.names import some
 from gatekeeper.workflow.ticket_files.drafts import MOST_TICKETS, Draft, TicketFile
 
 LONGEST_LOOSE = 50_000  # json5 is pure Python, and slow

@@ -7,7 +7,7 @@ import textwrap
 
 from markdown_it import MarkdownIt
 
-from gatekeeper.install.problem import some
+from gatekeeper.policy.names import some
 from gatekeeper.workflow.ticket_files.drafts import Draft, TicketFile
 
 MOST_LINES = 20_000

@@ -5,8 +5,7 @@ from __future__ import annotations
 from gatekeeper.core.errors import GateError
 from gatekeeper.core.text import one_line
 from gatekeeper.install.history import read_refs
-from gatekeeper.install.problem import some
-from gatekeeper.policy.names import HEADS, TAGS, ZERO
+from gatekeeper.policy.names import HEADS, TAGS, ZERO, some
 from gatekeeper.policy.refs import TAG, Update, classify
 from gatekeeper.store.gate import Gate
 from gatekeeper.workflow.upstream.remote import Upstream

@@ -116,9 +116,8 @@ def resume(link: Link, folder: Path, handle: str, spec: AgentSpec) -> Conversati
     description = link.call(method, {"sessionId": session, **_place(folder)})
     conversation = Conversation(link, session, description)
     if memory:
-        conversation.recall(
-            json.loads(memory), spent=spec.preset != "claude"
-        )  # whose total starts again with each process
+        # Claude Code's total starts again with each process.
+        conversation.recall(json.loads(memory), spent=spec.preset != "claude")
     return conversation
 
 
