@@ -56,6 +56,8 @@ PRESETS = {
         logins=(".claude/.credentials.json",),
         settings=(".claude/settings.json", ".claude/CLAUDE.md", ".claude/agents", ".claude/skills"),
         keys=(*_ANTHROPIC_KEYS, *_CLOUD_KEYS, "CLAUDE_CODE_OAUTH_TOKEN", "CLAUDE_CODE_USE_BEDROCK"),
+        # It would save a reply only some time after giving it, and its adapter exits without waiting for that.
+        env={"CLAUDE_CODE_EAGER_FLUSH": "1"},
     ),
     "codex": Preset(
         title="Codex",

@@ -141,6 +141,19 @@ def test_claude_code_works_asks_resumes_and_reports_errors(agents, model):
     assert failed["model"] == model.requests_for("Claude, fail")[0].body["model"]
 
 
+def test_claude_code_remembers_its_reply_when_it_is_killed_right_after(agents, model):
+    claude = agents("claude", env=claude_env(model))
+    model.script("Claude, name it", says("Marigold."))
+    model.script("Claude, spell it", says("Spelled."))
+    first = play(claude, "Claude, name it")
+    claude.program.kill()
+
+    second = play(claude, "Claude, spell it", session=first.session)
+
+    assert (second.streamed, second.notices) == ("Spelled.", [])
+    assert "Marigold." in model.requests_for("Claude, spell it")[0].text
+
+
 def test_a_program_that_does_not_speak_acp_is_quoted(agents):
     agent = agents("odd", kind="acp", command=("sh", "-c", "echo 'unknown flag' >&2; exit 2"))
     assert play(agent, "Hello").error["message"] == "The agent odd exited with status 2:\nunknown flag"

@@ -40,7 +40,7 @@ class AcpAgent(DrivenAgent):
 
     def _release(self) -> None:
         if self._link and self._started.alive and self._live.ended:
-            # Claude Code saves the end of a conversation only after it has answered.
+            # An agent may still be saving the conversation after it has answered.
             self._link.hang_up()
             self._started.exits_within(_EXIT_SECONDS)
         super()._release()
