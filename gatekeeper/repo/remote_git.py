@@ -55,8 +55,8 @@ def talk(
     try:
         while (chunk := news.get(timeout=patience)) is not None:
             patience = SILENCE_SECONDS
-            for meter in filter(None, map(_METER.fullmatch, _lines(chunk)[-1:])):
-                progress(meter[1])
+            if meters := [meter[1] for line in _lines(chunk) if (meter := _METER.fullmatch(line))]:
+                progress(meters[-1])
     except Empty:
         return Reply(1, "", f"No answer for {patience:.0f} seconds.")
     finally:

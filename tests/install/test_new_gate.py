@@ -9,6 +9,7 @@ import sys
 import pytest
 
 from gatekeeper.install.installer import InstallOptions, install
+from gatekeeper.install.user_git import transfer
 from tests.support.installs import Site, codes, files_under, script
 from tests.support.programs import require
 
@@ -35,16 +36,19 @@ def test_bare_install_guards_the_checkout_and_changes_only_its_remote(site, home
     site.assert_guarded()
 
 
-def test_the_hooks_and_denials_come_after_the_seeding_push(site):
+def test_the_hooks_and_denials_come_after_the_seeding_push(site, monkeypatch):
     seen = []
 
-    def watch(text):
-        if text.startswith("Writing objects"):
-            seen.append(("deny" in (site.gate / "config").read_text(), os.listdir(site.gate / "hooks")))
+    def push_and_look(*arguments):
+        failure = transfer(*arguments)
+        denied = "deny" in (site.gate / "config").read_text()
+        seen.append((site.tip(), denied, os.listdir(site.gate / "hooks")))
+        return failure
 
-    install(InstallOptions(repo=site.gate, source=site.checkout), watch)
+    monkeypatch.setattr("gatekeeper.install.seed.transfer", push_and_look)
+    install(InstallOptions(repo=site.gate, source=site.checkout))
 
-    assert seen and all(state == (False, []) for state in seen)
+    assert seen == [(site.head(), False, [])]
     assert site.gate_git("config", "receive.denyDeletes") == "true"
     assert site.gate_git("config", "receive.denyNonFastForwards") == "true"
 

@@ -22,7 +22,8 @@ def test_a_transfer_that_stalls_is_ended_with_its_helper(tmp_path, monkeypatch):
     monkeypatch.setattr(remote_git, "SILENCE_SECONDS", 0.2)
     os.mkfifo(tmp_path / "held")
     held, meters = os.open(tmp_path / "held", os.O_RDONLY | os.O_NONBLOCK), []
-    stall = "alias.stall=!exec 3>held; printf 'Receiving objects: 5%%\\r' >&2; exec sleep 600"
+    said = r"Receiving objects: 4%%\rReceiving objects: 5%%\rTotal 3\n"  # in one write, so one read
+    stall = f"alias.stall=!exec 3>held; printf '{said}' >&2; exec sleep 600"
     reply = remote_git.talk(["-C", str(tmp_path), "-c", stall, "stall"], meters.append)
     assert (reply.status, meters) == (1, ["Receiving objects: 5%"])
     assert "No answer" in reply.errors
