@@ -71,6 +71,8 @@ def push_to_gate(gate: Gate, commit: str, branch: str) -> None:
     status, _, errors = gate.git.attempt(
         "push",
         "--no-verify",
+        # Git would give up after 100 ms on a branch that another push is moving.
+        "--receive-pack=git -c core.filesRefLockTimeout=5000 receive-pack",
         gate.layout.repo,
         f"{commit}:{HEADS}{branch}",
         env={**own, "LC_ALL": "C", "GATEKEEPER_ACTOR": gate.actor},

@@ -110,12 +110,29 @@ def _needs_one_of(gate: Gate, ticket: Ticket, others: Sequence[Ticket]) -> bool:
 
 
 def _land(gate: Gate, ticket: Ticket, report: Report) -> MergeResult:
+    """A plain push can land the ticket at any moment. What then seems wrong with it is only that it has landed."""
+    try:
+        result = _check_and_push(gate, ticket, report)
+    except GateError as error:
+        if landed := _already_landed(gate, ticket):
+            gate.log.info("merge-overtaken", ticket=ticket.name, code=error.code, message=error.message)
+            return landed
+        raise
+    return result if result.ok else _already_landed(gate, ticket) or result
+
+
+def _already_landed(gate: Gate, ticket: Ticket) -> MergeResult | None:
+    gate.settle()
+    landing = landing_of(gate, ticket.id)
+    return MergeResult(ticket, ALREADY_LANDED, landing.new) if landing else None
+
+
+def _check_and_push(gate: Gate, ticket: Ticket, report: Report) -> MergeResult:
     """Plain pushes and new revisions take no lock, so each step reads everything afresh."""
     checked: set[str] = set()
     for _ in range(MOST_ATTEMPTS):
-        gate.settle()
-        if landing := landing_of(gate, ticket.id):
-            return MergeResult(ticket, ALREADY_LANDED, landing.new)
+        if landed := _already_landed(gate, ticket):
+            return landed
         ticket = require_open(gate, ticket)
         _refuse_if_upstream_decides(gate, ticket)
         tip, how = gate.tip(ticket.branch), landing_strategy(gate, ticket)

@@ -9,6 +9,7 @@ import pytest
 
 from gatekeeper.store.tickets import get_ticket
 from gatekeeper.workflow import merge_queue
+from tests.support.installs import script
 from tests.support.workflow import add_check, approved, attempts, inbox_entry, wait_until, with_line
 
 
@@ -144,6 +145,29 @@ def test_a_plain_push_that_gets_in_first_is_noticed(world, monkeypatch, pushed, 
     monkeypatch.setattr(merge_queue, "push_to_gate", overtaken)
     assert outcomes(world.cli("merge", "T-1", "--json")) == [("T-1", outcome, [])]
     assert subjects(world).count("a") == 1
+
+
+@pytest.mark.parametrize("step", ["landing_of", "require_open", "assess"])
+def test_a_ticket_that_a_plain_push_lands_after_any_step_is_no_failure(world, monkeypatch, step):
+    approved(world, {"a.txt": "a"})
+    real = getattr(merge_queue, step)
+
+    def overtaken(*arguments):
+        monkeypatch.setattr(merge_queue, step, real)
+        found = real(*arguments)
+        world.accepted("HEAD:main")
+        return found
+
+    monkeypatch.setattr(merge_queue, step, overtaken)
+    assert outcomes(world.cli("merge", "T-1", "--json")) == [("T-1", "already-landed", [])]
+    assert world.tip() == world.head()
+
+
+def test_a_landing_waits_for_another_push_that_has_locked_the_branch(world):
+    name = approved(world, {"a.txt": "a"})
+    lock = "refs/heads/main.lock"
+    script(world.gate / "hooks.foreign" / "update", f"touch {lock}; (sleep 0.5; rm {lock}) >/dev/null 2>&1 &")
+    assert outcomes(world.cli("merge", name, "--json")) == [("T-1", "landed", [])]
 
 
 @pytest.mark.parametrize(
