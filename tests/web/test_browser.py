@@ -159,6 +159,21 @@ def test_composing_queueing_stopping_archiving_and_deleting(bench, world, browse
     expect(page.get_by_text("No agent has worked on this yet")).to_be_visible()
 
 
+def test_a_page_that_changes_shape_does_not_cancel_leaving_it(bench, browser, shell_agent):
+    shell_agent.run(shell_agent.ticket(), "echo hi")
+    page, held = bench.page(browser), []
+    page.goto(f"{bench.url}/tickets/T-1?session=S-1")
+    expect(page.locator("#R-1-answer")).to_have_text("hi")
+    page.route(f"{bench.url}/tickets/T-1", lambda route: held.append(route))
+
+    press(page, "Archive S-1")
+    until(lambda: page.title() and held)  # routes are handled only during a call to the page
+    page.evaluate("import('/static/pages.js').then((pages) => pages.refresh())")
+    held[0].continue_()
+
+    expect(page.get_by_text("Start a new conversation")).to_be_visible()
+
+
 def test_flags_are_accepted_one_by_one_and_only_for_the_revision_on_screen(bench, world, browser):
     world.ticket({"a.txt": "<<<<<<< ours\na\n=======\nb\n>>>>>>> theirs\n"}, paths=["src/**"])
     page = bench.page(browser)

@@ -59,7 +59,11 @@ export async function refresh() {
   if ($("#signin", page)) return show(page);
   // Some changes, such as a first revision, make it another page altogether.
   const shape = $("main", page).dataset.shape;
-  if (shape !== undefined && shape !== $("main").dataset.shape) return visit(location.href, { push: false });
+  if (shape !== undefined && shape !== $("main").dataset.shape) {
+    // A later visit cancels an earlier one, and this must not cancel the one that the user asked for.
+    const isLeaving = document.documentElement.classList.contains("loading");
+    return isLeaving ? undefined : visit(location.href, { push: false });
+  }
   for (const fresh of $$("[data-live]", page)) {
     const old = document.getElementById(fresh.id);
     if (old) morph(old, fresh);
