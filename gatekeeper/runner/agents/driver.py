@@ -20,6 +20,7 @@ from gatekeeper.runner.agents.settings import copy_settings
 from gatekeeper.sandbox.confinement import Confinement
 
 ABORT_SECONDS = 5.0
+_WIND_DOWN_SECONDS = 10.0  # for the turn's thread, once its program is dead
 
 
 class DrivenAgent(Agent):
@@ -56,7 +57,7 @@ class DrivenAgent(Agent):
         if self.program:
             self.program.kill()
         if self._player:
-            self._player.join(ABORT_SECONDS)
+            self._player.join(_WIND_DOWN_SECONDS)
         self.program = self._player = None
 
     def _spawn(self, arguments: Sequence[str], env: Mapping[str, str]) -> Program:
