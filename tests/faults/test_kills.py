@@ -9,6 +9,7 @@ from tests.faults.bench import Bench
 from tests.faults.harness import Harness, choose_kill
 from tests.faults.steps import Step
 from tests.faults.tracer import Kill, Trace
+from tests.support.runs import until
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="The tracer needs Linux.")
 CLONE = "auth.clones/T-1"
@@ -62,7 +63,7 @@ def test_a_kill_lands_exactly_at_its_step(tmp_path, victim, killed, made):
 def test_a_process_that_outlives_its_command_is_noticed(tmp_path):
     with Trace(["sh", "-c", "setsid sleep 600 &"], tmp_path, tmp_path, tmp_path / "printed") as trace:
         assert trace.command_ends(60)
-        assert len(trace.survivors(0.2)) == 1
+        assert len(until(lambda: trace.survivors(0.2))) == 1
     assert trace.survivors(0) == []
 
 

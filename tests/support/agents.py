@@ -3,6 +3,8 @@
 import subprocess
 import time
 
+import psutil
+
 from gatekeeper.core.config import AgentConfig, Config, SandboxConfig
 from gatekeeper.core.layout import Layout
 from gatekeeper.core.log import Log
@@ -18,6 +20,13 @@ PATIENCE = 120
 
 def config_with(**agents):
     return Config(version=1, protected=("main",), agents=agents)
+
+
+def is_running(process):
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:  # it was collected between the two questions
+        return False
 
 
 def make_agent(folder, name, sandbox="auto", **settings):

@@ -122,10 +122,11 @@ def test_a_merge_does_not_block_and_its_failure_outlives_the_server(bench, world
     world.ticket({"a.txt": "a"})
     world.configure(checks__tests__run=r"printf '\033[31m<b>2 failed\n'; exit 1")
     member, tip = bench.client("member", "review"), world.tip()
-    for _ in range(2):  # a double click
-        member.post("/tickets/T-1/approve", data={"revision": "1", "merge": "1"})
-    assert "Merging…" in member.get("/tickets/T-1/review").text
-    bench.stop()
+    with world.open() as gate, gate.lock("land-main"):
+        for _ in range(2):  # a double click
+            member.post("/tickets/T-1/approve", data={"revision": "1", "merge": "1"})
+        assert "Merging…" in member.get("/tickets/T-1/review").text
+        bench.stop()
     assert finished_job(world).error["code"] == "check-failed"
     bench.start()
     assert world.tip() == tip

@@ -7,7 +7,7 @@ import httpx
 import psutil
 import pytest
 
-from tests.support.agents import Playing, play
+from tests.support.agents import Playing, is_running, play
 from tests.support.model import Hold, bash, calls, says
 from tests.support.opencode import OFFLINE, opencode_config, opencode_env, prepare_home
 from tests.support.sandbox import git
@@ -37,7 +37,7 @@ def test_a_crash_is_reported_and_a_new_process_continues_the_conversation(openco
 
     family = psutil.Process(agent.running.server.program.process.pid).children(recursive=True)
     agent.close()
-    assert [each for each in family if each.is_running() and each.status() != psutil.STATUS_ZOMBIE] == []
+    assert list(filter(is_running, family)) == []
 
 
 def test_only_the_agents_own_edits_to_project_settings_show(opencode, model):

@@ -11,7 +11,7 @@ from gatekeeper.core.errors import GateError
 from gatekeeper.runner.agents import events
 from gatekeeper.runner.agents.base import Answer
 from gatekeeper.runner.agents.opencode import api, catalogue, stream
-from tests.support.agents import Playing, make_agent, play
+from tests.support.agents import Playing, is_running, make_agent, play
 from tests.support.model import (
     Hold,
     Thought,
@@ -203,7 +203,7 @@ def test_abort_ends_a_running_tool(opencode, model):
     [sleeper] = sleepers()
     opencode.abort()
     assert (turn.finish().status, turn["tool_calls"][0]["status"]) == ("aborted", "error")
-    assert not sleeper.is_running() or sleeper.status() == psutil.STATUS_ZOMBIE
+    assert not is_running(sleeper)
 
 
 def test_abort_right_after_the_prompt_is_not_missed(opencode, model, proxy):

@@ -10,7 +10,7 @@ import pytest
 
 from gatekeeper.core.liveness import is_alive
 from gatekeeper.runner.activity import ticket_activity
-from tests.support.model import Hold, ScriptedModel, attempts, bash, calls, fails, question, says, write
+from tests.support.model import Hold, ScriptedModel, bash, calls, fails, question, says, write
 from tests.support.model_protocols import STEP_COST
 from tests.support.opencode import use_opencode
 from tests.support.runs import PATIENCE, pid_of, until
@@ -88,12 +88,11 @@ def test_a_session_resumes_after_a_kill_with_another_model_up_to_the_cost_limit(
     os.kill(pid_of(run), signal.SIGKILL)
     until(lambda: not is_alive(run.process))
 
-    model.script("Continue", attempts(fails(429, "Slow down", retry_after=1), says("Finished.")))
+    limited, waits = fails(429, "Slow down", retry_after=1), []
+    model.script("Continue", lambda request: says("Finished.") if waits else limited)
     resumed = bench.start("T-1", "Continue", model="mock/m2", keep_warm=True)
-    until(
-        lambda: (bench.now(resumed).waiting or {}).get("kind") == "rate-limit" or bench.now(resumed).outcome
-    )
-    assert bench.now(resumed).waiting == {"kind": "rate-limit", "message": "Slow down"}
+    waits.append(until(lambda: (now := bench.now(resumed)).waiting or now.outcome))
+    assert waits == [{"kind": "rate-limit", "message": "Slow down"}]
     bench.rested(resumed)
     assert "kiwi" in model.requests[-1].text
     cut, whole = world.json("session", "show", "S-1")["runs"]

@@ -112,7 +112,8 @@ def test_queued_runs_sleep_but_for_one_and_go_on_when_that_one_is_killed(bench):
     queued.remove(watcher)
     os.kill(pid_of(watcher), signal.SIGKILL)
     error = bench.rested(watcher).error
-    assert ("never sent" in error["message"], error["next"]) == (True, "gatekeeper run-agent T-1 --again R-2")
+    assert "never sent" in error["message"]
+    assert error["next"] == f"gatekeeper run-agent T-1 --again {watcher.name}"
     (watcher,) = until(awake)
     stopped = next(run for run in queued if run != watcher)
     queued.remove(stopped)
