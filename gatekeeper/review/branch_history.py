@@ -6,6 +6,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import dropwhile
 from pathlib import Path
 
 from gatekeeper.core.history import History
@@ -104,7 +105,8 @@ def _reflog(gate: Gate, branch: str) -> Iterator[Move]:
 
 def _since(reflog: list[Move], start: str | None, installed_at: str) -> list[Move]:
     """Leaves out what happened to the branch before the gate protected it."""
-    recent = [move for move in reflog if move.at >= installed_at[:19]] if start else []
+    # Later lines count whatever their date, which git takes from GIT_COMMITTER_DATE.
+    recent = list(dropwhile(lambda move: move.at < installed_at[:19], reflog)) if start else []
     for index, move in enumerate(recent):
         if start in (move.old, move.new):
             return recent[index + (move.new == start) :]

@@ -78,6 +78,17 @@ def test_a_move_that_was_taken_back_is_still_named(world):
     assert [(finding["old"], finding["new"]) for finding in findings(world)] == [(tip, commit), (commit, tip)]
 
 
+def test_a_move_with_a_date_from_before_the_gate_is_still_named(world):
+    world.land({"a": "a"})
+    tip, commit = world.tip(), world.commit({"sneaked": "x"})
+    world.gate_git("fetch", "-q", str(world.checkout), "HEAD")
+    for target in (commit, tip):
+        world.gate_git(
+            "update-ref", "refs/heads/main", target, env={"GIT_COMMITTER_DATE": "2001-02-03 04:05"}
+        )
+    assert [(finding["old"], finding["new"]) for finding in findings(world)] == [(tip, commit), (commit, tip)]
+
+
 def test_a_rewind_and_a_deletion_are_named(world):
     seed = world.tip()
     world.land({"a": "a"})
