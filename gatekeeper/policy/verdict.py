@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from gatekeeper.policy.evidence import OVERTAKEN, SQUASH, Evidence
-from gatekeeper.policy.names import count, ticket_name
+from gatekeeper.policy.names import count, some, ticket_name
 from gatekeeper.policy.refusal import Refusal
 from gatekeeper.policy.rules import Rules
 from gatekeeper.policy.standing import APPROVE, REQUEST_CHANGES, counting_approvals, standing
@@ -38,7 +38,7 @@ def _newest(evidence: Evidence, name: str) -> list[Finding]:
 def _tree(evidence: Evidence, rules: Rules, name: str) -> list[Finding]:
     candidate, branch = evidence.candidate, evidence.branch
     if not candidate.clean:
-        where = f" in {_some(candidate.conflicts)}" if candidate.conflicts else ""
+        where = f" in {some(candidate.conflicts)}" if candidate.conflicts else ""
         return [("conflict", f"{name} conflicts with {branch}{where}.", f"gatekeeper ticket update {name}")]
     if evidence.landing_tree not in (None, candidate.tree):
         reason = f"The pushed files are not what {name}'s reviewed change gives on {branch}."
@@ -147,7 +147,3 @@ def _checks(evidence: Evidence, rules: Rules, name: str) -> list[Finding]:
         reason = f"Check {check} {what} {name} as it would land on {evidence.branch}."
         findings.append((code, reason, f"gatekeeper check {name} {check}"))
     return findings
-
-
-def _some(paths: list[str]) -> str:
-    return ", ".join(paths[:5]) + (f" and {len(paths) - 5} more" if len(paths) > 5 else "")

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from gatekeeper.core.errors import GateError
+from gatekeeper.policy.names import some
 from gatekeeper.runner.agents.events import Event
 
 TICK_SECONDS = 0.05
@@ -100,10 +101,7 @@ def unknown_choice(what: str, given: str, valid: Collection[str], owner: str, ne
     containing = [name for name in sorted(valid) if given.lower() in name.lower()]
     close = difflib.get_close_matches(given, valid, n=3, cutoff=0.5)
     names = list(dict.fromkeys([*containing, *close, *sorted(valid)]))
-    listed = ", ".join(names[:_MOST_CHOICES_SHOWN])
-    if len(names) > _MOST_CHOICES_SHOWN:
-        listed += f" and {len(names) - _MOST_CHOICES_SHOWN} more"
-    offer = f"Choose from: {listed}." if names else "It offers none."
+    offer = f"Choose from: {some(names, _MOST_CHOICES_SHOWN)}." if names else "It offers none."
     return GateError(f"unknown-{what}", f'{owner} has no {what} "{given}". {offer}', next_step)
 
 
