@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import cache, cached_property, partial
 
 from gatekeeper.core.history import Commit, History
+from gatekeeper.review.carry import same_change
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.revisions import (
     Revision,
@@ -148,8 +149,7 @@ class _Arrivals:
         return self._gives(revision, commit, commit)
 
     def _gives(self, revision: Revision, before: str, after: str) -> bool:
-        replayed = self.history.replay(revision.base, revision.sha, before)
-        return replayed.clean and replayed.tree == self.history.tree_of(after)
+        return same_change(self.history, revision, before, after)
 
     def _start(self, last: Commit, revision: Revision) -> str:
         """A rebase spreads the change over several commits. It starts at the earliest that fits."""
