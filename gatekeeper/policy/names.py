@@ -18,6 +18,11 @@ def revision_ref(ticket: int, number: int) -> str:
     return f"refs/gatekeeper/tickets/T-{ticket}/{number}"
 
 
+def saved_prefix(ticket: int) -> str:
+    """Where a ticket's work that is in no revision is kept."""
+    return f"refs/gatekeeper/saved/T-{ticket}/"
+
+
 def parse_id(text: str, letter: str, *, bare: bool = True) -> int | None:
     """Read `T-1` or `t-1`, and with `bare` also `1`. None if the text is anything else."""
     digits = text.strip()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from gatekeeper.core.errors import GateError
 from gatekeeper.core.text import to_git
-from gatekeeper.policy.names import shell_word
+from gatekeeper.policy.names import saved_prefix, shell_word
 from gatekeeper.repo.clones import REBASE_FOLDERS
 from gatekeeper.repo.shielded import ShieldedGit
 from gatekeeper.repo.snapshots import Work, autostashes, commit_work, send, side_commits
@@ -12,8 +12,6 @@ from gatekeeper.review.desk import Desk
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.revisions import list_revisions, revisions_of_commit
 from gatekeeper.store.tickets import Ticket
-
-_SAVED = "refs/gatekeeper/saved/"
 
 
 def import_work(desk: Desk, git: ShieldedGit, work: Work, message: str) -> str:
@@ -48,12 +46,12 @@ def unsaved_side_work(desk: Desk, git: ShieldedGit) -> list[str]:
 
 
 def saved_refs(gate: Gate, ticket: Ticket) -> list[str]:
-    return gate.git.text("for-each-ref", "--format=%(refname)", f"{_SAVED}{ticket.name}/").split()
+    return gate.git.text("for-each-ref", "--format=%(refname)", saved_prefix(ticket.id)).split()
 
 
 def _keep(desk: Desk, git: ShieldedGit, commits: list[str], why: str) -> list[str]:
     _send(desk, git, commits)
-    gate, prefix = desk.gate, f"{_SAVED}{desk.ticket.name}/"
+    gate, prefix = desk.gate, saved_prefix(desk.ticket.id)
     taken = [ref.removeprefix(prefix) for ref in saved_refs(gate, desk.ticket)]
     number = max((int(name) for name in taken if name.isdigit()), default=0)
     keepers, refs = known_commits(desk), []

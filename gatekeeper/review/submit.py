@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from gatekeeper.core.errors import GateError
 from gatekeeper.core.evidence import active_run, decisions, joined_commit
 from gatekeeper.core.history import History
-from gatekeeper.policy.names import shell_word
+from gatekeeper.policy.names import saved_prefix, shell_word
 from gatekeeper.review.carry import absorbs_lower_work, commits_match, same_change
 from gatekeeper.review.dropped import dropped_files_note
 from gatekeeper.review.flags import Flag, find_flags
@@ -65,7 +65,7 @@ def submit_clone(
     require_idle(gate, ticket)
     Desk(gate, ticket).require_clone()
     message = clean_text(message)
-    ref = f"refs/gatekeeper/saved/{ticket.name}/submit"
+    ref = f"{saved_prefix(ticket.id)}submit"
     commit = snapshot(gate, ticket, ref, message or ticket.title, commit=True, warn=warn)
     submission = submit_commit(gate, ticket, commit, message=message)
     gate.git.run("update-ref", "-d", ref, commit)

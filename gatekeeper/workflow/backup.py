@@ -21,7 +21,7 @@ from gatekeeper.core.errors import GateError
 from gatekeeper.core.layout import Layout
 from gatekeeper.core.text import to_git
 from gatekeeper.install.history import read_refs
-from gatekeeper.policy.names import HEADS, ZERO, shell_word
+from gatekeeper.policy.names import HEADS, ZERO, saved_prefix, shell_word
 from gatekeeper.review.submit import require_idle
 from gatekeeper.review.workspace import has_unsubmitted_work, snapshot
 from gatekeeper.sandbox.untrusted import remove_tree
@@ -95,7 +95,7 @@ def _save_clones(gate: Gate, backup: Backup, progress: Callable[[str], None]) ->
         if not os.path.isdir(gate.layout.clone(ticket.id)):
             continue
         progress(f"Looking at {ticket.name}'s clone")
-        ref = f"refs/gatekeeper/saved/{ticket.name}/backup-{_stamp()}"
+        ref = f"{saved_prefix(ticket.id)}backup-{_stamp()}"
         try:
             require_idle(gate, ticket)
             if has_unsubmitted_work(gate, ticket):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from gatekeeper.core.errors import GateError
+from gatekeeper.policy.names import saved_prefix
 from gatekeeper.review.tickets import mark_closed
 from gatekeeper.review.workspace import has_unsubmitted_work, snapshot
 from gatekeeper.sandbox.registry import Registry
@@ -22,7 +23,7 @@ def close_ticket(gate: Gate, ticket: Ticket) -> Ticket:
     Registry(gate.layout).release(ticket.id)
     try:
         if has_unsubmitted_work(gate, ticket):
-            ref = f"refs/gatekeeper/saved/{ticket.name}/closed-{os.urandom(4).hex()}"
+            ref = f"{saved_prefix(ticket.id)}closed-{os.urandom(4).hex()}"
             snapshot(gate, ticket, ref, f"Work in {ticket.name}'s clone when the ticket was closed")
     except GateError as error:
         reason = f"{ticket.name} is closed, but some of its work is only in its clone. {error.message}"

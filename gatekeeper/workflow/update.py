@@ -11,6 +11,7 @@ from gatekeeper.core.evidence import joined_commit
 from gatekeeper.core.history import History
 from gatekeeper.core.text import to_git
 from gatekeeper.policy.evidence import FAST_FORWARD, MERGE
+from gatekeeper.policy.names import saved_prefix
 from gatekeeper.repo import rebasing
 from gatekeeper.repo.rebasing import Stack
 from gatekeeper.review import clone_conflicts, workspace
@@ -205,7 +206,7 @@ class _Updater:
 
     def _conflict(self, revision: Revision, stack: Stack, expected: list[str]) -> Update:
         gate, ticket, work, base = self.gate, self.ticket, revision.sha, stack.base
-        ref = f"refs/gatekeeper/saved/{ticket.name}/update-{os.urandom(4).hex()}"
+        ref = f"{saved_prefix(ticket.id)}update-{os.urandom(4).hex()}"
         clone_conflicts.follow_revision(gate, ticket, self.notes.append)
         if workspace.has_unsubmitted_work(gate, ticket):
             work = workspace.snapshot(gate, ticket, ref, f"Work in {ticket.name}'s clone before an update")
