@@ -1,3 +1,3 @@
 """A git gate for coding agents. The command line is the public surface; these modules are private."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -11,7 +11,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from sqlite3 import Connection
 
-SCHEMA_VERSION = 1
+SCHEMA_VERSION = 2
 BUSY_SECONDS = 20
 AFTER_CORRUPTION = "Restore it from a backup. With none, move it away and run: gatekeeper install"
 DatabaseError: type[Exception] = _sqlite3.Error

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import os
+import sys
 
 from gatekeeper.core import ledger
 from gatekeeper.core.claims import claim, settle_claims
 from gatekeeper.core.config_cache import load_rules
 from gatekeeper.core.database import SCHEMA_VERSION, Transaction, connect, schema_version
 from gatekeeper.core.errors import GateError
-from gatekeeper.core.git import QUARANTINE, Git
+from gatekeeper.core.git import QUARANTINE, Git, isolated_environment
 from gatekeeper.core.history import History
 from gatekeeper.core.liveness import is_alive
-from gatekeeper.core.text import printable
+from gatekeeper.core.spawn import spawn
+from gatekeeper.core.text import from_git, printable
 from gatekeeper.policy.names import FOR, ticket_name
 from gatekeeper.policy.refs import Update, submit_command
 from gatekeeper.policy.refusal import Refusal
@@ -77,10 +79,20 @@ def enforce(push: Push, updates: list[Update], *, whole_push: bool) -> bool:
 def _open_database(push: Push) -> Connection:
     connection = connect(push.layout.database)
     _kept_open.append(connection)
-    if (version := schema_version(connection)) != SCHEMA_VERSION:
-        reason = f"The gate's database has format {version}, and these hooks need {SCHEMA_VERSION}."
-        raise GateError("database-older", reason, "gatekeeper doctor --fix")
+    if schema_version(connection) < SCHEMA_VERSION:
+        _migrate(push)
     return connection
+
+
+def _migrate(push: Push) -> None:
+    """The first push after an upgrade. Migrating needs packages that a hook's Python is started without."""
+    command = [sys.executable, "-I", "-m", "gatekeeper.store.migrations", push.layout.database]
+    status, _, errors = spawn([os.fsencode(word) for word in command], isolated_environment())
+    if status:
+        reason = (
+            f"The gate's database could not be brought to format {SCHEMA_VERSION}: {from_git(errors).strip()}"
+        )
+        raise GateError("database-older", reason, "gatekeeper doctor --fix")
 
 
 def _claim(push: Push, connection: Connection, steps: list[Step]) -> None:

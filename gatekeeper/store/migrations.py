@@ -2,12 +2,21 @@
 
 from __future__ import annotations
 
+import sys
 import time
 from pathlib import Path
 
 from sqlite_utils import Database, Migrations
 
-from gatekeeper.core.database import BUSY_SECONDS, SCHEMA_VERSION, DatabaseError, Transaction, schema_version
+from gatekeeper.core.database import (
+    BUSY_SECONDS,
+    SCHEMA_VERSION,
+    DatabaseError,
+    Transaction,
+    connect,
+    explain,
+    schema_version,
+)
 
 _SCHEMA = Path(__file__).parent / "schema"
 migrations = Migrations("gatekeeper")
@@ -15,7 +24,16 @@ migrations = Migrations("gatekeeper")
 
 @migrations()
 def format_1(db: Database) -> None:
-    for script in sorted(_SCHEMA.glob("1-*.sql")):
+    _run_scripts(db, 1)
+
+
+@migrations()
+def format_2(db: Database) -> None:
+    _run_scripts(db, 2)
+
+
+def _run_scripts(db: Database, version: int) -> None:
+    for script in sorted(_SCHEMA.glob(f"{version}-*.sql")):
         db.executescript(script.read_text(encoding="utf-8"))
 
 
@@ -41,3 +59,15 @@ def _enable_wal(db: Database) -> None:
             if getattr(error, "sqlite_errorname", "") != "SQLITE_BUSY" or time.monotonic() > deadline:
                 raise
             time.sleep(0.02)
+
+
+def _main(path: str) -> None:
+    """For hooks, which show what is written to standard error."""
+    try:
+        migrate(Database(connect(path), execute_plugins=False))
+    except DatabaseError as error:
+        sys.exit(explain(error, path).message)
+
+
+if __name__ == "__main__":
+    _main(*sys.argv[1:])

@@ -227,9 +227,8 @@ def test_unreadable_git_settings_are_named(gated):
     assert codes(gated.doctor("--fix")["problems"]) == ["git-config", "probe-failed"]
 
 
-def test_an_older_database_refuses_pushes_until_it_is_migrated(gated):
+def test_doctor_migrates_an_older_database(gated):
     set_format(gated, 0)
-    assert "doctor --fix" in gated.refused("gate-broken", gated.unreviewed()).err
     assert codes(gated.doctor("--fix")["fixed"]) == ["database-older"]
     gated.assert_guarded()
 

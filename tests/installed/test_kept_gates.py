@@ -2,16 +2,15 @@
 
 import pytest
 
-from gatekeeper.core.database import SCHEMA_VERSION
 from gatekeeper.core.layout import Layout
 from gatekeeper.install.hooks import record_programs
 from tests.faults.invariants import assert_audit_clean, assert_sound
 from tests.installed.kept_gate import GATES, restore
 
 
-@pytest.fixture(params=range(1, SCHEMA_VERSION + 1))
+@pytest.fixture(params=sorted(path.name for path in GATES.iterdir()))
 def kept(request, tmp_path):
-    world = restore(GATES / f"format-{request.param}", tmp_path)
+    world = restore(GATES / request.param, tmp_path)
     record_programs(Layout(world.gate))  # as after an upgrade in place: the old hooks run this release
     return world
 
@@ -47,3 +46,8 @@ def test_it_opens_whole_and_lands_its_open_ticket(kept):
     kept.cli("merge", "T-3")
     assert (kept.show("untidy.txt"), kept.show("greeting.txt")) == ("untidy", "Hello, 世界")
     assert_audit_clean(kept)
+
+
+def test_a_push_works_before_any_command_has_run(kept):
+    kept.commit({"unreviewed.txt": "no"})
+    kept.refused("unreviewed", "HEAD:main")
