@@ -7,6 +7,7 @@ import os
 from gatekeeper.core import ledger
 from gatekeeper.core.clock import now
 from gatekeeper.core.database import Transaction, get_meta, set_meta
+from gatekeeper.core.durability import sync_refs
 from gatekeeper.core.git import Git
 from gatekeeper.core.layout import Layout
 from gatekeeper.core.liveness import is_alive
@@ -58,6 +59,8 @@ def settle_claims(layout: Layout, connection: Connection, git: Git) -> None:
             steps = pushes[process, branch]
             alive = is_alive(process)  # asked first: a push can move the ref and then exit
             moved = noted[process, branch] or _has_moved(git, branch, steps[0][1], steps[-1][2])
+            if moved:
+                sync_refs(layout.repo, [HEADS + branch])  # before the row says so
             if moved or not alive:
                 for number, _, _ in steps:
                     _settle(layout, connection, git, number, moved)
@@ -98,7 +101,7 @@ def _settle(layout: Layout, connection: Connection, git: Git, number: int, moved
         )
         if kind == "seed" and get_meta(connection, AWAIT_SEED) == branch:
             set_meta(connection, AWAIT_SEED, None)
-            git.run("config", "receive.fsckObjects", "true")  # only now: old history may not pass it
+            git.configure("receive.fsckObjects", "true")  # only now: old history may not pass it
         ledger.record(
             connection, "landing", actor, ticket, **step, revision=revision, approvers=approvers.splitlines()
         )

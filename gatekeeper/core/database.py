@@ -30,7 +30,9 @@ def connect(path: str, *, create: bool = False) -> Connection:
             "Restore it from a backup, or start an empty one with: gatekeeper install",
         )
     connection: Connection = _sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None)
-    connection.execute("PRAGMA synchronous = NORMAL")
+    # Whatever was committed survives a loss of power. Only macOS needs, or heeds, the second line.
+    connection.execute("PRAGMA synchronous = FULL")
+    connection.execute("PRAGMA fullfsync = ON")
     return connection
 
 

@@ -4,13 +4,20 @@ from __future__ import annotations
 
 import os
 
+from gatekeeper.core.durability import GIT_SYNC, sync, sync_refs, sync_tree
 from gatekeeper.core.errors import GateError, GitError
 from gatekeeper.core.spawn import spawn
 from gatekeeper.core.text import from_git, to_git
 from gatekeeper.policy.names import EMPTY_TREE
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from gatekeeper.core.database import Transaction
+
 QUARANTINE = ("GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_QUARANTINE_PATH")
 _TAKE_LOCKS = ("update-ref", "symbolic-ref", "pack-refs", "config", "fetch")  # and are safe to repeat
+_LINES_AT_EACH_END = 10
+_LONGEST_LINE = 1000
 
 
 def isolated_environment() -> dict[str, str]:
@@ -34,6 +41,20 @@ def user_environment() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if name not in borrowed}
 
 
+def failure_cause(said: str) -> str:
+    """What git said, short enough to show. Its cause can be any line, and a line for each ref can bury it."""
+    lines: dict[str, str] = {}
+    for line in filter(None, map(str.strip, said.splitlines())):
+        about_ref = line.startswith("! [")
+        lines.setdefault(line.rpartition(" (")[2] if about_ref else line, line)  # one ref for each reason
+    kept, end = list(lines.values()), _LINES_AT_EACH_END
+    if len(kept) > 3 * end:
+        middle = kept[end:-end]
+        errors = [line for line in middle if "error:" in line or "fatal:" in line][:end]
+        kept[end:-end] = [*errors, f"({len(middle) - len(errors):,} more lines)"]
+    return "\n".join(line[:_LONGEST_LINE] for line in kept) or "git printed nothing"
+
+
 class Git:
     """Git on one bare repository. Never point it at an agent's clone: a clone's config can run programs."""
 
@@ -52,8 +73,26 @@ class Git:
             from gatekeeper.core.git_locks import clear_stale_locks
 
             clear_stale_locks(self.git_dir)
-            return self._spawn(args, data, env)
+            status, output, errors = self._spawn(args, data, env)
+        if not status and args[0] == "update-ref":  # callers go on to store a row, or to delete a clone
+            words = (*args, *from_git(data).split())
+            sync_refs(self.git_dir, [word for word in words if word.startswith("refs/")])
         return status, output, errors
+
+    def configure(self, key: str, value: str) -> None:
+        self.run("config", "--replace-all", key, value)
+        sync(os.path.join(self.git_dir, "config"))
+        sync(self.git_dir)
+
+    def turn_on_syncing(self, lock: Transaction) -> None:
+        """For a gate that is older than these settings, or still being made. Costs one read if they are there."""
+        if not (config := self._read("config")) or b"fsync =" in config:
+            return
+        with lock:  # git fails, and does not wait, if another process is changing its settings
+            for key, value in GIT_SYNC.items():
+                self.configure(key, value)
+        if arrived := self.env.get("GIT_QUARANTINE_PATH"):  # this push began without them
+            sync_tree(arrived)
 
     def _spawn(
         self, args: tuple[str, ...], data: bytes, env: dict[str, str] | None

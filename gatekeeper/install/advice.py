@@ -8,6 +8,7 @@ from gatekeeper.install.formats import pointer_warnings
 from gatekeeper.install.options import InstallReport
 from gatekeeper.install.problem import Problem
 from gatekeeper.install.source import REMOTE, Source
+from gatekeeper.install.storage import network_warnings
 from gatekeeper.install.surroundings import surroundings
 from gatekeeper.policy.names import FOR, HEADS, count, shell_word
 from gatekeeper.review.checks.propose import propose
@@ -27,6 +28,7 @@ def advise(gate: Gate, source: Source | None, report: InstallReport) -> None:
     report.warnings += [
         found for topic in surroundings(gate.config, report.checkout) for found in topic.warnings
     ]
+    report.warnings += network_warnings(gate.layout)
     if report.tip is None:
         report.next_step = f"git push {remote} {shell_word(report.branch)}"
         return

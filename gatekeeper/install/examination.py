@@ -18,11 +18,12 @@ from gatekeeper.install.hooks import HOOKS, hook_state, recorded_programs, runni
 from gatekeeper.install.probe import prove_refusal
 from gatekeeper.install.problem import Problem, install_command
 from gatekeeper.install.settings import ESSENTIAL, read_settings, wanted_settings, wrong_settings
+from gatekeeper.install.storage import DAMAGE, damage, network_warnings
 from gatekeeper.install.target import INSTALLED_AT
 from gatekeeper.install.topic import Topic, examine
 from gatekeeper.policy.names import HEADS, some
 from gatekeeper.policy.refs import start_command
-from gatekeeper.repo.source import GATE_PATH
+from gatekeeper.repo.source import CHECKOUT, GATE_PATH
 from gatekeeper.store.installs import integrity_faults, read_meta
 
 
@@ -34,6 +35,8 @@ class Examination:
         stores = [examine("rules", self._rules), examine("database", self._database)]
         self.topics = [examine("hooks", self._hooks), examine("settings", self._settings), *stores]
         if not self.has("git-config"):
+            self.topics.append(examine("disk", self._disk))
+        if not any(map(self.has, ("git-config", *DAMAGE))):
             self.topics.append(examine("refs", self._refs))
 
     @property
@@ -53,7 +56,7 @@ class Examination:
 
     def prove(self, topic: Topic) -> None:
         causes = [problem for other in self.topics for problem in other.problems]
-        if self.has("git-config"):
+        if any(map(self.has, ("git-config", *DAMAGE))):
             raise GateError("probe-failed", "No test push could be made.", causes[0].next_step)
         branch = next(iter([*self._existing(), *self.protected]), None) or head_branch(self.git) or "main"
         topic.summary = f"A real, unreviewed push to {branch} was refused."
@@ -107,6 +110,11 @@ class Examination:
             for key in wrong_settings(read_settings(self.git), wanted)
             if key not in ESSENTIAL
         ]
+
+    def _disk(self, topic: Topic) -> None:
+        topic.summary = "Local, with no empty object or ref."
+        topic.warnings = network_warnings(self.layout)
+        topic.problems = damage(self.layout, self.meta.get(CHECKOUT))
 
     def _refs(self, topic: Topic) -> None:
         topic.summary = "No symbolic, replace or look-alike refs, grafts or worktrees."

@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from gatekeeper.core.durability import sync
 from gatekeeper.core.layout import Layout
 
 
@@ -27,6 +28,7 @@ def write_file(path: str, content: bytes, *, executable: bool = False) -> None:
     if executable:
         os.chmod(draft, 0o755)
     os.replace(draft, path)
+    sync(os.path.dirname(os.path.abspath(path)))
 
 
 def unused_name(path: str) -> str:

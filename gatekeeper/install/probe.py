@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import tempfile
 
-from gatekeeper.core.git import Git
+from gatekeeper.core.git import Git, failure_cause
 from gatekeeper.core.layout import Layout, fix_command
 from gatekeeper.install.problem import Problem
 from gatekeeper.install.user_git import attempt_user_git
@@ -56,7 +56,7 @@ def _judge(layout: Layout, branch: str, results: str, said: str, codes: tuple[st
     if declined and any(f"refused [{code}]" in line for line in heard for code in codes):
         return None
     if declined or "[remote rejected]" not in results:
-        cause = " ".join(heard or said.split()) or "it printed nothing"
+        cause = " ".join(word for word in failure_cause(said).split() if word != "remote:")
         message = f"A test push to {branch} failed before the gate could judge it: {cause}"
         return Problem("probe-failed", message, fix_command(layout))
     message = f"An unreviewed test push to {branch} got past pre-receive. It was built to change nothing."

@@ -11,6 +11,7 @@ from gatekeeper.install.foreign import place_hooks
 from gatekeeper.install.hazards import find_hazards
 from gatekeeper.install.problem import Problem
 from gatekeeper.install.settings import apply_settings, read_settings, wrong_settings
+from gatekeeper.install.storage import damage, set_aside_empty_objects
 
 
 def repair(layout: Layout, protected: tuple[str, ...], wanted: dict[str, str]) -> list[Problem]:
@@ -21,6 +22,9 @@ def repair(layout: Layout, protected: tuple[str, ...], wanted: dict[str, str]) -
     override = os.path.join(layout.repo, "config.worktree")  # git reads it after the gate's own settings
     if os.path.exists(override) and wrong_settings(read_settings(git), wanted):
         notes.append(Problem("set-aside", f"{override} is now at {set_aside(layout, override)}."))
+    set_aside_empty_objects(layout)
+    if damage(layout, None):  # a branch that cannot be read must not be taken for one that is gone
+        return notes
     for problem, remove in find_hazards(layout, protected):
         notes.append(Problem(problem.code, f"{problem.message} {remove()}") if remove else problem)
     return notes

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import os
 
+from gatekeeper.core.durability import GIT_SYNC, sync
 from gatekeeper.core.git import Git
 from gatekeeper.core.text import from_git
 from gatekeeper.install.files import read_file, write_file
@@ -33,6 +34,7 @@ _DANGEROUS_OBJECTS = (
     "gitmodulesUrl",
 )
 HARDENING = {
+    **GIT_SYNC,
     "core.logAllRefUpdates": "true",
     # During a push the gate is its own quarantine's alternate, and git would read every revision's commit.
     "core.alternateRefsPrefixes": "refs/heads/",
@@ -118,3 +120,4 @@ def _rewrite(git: Git, changes: dict[str, str], settings: Settings) -> None:
     if os.path.exists(config):
         os.chmod(draft, os.stat(config).st_mode)
     os.replace(draft, config)
+    sync(git.git_dir)

@@ -8,7 +8,7 @@ import shutil
 from collections.abc import Callable
 
 from gatekeeper.core.errors import GateError, GitError
-from gatekeeper.core.git import user_environment
+from gatekeeper.core.git import failure_cause, user_environment
 from gatekeeper.core.redact import redact
 from gatekeeper.core.spawn import spawn
 from gatekeeper.core.text import from_git
@@ -45,8 +45,7 @@ def transfer(args: list[str], progress: Progress, env: dict[str, str] | None = N
     from gatekeeper.repo.remote_git import talk
 
     reply = talk(args, progress, env)
-    said = "\n".join(reply.errors.split("\n")[-20:])
-    return redact(said or "git printed nothing") if reply.status else None
+    return failure_cause(redact(reply.errors)) if reply.status else None
 
 
 def _environment(extra: dict[str, str] | None) -> dict[str, str]:

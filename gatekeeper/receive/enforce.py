@@ -40,6 +40,8 @@ def enforce(push: Push, updates: list[Update], *, whole_push: bool) -> bool:
     quarantine = {name: os.environ[name] for name in QUARANTINE if whole_push and name in os.environ}
     git = Git(push.layout.repo, push.git_program, quarantine)
     connection = _open_database(push)
+    if not push.is_probe:
+        git.turn_on_syncing(Transaction(connection))
     history = History(git, connection)
 
     def decide() -> Ruling:

@@ -58,13 +58,17 @@ def talk(
             if meters := [meter[1] for line in _lines(chunk) if (meter := _METER.fullmatch(line))]:
                 progress(meters[-1])
     except Empty:
-        return Reply(1, "", f"No answer for {patience:.0f} seconds.")
+        return Reply(1, "", f"{_said(errors)}\nNo answer for {patience:.0f} seconds.".lstrip())
     finally:
         _end(process)
     readers[0].join()
     readers[1].join(_LAST_WORDS_SECONDS)  # a shared ssh connection may keep this pipe open after git has gone
-    said = [line for line in _lines(bytes(errors)) if not _METER.fullmatch(line) and not _CHATTER.match(line)]
-    return Reply(process.returncode, from_git(bytes(output)), "\n".join(said))
+    return Reply(process.returncode, from_git(bytes(output)), _said(errors))
+
+
+def _said(errors: bytearray) -> str:
+    lines = _lines(bytes(errors))
+    return "\n".join(line for line in lines if not _METER.fullmatch(line) and not _CHATTER.match(line))
 
 
 def _read(pipe: IO[bytes], into: bytearray, news: SimpleQueue[bytes | None]) -> None:

@@ -14,7 +14,7 @@ from pathlib import Path
 
 from gatekeeper.core.database import get_meta
 from gatekeeper.core.errors import GateError
-from gatekeeper.core.git import Git
+from gatekeeper.core.git import Git, failure_cause
 from gatekeeper.core.git_locks import clear_stale_locks
 from gatekeeper.core.lean import sha256
 from gatekeeper.core.redact import redact
@@ -159,7 +159,7 @@ def _mirror(gate: Gate, urls: list[str], path: str, commit: str) -> Path:
             if not done.status and git.commit_of(commit):
                 git.run("update-ref", f"refs/pinned/{commit}", commit)
                 return mirror
-            causes.append(one_line(done.errors.partition("\n")[0]))
+            causes.append(one_line(failure_cause(done.errors) if done.status else "it is not there."))
     raise GateError(
         "submodule-missing",
         redact(f"Cannot get commit {commit[:12]} of the submodule {path} from {urls[0]}: {causes[0]}"),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -30,12 +31,25 @@ class Control:
 
 def append_events(gate: Gate, run: Run, events: Iterable[dict[str, Any]]) -> None:
     rows = [(run.session, run.id, json.dumps(event, separators=(",", ":"))) for event in events]
-    with gate.transaction():
+    with _unsynced(gate), gate.transaction():
         # A run's checks can outlast its session, and must not bring back part of what was erased.
         if not gate.db.execute(
             "SELECT 1 FROM sessions WHERE id = ? AND state = 'deleted'", [run.session]
         ).fetchone():
             gate.db.conn.executemany("INSERT INTO events (session, run, data) VALUES (?, ?, ?)", rows)
+
+
+@contextmanager
+def _unsynced(gate: Gate) -> Iterator[None]:
+    """Events come many times a second, and must not wait for the disk. The next other commit syncs them too."""
+    if gate.db.conn.in_transaction:
+        yield
+        return
+    gate.db.execute("PRAGMA synchronous = NORMAL")
+    try:
+        yield
+    finally:
+        gate.db.execute("PRAGMA synchronous = FULL")
 
 
 def read_events(

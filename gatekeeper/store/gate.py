@@ -39,6 +39,7 @@ class Gate:
             self.db = Database(connect(self.layout.database, create=create), execute_plugins=False)
             migrate(self.db)
             self.db.execute("PRAGMA foreign_keys = ON")
+            self.git.turn_on_syncing(self.transaction())
             self.settle()
         except DatabaseError as error:
             raise explain(error, self.layout.database) from error

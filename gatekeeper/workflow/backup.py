@@ -17,6 +17,7 @@ from typing import Any
 
 from gatekeeper.core.clock import now
 from gatekeeper.core.database import connect
+from gatekeeper.core.durability import sync, sync_tree
 from gatekeeper.core.errors import GateError
 from gatekeeper.core.layout import Layout
 from gatekeeper.core.text import to_git
@@ -65,6 +66,7 @@ def back_up(gate: Gate, destination: str | Path, progress: Callable[[str], None]
                 _save_clones(gate, backup, progress)
                 _copy(gate, draft, backup, progress)
                 draft.replace(target)
+                sync(str(target.parent))
             finally:
                 remove_tree(draft)
                 for ref in backup.saved.values():  # here, the clone still has that work
@@ -135,7 +137,7 @@ def _copy(gate: Gate, draft: Path, backup: Backup, progress: Callable[[str], Non
     with Gate(draft, gate.actor) as restored:
         restored.git.run("fsck", "--connectivity-only", "--no-dangling", "--no-progress")
     backup.branches = {name: refs[HEADS + name] for name in gate.config.protected if HEADS + name in refs}
-    _flush(draft)
+    sync_tree(str(draft))
 
 
 def _pack(gate: Gate, wanted: str, draft: Path) -> None:
@@ -162,13 +164,6 @@ def _copy_plain_files(repo: Path, draft: Path) -> None:
 
     shutil.copytree(repo, draft, symlinks=True, ignore=left_out, copy_function=copy, dirs_exist_ok=True)
     draft.chmod(0o700)  # prompts, transcripts and gate.toml may hold secrets
-
-
-def _flush(draft: Path) -> None:
-    for path in draft.rglob("*"):
-        if path.is_file() and not path.is_symlink() and os.access(path, os.W_OK):  # git flushes its packs
-            with open(path, "ab") as file:
-                os.fsync(file.fileno())
 
 
 def _stamp() -> str:

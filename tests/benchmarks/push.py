@@ -9,7 +9,9 @@ import shutil
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
+from pathlib import Path
 
 from gatekeeper.review.reviews import approve
 from gatekeeper.store.tickets import get_ticket
@@ -110,17 +112,20 @@ def report(title, medians):
 def main():
     if not (shutil.which("gitolite") and os.path.exists(SHELL)):
         sys.exit("This benchmark needs gitolite: apt-get install gitolite3")
-    with scratch() as root:
+    with scratch() as root, tempfile.TemporaryDirectory(dir="/dev/shm") as memory:
         peers = {"bare git": Peer(root / "bare", False), "gitolite": Peer(root / "lite", True)}
         gates = {
             "fast-forward": Gated(root / "new"),
             "squash onto a moved main": Gated(root / "squash", squash=True),
             "fast-forward, 10,000 tickets": Gated(root / "big", big=True),
+            "fast-forward, in memory": Gated(Path(memory)),
         }
         medians = race({**peers, **gates}, 40, landing)
         report("One landing (n=40; target 0.8x gitolite, then 0.55x)", medians)
         ratio = medians["fast-forward, 10,000 tickets"] / medians["fast-forward"]
         print(f"  10,000 tickets, 200 open: {ratio:.2f}x a new gate (target 1.2x)")
+        ratio = medians["fast-forward"] / medians["fast-forward, in memory"]
+        print(f"  On the disk: {ratio:.2f}x a gate in memory, whose syncs cost nothing")
         report(
             "200 free branches (n=5; target 0.1x)",
             race({**peers, "gatekeeper": gates["fast-forward"]}, 5, branches),

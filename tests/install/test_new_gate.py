@@ -335,3 +335,14 @@ def test_a_gate_that_awaits_its_seed_protects_the_checkouts_branch(site):
     site.git("branch", "-m", "master")
     site.obey(site.cli("install", site.gate, "--await-seed").out)
     site.assert_guarded("master")
+
+
+def test_a_failed_seed_shows_its_cause_among_many_tags(site):
+    site.git(
+        "update-ref", "--stdin", data="".join(f"create refs/tags/v{n} HEAD\n" for n in range(60)).encode()
+    )
+    site.git("init", "-q", "--bare", str(site.gate))
+    script(site.gate / "hooks" / "pre-receive", "echo the quota is used up; exit 1")
+    said = site.fails("seed-failed", "install", site.gate, "--from", site.checkout).text
+    assert "the quota is used up" in said
+    assert said.count("[remote rejected]") == 1

@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
-from gatekeeper.core.database import get_meta
 from gatekeeper.core.errors import GateError
+from gatekeeper.core.git import failure_cause
 from gatekeeper.core.git_locks import clear_stale_locks
 from gatekeeper.core.lean import sha256
 from gatekeeper.core.redact import redact, remember_secret
@@ -18,11 +18,10 @@ from gatekeeper.core.text import to_git
 from gatekeeper.install.health import require_healthy
 from gatekeeper.policy.names import HEADS, TAGS, shell_word
 from gatekeeper.repo.remote_git import Reply, talk
-from gatekeeper.repo.source import SOURCE_URL
 from gatekeeper.store.gate import Gate
 from gatekeeper.workflow.revisions import Report
+from gatekeeper.workflow.upstream.address import usable_address
 
-_ADDRESS = re.compile(r"[a-zA-Z][\w+.-]*://.+|[^/:\s-][^/\s]*:.+")
 _WEB_LOGIN = re.compile(r"(?<=://)(?:[^/\s]*:[^/\s]*)@|(?:(?<=http://)|(?<=https://))[^/\s]*@")
 # Fetched objects pass through no quarantine, so they are checked here. Old history often has these faults.
 _HARMLESS = (
@@ -94,13 +93,13 @@ class Upstream:
         said = [
             line.removeprefix("remote:") for line in reply.errors.split("\n") if line.startswith("remote:")
         ]
-        self.remarks = self._clean(" ".join(said))
+        self.remarks = self._clean("\n".join(said)) if "".join(said).strip() else ""
         if not reply.status:
             return None
         verdicts = [line.split("\t")[-1] for line in reply.output.split("\n") if line.startswith("!\t")]
         if not verdicts:
             raise self._unreachable(reply.errors)
-        return self._clean(" ".join([self.remarks, *dict.fromkeys(verdicts)]))
+        return self._clean("\n".join([*said, *verdicts]))
 
     def last_seen(self, branch: str) -> str | None:
         """The commit that upstream's branch had when it was last dealt with."""
@@ -127,7 +126,7 @@ class Upstream:
         return GateError("upstream-unreachable", reason, f"git ls-remote {shell_word(self.name)}")
 
     def _clean(self, said: str) -> str:
-        return " ".join(redact(said.replace(self._address, self.name)).split())[-2000:]
+        return " ".join(failure_cause(redact(said.replace(self._address, self.name))).split())
 
 
 @contextmanager
@@ -140,30 +139,3 @@ def open_upstream(gate: Gate, tell: Report) -> Iterator[Upstream]:
         clear_stale_locks(gate.layout.repo, list(map(str, locks)))
         gate.settle()
         yield upstream
-
-
-def usable_address(gate: Gate, url: str) -> str:
-    address = os.path.expanduser(url.strip())
-    if not address:
-        known = get_meta(gate.db.conn, SOURCE_URL)
-        step = f"gatekeeper config set upstream.url {shell_word(known) if known else 'URL'}"
-        raise GateError("no-upstream", "This gate has no upstream yet.", step)
-    if not os.path.isabs(address) and not _ADDRESS.fullmatch(address):
-        reason = (
-            f"upstream.url is {redact(address)!r}. It must be a URL or an absolute path, not a remote's name."
-        )
-    elif _is_inside(address, gate.layout.repo):
-        reason = "upstream.url names this gate itself."
-    elif _is_inside(address, gate.layout.clones):
-        reason = "upstream.url names one of this gate's clones, whose commits nobody has reviewed."
-    else:
-        return address
-    raise GateError("bad-upstream", reason, "gatekeeper config set upstream.url URL")
-
-
-def _is_inside(address: str, folder: str) -> bool:
-    path = address.removeprefix("file://")
-    places = (
-        Path(path + ending).resolve() for ending in ("", ".git") if os.path.isabs(path)
-    )  # git tries both
-    return any(place.is_relative_to(Path(folder).resolve()) for place in places)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from gatekeeper.core.errors import GateError
+from gatekeeper.core.git import failure_cause
 from gatekeeper.core.text import one_line
 from gatekeeper.install.history import read_refs
 from gatekeeper.policy.names import HEADS, TAGS, ZERO, some
@@ -32,7 +33,7 @@ def pull_tags(upstream: Upstream, report: UpstreamReport) -> None:
             "push", gate.layout.repo, *specs, env={"GATEKEEPER_ACTOR": gate.actor}
         )
         if status:
-            notes.append(f"The gate did not take some tags: {one_line(errors)[:1000]}")
+            notes.append(f"The gate did not take some tags: {one_line(failure_cause(errors))}")
         report.tags += _names([ref for ref in batch if gate.git.read_ref(ref)])
 
 

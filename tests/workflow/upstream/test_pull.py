@@ -103,10 +103,42 @@ def test_a_missing_branch_is_named_and_publish_creates_it(world, forge):
     ],
 )
 def test_a_bad_address_changes_nothing(world, url, code):
-    world.configure(upstream__url=url.format(root=world.root))
+    set_by_hand(world, url.format(root=world.root))
     before = world.refs()
     for command in ("pull", "publish"):
         world.fails(code, "upstream", command)
+    assert world.refs() == before
+
+
+def set_by_hand(world, url):
+    with open(world.config_file, "a") as config:
+        config.write(f'\n[upstream]\nurl = "{url}"\n')
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "{root}/checkout",
+        "{root}/checkout/.git/",
+        "file://localhost{root}/check%6Fut",
+        "{root}/link",
+        "team:checkout",
+        "team:auth",
+        "{root}/tree",
+        "{root}/tree/.git",
+        "{root}/bare",
+        "{root}/bare.git/worktrees/tree",
+    ],
+)
+def test_a_place_where_people_commit_is_no_upstream(world, url):
+    world.commit({"unreviewed.txt": "mine"})
+    (world.root / "link").symlink_to(world.checkout)
+    world.git("config", "--global", f"url.{world.root}/.insteadOf", "team:")
+    world.git("clone", "-q", "--bare", ".", "../bare.git")
+    world.git("-C", "../bare.git", "worktree", "add", "-q", "../tree", "main")
+    set_by_hand(world, url.format(root=world.root))
+    before = world.refs()
+    world.fails("bad-upstream", "upstream", "pull")
     assert world.refs() == before
 
 
