@@ -21,9 +21,16 @@ DEBIAN_PACKAGES = {
     "rg": "ripgrep",
     "chromium": "chromium",
     "git-lfs": "git-lfs",
+    "ip": "iproute2",
     "npm": "npm",
+    "strace": "strace",
 }
-AGENTS = {"opencode-ai": "1.19.5", "@agentclientprotocol/claude-agent-acp": "0.49.0"}
+AGENTS = {
+    "opencode-ai": "1.19.5",
+    "@agentclientprotocol/claude-agent-acp": "0.49.0",
+    "@agentclientprotocol/codex-acp": "2.13.0",
+    "@google/gemini-cli": "0.72.0",
+}
 
 
 def run(*command):

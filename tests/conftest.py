@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 pytest.register_assert_rewrite("tests.support")
+pytest_plugins = ["tests.support.offline"]
 
 ROOT = Path(__file__).resolve().parent.parent
 TOOLS = [Path(sys.executable).parent, ROOT / ".tools" / "node_modules" / ".bin"]

@@ -15,7 +15,7 @@ import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from tests.support.model_protocols import PROTOCOLS
+from tests.support.model_protocols import protocol_for
 
 PATIENCE = 120
 
@@ -54,6 +54,7 @@ class Reply:
     status: int = 200
     error: str = ""
     headers: dict = field(default_factory=dict)
+    details: dict = field(default_factory=dict)  # more fields of the error
 
 
 def says(*pieces, finish="stop"):
@@ -64,9 +65,9 @@ def calls(*pieces):
     return Reply(list(pieces), "tool_calls")
 
 
-def fails(status, message, retry_after=None):
-    headers = {} if retry_after is None else {"Retry-After": str(retry_after)}
-    return Reply(status=status, error=message, headers=headers)
+def fails(status, message, retry_after=None, headers=None, **details):
+    wait = {} if retry_after is None else {"Retry-After": str(retry_after)}
+    return Reply(status=status, error=message, headers={**wait, **(headers or {})}, details=details)
 
 
 def attempts(*replies):
@@ -150,28 +151,18 @@ class Request:
     prompt: str
     step: int
     authorization: str = ""
-
-
-def _read_request(text):
-    body = json.loads(text)
-    step = 0
-    for message in reversed(body["messages"]):
-        content = message.get("content") or ""
-        blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
-        if message["role"] == "user" and not any(block["type"] == "tool_result" for block in blocks):
-            return Request(body, text, "\n".join(block.get("text", "") for block in blocks), step)
-        step += message["role"] == "assistant"
-    return Request(body, text, "", step)
+    path: str = ""
 
 
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         text = self.rfile.read(int(self.headers["Content-Length"])).decode()
-        protocol = PROTOCOLS.get(self.path.partition("?")[0])
+        protocol = protocol_for(self.path)
         if protocol is None:
             self.send_error(404)
             return
-        request = _read_request(text)
+        body = json.loads(text)
+        request = Request(body, text, *protocol.position(body), path=self.path)
         request.authorization = self.headers.get("Authorization", "")
         reply = self.server.model.reply_to(request)
         try:
@@ -184,8 +175,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _refuse(self, reply):
         self._begin(reply, "application/json")
-        error = {"type": "error", "error": {"type": "scripted_error", "message": reply.error}}
-        self.wfile.write(json.dumps(error).encode())
+        error = {"type": "scripted_error", "message": reply.error, **reply.details}
+        self.wfile.write(json.dumps({"type": "error", "error": error}).encode())
 
     def _stream(self, protocol, reply):
         self._begin(reply, "text/event-stream")
