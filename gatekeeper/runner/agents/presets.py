@@ -27,6 +27,7 @@ class Preset:
     settings: tuple[str, ...]
     keys: tuple[str, ...]
     env: dict[str, str] = field(default_factory=dict)
+    confined_env: dict[str, str] = field(default_factory=dict)
 
 
 PRESETS = {
@@ -69,6 +70,8 @@ PRESETS = {
         settings=(".codex/config.toml", ".codex/AGENTS.md"),
         keys=(*_OPENAI_KEYS, "CODEX_API_KEY"),
         env={"DEFAULT_AUTH_REQUEST": '{"methodId": "api-key"}'},  # without a login, use the key
+        # Its own sandbox cannot start inside ours.
+        confined_env={"INITIAL_AGENT_MODE": "agent-full-access"},
     ),
     "gemini": Preset(
         title="Gemini CLI",
@@ -78,6 +81,7 @@ PRESETS = {
         log_in="gemini",
         logins=(".gemini/oauth_creds.json",),
         settings=(".gemini/settings.json", ".gemini/GEMINI.md", ".gemini/google_accounts.json"),
-        keys=(*_GOOGLE_KEYS, "GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION"),
+        keys=(*_GOOGLE_KEYS, "GOOGLE_GEMINI_BASE_URL", "GOOGLE_CLOUD_PROJECT", "GOOGLE_CLOUD_LOCATION"),
+        env={"GEMINI_CLI_TRUST_WORKSPACE": "true"},  # else it skips the project's GEMINI.md
     ),
 }
