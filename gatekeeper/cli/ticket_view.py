@@ -48,7 +48,8 @@ def revision_line(revision: dict[str, Any]) -> list[Span]:
 def review_lines(view: dict[str, Any]) -> Lines:
     for review in view["reviews"]:
         verb, style = _REVIEW_VERBS[review["kind"]]
-        place = f" at {review['path']}:{review['line']}" if review["path"] else ""
+        place = f" at {review['path']}" if review["path"] else ""
+        place += f":{review['line']}" if review["line"] else ""
         accepted = f", accepting {', '.join(review['accepted'])}" if review["accepted"] else ""
         what = f" revision {review['revision']}{place}{accepted}"
         yield [f"{review['actor']} ", (verb.format(subject=review["subject"]), style), what]

@@ -81,6 +81,11 @@ def marked_paths(gate: Gate, commit: str, among: list[str]) -> list[str]:
     return [entry.partition(":")[2] for entry in (found or "").split("\0") if entry]
 
 
+def unmarked_conflicts(gate: Gate, merged: Candidate) -> list[str]:
+    """Those that no file's text gives away: one side deleted or renamed the file, or it is not text."""
+    return sorted(set(merged.conflicts) - set(marked_paths(gate, merged.tree, merged.conflicts)))
+
+
 def _join(gate: Gate, one: str, other: str) -> str:
     """If the two conflict, the markers stay in the tree, and their resolution counts as the ticket's own work."""
     fork = gate.git.merge_base(one, other)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import json
 import os
+import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -50,14 +52,16 @@ def get_ticket(gate: Gate, name: str | int) -> Ticket:
 def list_tickets(
     gate: Gate, state: str | None = None, *, search: str = "", limit: int = -1, offset: int = 0
 ) -> list[Ticket]:
-    """Most recently active first. `search` matches the title, the body or the ticket's name."""
+    """Most recently active first. `search` is the ticket's name, or words that are all in its text."""
     conditions, values = ["1"], dict[str, object](limit=limit, offset=offset)
     if state:
         conditions.append("state = :state")
         values["state"] = state
     if search:
-        conditions.append("(instr(lower(title || ' ' || body), lower(:search)) OR id = :number)")
-        values.update(search=storable(search), number=parse_id(search, "T"))
+        words = _folded(storable(search)).split()
+        gate.db.conn.create_function("found", 1, lambda text: all(map(_folded(text).__contains__, words)))
+        conditions.append("(found(title || ' ' || body) OR id = :number)")
+        values["number"] = parse_id(search, "T")
     query = f"{_SELECT} WHERE {' AND '.join(conditions)} ORDER BY updated_at DESC, id DESC"
     return [_ticket(row) for row in gate.db.query(f"{query} LIMIT :limit OFFSET :offset", values)]
 
@@ -98,6 +102,12 @@ def set_started_from(gate: Gate, ticket: Ticket | int, commit: str) -> None:
             " AND NOT EXISTS (SELECT 1 FROM revisions WHERE ticket = ?2)",
             [commit, ticket if isinstance(ticket, int) else ticket.id],
         )
+
+
+def _folded(text: str) -> str:
+    """Without case, width or accents. SQLite's own `lower` knows only ASCII."""
+    bare = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFKD", text).casefold())
+    return unicodedata.normalize("NFC", bare).replace("\N{LATIN SMALL LETTER DOTLESS I}", "i")
 
 
 def _ticket(row: dict[str, Any]) -> Ticket:
