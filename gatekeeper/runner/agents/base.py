@@ -62,7 +62,9 @@ class Answer:
 class Choices:
     models: dict[str, list[str]] = field(default_factory=dict)  # each model with its efforts
     modes: list[str] = field(default_factory=list)
-    default_model: str = ""
+    default_model: str = ""  # what a run uses when it names none
+    default_effort: str = ""
+    warning: str = ""  # what to know before sending the default model a prompt
 
 
 class Agent(ABC):
