@@ -58,7 +58,11 @@ def test_the_whole_tree_ends_and_other_tickets_go_on(tmp_path, mode):
 
 def test_what_a_finished_program_left_is_ended(tmp_path, mode):
     length = nap()
-    confine(tmp_path, mode).run(shell_command(f"setsid sleep {length} >/dev/null 2>&1 &"))
+    script = f"setsid sleep {length} >/dev/null 2>&1 & read -r go"
+    with confine(tmp_path, mode).spawn(shell_command(script), stdin=subprocess.PIPE) as process:
+        until(lambda: sleepers(length))
+        process.communicate(b"go\n")
+        assert process.returncode == 0
     until(lambda: not running(length))
 
 
