@@ -10,6 +10,7 @@ import click
 from click.shell_completion import CompletionItem
 
 from gatekeeper.core.errors import GateError
+from gatekeeper.core.layout import Layout
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -51,7 +52,9 @@ def open_gate() -> Gate:
     if current.gate is None:
         from gatekeeper.runner.recovery import recover_runs
         from gatekeeper.store.gate import Gate
+        from gatekeeper.store.reserve import tend_reserve
 
+        tend_reserve(Layout(path))
         current.gate = click.get_current_context().find_root().with_resource(Gate(path))
         recover_runs(current.gate)  # whichever command comes next saves a killed run's work
         _end_orphans(current.gate)

@@ -10,7 +10,7 @@ import time
 _STALE_SECONDS = 1 if sys.platform == "linux" else 30
 _PATIENCE_SECONDS = 5
 _CLOCK_SLACK_SECONDS = 1
-_TOP_LOCKS = ("HEAD.lock", "ORIG_HEAD.lock", "config.lock", "packed-refs.lock", "packed-refs.new")
+TOP_LOCKS = ("HEAD.lock", "ORIG_HEAD.lock", "config.lock", "packed-refs.lock", "packed-refs.new")
 _READERS = {b"cat-file", b"fsmonitor--daemon", b"daemon"}  # editors and servers keep these running for days
 
 
@@ -20,7 +20,7 @@ def find_locks(git_dir: str) -> list[str]:
     refs = [
         os.path.join(folder, name) for folder, _, names in walk for name in names if name.endswith(".lock")
     ]
-    return [*(os.path.join(git_dir, name) for name in _TOP_LOCKS), *refs]
+    return [*(os.path.join(git_dir, name) for name in TOP_LOCKS), *refs]
 
 
 def clear_stale_locks(git_dir: str, locks: list[str] | None = None) -> list[str]:

@@ -29,7 +29,7 @@ _BASICS = {
 # Tools make these in any project, whether or not it has a .gitignore.
 _LITTER = (".venv/", "node_modules/", "__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/")
 # OpenCode installs its plugin package here.
-_AGENT_LITTER = ("/.opencode/package.json", "/.opencode/package-lock.json", "/.opencode/bun.lock")
+AGENT_LITTER = ("/.opencode/package.json", "/.opencode/package-lock.json", "/.opencode/bun.lock")
 _BEGIN, _END = "# gatekeeper writes the lines from here", "# to here"
 
 
@@ -105,7 +105,7 @@ def ignore_patterns(paths: Iterable[str]) -> str:
     file = Path(user_git_settings().get("core.excludesfile", f"{config_home}/git/ignore")).expanduser()
     personal = from_git(file.read_bytes()).removeprefix("\ufeff") if os.path.isfile(file) else ""
     exact = ["/" + re.sub(r"([\\*?\[ ])", r"\\\1", path).replace("\n", "?") for path in paths]
-    return "\n".join([personal, *_LITTER, *_AGENT_LITTER, f"{DRAFT_PREFIX}*", *exact, ""])
+    return "\n".join([personal, *_LITTER, *AGENT_LITTER, f"{DRAFT_PREFIX}*", *exact, ""])
 
 
 def write_ignores(work: Path, patterns: str) -> None:

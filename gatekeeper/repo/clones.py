@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import os
 import subprocess
 from pathlib import Path
 
 from gatekeeper.core.errors import GitError
 from gatekeeper.core.git import isolated_environment
-from gatekeeper.core.git_locks import clear_stale_locks, find_locks
+from gatekeeper.core.git_locks import TOP_LOCKS, clear_stale_locks
 from gatekeeper.core.text import from_git, to_git
 from gatekeeper.repo.shielded import ShieldedGit, broken_clone
 from gatekeeper.repo.snapshots import MERGE_FILES, Work, adopt_index, forget_operations
-from gatekeeper.sandbox.untrusted import remove_tree, write_plain
+from gatekeeper.sandbox.untrusted import remove_tree, walk, write_plain
 
 BRANCHES = "+refs/heads/*:refs/remotes/origin/*"
 TAGS = "+refs/tags/*:refs/tags/*"
@@ -98,5 +97,6 @@ def unmerged(git: ShieldedGit) -> list[str]:
 
 def clear_locks(git: ShieldedGit) -> None:
     """Those of a git that was killed in the clone, be it ours or an agent's."""
-    git_dir = str(git.git_dir)
-    clear_stale_locks(git_dir, [*find_locks(git_dir), os.path.join(git_dir, "index.lock")])
+    refs = [f"refs/{entry.path}" for entry in walk(git.git_dir / "refs") if entry.path.endswith(".lock")]
+    locks = [str(git.git_dir / name) for name in (*TOP_LOCKS, "index.lock", *refs)]
+    clear_stale_locks(str(git.git_dir), locks)

@@ -8,21 +8,26 @@ from __future__ import annotations
 
 import os
 import re
-import tempfile
+import stat
+import subprocess
+import threading
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
 from gatekeeper.core.config import SandboxConfig
 from gatekeeper.core.errors import GateError, GitError
+from gatekeeper.core.failures import explain_failure
 from gatekeeper.core.git import isolated_environment
 from gatekeeper.core.layout import Layout
 from gatekeeper.core.text import from_git, one_line, to_git
 from gatekeeper.policy.names import shell_word
 from gatekeeper.sandbox.confinement import Confinement
+from gatekeeper.sandbox.process import Process
 from gatekeeper.sandbox.space import PLUMBING, Space
-from gatekeeper.sandbox.untrusted import read_plain
+from gatekeeper.sandbox.untrusted import STEP_SECONDS, read_plain, scratch_folder, walk
 
 _CONFIG = """\
 [core]
@@ -48,6 +53,15 @@ _USAGE_STATUS = 129  # the highest that git exits with; a sandbox reports a sign
 _NOT_STARTED = (126, 127)  # from a shell or the loader of libraries, never from git
 _PLAIN_GIT = "Put the folder of git itself, not of a script that calls it, first on PATH."
 _DETOURS = ("commondir", "objects/info/alternates")
+_SLOW_SECONDS = 1  # after which we look for a pipe that git waits for
+_OPENED_BY_GIT = re.compile(r"(?:^|/)\.git(?:ignore$|attributes$|modules$|/(?!hooks))")
+_UNREAD = re.compile(
+    r"(?s)(?:warning: (?:could not open directory|unable to access) ')?(.+?)/?'?: "
+    r"(Permission denied|File name too long)\n"
+)
+_CLOSED_FILE = re.compile(r'(?s)error: open\("(.+?)"\): Permission denied\n')
+_CUT_SHORT = re.compile(r"(?m)^warning: [a-z ]+ '(.{4000,})$")  # git cuts a long warning before its cause
+_LONGEST_SHOWN = 80
 
 
 def broken_clone(work: Path, cause: str, repair: str = "") -> GateError:
@@ -90,11 +104,7 @@ class ShieldedGit:
             "GIT_LITERAL_PATHSPECS": "1",
             **(env or {}),
         }
-        confinement = Confinement(space, self._config, self._layout)
-        if into:
-            done = confinement.run(["git", *args], variables, input=data, stdout=into)
-        else:
-            done = confinement.run(["git", *args], variables, input=data)
+        done = self._finish(Confinement(space, self._config, self._layout), args, variables, data, into)
         errors = from_git(done.stderr)
         if done.returncode in _NOT_STARTED or (done.returncode and errors.startswith("bwrap: ")):
             cure = "gatekeeper doctor" if done.returncode not in _NOT_STARTED else _PLAIN_GIT
@@ -102,6 +112,51 @@ class ShieldedGit:
         if not 0 <= done.returncode <= _USAGE_STATUS:  # callers must not take this for git's answer
             raise GateError("clone-blocked", f"In {self.work}, git {args[0]} was killed.", "Try again.")
         return done.returncode, done.stdout or b"", errors
+
+    def _finish(
+        self,
+        confinement: Confinement,
+        args: tuple[str, ...],
+        variables: dict[str, str],
+        data: bytes,
+        into: IO[bytes] | None,
+    ) -> subprocess.CompletedProcess[bytes]:
+        """Run git to its end, or to the deadline."""
+        piped, ended = subprocess.PIPE, threading.Event()
+        argv = ["git", *args]
+        with (
+            confinement.spawn(argv, variables, stdin=piped, stdout=into or piped, stderr=piped) as process,
+            ThreadPoolExecutor(1) as pool,
+        ):
+            watch = pool.submit(self._end_if_stuck, process, ended)
+            try:
+                output, errors = process.communicate(data, STEP_SECONDS)
+            except subprocess.TimeoutExpired:
+                raise GateError(
+                    "clone-stuck",
+                    f"In {self.work}, git {args[0]} did not finish in {STEP_SECONDS} seconds. "
+                    "The files are still there.",
+                    "Look there for huge files or folders, delete or ignore them, and try again.",
+                ) from None
+            finally:
+                ended.set()
+        if process.returncode and (pipe := watch.result()):
+            raise GateError(
+                "clone-stuck",
+                f"{one_line(str(pipe))} is a named pipe, for which git would wait for ever. "
+                "The other files are still there.",
+                f"rm {shell_word(str(pipe))}",
+            )
+        return subprocess.CompletedProcess(argv, process.returncode, output, errors)
+
+    def _end_if_stuck(self, process: Process, ended: threading.Event) -> Path | None:
+        """Returns the pipe that it was stuck on. Looking before every command would slow large projects."""
+        if not ended.wait(_SLOW_SECONDS):
+            for entry in walk(self.work, lambda _: ended.is_set()):
+                if stat.S_ISFIFO(entry.stat.st_mode) and _OPENED_BY_GIT.search(entry.path):
+                    process.kill_tree()
+                    return self.work / entry.path
+        return None
 
     def run(
         self,
@@ -113,8 +168,12 @@ class ShieldedGit:
     ) -> bytes:
         status, output, errors = self.attempt(*args, data=data, env=env, read=read, into=into)
         if status:
+            if closed := _CLOSED_FILE.search(errors):
+                raise self._unreadable(closed[1], "Permission denied")
             cause = GitError(args[0], status, errors)
-            if "Permission denied" in errors or ".lock'" in errors or "No space left" in errors:
+            if any(
+                sign in errors for sign in ("Permission denied", ".lock'", "No space left", "name too long")
+            ):
                 raise GateError(
                     "clone-blocked", f"In {self.work}, {cause}", "Put that right, then try again."
                 )
@@ -127,6 +186,29 @@ class ShieldedGit:
     def records(self, *args: str, env: dict[str, str] | None = None) -> list[str]:
         """The output of a command that was given -z."""
         return self.text(*args, env=env).split("\0")[:-1]
+
+    def whole_listing(self, *args: str, env: dict[str, str]) -> list[str]:
+        """Like `records`, for a command that passes over what it cannot read, with only a warning."""
+        status, output, errors = self.attempt(*args, env=env)
+        if unread := _UNREAD.search(errors):
+            raise self._unreadable(*unread.groups())
+        if cut := _CUT_SHORT.search(errors):
+            raise self._unreadable(cut[1], "File name too long")
+        if status:
+            raise broken_clone(self.work, GitError(args[0], status, errors).message)
+        return from_git(output).split("\0")[:-1]
+
+    def _unreadable(self, path: str, cause: str) -> GateError:
+        if cause == "Permission denied":
+            parts = path.split("/")
+            ways = [self.work.joinpath(*parts[: end + 1]) for end in range(len(parts))]
+            place = next((way for way in ways[:-1] if not way.lstat().st_mode & stat.S_IXUSR), ways[-1])
+            problem, cure = f"{place} may not be read", f"chmod -R u+rwX {shell_word(str(place))}"
+        else:
+            problem = f"The folders at {self.work / path[:_LONGEST_SHOWN]}... are nested too deep for git"
+            cure = "Delete those folders, or add them to .gitignore, then try again."
+        reason = f"{one_line(problem)}, so the clone's work cannot be saved whole. It is all still there."
+        return GateError("unreadable-work", reason, cure)
 
     def update_index(
         self, options: list[str], paths: Iterable[str], env: dict[str, str] | None = None
@@ -164,16 +246,19 @@ class ShieldedGit:
 def shielded(work: Path, config: SandboxConfig, layout: Layout, ignore: str = "") -> Iterator[ShieldedGit]:
     """`ignore` holds ignore patterns that count whatever the clone's own exclude file says."""
     work = work.parent.resolve() / work.name
-    _inspect(work)
-    with tempfile.TemporaryDirectory(prefix="gatekeeper-") as folder:
-        git = ShieldedGit(work, Path(folder).resolve(), config, layout)
-        common = git.scratch / "common"
-        for name in ("refs", "info"):
-            (common / name).mkdir(parents=True)
-        probed = b"\n".join(_PROBED.findall(to_git(git.read("config"))))
-        (common / "config").write_bytes(_CONFIG.encode() + b"[core]\n" + probed + b"\n")
-        (common / "info" / "exclude").write_bytes(to_git(git.read("info/exclude") + "\n" + ignore))
-        yield git
+    try:
+        _inspect(work)
+        with scratch_folder() as scratch:
+            git = ShieldedGit(work, scratch, config, layout)
+            common = git.scratch / "common"
+            for name in ("refs", "info"):
+                (common / name).mkdir(parents=True)
+            probed = b"\n".join(_PROBED.findall(to_git(git.read("config"))))
+            (common / "config").write_bytes(_CONFIG.encode() + b"[core]\n" + probed + b"\n")
+            (common / "info" / "exclude").write_bytes(to_git(git.read("info/exclude") + "\n" + ignore))
+            yield git
+    except OSError as error:  # callers go on to other tickets after a GateError
+        raise explain_failure(error, layout.log, layout.database) from error
 
 
 def _inspect(work: Path) -> None:

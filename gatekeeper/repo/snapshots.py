@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import secrets
+import shutil
 import struct
 import subprocess
 from collections.abc import Collection, Iterable, Iterator
@@ -62,7 +63,7 @@ def survey(git: ShieldedGit, kept_out: Collection[str] = ()) -> Work:
     _notice_hidden_edits(git, staged, env)
 
     changed_submodules = [path for path in sorted(gitlinks) if any(map(_holds_work, git.inside(path)))]
-    changes = git.records("diff-files", "--name-status", "-z", "--ignore-submodules=dirty", env=env)
+    changes = git.whole_listing("diff-files", "--name-status", "-z", "--ignore-submodules=dirty", env=env)
     status = {path: letter for letter, path in zip(changes[::2], changes[1::2], strict=True)}
     gone = {path for path in status if status[path] == "D" or not _is_plain(git.work, path)}
     strays = {path for path in staged if is_under(path, kept_out)}
@@ -70,12 +71,13 @@ def survey(git: ShieldedGit, kept_out: Collection[str] = ()) -> Work:
         strays -= set(git.records("ls-tree", "-r", "-z", "--name-only", head))
     git.update_index(["--force-remove"], gone | strays, env)
 
-    others = git.records("ls-files", "-z", "--others", "--exclude-standard", env=env)
+    others = git.whole_listing("ls-files", "-z", "--others", "--exclude-standard", env=env)
     others = [path for path in others if not is_under(path, kept_out)]
     new = [path for path in others if not path.endswith("/")]
     # A submodule that still is where the gate put it says nothing about where the clone wants it.
     unmoved = {path for path in gitlinks & set(status) if any(map(_is_as_placed, git.inside(path)))}
     edited = [path for path in status.keys() - gone - strays if path not in unmoved or status[path] == "U"]
+    _require_room(git.work, [*edited, *new])
     git.update_index(["--add", "--remove", "--replace"], [*edited, *new], env)
 
     present = [path for path in sorted(gitlinks - gone) if (git.work / path / ".git").exists()]
@@ -186,6 +188,19 @@ def is_under(path: str, roots: Collection[str]) -> bool:
             return True
         path = path.rpartition("/")[0]
     return False
+
+
+def _require_room(work: Path, paths: list[str]) -> None:
+    """Git would fill the disk with a part of its copy, and leave that there."""
+    sizes = {path: (work / path).lstat().st_size for path in paths if os.path.lexists(work / path)}
+    if sum(sizes.values()) > shutil.disk_usage(work).free:
+        largest = max(sizes, key=sizes.__getitem__)
+        raise GateError(
+            "disk-full",
+            f"The disk has no room to save the work in {work}. "
+            f"Its largest file is {one_line(largest)} ({sizes[largest]:,} bytes).",
+            "Delete that file if nobody needs it, or free other space, then try again.",
+        )
 
 
 def _head_is_lost(git: ShieldedGit) -> bool:

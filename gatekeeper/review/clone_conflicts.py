@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from gatekeeper.repo import clones
 from gatekeeper.review import clone_moves
+from gatekeeper.review.clone_unsaved import make_way
 from gatekeeper.review.desk import Desk, Progress
 from gatekeeper.review.workspace import create_clone, disarm_clone, settled
 from gatekeeper.store.gate import Gate
@@ -34,6 +35,7 @@ def lay_out_conflict(
     names = {onto: ticket.branch if onto == gate.tip(ticket.branch) else onto[:12], work: ticket.name}
     with desk.lock(), settled(desk) as git:
         git.fetch(gate.layout.repo, *filter(None, dict.fromkeys((base, theirs, history))))
+        make_way(desk, git, desk.survey(git), theirs)
         with clone_moves.resetting(desk, git, ours):
             clone_moves.update_submodules(desk, git)
             conflicts = clones.apply_change(git, base, theirs, names[theirs], own_label=names[ours])

@@ -13,6 +13,7 @@ from gatekeeper.repo.snapshots import advance
 from gatekeeper.review import clone_saving
 from gatekeeper.review.clone_setup import place_submodules
 from gatekeeper.review.clone_undo import undoable
+from gatekeeper.review.clone_unsaved import make_way
 from gatekeeper.review.desk import Desk
 from gatekeeper.store.landings import landing_of
 from gatekeeper.store.revisions import list_revisions, newest_revision
@@ -32,6 +33,7 @@ def resetting(desk: Desk, git: ShieldedGit, commit: str) -> Iterator[list[str]]:
     work = desk.survey(git)
     clone_saving.refuse_unsavable(desk, git, work)
     saved = clone_saving.save_aside(desk, git, work, f"before it was moved to {target[:12]}")
+    make_way(desk, git, work, target)
     with undoable(desk, git, work):
         clones.rewind(git, ticket.name, target, work)
         if newest := newest_revision(gate, ticket.id):
@@ -118,6 +120,7 @@ def merge(desk: Desk, git: ShieldedGit, commit: str, base: str | None) -> list[s
     git.fetch(gate.layout.repo, base)
     label = ticket.branch if target == gate.tip(ticket.branch) else target[:12]
     message = f"Merge {label} into {ticket.name}"
+    make_way(desk, git, work, target)
     with undoable(desk, git, work):
         conflicts = clones.apply_change(git, base, target, label)
         clones.note_merge(git, target, message)

@@ -61,6 +61,7 @@ class Desk:
         self.folder = clones / ".tickets" / ticket.name
         self.homes = self.folder / "homes"
         self.stand_in = self.folder / "stand-in"
+        self.kept = clones / ".kept" / ticket.name  # ignored files that were taken out of the clone
 
     def lock(self) -> AbstractContextManager[None]:
         return self.gate.lock(f"desk-{self.ticket.name}")

@@ -5,7 +5,10 @@ from __future__ import annotations
 from gatekeeper.core.errors import GateError
 from gatekeeper.core.evidence import active_run
 from gatekeeper.policy.names import FOR, shell_word
+from gatekeeper.repo.shielded import ShieldedGit
+from gatekeeper.repo.snapshots import Work
 from gatekeeper.review.clone_saving import is_unsubmitted, saved_refs, unsaved_side_work
+from gatekeeper.review.clone_unsaved import ignored_work_note
 from gatekeeper.review.desk import Desk
 from gatekeeper.review.dropped import dropped_files_note
 from gatekeeper.store.gate import Gate
@@ -15,16 +18,19 @@ from gatekeeper.store.tickets import Ticket, get_ticket
 
 def leftover_warnings(gate: Gate, ticket: Ticket) -> list[str]:
     ticket, newest = get_ticket(gate, ticket.id), newest_revision(gate, ticket.id)
-    if ticket.state == "closed" or newest is None:
-        return []
-    warnings = [dropped_files_note(gate, newest) if ticket.state == "open" else None]
     desk = Desk(gate, ticket)
+    kept = [f"Ignored files from {ticket.name}'s clone are kept in {desk.kept}."] * desk.kept.exists()
+    if ticket.state == "closed" or newest is None:
+        return kept
+    warnings = [dropped_files_note(gate, newest) if ticket.state == "open" else None, *kept]
     if not desk.clone.exists():
         if ticket.state == "open" and (refs := saved_refs(gate, ticket)):
             warnings.append(f"Work from {ticket.name}'s former clone is saved at {', '.join(refs)}.")
     elif active_run(gate.db.conn, ticket.id) is None:
         try:
-            warnings.append(_left_in_clone(desk))
+            with desk.git() as git:
+                work = desk.survey(git)
+                warnings += [_left_in_clone(desk, git, work), ignored_work_note(desk, git, work)]
         except GateError as error:  # a broken clone must not keep a sound revision from review
             gate.log.failure("clone.unreadable", error, ticket=ticket.name)
             warnings.append(f"Cannot tell whether {ticket.name}'s clone holds more work. {error.message}")
@@ -37,12 +43,11 @@ def carry_on(gate: Gate, ticket: Ticket) -> str:
     return f"For a new ticket, commit it there and run: git -C {clone} push gate {target}"
 
 
-def _left_in_clone(desk: Desk) -> str | None:
+def _left_in_clone(desk: Desk, git: ShieldedGit, work: Work) -> str | None:
     name = desk.ticket.name
-    with desk.git() as git:
-        if not is_unsubmitted(desk, git, desk.survey(git)):
-            aside = f"{name}'s clone has work on another branch or in a stash, which no revision has."
-            return aside if unsaved_side_work(desk, git) else None
+    if not is_unsubmitted(desk, git, work):
+        aside = f"{name}'s clone has work on another branch or in a stash, which no revision has."
+        return aside if unsaved_side_work(desk, git) else None
     if desk.ticket.state == "open":
         return f"{name}'s clone holds work that no revision has. To add it: gatekeeper submit {name}"
     return f"{name}'s clone holds work that did not land. {carry_on(desk.gate, desk.ticket)}"

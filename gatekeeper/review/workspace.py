@@ -14,7 +14,7 @@ from gatekeeper.repo.shielded import ShieldedGit
 from gatekeeper.repo.snapshots import advance
 from gatekeeper.repo.source import source_checkout
 from gatekeeper.repo.stand_in import refresh_stand_in, stand_in_config
-from gatekeeper.review import clone_moves, clone_saving, clone_setup
+from gatekeeper.review import clone_moves, clone_saving, clone_setup, clone_unsaved
 from gatekeeper.review.clone_remarks import warn_of_work_left_out
 from gatekeeper.review.clone_undo import undo_unfinished_move
 from gatekeeper.review.desk import Desk, Progress
@@ -53,7 +53,8 @@ def prepare_clone(
             clone_moves.update_submodules(desk, git)
             clone_setup.copy_files(desk, git)
             if gate.config.runner.setup:
-                clone_setup.run_setup(desk, git, ticket_confinement(gate, ticket, purpose="setup"))
+                with clone_unsaved.noting_setup(desk, git):
+                    clone_setup.run_setup(desk, git, ticket_confinement(gate, ticket, purpose="setup"))
     return desk.clone
 
 
@@ -121,7 +122,7 @@ def snapshot(
         if commit:
             advance(git, work, saved)
         if warn:
-            warn_of_work_left_out(desk, git)
+            warn_of_work_left_out(desk, git, work)
     gate.log.info("clone.snapshot", ticket=ticket.name, ref=ref, commit=saved)
     return saved
 
@@ -170,7 +171,10 @@ def disarm_clone(gate: Gate, ticket: Ticket) -> None:
 
 
 def remove_clone(gate: Gate, ticket: Ticket) -> list[str]:
-    """End the ticket's processes and delete its clone. Returns the refs under which its work was saved."""
+    """End the ticket's processes and delete its clone. Returns the refs under which its work was saved.
+
+    Ignored files that are not a tool's output move to `Desk.kept`.
+    """
     desk = Desk(gate, ticket)
     Registry(gate.layout).release(ticket.id)
     saved: list[str] = []
@@ -183,6 +187,8 @@ def remove_clone(gate: Gate, ticket: Ticket) -> list[str]:
                 clone_saving.refuse_unsavable(desk, git, work)
                 clone_saving.refuse_added_submodules(desk, work)
                 saved = clone_saving.save_aside(desk, git, work, "when it was removed", sides=True)
+                if unsaved := clone_unsaved.unsaved_files(desk, git, work):
+                    clone_unsaved.set_aside(desk, unsaved)
             desk.folder.mkdir(parents=True, exist_ok=True)
             desk.clone.rename(doomed)  # a half-deleted clone must never pass for work
             remove_tree(doomed)

@@ -10,12 +10,14 @@ import os
 import stat
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
 DRAFT_PREFIX = ".gatekeeper-draft-"  # of the file that a killed `write_plain` leaves behind
+STEP_SECONDS = 600  # for one step on such files: a walk, or a git command
 _BY_HANDLE = sys.platform != "win32"
 _NO_SURPRISES = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
 
@@ -65,11 +67,15 @@ def unlink_links(root: Path, name: PurePath) -> None:
         link.unlink(missing_ok=True)
 
 
-def walk(root: Path, skip: Callable[[str], bool] = lambda _: False) -> Iterator[Entry]:
+def walk(
+    root: Path, skip: Callable[[str], bool] = lambda _: False, seconds: float = STEP_SECONDS
+) -> Iterator[Entry]:
     """All that is below `root`, each folder before its contents. Paths that `skip` picks are left out whole.
 
-    It changes nothing, and yields nothing unless `root` is a folder. PermissionError if `root` is closed.
+    It changes nothing, and yields nothing unless `root` is a folder. PermissionError if `root` is closed,
+    and TimeoutError after `seconds`.
     """
+    deadline = time.monotonic() + seconds
     if root.is_symlink() or not root.is_dir():
         return
     with closing(_Cursor(root.parent)) as cursor:
@@ -81,6 +87,8 @@ def walk(root: Path, skip: Callable[[str], bool] = lambda _: False) -> Iterator[
                 prefix = prefix[: -len(cursor.leave()) - 1]
                 continue
             name = pending[-1].pop()
+            if time.monotonic() >= deadline:
+                raise TimeoutError(errno.ETIMEDOUT, "It holds too many files to look through", str(root))
             if skip(prefix + name) or (found := cursor.stat(name)) is None:
                 continue
             entry = Entry(prefix + name, found)
@@ -120,6 +128,16 @@ def remove_tree(path: Path) -> None:
                 if not _BY_HANDLE:  # Windows will not delete a read-only file
                     cursor.allow(name, found, stat.S_IWUSR)
                 cursor.remove(name, os.unlink)
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """A temporary folder that goes whatever a program leaves in it."""
+    folder = Path(tempfile.mkdtemp(prefix="gatekeeper-")).resolve()
+    try:
+        yield folder
+    finally:
+        remove_tree(folder)
 
 
 class _Cursor:

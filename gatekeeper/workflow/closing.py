@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 
 from gatekeeper.core.errors import GateError
 from gatekeeper.policy.names import saved_prefix
+from gatekeeper.review.clone_sizes import full_disk
 from gatekeeper.review.tickets import mark_closed
 from gatekeeper.review.workspace import has_unsubmitted_work, snapshot
 from gatekeeper.sandbox.registry import Registry
 from gatekeeper.store.gate import Gate
+from gatekeeper.store.reserve import LOW_BYTES, free_bytes
 from gatekeeper.store.runs import dismiss_warm_worker, list_runs
 from gatekeeper.store.tickets import Ticket
 from gatekeeper.workflow.run_control import stop_runs
 
 
-def close_ticket(gate: Gate, ticket: Ticket) -> Ticket:
+def close_ticket(gate: Gate, ticket: Ticket, warn: Callable[[str], None] = lambda _: None) -> Ticket:
     """The clone stays, for a reopening. Work in it that no revision holds is also saved in the gate."""
     ticket = mark_closed(gate, ticket)  # first, so that no queued prompt or fix round starts meanwhile
     stop_runs(gate, list_runs(gate, ticket=ticket.id))
@@ -27,5 +30,10 @@ def close_ticket(gate: Gate, ticket: Ticket) -> Ticket:
             snapshot(gate, ticket, ref, f"Work in {ticket.name}'s clone when the ticket was closed")
     except GateError as error:
         reason = f"{ticket.name} is closed, but some of its work is only in its clone. {error.message}"
-        raise GateError(error.code, reason, error.next_step) from error
+        if error.code != "disk-full" and free_bytes(gate.layout) >= LOW_BYTES:
+            raise GateError(error.code, reason, error.next_step) from error
+        gate.log.failure("close-not-saved", error, ticket=ticket.name)
+        warn(reason)  # no failure: closing is how a person stops the ticket that fills the disk
+    if problem := full_disk(gate.layout):
+        warn(problem.message)
     return ticket

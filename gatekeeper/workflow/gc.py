@@ -19,6 +19,8 @@ from gatekeeper.repo.shielded import ShieldedGit
 from gatekeeper.repo.snapshots import submodules_with_side_work
 from gatekeeper.review.checks.subject import checks_folder
 from gatekeeper.review.clone_saving import is_unsubmitted, refuse_added_submodules, unsaved_side_work
+from gatekeeper.review.clone_sizes import full_disk, size_of
+from gatekeeper.review.clone_unsaved import unsaved_files
 from gatekeeper.review.desk import Desk
 from gatekeeper.review.workspace import remove_clone
 from gatekeeper.sandbox.registry import Registry
@@ -36,6 +38,8 @@ class Item:
     bytes: int = 0
     has_work: bool = False  # files that are in no revision
     saved: list[str] = field(default_factory=list)  # the refs that now hold its work
+    ignored: list[str] = field(default_factory=list)  # files that git ignores, and that are not deleted
+    ignored_in: str | None = None  # the folder that they move to
     reason: str | None = None  # why it was kept
     next: str | None = None
 
@@ -45,6 +49,7 @@ class Collection:
     dry_run: bool
     freed: list[Item] = field(default_factory=list)
     kept: list[Item] = field(default_factory=list)
+    warnings: list[dict[str, str]] = field(default_factory=list)
 
     @property
     def freed_bytes(self) -> int:
@@ -63,19 +68,23 @@ def collect_garbage(
 ) -> Collection:
     """Check directories serve every ticket, so they go only when none is open, or with `caches`."""
     result = Collection(dry_run)
-    with gate.lock("gc"):
-        if not dry_run:
-            Registry(gate.layout).sweep()
-        for ticket in _finished_tickets(gate, result):
-            progress(f"Looking at {ticket.name}")
+    if not dry_run:
+        Registry(gate.layout).sweep()
+    unused = caches or not count_tickets(gate)["open"]
+    for folder in _numbered(checks_folder(gate)):  # first: unlike saving a clone's work, this needs no room
+        if unused or int(folder.name) > gate.config.runner.parallel:
+            _collect_check_directory(gate, folder, result)
+    for ticket in _finished_tickets(gate, result):
+        progress(f"Looking at {ticket.name}")
+        with gate.lock(f"gc-{ticket.name}"):
             _collect_ticket(Desk(gate, ticket), result)
-        unused = caches or not count_tickets(gate)["open"]
-        for folder in _numbered(checks_folder(gate)):
-            if unused or int(folder.name) > gate.config.runner.parallel:
-                _collect_check_directory(gate, folder, result)
-        if not dry_run:
+    if problem := full_disk(gate.layout):
+        result.warnings.append(problem.as_json())
+    elif not dry_run:
+        with gate.lock("gc"):
             gate.git.run("pack-refs", "--all")  # git reads every loose ref on each push
-            gate.log.info("gc", actor=gate.actor, freed=len(result.freed), bytes=result.freed_bytes)
+    if not dry_run:
+        gate.log.info("gc", actor=gate.actor, freed=len(result.freed), bytes=result.freed_bytes)
     return result
 
 
@@ -104,7 +113,7 @@ def _collect_ticket(desk: Desk, result: Collection) -> None:
     ):
         if not os.path.lexists(path):
             continue
-        item = Item(kind, str(path), ticket.name, _size(path))
+        item = Item(kind, str(path), ticket.name, size_of(path))
         try:
             _require_unused(gate, ticket)
             free(desk, item, result.dry_run)
@@ -137,6 +146,8 @@ def _free_clone(desk: Desk, item: Item, dry_run: bool) -> None:
         refuse_added_submodules(desk, work)
         _refuse_linked_worktrees(desk, git)
         item.has_work = is_unsubmitted(desk, git, work) or bool(unsaved_side_work(desk, git))
+        item.ignored = unsaved_files(desk, git, work)
+        item.ignored_in = str(desk.kept) if item.ignored else None
     if not dry_run:
         _require_unused(desk.gate, desk.ticket)  # again: looking through a large clone takes a while
         item.saved = remove_clone(desk.gate, desk.ticket)
@@ -169,22 +180,15 @@ def _collect_check_directory(gate: Gate, folder: Path, result: Collection) -> No
     item = Item("check-directory", str(folder))
     try:
         with FileLock(Path(gate.layout.locks, f"check-directory-{folder.name}.lock"), blocking=False):
-            item.bytes = _size(folder)
+            item.bytes = size_of(folder)
             if not result.dry_run:
                 remove_tree(folder / "key")  # first, so that a half-removed directory never counts as set up
                 remove_tree(folder)
     except Timeout:
         result.kept.append(dataclasses.replace(item, reason="A check is running in it."))
+    except OSError as error:
+        cause = explain_failure(error, gate.log.path, gate.layout.database)
+        gate.log.failure("gc-kept", error, path=item.path)
+        result.kept.append(dataclasses.replace(item, reason=cause.message, next=cause.next_step))
     else:
         result.freed.append(item)
-
-
-def _size(path: Path) -> int:
-    total = 0
-    for folder, _, names in os.walk(path):
-        for name in names:
-            try:
-                total += os.lstat(os.path.join(folder, name)).st_size
-            except (FileNotFoundError, PermissionError):  # the figure is only an estimate
-                continue
-    return total

@@ -2,7 +2,12 @@
 
 import ctypes
 import os
+import subprocess
+import sys
 from contextlib import contextmanager
+
+from tests.support.programs import require
+from tests.support.world import Result
 
 _OVERRIDES = 1 << 1 | 1 << 2  # CAP_DAC_OVERRIDE and CAP_DAC_READ_SEARCH
 
@@ -37,3 +42,12 @@ def bound_by_modes():
     finally:
         sets[0] = effective
         assert libc.capset(header, sets) == 0
+
+
+def plain_user_cli(world, *words):
+    """The real program and all that it starts, bound by file modes even under root."""
+    drop = "-dac_override,-dac_read_search"
+    prefix = [] if os.geteuid() else [require("setpriv"), f"--bounding-set={drop}", f"--inh-caps={drop}"]
+    argv = [*prefix, sys.executable, "-m", "gatekeeper", *words]
+    done = subprocess.run(argv, cwd=world.checkout, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    return Result(done.returncode, done.stdout, done.stderr)

@@ -18,8 +18,8 @@ if TYPE_CHECKING:
 def command(dry_run: bool, caches: bool, as_json: bool) -> None:
     """Free the clones and agent data of merged and closed tickets.
 
-    Work that never landed is saved in the gate first, or its clone is kept. Revisions, reviews and
-    transcripts always stay.
+    Work that never landed is saved in the gate first, or its clone is kept. Ignored files that are
+    not build output are moved aside. Revisions, reviews and transcripts always stay.
 
     \b
     Examples:
@@ -28,6 +28,7 @@ def command(dry_run: bool, caches: bool, as_json: bool) -> None:
     """
     from rich.filesize import decimal
 
+    from gatekeeper.review.clone_unsaved import named
     from gatekeeper.workflow.gc import collect_garbage
 
     with output.progress("Looking for things to free") as progress:
@@ -35,10 +36,19 @@ def command(dry_run: bool, caches: bool, as_json: bool) -> None:
     if as_json:
         return output.print_json(result.as_json())
     output.table([[_name(item), decimal(item.bytes), _remark(item, dry_run)] for item in result.freed])
+    for item in result.freed:
+        if item.ignored:
+            verb = "would be" if dry_run else "are"
+            output.warn(
+                f"{item.ticket}'s ignored files {verb} kept in {item.ignored_in}: {named(item.ignored)}."
+            )
     for item in result.kept:
         output.warn(f"Kept {item.path}. {item.reason}")
         if item.next:
             output.next_step(item.next, err=True)
+    for warning in result.warnings:
+        output.warn(warning["message"])
+        output.next_step(warning["next"], err=True)
     if not result.freed:
         output.done("Nothing to free.")
     elif dry_run:

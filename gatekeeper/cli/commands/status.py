@@ -20,9 +20,13 @@ def command(everything: bool, as_json: bool) -> None:
       gatekeeper status --json
     """
     from gatekeeper.cli.inbox_view import show_inbox
+    from gatekeeper.review.clone_sizes import full_disk
     from gatekeeper.workflow.inbox import inbox
 
-    view = inbox(open_gate(), everything=everything)
+    gate = open_gate()
+    view = inbox(gate, everything=everything)
+    if problem := full_disk(gate.layout):
+        view["warnings"].insert(0, problem.as_json())
     (output.print_json if as_json else show_inbox)(view)
     if view["health"]:
         click.get_current_context().exit(1)
