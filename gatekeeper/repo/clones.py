@@ -5,7 +5,7 @@ from __future__ import annotations
 import subprocess
 from pathlib import Path
 
-from gatekeeper.core.errors import GitError
+from gatekeeper.core.errors import GateError, GitError
 from gatekeeper.core.git import isolated_environment
 from gatekeeper.core.git_locks import TOP_LOCKS, clear_stale_locks
 from gatekeeper.core.text import from_git, to_git
@@ -17,18 +17,24 @@ BRANCHES = "+refs/heads/*:refs/remotes/origin/*"
 TAGS = "+refs/tags/*:refs/tags/*"
 REBASE_FOLDERS = ("rebase-merge", "rebase-apply")
 _COPY_ATTEMPTS = 5
+_COPY_SECONDS = 3600  # it may copy a whole repository
 _PLAIN_REFS = {"GIT_DEFAULT_REF_FORMAT": "files"}
 
 
 def own_git(folder: Path, *args: str, data: bytes = b"", env: dict[str, str] | None = None) -> bytes:
     """Git in a folder that only the gate has written so far."""
-    done = subprocess.run(
-        ["git", *args],
-        cwd=folder,
-        env={**isolated_environment(), **(env or {})},
-        input=data,
-        capture_output=True,
-    )
+    try:
+        done = subprocess.run(
+            ["git", *args],
+            cwd=folder,
+            env={**isolated_environment(), **(env or {})},
+            input=data,
+            capture_output=True,
+            timeout=_COPY_SECONDS,
+        )
+    except subprocess.TimeoutExpired as error:
+        reason = f"In {folder}, git did not finish in {_COPY_SECONDS} seconds."
+        raise GateError("clone-stuck", reason, "gatekeeper doctor") from error
     if done.returncode:
         raise GitError(args[0], done.returncode, from_git(done.stderr))
     return done.stdout
