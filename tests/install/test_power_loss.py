@@ -3,11 +3,14 @@
 import re
 import subprocess
 import sys
+from contextlib import closing
 from types import SimpleNamespace
 
 import psutil
 import pytest
 
+from gatekeeper.core.database import connect, set_meta
+from gatekeeper.core.layout import Layout
 from tests.support.installs import Site, codes
 from tests.support.programs import require
 
@@ -21,7 +24,10 @@ def traced(world, *command):
     """A line for each sync and rename that the command and its children made."""
     log, calls = world.root / "trace", "trace=fsync,fdatasync,/^rename"
     strace = [require("strace"), "-fyqq", "--seccomp-bpf", "-e", calls, "-o", log]
-    done = subprocess.run([*strace, *command], cwd=world.checkout, capture_output=True, text=True)
+    # SQLite syncs of its own accord when it begins its log, and when the last connection closes.
+    with closing(connect(Layout(world.gate).database)) as other:
+        set_meta(other, "traced", " ".join(command))
+        done = subprocess.run([*strace, *command], cwd=world.checkout, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     found = re.findall(r'sync\(\d+<(.*?)>|rename\w*\(.*?"(.*?)"', log.read_text())
     return [f"sync {synced}" if synced else f"rename {renamed}" for synced, renamed in found]
@@ -54,9 +60,7 @@ def squashed(world):
 @traces
 def test_a_landing_syncs_its_objects_then_its_claim_then_its_ref(world):
     squashed(world)
-    with world.open() as gate:  # in a log that is already begun, SQLite syncs nothing of its own accord
-        gate.record("note", None)
-        calls = traced(world, "git", "push", "gate", "HEAD:main")
+    calls = traced(world, "git", "push", "gate", "HEAD:main")
     assert_in_order(calls, OBJECT, ROW, *moved("refs/heads", "main"))
     calls = traced(world, *GATEKEEPER, "status")
     assert_in_order(calls, r"sync .*auth\.git/refs/heads$", ROW)
