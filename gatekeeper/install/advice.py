@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from gatekeeper.install.formats import pointer_warnings
+from gatekeeper.install.formats import content_warnings, private_filter_warnings
 from gatekeeper.install.options import InstallReport
 from gatekeeper.install.problem import Problem
 from gatekeeper.install.source import REMOTE, Source
@@ -21,6 +21,7 @@ def advise(gate: Gate, source: Source | None, report: InstallReport) -> None:
     remote = shell_word(REMOTE if here else report.gate)
     if source and source.checkout:
         report.notes += _unlanded(source, report, remote)
+        report.warnings += private_filter_warnings(source.git_dir)
         if Path(report.gate).is_relative_to(source.checkout):
             message = f"The gate is inside {source.checkout}, where `git clean` would delete it."
             step = "Move it elsewhere, then run: gatekeeper install NEW_PATH"
@@ -32,7 +33,7 @@ def advise(gate: Gate, source: Source | None, report: InstallReport) -> None:
     if report.tip is None:
         report.next_step = f"git push {remote} {shell_word(report.branch)}"
         return
-    report.warnings += pointer_warnings(gate.git, report.branch)
+    report.warnings += content_warnings(gate.git, report.branch)
     report.suggestions = suggest_checks(gate, report.tip, command)
     report.next_step = f'{command} ticket new "What you want done"'
 

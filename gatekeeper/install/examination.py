@@ -11,7 +11,7 @@ from gatekeeper.core.errors import GateError
 from gatekeeper.core.git import Git
 from gatekeeper.core.layout import Layout, fix_command
 from gatekeeper.install import health
-from gatekeeper.install.formats import pointer_warnings
+from gatekeeper.install.formats import content_warnings
 from gatekeeper.install.hazards import find_hazards
 from gatekeeper.install.history import head_branch
 from gatekeeper.install.hooks import HOOKS, hook_state, recorded_programs, running_programs
@@ -120,7 +120,7 @@ class Examination:
         topic.summary = "No symbolic, replace or look-alike refs, grafts or worktrees."
         topic.problems = [hazard.problem for hazard in find_hazards(self.layout, self.protected)]
         existing = self._existing()
-        topic.warnings = [found for branch in existing for found in pointer_warnings(self.git, branch)]
+        topic.warnings = [found for branch in existing for found in content_warnings(self.git, branch)]
         for branch in (branch for branch in self.protected if branch not in existing):
             push = start_command(self.layout.repo, branch, existing)
             if self.meta.get(AWAIT_SEED) == branch:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 
 from gatekeeper.core.errors import GateError, GitError
 from gatekeeper.core.git import Git
@@ -11,10 +12,13 @@ from gatekeeper.install.files import read_file
 from gatekeeper.install.problem import Problem, git_command
 from gatekeeper.install.user_git import user_git
 from gatekeeper.policy.names import EMPTY_TREE, HEADS, some
+from gatekeeper.repo.filters import LFS, filtered_paths
 from gatekeeper.repo.lfs import new_pointers
 
 PLAIN_REFS = {"GIT_DEFAULT_REF_FORMAT": "files"}  # whatever the user or a later git prefers
 _LFS_RULE = r"^[[:space:]]*[^#[:space:]].*[[:space:]]filter=lfs([[:space:]]|$)"
+_FILTER_RULE = re.compile(r"^[ \t]*[^#\s].*[ \t]filter=(\S+)", re.MULTILINE)
+_ATTRIBUTES = ":(glob)**/.gitattributes"
 _TREES_AT_ONCE = 500
 
 
@@ -58,9 +62,7 @@ def commits_using_lfs(git: Git, commits: list[str]) -> set[str]:
     found: set[str] = set()
     for start in range(0, len(commits), _TREES_AT_ONCE):
         trees = commits[start : start + _TREES_AT_ONCE]
-        status, output, errors = git.attempt(
-            "grep", "-l", "-z", "-E", _LFS_RULE, *trees, "--", ":(glob)**/.gitattributes"
-        )
+        status, output, errors = git.attempt("grep", "-l", "-z", "-E", _LFS_RULE, *trees, "--", _ATTRIBUTES)
         if status > 1:
             raise GitError("grep", status, errors)
         found.update(hit.partition(":")[0] for hit in from_git(output).split("\0")[:-1])
@@ -78,7 +80,43 @@ def refuse_lfs(git: Git, tip: str, branch: str, label: str) -> None:
         )
 
 
-def pointer_warnings(git: Git, branch: str) -> list[Problem]:
+def content_warnings(git: Git, branch: str) -> list[Problem]:
+    """Files that agents and checks will not see as the user does."""
+    return [*_pointer_warnings(git, branch), *_filter_warnings(git, branch)]
+
+
+def private_filter_warnings(git_dir: str) -> list[Problem]:
+    path = os.path.join(git_dir, "info", "attributes")
+    if not (names := _filter_names(from_git(read_file(path) or b""))):
+        return []
+    message = (
+        f"{path} names the filter {some(names)}. The gate runs no filter, and cannot flag the files of a rule "
+        "that is not committed."
+    )
+    return [Problem("filter", message, "Commit those rules in .gitattributes, in a ticket.")]
+
+
+def _filter_warnings(git: Git, branch: str) -> list[Problem]:
+    """By the rules, since one that matches no file yet will match an agent's."""
+    names = _filter_names(git.ask("grep", "-h", "-a", "filter=", HEADS + branch, "--", _ATTRIBUTES) or "")
+    paths = filtered_paths(git, HEADS + branch) if names else {}
+    warnings = []
+    for name in names:
+        files = some([path for path in paths if paths[path] == name], 3) or "no file yet"
+        message = (
+            f"{branch} uses the filter {name} ({files}), which the gate cannot run. Agents and checks see such "
+            "files as git stores them, and what an agent writes there is stored unfiltered."
+        )
+        step = "Change such files in your own checkout. A revision that touches one is flagged."
+        warnings.append(Problem("filter", message, step))
+    return warnings
+
+
+def _filter_names(rules: str) -> list[str]:
+    return sorted(set(_FILTER_RULE.findall(rules)) - {LFS})
+
+
+def _pointer_warnings(git: Git, branch: str) -> list[Problem]:
     """Pointers get in with no committed rule to show for it, or by the push that an empty gate awaits."""
     if not (paths := new_pointers(git, EMPTY_TREE, HEADS + branch)):
         return []

@@ -346,3 +346,16 @@ def test_a_failed_seed_shows_its_cause_among_many_tags(site):
     said = site.fails("seed-failed", "install", site.gate, "--from", site.checkout).text
     assert "the quota is used up" in said
     assert said.count("[remote rejected]") == 1
+
+
+def test_filters_are_named_wherever_their_rule_is(site):
+    rules = "# old/** filter=gone\nvault/** filter=git-crypt diff=git-crypt\r\n"
+    site.commit({".gitattributes": rules, "vault/a.yml": "a", "web/.gitattributes": "*.key filter=later\n"})
+    site.write({".git/info/attributes": "*.ipynb filter=nbstripout\n"})
+
+    def named(report):
+        said = " ".join(found["message"] for found in report["warnings"] if found["code"] == "filter")
+        return [word for word in ("git-crypt", "vault/a.yml", "later", "nbstripout", "gone") if word in said]
+
+    assert named(site.install(site.gate)) == ["git-crypt", "vault/a.yml", "later", "nbstripout"]
+    assert named(site.doctor()) == ["git-crypt", "vault/a.yml", "later"]
