@@ -2,11 +2,21 @@
 
 from __future__ import annotations
 
+from gatekeeper.core.flag_inputs import outdated_flags
 from gatekeeper.core.history import History
 from gatekeeper.core.liveness import is_alive
-from gatekeeper.policy.evidence import FAST_FORWARD, MERGE, OVERTAKEN, SQUASH, Candidate, Decision, Evidence
+from gatekeeper.policy.evidence import (
+    FAST_FORWARD,
+    MERGE,
+    OVERTAKEN,
+    SQUASH,
+    Candidate,
+    Decision,
+    Evidence,
+    Waiver,
+)
 from gatekeeper.policy.rules import Rules
-from gatekeeper.policy.standing import REQUEST_CHANGES, standing
+from gatekeeper.policy.standing import REQUEST_CHANGES, bar, standing
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -38,8 +48,11 @@ def load_evidence(
         (ticket,),
     )
     carried = connection.execute("SELECT source, commits_match FROM carries WHERE revision = ?", (revision,))
-    flags = connection.execute("SELECT DISTINCT code FROM flags WHERE revision = ? ORDER BY 1", (revision,))
-    waived = connection.execute("SELECT name FROM waivers WHERE tree = ?", (candidate.tree,))
+    flags: dict[str, set[str]] = {}
+    for code, fingerprint in connection.execute(
+        "SELECT code, fingerprint FROM flags WHERE revision = ? ORDER BY 1", (revision,)
+    ):
+        flags.setdefault(code, set()).add(fingerprint)
     stack = _Stack(history, ticket, revision, sha, branch, tip, earlier)
     joined = joined_commit(connection, ticket)
     if joined and landing_tree is None:
@@ -54,16 +67,17 @@ def load_evidence(
         tip_tree=history.tree_of(tip),
         landing_tree=landing_tree,
         candidate=candidate,
-        decisions=decisions(connection, ticket),
+        decisions=decisions(connection, rules, ticket),
         carried={source: bool(match) for source, match in carried},
         contributors=contributors(connection, ticket),
-        requests_elsewhere=_requests_elsewhere(connection, ticket, sha),
+        requests_elsewhere=_requests_elsewhere(connection, rules, ticket, sha),
         holds_work_of=stack.unlanded_work(candidate, squashed=how == SQUASH),
         waits_for={other: state for other, state in waits if other not in earlier},
-        flags=[code for (code,) in flags],
+        flags=flags,
+        flags_outdated=bool(outdated_flags(connection, revision)),
         active_run=active_run(connection, ticket),
         check_results=_check_results(connection, rules, candidate.tree),
-        waived={name for (name,) in waived},
+        waivers=list(waivers(connection, rules, ticket, candidate.tree, rules.required_checks).values()),
         keeps_upstream=not history.missing_from(sha, joined) if joined else None,
     )
 
@@ -74,19 +88,71 @@ def joined_commit(connection: Connection, ticket: int) -> str | None:
     return row[0] if row else None
 
 
-def decisions(connection: Connection, ticket: int) -> list[Decision]:
+def decisions(
+    connection: Connection, rules: Rules, ticket: int, landing: int | None = None
+) -> list[Decision]:
+    """`landing` is another ticket with the same commit, whose contributors have no say here either."""
     rows = connection.execute(
-        "SELECT kind, subject, revision, accepted FROM reviews WHERE ticket = ? AND kind != 'comment' ORDER BY id",
+        "SELECT kind, subject, revision, actor, id IN void_reviews,"
+        " (SELECT group_concat(fingerprint, ' ') FROM accepted_flags WHERE review = id)"
+        " FROM reviews WHERE ticket = ? AND kind != 'comment' ORDER BY id",
         (ticket,),
+    ).fetchall()
+    return [
+        Decision(
+            kind,
+            subject,
+            revision,
+            accepted or "",
+            actor,
+            _bar(connection, rules, actor, void, ticket, landing),
+        )
+        for kind, subject, revision, actor, void, accepted in rows
+    ]
+
+
+def waivers(
+    connection: Connection, rules: Rules, ticket: int, tree: str, definitions: dict[str, str]
+) -> dict[int, Waiver]:
+    """Those of the named checks on this tree, by row id, as they stand for landing this ticket."""
+    rows = connection.execute(
+        "SELECT id, ticket, name, actor, definition, void FROM waivers WHERE tree = ? ORDER BY id", (tree,)
     )
-    return [Decision(*row) for row in rows]
+    found = {}
+    for row, given_on, check, actor, definition, void in rows.fetchall():
+        if check not in definitions:
+            continue
+        changed = (
+            definition != definitions[check] if definition else _redefined(connection, tree, check, actor)
+        )
+        lapse = "the check has changed since." if changed else ""
+        found[row] = Waiver(check, actor, lapse or _bar(connection, rules, actor, void, ticket, given_on))
+    return found
+
+
+def _redefined(connection: Connection, tree: str, check: str, actor: str) -> bool:
+    """A waiver of format 1 holds no definition, but the ledger has every change to gate.toml after it."""
+    keys = connection.execute(
+        "SELECT key FROM ledger, json_each(detail, '$.changes') WHERE kind = 'config' AND ledger.id > coalesce(("
+        " SELECT max(id) FROM ledger WHERE kind = 'waiver' AND actor = ?"
+        " AND json_extract(detail, '$.tree') = ? AND json_extract(detail, '$.check') = ?), 0)",
+        (actor, tree, check),
+    )
+    own = (f"checks.{check}.{key}" for key in ("run", "timeout", "network"))
+    defining = {*own, "runner.setup", "runner.setup_inputs", "runner.copy"}
+    return any(key in defining or key.startswith("sandbox.") for (key,) in keys)
+
+
+def _bar(connection: Connection, rules: Rules, actor: str, void: int, *tickets: int | None) -> str:
+    authors = {name for ticket in tickets if ticket for name in contributors(connection, ticket)}
+    return bar(actor, lost_role=bool(void), contributors=authors, self_approval=rules.self_approval)
 
 
 def contributors(connection: Connection, ticket: int) -> set[str]:
-    """Whoever wrote the ticket, submitted to it, or prompted an agent to work on it."""
+    """Whoever wrote the ticket, submitted to it, or prompted an agent with more than a review's feedback."""
     rows = connection.execute(
         "SELECT author FROM tickets WHERE id = ?1 UNION SELECT author FROM revisions WHERE ticket = ?1"
-        " UNION SELECT actor FROM runs WHERE ticket = ?1 AND role = 'work'",
+        " UNION SELECT actor FROM runs WHERE ticket = ?1 AND role = 'work' AND id NOT IN relayed_runs",
         (ticket,),
     )
     return {name for (name,) in rows}
@@ -97,14 +163,14 @@ def active_run(connection: Connection, ticket: int) -> int | None:
     return next((run for run, process in rows.fetchall() if is_alive(process)), None)
 
 
-def _requests_elsewhere(connection: Connection, ticket: int, sha: str) -> list[tuple[int, str]]:
+def _requests_elsewhere(connection: Connection, rules: Rules, ticket: int, sha: str) -> list[tuple[int, str]]:
     twins = connection.execute(
         "SELECT DISTINCT ticket FROM revisions WHERE sha = ? AND ticket != ?", (sha, ticket)
     ).fetchall()
     return [
         (twin, request.subject)
         for (twin,) in twins
-        for request in standing(decisions(connection, twin), REQUEST_CHANGES)
+        for request in standing(decisions(connection, rules, twin, ticket), REQUEST_CHANGES)
     ]
 
 

@@ -9,6 +9,7 @@ FLAGS = (
     "sensitive-path",
     "out-of-scope",
     "large-file",
+    "filtered-file",
     "conflict-markers",
     "run-failed",
 )

@@ -13,11 +13,22 @@ OVERTAKEN = "overtaken"
 class Decision:
     """One review that changes somebody's standing on a ticket."""
 
-    def __init__(self, kind: str, subject: str, revision: int, accepted: str) -> None:
+    def __init__(
+        self, kind: str, subject: str, revision: int, accepted: str, actor: str, bar: str = ""
+    ) -> None:
         self.kind = kind  # approve, request-changes, revoke or dismiss
         self.subject = subject
         self.revision = revision  # the revision's row id
-        self.accepted = accepted.split()
+        self.accepted = accepted.split()  # fingerprints of flags
+        self.actor = actor
+        self.bar = bar  # why the actor has no say today, if they have none
+
+
+class Waiver:
+    def __init__(self, check: str, actor: str, lapse: str = "") -> None:
+        self.check = check
+        self.actor = actor
+        self.lapse = lapse  # why it does not count today, if it does not
 
 
 class Candidate:
@@ -48,10 +59,11 @@ class Evidence:
         requests_elsewhere: list[tuple[int, str]],
         holds_work_of: dict[int, str],
         waits_for: dict[int, str],
-        flags: list[str],
+        flags: dict[str, set[str]],
+        flags_outdated: bool,
         active_run: int | None,
         check_results: dict[str, str],
-        waived: set[str],
+        waivers: list[Waiver],
         keeps_upstream: bool | None = None,
     ) -> None:
         self.ticket = ticket
@@ -69,8 +81,10 @@ class Evidence:
         self.requests_elsewhere = requests_elsewhere  # (ticket, reviewer), on this same commit
         self.holds_work_of = holds_work_of  # ticket -> its state
         self.waits_for = waits_for  # ticket that has not landed -> its state
-        self.flags = flags
+        self.flags = flags  # code -> the fingerprints of its findings
+        self.flags_outdated = flags_outdated
         self.active_run = active_run
         self.check_results = check_results  # name -> status, on the candidate's tree
-        self.waived = waived
+        self.waivers = waivers
+        self.waived = {waiver.check for waiver in waivers if not waiver.lapse}
         self.keeps_upstream = keeps_upstream  # None, unless the ticket is to end a divergence from upstream

@@ -6,7 +6,7 @@ from gatekeeper.policy.evidence import OVERTAKEN, SQUASH, Evidence
 from gatekeeper.policy.names import count, some, ticket_name
 from gatekeeper.policy.refusal import Refusal
 from gatekeeper.policy.rules import Rules
-from gatekeeper.policy.standing import APPROVE, REQUEST_CHANGES, counting_approvals, standing
+from gatekeeper.policy.standing import APPROVE, REQUEST_CHANGES, counting_approvals, is_ignored, standing
 
 Finding = tuple[str, str, str]  # code, reason, next command
 
@@ -61,7 +61,7 @@ def _join(evidence: Evidence, rules: Rules, name: str) -> list[Finding]:
 
 def _requests(evidence: Evidence, rules: Rules, name: str) -> list[Finding]:
     here = [
-        (f"{request.subject} asked for changes to {name}.", name)
+        (f"{request.subject} asked for changes to {name}.{_idle_dismissal(evidence, request.subject)}", name)
         for request in standing(evidence.decisions, REQUEST_CHANGES)
     ]
     elsewhere = [
@@ -69,6 +69,11 @@ def _requests(evidence: Evidence, rules: Rules, name: str) -> list[Finding]:
         for other, reviewer in evidence.requests_elsewhere
     ]
     return [("changes-requested", reason, f"gatekeeper review {where}") for reason, where in here + elsewhere]
+
+
+def _idle_dismissal(evidence: Evidence, reviewer: str) -> str:
+    last = [decision for decision in evidence.decisions if decision.subject == reviewer][-1]
+    return f" Its dismissal does not count: {last.bar}" if is_ignored(last) else ""
 
 
 def _dependencies(evidence: Evidence, rules: Rules, name: str) -> list[Finding]:
@@ -95,32 +100,33 @@ def _dependencies(evidence: Evidence, rules: Rules, name: str) -> list[Finding]:
 
 
 def _approvals(evidence: Evidence, rules: Rules, name: str) -> list[Finding]:
-    have = len(counting_approvals(evidence, rules))
+    have = len(counting_approvals(evidence))
     if have >= rules.approvals:
         return []
-    if (
-        evidence.keeps_upstream is None
-        and len(counting_approvals(evidence, rules, SQUASH)) >= rules.approvals
-    ):
+    if evidence.keeps_upstream is None and len(counting_approvals(evidence, SQUASH)) >= rules.approvals:
         reason = f"{name}'s commits changed after it was approved, so it can land only as a squash."
         return [("not-approved", reason, f"gatekeeper merge {name}")]
     reason = (
         f"Revision {evidence.number} of {name} needs {count(rules.approvals, 'approval')} and has {have}."
     )
-    counted = {approval.subject for approval in counting_approvals(evidence, rules, SQUASH)}
+    counted = {approval.subject for approval in counting_approvals(evidence, SQUASH)}
     for approval in standing(evidence.decisions, APPROVE):
-        if not rules.self_approval and approval.subject in evidence.contributors:
-            reason += f" {approval.subject} worked on it, and self_approval is off."
+        if approval.bar:
+            reason += f" {approval.bar}"
         elif approval.subject not in counted:
             reason += f" {approval.subject} approved an earlier, different change."
     return [("not-approved", reason, f"gatekeeper review {name}")]
 
 
 def _flags(evidence: Evidence, rules: Rules, name: str) -> list[Finding]:
-    approvals = counting_approvals(evidence, rules, SQUASH)
-    accepted = {code for approval in approvals for code in approval.accepted}
-    if waiting := [code for code in evidence.flags if code not in accepted]:
+    if evidence.flags_outdated:
+        reason = f"{name}'s flags were found under other settings, and have not been looked for again."
+        return [("flags-outdated", reason, f"gatekeeper ticket show {name}")]
+    accepted = {found for approval in counting_approvals(evidence, SQUASH) for found in approval.accepted}
+    if waiting := [code for code, findings in evidence.flags.items() if not findings <= accepted]:
         reason = f"{name} is flagged {', '.join(waiting)}. An approver must accept each flag by name."
+        if accepted & {found for code in waiting for found in evidence.flags[code]}:
+            reason += " More was found after it was approved."
         return [("flagged", reason, f"gatekeeper review {name}")]
     return []
 
@@ -145,5 +151,7 @@ def _checks(evidence: Evidence, rules: Rules, name: str) -> list[Finding]:
         else:
             code, what = "check-failed", f"{_CHECK_OUTCOMES.get(status, status)} on"
         reason = f"Check {check} {what} {name} as it would land on {evidence.branch}."
+        if lapses := [waiver.lapse for waiver in evidence.waivers if waiver.check == check]:
+            reason += f" Its waiver does not count: {lapses[-1]}"
         findings.append((code, reason, f"gatekeeper check {name} {check}"))
     return findings

@@ -31,6 +31,7 @@ class Ruling:
         self.clone_of, self.may_seed = clone_of, may_seed
         self.refusals: list[tuple[Update, Refusal]] = []
         self.steps: list[Step] = []
+        self.outdated: set[int] = set()  # tickets whose flags must be looked for again
         self.submissions: list[Update] = []
         self.unsubmitted: list[Update] = []  # free branches, if the push brings work to them alone
         self._accepted_tips: list[str] = []
@@ -129,6 +130,7 @@ class Ruling:
             division = Division(self.history, self.rules, branch, self._how_to_submit(update, branch))
             division.run(update.old, line)
             self.steps += division.steps
+            self.outdated |= division.outdated
             self.refusals += [(update, refusal) for refusal in division.refusals]
         elif any(update.old in commit.parents for commit in commits.values()):
             reason = (

@@ -49,6 +49,7 @@ class Division:
         self.history, self.rules, self.branch, self.how_to_submit = history, rules, branch, how_to_submit
         self.steps: list[Step] = []
         self.refusals: list[Refusal] = []
+        self.outdated: set[int] = set()  # tickets whose flags must be looked for again
         self._landed: dict[int, int] = {}
         self._line: list[Commit] = []
         self._revisions_on_line: list[tuple[int, int, int, bool]] = []
@@ -84,11 +85,13 @@ class Division:
                 landing_tree=last.tree,
                 landed_in_push=self._landed,
             )
+            if evidence.flags_outdated and evidence.number == evidence.newest_number:
+                self.outdated.add(ticket)
             step, refusals = (
                 Step(self.branch, how, tip, last.sha, ticket, revision),
                 judge(evidence, self.rules),
             )
-            step.approvers = tuple(approval.subject for approval in counting_approvals(evidence, self.rules))
+            step.approvers = tuple(approval.subject for approval in counting_approvals(evidence))
             if chosen is None or not refusals:
                 chosen = step, refusals, end, ticket, revision
             if not refusals:

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import pygit2
 from pygit2.enums import DiffFind, DiffOption
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.history import History
-from gatekeeper.core.text import decode_user_file, from_git, storable
+from gatekeeper.core.text import from_git, storable
+from gatekeeper.repo.binary import is_binary
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.reviews import last_seen, list_reviews
 from gatekeeper.store.revisions import Revision, get_revision
@@ -50,6 +50,7 @@ class FileDiff:
     added: int = 0
     removed: int = 0
     hunks: list[Hunk] = field(default_factory=list)
+    note: str = ""  # what of the file is not shown, or not as it is, and why
 
     @property
     def remark(self) -> str:
@@ -58,9 +59,42 @@ class FileDiff:
         remarks = [kinds[mode] for mode in dict.fromkeys((self.old_mode, self.new_mode)) if mode in kinds]
         if self.old_mode and self.new_mode and self.old_mode != self.new_mode:
             remarks.append(f"mode {self.old_mode:o} to {self.new_mode:o}")
+        return ", ".join(filter(None, [*remarks, self.note]))
+
+    def heading(self) -> Iterator[str]:
+        """In git's own format."""
+        old, new = f"a/{shown_name(self.old_path)}", f"b/{shown_name(self.path)}"
+        yield f"diff --git {old} {new}"
+        if self.status == "added":
+            old = "/dev/null"
+            yield f"new file mode {self.new_mode:o}"
+        elif self.status == "deleted":
+            new = "/dev/null"
+            yield f"deleted file mode {self.old_mode:o}"
+        elif self.old_mode != self.new_mode:
+            yield from (f"old mode {self.old_mode:o}", f"new mode {self.new_mode:o}")
+        if self.status == "renamed":
+            yield from (f"rename from {shown_name(self.old_path)}", f"rename to {shown_name(self.path)}")
         if self.binary:
-            remarks.append(f"not shown as text, {self.old_size:,} to {self.new_size:,} bytes")
-        return ", ".join(remarks)
+            yield from (f"Binary files {old} and {new} differ", f"({self.note})")
+        elif self.hunks:
+            yield from (f"--- {old}", f"+++ {new}")
+
+
+def shown_name(path: str) -> str:
+    """A newline in a file's name must not be able to draw lines of its own."""
+    return path.replace("\n", "\\n").replace("\t", "\\t")
+
+
+def as_patch(files: Sequence[FileDiff]) -> str:
+    """For a reviewing agent: the same lines and notes as a person is shown."""
+    lines: list[str] = []
+    for file in files:
+        lines += file.heading()
+        for hunk in file.hunks:
+            lines.append(f"{hunk.header} ({file.note})" if file.note else hunk.header)
+            lines += (line.origin + line.text for line in hunk.lines)
+    return "\n".join(lines)
 
 
 def diff_trees(gate: Gate, old: str, new: str) -> list[FileDiff]:
@@ -119,12 +153,14 @@ def list_commits(gate: Gate, revision: Revision) -> list[dict[str, str]]:
 
 def _file(repository: pygit2.Repository, delta: pygit2.DiffDelta) -> FileDiff:
     old, new = (_content(repository, side) for side in (delta.old_file, delta.new_file))
-    texts = _as_text(old), _as_text(new)
+    hidden = _why_hidden(new) or _why_hidden(old)
     hunks: list[Hunk] = []
-    if texts[0] is not None and texts[1] is not None:
-        patch = pygit2.Patch.create_from(
-            texts[0], texts[1], flag=DiffOption.FORCE_TEXT | DiffOption.INDENT_HEURISTIC
-        )
+    note = f"not shown as text, {len(old):,} to {len(new):,} bytes: {hidden}" if hidden else ""
+    if not hidden:
+        patch = pygit2.Patch.create_from(old, new, flag=DiffOption.FORCE_TEXT | DiffOption.INDENT_HEURISTIC)
+        shown = from_git(b"".join(line.raw_content for hunk in patch.hunks for line in hunk.lines))
+        if storable(shown) != shown:
+            note = "bytes that are not UTF-8 are shown as \\xNN"
         hunks = [Hunk(_header(hunk), list(_lines(hunk))) for hunk in patch.hunks]
     origins = [line.origin for hunk in hunks for line in hunk.lines]
     return FileDiff(
@@ -135,7 +171,8 @@ def _file(repository: pygit2.Repository, delta: pygit2.DiffDelta) -> FileDiff:
         new_mode=int(delta.new_file.mode),
         old_size=len(old),
         new_size=len(new),
-        binary=None in texts or (old != new and not hunks),
+        binary=bool(hidden),
+        note=note,
         added=origins.count("+"),
         removed=origins.count("-"),
         hunks=hunks,
@@ -148,20 +185,11 @@ def _content(repository: pygit2.Repository, side: pygit2.DiffFile) -> bytes:
     return repository[side.id].read_raw() if side.mode else b""
 
 
-def _as_text(content: bytes) -> bytes | None:
-    """None for binary content. Source code with a stray NUL byte is still shown: it would still run."""
+def _why_hidden(content: bytes) -> str:
+    """No other encoding is tried: whatever runs the file may read the same bytes as something else."""
     if len(content) > LARGEST_TEXT:
-        return None
-    if content.startswith((b"\xff\xfe", b"\xfe\xff")):
-        try:
-            return decode_user_file(content, "").encode()
-        except GateError:  # binary data that happens to start like UTF-16
-            return None
-    sample = content[:8000]
-    if b"\0" not in sample:
-        return content
-    controls = len(sample) - len(sample.translate(None, bytes(range(9)) + bytes(range(14, 32))))
-    return content if controls <= len(sample) // 50 else None
+        return f"it is over {LARGEST_TEXT // 1_000_000} MB"
+    return "it is binary, or in an encoding such as UTF-16" if is_binary(content) else ""
 
 
 def _header(hunk: pygit2.DiffHunk) -> str:

@@ -9,8 +9,9 @@ from gatekeeper.core.errors import GateError
 from gatekeeper.core.text import one_line
 from gatekeeper.policy.names import FOR, parse_id, ticket_name
 from gatekeeper.policy.refs import submit_command
+from gatekeeper.review.flags.current import scan_new_ticket
 from gatekeeper.review.rewrites import amended_lower_ticket, read_commits, relatives
-from gatekeeper.review.submit import Change, Submission, examine, flags_of, store_revision, submit_commit
+from gatekeeper.review.submit import Change, Submission, examine, store_revision, submit_commit
 from gatekeeper.review.tickets import LONGEST_TITLE, clean_title, edit_ticket, open_ticket, require_open
 from gatekeeper.store import revisions
 from gatekeeper.store.gate import Gate
@@ -84,12 +85,12 @@ def _for_branch(gate: Gate, branch: str, commit: str, options: PushOptions, remo
         submission = _add_revision(gate, get_ticket(gate, same), commit, options)
         note = f"This is {ticket_name(same)}'s work, amended. For a separate ticket, push with -o new."
         return dataclasses.replace(submission, notes=(note, *submission.notes))
-    flags = flags_of(gate, change, branch, None, ())
     first = next((one for one in reversed(own) if len(one.parents) < 2), own[-1])  # not the merge of a pull
     title = options.title or one_line(first.subject)[:LONGEST_TITLE] or f"Commit {commit[:12]}"
+    scan = scan_new_ticket(gate, branch, clean_title(title), change.base, commit)
     with gate.transaction():
         ticket = open_ticket(gate, title, body=options.message or first.body, branch=branch)
-        submission = store_revision(gate, ticket, change, flags, message=options.message)
+        submission = store_revision(gate, ticket, change, scan, message=options.message)
     related = dict.fromkeys(owners.values(), "builds on") | ({similar: "resembles"} if similar else {})
     notes = [
         line

@@ -13,11 +13,11 @@ from gatekeeper.core.text import one_line
 from gatekeeper.policy.evidence import MERGE, SQUASH
 from gatekeeper.policy.names import HEADS
 from gatekeeper.repo.candidates import candidate_tree
+from gatekeeper.review.credit import agents_and_models
 from gatekeeper.review.readiness import assess
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.revisions import Revision
-from gatekeeper.store.run_facts import agents_and_models
-from gatekeeper.store.tickets import Ticket
+from gatekeeper.store.tickets import Ticket, get_ticket
 
 _REFUSAL = re.compile(
     r"refused \[([\w-]+)\].*\n(?:remote:)? *(.*?) *\n(?:remote:)? *next: (.*?) *$", re.MULTILINE
@@ -39,9 +39,13 @@ def landing_strategy(gate: Gate, ticket: Ticket) -> str:
 def build_landing(
     gate: Gate, ticket: Ticket, revision: Revision, tip: str, how: str, approvers: tuple[str, ...]
 ) -> str:
+    """`ticket` must have been read before it was assessed, so that its title is the one that was scanned."""
+    if get_ticket(gate, ticket.id).title != ticket.title:
+        reason = f"{ticket.name}'s title was edited while it was being landed."
+        raise GateError("flags-outdated", reason, "Run the same command again.")
     listing = gate.git.text("log", "--reverse", "--format=%an <%ae>", revision.sha, f"^{tip}", "--")
     authors = [one_line(author) for author in dict.fromkeys(listing.split("\n"))]
-    agents, models = agents_and_models(gate, ticket.id)
+    agents, models = agents_and_models(gate, revision, tip)
     trailers = {
         "Ticket": [ticket.name],
         "Reviewed-by": approvers,

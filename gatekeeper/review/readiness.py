@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cache
 
+from gatekeeper.core.errors import GateError
 from gatekeeper.core.evidence import active_run, load_evidence
 from gatekeeper.core.history import History
 from gatekeeper.policy.evidence import SQUASH, Evidence
@@ -12,6 +13,7 @@ from gatekeeper.policy.names import HEADS
 from gatekeeper.policy.refusal import Refusal
 from gatekeeper.policy.standing import counting_approvals
 from gatekeeper.policy.verdict import judge
+from gatekeeper.review.flags.current import refresh_flags
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.revisions import Revision, newest_revision, save_replays
 from gatekeeper.store.tickets import Ticket
@@ -63,10 +65,18 @@ def assess(gate: Gate, ticket: Ticket, how: str = SQUASH, shared: Moment | None 
             )
         return Readiness([Refusal(*waiting, ticket.id)])
     evidence = load_evidence(moment.history, rules, revision.id, tip=tip, how=how)
+    failures = []
+    if evidence.flags_outdated:
+        try:
+            refresh_flags(gate, revision)
+        except GateError as error:  # it holds up this ticket, and no list that the ticket is in
+            gate.log.failure("flags-not-refreshed", error, ticket=name)
+            failures.append(Refusal(error.code, error.message, error.next_step, ticket.id))
+        evidence = load_evidence(moment.history, rules, revision.id, tip=tip, how=how)
     if shared is None:
         save_replays(gate, moment.history)
-    approvers = tuple(approval.subject for approval in counting_approvals(evidence, rules))
-    return Readiness(judge(evidence, rules), approvers, revision, evidence)
+    approvers = tuple(approval.subject for approval in counting_approvals(evidence))
+    return Readiness(failures + judge(evidence, rules), approvers, revision, evidence)
 
 
 def blockers(gate: Gate, ticket: Ticket) -> list[Refusal]:

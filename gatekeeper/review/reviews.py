@@ -11,6 +11,7 @@ from gatekeeper.policy.codes import FLAGS
 from gatekeeper.policy.names import is_agent
 from gatekeeper.policy.standing import APPROVE, REQUEST_CHANGES, standing
 from gatekeeper.repo.candidates import candidate_commit
+from gatekeeper.review.flags.current import refresh_flags
 from gatekeeper.review.tickets import clean_text, require_undecided
 from gatekeeper.store import reviews
 from gatekeeper.store.gate import Gate
@@ -25,20 +26,18 @@ def approve(
 ) -> Revision:
     """Approves the numbered revision, or else the one that this reviewer last looked at."""
     _require_person(gate, ticket, "approve")
+    require_undecided(gate, ticket)
+    refresh_flags(gate, _current(gate, ticket, revision))
     with gate.transaction():
         require_undecided(gate, ticket)
         reviewed = _current(gate, ticket, revision)
-        if is_barred(gate, ticket):
-            reason = f"You ({gate.actor}) worked on {ticket.name}, and review.self_approval is off."
-            raise GateError(
-                "self-approval", reason, f"Ask someone else to run: gatekeeper review {ticket.name}"
-            )
+        _require_say(gate, ticket, "approve it")
         _record(gate, reviewed, APPROVE, message, accepted=_accepted(gate, ticket, reviewed, accept))
     return reviewed
 
 
 def is_barred(gate: Gate, ticket: Ticket) -> bool:
-    """Whether the actor may not approve the ticket, for having worked on it."""
+    """Whether the actor may not approve, waive or dismiss on the ticket, for having worked on it."""
     return not gate.config.review.self_approval and gate.actor in contributors(gate.db.conn, ticket.id)
 
 
@@ -69,11 +68,13 @@ def comment(
 
 
 def revoke(gate: Gate, ticket: Ticket, message: str = "") -> Revision:
-    """Withdraws the actor's own approval."""
+    """Withdraws the actor's own approval or request for changes."""
+    if gate.actor in _standing(gate, ticket, REQUEST_CHANGES):
+        return dismiss(gate, ticket, gate.actor, message)
     with gate.transaction():
         _require_changeable(gate, ticket)
         if gate.actor not in _standing(gate, ticket, APPROVE):
-            reason = f"You ({gate.actor}) have no approval on {ticket.name} to revoke."
+            reason = f"You ({gate.actor}) have no approval or request for changes on {ticket.name} to revoke."
             raise GateError("nothing-to-revoke", reason, f"gatekeeper ticket show {ticket.name}")
         newest = get_revision(gate, ticket.id)
         _record(gate, newest, "revoke", message)
@@ -89,8 +90,10 @@ def dismiss(gate: Gate, ticket: Ticket, reviewer: str, reason: str) -> Revision:
             others = f" Requests stand from: {', '.join(requesters)}." if requesters else ""
             message = f"{one_line(reviewer)} has no request for changes on {ticket.name}.{others}"
             raise GateError("nothing-to-dismiss", message, f"gatekeeper ticket show {ticket.name}")
-        if not reason.strip():
-            raise _needs_text("A dismissal needs a reason", f"{ticket.name} --dismiss REVIEWER")
+        if reviewer != gate.actor:  # anyone may withdraw their own
+            _require_say(gate, ticket, "dismiss another's request")
+            if not reason.strip():
+                raise _needs_text("A dismissal needs a reason", f"{ticket.name} --dismiss REVIEWER")
         newest = get_revision(gate, ticket.id)
         _record(gate, newest, "dismiss", reason, subject=reviewer)
     return newest
@@ -99,8 +102,9 @@ def dismiss(gate: Gate, ticket: Ticket, reviewer: str, reason: str) -> Revision:
 def waive(gate: Gate, ticket: Ticket, check: str, reason: str, *, revision: int | None = None) -> str:
     """Excuses one check on the present candidate's tree, which is returned."""
     _require_person(gate, ticket, "waive a check")
-    if check not in gate.config.checks:
-        known = ", ".join(gate.config.checks) or "none"
+    config = gate.config
+    if check not in config.checks:
+        known = ", ".join(config.checks) or "none"
         message = f"There is no check named {one_line(check)}. Configured checks: {known}."
         raise GateError("no-check", message, "gatekeeper config get checks")
     if not reason.strip():
@@ -109,7 +113,10 @@ def waive(gate: Gate, ticket: Ticket, check: str, reason: str, *, revision: int 
     tree = gate.git.tree_of(candidate_commit(gate, ticket, waived))
     with gate.transaction():
         require_undecided(gate, ticket)
-        reviews.insert_waiver(gate, ticket.id, tree, check, clean_text(reason))
+        _require_say(gate, ticket, "waive its checks")
+        reviews.insert_waiver(
+            gate, ticket.id, tree, check, config.check_definition(check), clean_text(reason)
+        )
         gate.record(
             "waiver", ticket.id, check=check, tree=tree, revision=waived.number, reason=clean_text(reason)
         )
@@ -156,13 +163,20 @@ def _checked_place(gate: Gate, ticket: Ticket, revision: Revision, at: Place | N
 
 
 def _standing(gate: Gate, ticket: Ticket, kind: str) -> list[str]:
-    return [decision.subject for decision in standing(decisions(gate.db.conn, ticket.id), kind)]
+    made = decisions(gate.db.conn, gate.config.rules(), ticket.id)
+    return [decision.subject for decision in standing(made, kind)]
 
 
 def _require_changeable(gate: Gate, ticket: Ticket) -> None:
     """A closed ticket can be reopened, so its approvals can still be withdrawn."""
     if get_ticket(gate, ticket.id).state != "closed":
         require_undecided(gate, ticket)
+
+
+def _require_say(gate: Gate, ticket: Ticket, action: str) -> None:
+    if is_barred(gate, ticket):
+        reason = f"You ({gate.actor}) worked on {ticket.name}, and review.self_approval is off, so you cannot {action}."
+        raise GateError("self-approval", reason, f"Ask someone else to run: gatekeeper review {ticket.name}")
 
 
 def _require_person(gate: Gate, ticket: Ticket, action: str) -> None:

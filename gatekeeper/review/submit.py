@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
-import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from gatekeeper.core.errors import GateError
-from gatekeeper.core.evidence import active_run, decisions, joined_commit
+from gatekeeper.core.evidence import active_run, joined_commit
 from gatekeeper.core.history import History
 from gatekeeper.policy.names import saved_prefix, shell_word
 from gatekeeper.review.carry import absorbs_lower_work, commits_match, same_change
 from gatekeeper.review.dropped import dropped_files_note
-from gatekeeper.review.flags import Flag, find_flags
+from gatekeeper.review.flags import Flag
+from gatekeeper.review.flags.current import Scan, scan_revision
 from gatekeeper.review.rewrites import rebased_lower_commits
 from gatekeeper.review.tickets import clean_text, require_open, require_undecided
 from gatekeeper.store import revisions
 from gatekeeper.store.gate import Gate
+from gatekeeper.store.reviews import list_reviews
 from gatekeeper.store.revisions import Revision
-from gatekeeper.store.run_facts import last_failure
 from gatekeeper.store.tickets import Ticket, update_ticket
 
 PACK_REFS_EVERY = 50  # git reads every loose ref on each push
@@ -100,15 +100,9 @@ def submit_commit(
         change = examine(gate, ticket.branch, commit, history_only=joins)
         if newest and (newest.sha, newest.base) == (commit, change.base):
             return Submission(ticket, newest, created=False)
-        flags = flags_of(gate, change, ticket.branch, _first_base(gate, ticket, change), ticket.paths)
-        if rebases:
-            flags += [
-                Flag(**flag) for flag in revisions.list_flags(gate, rebases) if flag["code"] == "run-failed"
-            ]
-        elif "run-failed" not in gate.config.flags.off:
-            flags += _run_flag(gate, ticket, run, change.tree)
+        scan = scan_revision(gate, ticket, change.base, commit, run, rebases)
         return store_revision(
-            gate, ticket, change, flags, author=author, run=run, message=message, own_part=bool(rebases)
+            gate, ticket, change, scan, author=author, run=run, message=message, own_part=bool(rebases)
         )
 
 
@@ -143,25 +137,11 @@ def examine(gate: Gate, branch: str, commit: str, *, history_only: bool = False)
     return Change(commit, history.tree_of(commit), base, tip, commits, paths)
 
 
-def flags_of(
-    gate: Gate, change: Change, branch: str, first_base: str | None, scope: Sequence[str]
-) -> list[Flag]:
-    return find_flags(
-        gate,
-        base=change.base,
-        commit=change.commit,
-        tip=change.tip,
-        branch=branch,
-        previous_base=first_base,
-        scope=tuple(scope),
-    )
-
-
 def store_revision(
     gate: Gate,
     ticket: Ticket,
     change: Change,
-    flags: list[Flag],
+    scan: Scan,
     *,
     author: str | None = None,
     run: int | None = None,
@@ -176,7 +156,7 @@ def store_revision(
     def find_carries() -> list[tuple[Revision, bool]]:
         return [
             (source, match)
-            for source, match in _carries(gate, history, ticket, change, flags)
+            for source, match in _carries(gate, history, ticket, change, scan.flags)
             if own_part or not absorbs_lower_work(gate, history, source, change.base, change.commit, holds)
         ]
 
@@ -195,7 +175,7 @@ def store_revision(
             **columns,
         )
         revisions.set_owners(gate, copies)
-        revisions.insert_flags(gate, revision, map(dataclasses.asdict, flags))
+        scan.store(gate, revision)
         for source, match in carries:
             revisions.insert_carry(gate, revision, source, match)
         update_ticket(gate, ticket.id)
@@ -218,36 +198,15 @@ def store_revision(
 def _carries(
     gate: Gate, history: History, ticket: Ticket, change: Change, flags: list[Flag]
 ) -> list[tuple[Revision, bool]]:
-    approved = {
-        decision.revision for decision in decisions(gate.db.conn, ticket.id) if decision.kind == "approve"
-    }
+    approved = {review.revision for review in list_reviews(gate, ticket.id) if review.kind == "approve"}
     found = {(flag.code, flag.fingerprint) for flag in flags}
     return [
         (source, commits_match(history, source, change.base, change.commit))
         for source in revisions.list_revisions(gate, ticket.id)
-        if source.id in approved
+        if source.number in approved
         and found <= {(flag["code"], flag["fingerprint"]) for flag in revisions.list_flags(gate, source)}
         and same_change(history, source, change.base, change.commit)
     ]
-
-
-def _first_base(gate: Gate, ticket: Ticket, change: Change) -> str | None:
-    """Where the work began. A later base would let an amend hide that an earlier revision undid something."""
-    if ticket.started_from:
-        return ticket.started_from
-    earlier = revisions.list_revisions(gate, ticket.id)
-    return earlier[0].base if earlier and earlier[0].base != change.base else None
-
-
-def _run_flag(gate: Gate, ticket: Ticket, run: int | None, tree: str) -> list[Flag]:
-    failure = last_failure(gate, ticket.id, succeeding=run)
-    if failure is None:
-        return []
-    as_it_left_it = run and failure.snapshot and gate.git.tree_of(failure.snapshot) == tree
-    if failure.answered and not as_it_left_it:
-        return []
-    reason = f"Run R-{failure.run} ended as '{failure.outcome}', so this work may be unfinished."
-    return [Flag(code="run-failed", path=None, line=None, reason=reason, fingerprint=f"R-{failure.run}")]
 
 
 def _pack_refs(gate: Gate) -> None:

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from gatekeeper.core.clock import now
+from gatekeeper.core.evidence import waivers
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.revisions import Revision
 
@@ -47,23 +48,60 @@ def insert_review(
     *,
     subject: str | None = None,
     at: tuple[str, int] | None = None,
-    accepted: Iterable[str] = (),
+    accepted: Sequence[str] = (),
 ) -> None:
     path, line = at or (None, None)
     who = {"actor": gate.actor, "subject": subject or gate.actor}
     what = {"kind": kind, "message": message, "path": path, "line": line, "accepted": " ".join(accepted)}
     where = {"ticket": revision.ticket, "revision": revision.id}
-    gate.db.table("reviews").insert({**who, **what, **where, "created_at": now()})
+    review = gate.db.table("reviews").insert({**who, **what, **where, "created_at": now()}).last_pk
+    gate.db.conn.executemany(
+        "INSERT OR IGNORE INTO accepted_flags SELECT ?, fingerprint FROM flags WHERE revision = ? AND code = ?",
+        [(review, revision.id, code) for code in accepted],
+    )
 
 
-def insert_waiver(gate: Gate, ticket: int, tree: str, name: str, reason: str) -> None:
-    row = {"ticket": ticket, "tree": tree, "name": name, "reason": reason}
+def insert_waiver(gate: Gate, ticket: int, tree: str, name: str, definition: str, reason: str) -> None:
+    row = {"ticket": ticket, "tree": tree, "name": name, "definition": definition, "reason": reason}
     gate.db.table("waivers").insert({**row, "actor": gate.actor, "created_at": now()})
 
 
 def list_waivers(gate: Gate, ticket: int) -> list[dict[str, Any]]:
-    columns = "name, tree, actor, reason, created_at"
-    return list(gate.db.query(f"SELECT {columns} FROM waivers WHERE ticket = ? ORDER BY id", [ticket]))
+    """`lapsed` says why one no longer counts on its tree. Nothing lapses once the ticket has landed."""
+    rows = list(
+        gate.db.query(
+            "SELECT waivers.id, state, name, tree, actor, reason, waivers.created_at"
+            " FROM waivers JOIN tickets ON tickets.id = ticket WHERE ticket = ? ORDER BY waivers.id",
+            [ticket],
+        )
+    )
+    for row in rows:
+        number, name, row["lapsed"] = row.pop("id"), row["name"], None
+        if row.pop("state") != "merged" and name in (config := gate.config).checks:
+            today = waivers(
+                gate.db.conn, config.rules(), ticket, row["tree"], {name: config.check_definition(name)}
+            )
+            row["lapsed"] = today[number].lapse or None
+    return rows
+
+
+def void_decisions(gate: Gate, is_theirs: Callable[[str], bool]) -> list[int]:
+    """Ends a person's approvals, dismissals and waivers on unlanded work. Returns the open tickets affected."""
+    unlanded = "JOIN tickets ON tickets.id = ticket WHERE state != 'merged'"
+    queries = {
+        "INSERT INTO void_reviews VALUES (?)": f"SELECT reviews.id, actor, ticket, state FROM reviews {unlanded}"
+        " AND (kind = 'approve' OR kind = 'dismiss' AND actor != subject) AND reviews.id NOT IN void_reviews",
+        "UPDATE waivers SET void = 1 WHERE id = ?": f"SELECT waivers.id, actor, ticket, state FROM waivers {unlanded}"
+        " AND NOT void",
+    }
+    affected = set()
+    for void, query in queries.items():
+        for row, actor, ticket, state in gate.db.execute(query).fetchall():
+            if is_theirs(actor):
+                gate.db.execute(void, [row])
+                if state == "open":
+                    affected.add(ticket)
+    return sorted(affected)
 
 
 def mark_seen(gate: Gate, revision: Revision) -> None:

@@ -132,7 +132,13 @@ def revision_paths(gate: Gate, revision: Revision) -> set[bytes]:
     }
 
 
-def insert_flags(gate: Gate, revision: Revision, flags: Iterable[dict[str, Any]]) -> None:
+def replace_flags(
+    gate: Gate, revision: Revision, inputs: dict[str, str], flags: Iterable[dict[str, Any]]
+) -> None:
+    """For the codes in `inputs`."""
+    for code, given in inputs.items():
+        gate.db.execute("DELETE FROM flags WHERE revision = ? AND code = ?", [revision.id, code])
+        gate.db.execute("INSERT OR REPLACE INTO flag_inputs VALUES (?, ?, ?)", [revision.id, code, given])
     gate.db.table("flags").insert_all({**flag, "revision": revision.id} for flag in flags)
 
 

@@ -36,8 +36,26 @@ def last_failure(gate: Gate, ticket: int, succeeding: int | None) -> Failure | N
     return None
 
 
-def agents_and_models(gate: Gate, ticket: int) -> tuple[list[str], list[str]]:
-    """Those that worked on the ticket, in order of first use."""
-    query = f"SELECT agent, model FROM runs WHERE ticket = ? AND {_DID_WORK} ORDER BY id"
-    rows = gate.db.execute(query, [ticket]).fetchall()
-    return list(dict.fromkeys(row[0] for row in rows)), list(dict.fromkeys(row[1] for row in rows if row[1]))
+@dataclass(frozen=True)
+class SavedRun:
+    id: int
+    agent: str
+    model: str | None
+    snapshot: str
+    from_revision: int | None
+    revision: int | None
+
+
+def saved_runs(gate: Gate, ticket: int) -> list[SavedRun]:
+    """The runs that left a snapshot of the ticket's clone, oldest first."""
+    query = (
+        "SELECT id, agent, model, snapshot, from_revision, revision FROM runs"
+        f" WHERE ticket = ? AND {_DID_WORK} AND snapshot IS NOT NULL ORDER BY id"
+    )
+    return [SavedRun(*row) for row in gate.db.execute(query, [ticket])]
+
+
+def names_used(gate: Gate, ticket: int) -> list[str]:
+    """Every agent and model that a landing's trailers could name."""
+    query = f"SELECT agent, model, asked_model FROM runs WHERE ticket = ? AND {_DID_WORK}"
+    return sorted({name for row in gate.db.execute(query, [ticket]) for name in row if name})

@@ -9,7 +9,9 @@ from dataclasses import dataclass
 from gatekeeper.core.clock import now
 from gatekeeper.core.errors import GateError
 from gatekeeper.core.text import one_line
+from gatekeeper.policy.names import ticket_name
 from gatekeeper.store.gate import Gate
+from gatekeeper.store.reviews import void_decisions
 
 # Each role includes those before it.
 ROLES = {
@@ -32,6 +34,18 @@ class User:
     def may(self, role: str) -> bool:
         order = list(ROLES)
         return order.index(self.role) >= order.index(role)
+
+
+@dataclass(frozen=True)
+class ChangedUser(User):
+    affected: tuple[str, ...]  # the open tickets on which their decisions have just stopped counting
+
+    @property
+    def consequence(self) -> str:
+        """A sentence to follow the news of the change, or nothing."""
+        if not self.affected:
+            return ""
+        return f" Their approvals, waivers and dismissals no longer count on {', '.join(self.affected)}."
 
 
 def list_users(gate: Gate) -> list[User]:
@@ -69,21 +83,30 @@ def local_user(gate: Gate) -> User:
         return find_user(gate, gate.actor) or add_user(gate, gate.actor, "admin")
 
 
-def set_role(gate: Gate, name: str, role: str) -> User:
+def set_role(gate: Gate, name: str, role: str) -> ChangedUser:
     with gate.transaction():
+        before = get_user(gate, name)
+        gate.db.execute("UPDATE users SET role = ? WHERE name = ?", [_known(role), before.name])
         user = get_user(gate, name)
-        gate.db.execute("UPDATE users SET role = ? WHERE name = ?", [_known(role), user.name])
-        note_change(gate, "role-changed", user=user.name, role=role)
-    return get_user(gate, name)
+        affected = _end_say(gate, user) if before.may("review") and not user.may("review") else ()
+        note_change(gate, "role-changed", user=user.name, role=role, affected=list(affected))
+    return ChangedUser(**vars(user), affected=affected)
 
 
-def remove_user(gate: Gate, name: str) -> User:
-    """Their tokens go too. Their reviews stay on the record."""
+def remove_user(gate: Gate, name: str) -> ChangedUser:
+    """Their tokens go too. Their reviews stay on the record, and their requests for changes still stand."""
     with gate.transaction():
         user = get_user(gate, name)
         gate.db.execute("DELETE FROM users WHERE name = ?", [user.name])
-        note_change(gate, "user-removed", user=user.name)
-    return user
+        affected = _end_say(gate, user)
+        note_change(gate, "user-removed", user=user.name, affected=list(affected))
+    return ChangedUser(**vars(user), affected=affected)
+
+
+def _end_say(gate: Gate, user: User) -> tuple[str, ...]:
+    """For good: whoever is given the name or the role later has not seen that work."""
+    gate.settle()
+    return tuple(map(ticket_name, void_decisions(gate, lambda actor: _folded(actor) == _folded(user.name))))
 
 
 def note_change(gate: Gate, event: str, **facts: object) -> None:

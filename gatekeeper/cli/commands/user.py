@@ -82,18 +82,18 @@ def role(name: str, role: str, as_json: bool) -> None:
     from gatekeeper.store.users import set_role
 
     user = set_role(open_gate(), name, role)
-    _report(vars(user), f"{user.name} now has the {role} role.", as_json)
+    _report(vars(user), f"{user.name} now has the {role} role.{user.consequence}", as_json)
 
 
 @command.command()
 @click.argument("name")
 @json_option
 def remove(name: str, as_json: bool) -> None:
-    """Remove a person and all their tokens. Their reviews stay."""
+    """Remove a person and all their tokens. Their approvals stop counting for what has not landed."""
     from gatekeeper.store.users import remove_user
 
     user = remove_user(open_gate(), name)
-    _report(vars(user), f"Removed {user.name} and their tokens.", as_json)
+    _report(vars(user), f"Removed {user.name} and their tokens.{user.consequence}", as_json)
 
 
 @command.command()

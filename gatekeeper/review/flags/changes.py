@@ -11,6 +11,7 @@ from functools import cached_property
 
 from gatekeeper.core.git import Git
 from gatekeeper.core.text import from_git
+from gatekeeper.repo.lfs import LARGEST_POINTER, is_pointer
 from gatekeeper.review.flags.contents import Contents
 
 ABSENT = "000000"
@@ -51,7 +52,11 @@ class Version:
 
     @property
     def is_text(self) -> bool:
-        return self.is_blob and not self.is_unread and "\0" not in self.text
+        return self.is_blob and not self.is_unread and not self.contents.is_binary(self.id)
+
+    @property
+    def is_pointer(self) -> bool:
+        return self.is_blob and self.size <= LARGEST_POINTER and is_pointer(self.contents.data(self.id))
 
     def lines(self) -> Counter[str]:
         """Its lines, with stand-ins (which start with NUL) for its mode and for content that has none."""

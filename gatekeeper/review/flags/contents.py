@@ -1,18 +1,18 @@
-"""Reading files out of the gate, within limits, whatever their encoding."""
+"""Reading files out of the gate, within limits."""
 
 from __future__ import annotations
 
+import re
 from bisect import bisect_right
 from functools import cached_property
 from itertools import accumulate
 
+from gatekeeper.core.text import from_git
+from gatekeeper.repo.binary import is_binary
+
 MOST_BYTES_A_FILE = 20_000_000
 MOST_BYTES_IN_ALL = 400_000_000
-
-_BYTE_ORDER_MARKS = (
-    ((b"\xff\xfe\x00\x00", b"\x00\x00\xfe\xff"), "utf-32"),
-    ((b"\xff\xfe", b"\xfe\xff"), "utf-16"),
-)
+_BYTE_ORDER_MARK = re.compile(rb"\A(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)")
 
 
 class Contents:
@@ -25,6 +25,7 @@ class Contents:
         self._objects = pygit2.Odb(f"{git_dir}/objects")
         self._left = MOST_BYTES_IN_ALL
         self._texts: dict[str, str | None] = {}
+        self._binary: dict[str, bool] = {}
 
     def size(self, blob: str) -> int:
         return int(self._objects.read_header(blob)[1])
@@ -33,7 +34,7 @@ class Contents:
         return bytes(self._objects.read(name)[1])
 
     def text(self, blob: str) -> str | None:
-        """None if it is past a limit. Binary files come back as text that holds NUL."""
+        """None if it is past a limit."""
         if blob not in self._texts:
             size = self.size(blob)
             readable = size <= min(MOST_BYTES_A_FILE, self._left)
@@ -41,24 +42,20 @@ class Contents:
             self._texts[blob] = decode(self.data(blob)) if readable else None
         return self._texts[blob]
 
-
-def wide_encoding(data: bytes) -> str | None:
-    for marks, encoding in _BYTE_ORDER_MARKS:
-        if data.startswith(marks):
-            return encoding
-    even, odd = data[0:16:2], data[1:16:2]
-    if odd and not any(odd) and all(even):
-        return "utf-16-le"
-    if odd and not any(even) and all(odd):
-        return "utf-16-be"
-    return None
+    def is_binary(self, blob: str) -> bool:
+        if blob not in self._binary:
+            data = self.data(blob)
+            self._binary[blob] = is_binary(data, ignoring_nul=True)
+        return self._binary[blob]
 
 
 def decode(data: bytes) -> str:
-    """Never fails: a damaged byte must not keep the rest of a file from being read."""
-    encoding = wide_encoding(data)
-    text = data.decode(encoding, "replace") if encoding else data.decode("utf-8-sig", "surrogateescape")
-    return text if "\0" in text else text.replace("\r\n", "\n").replace("\r", "\n")
+    """One reading for every file, so that none can choose how it is read.
+
+    Without NULs and a byte order mark, ASCII reads the same in UTF-8, UTF-16, UTF-32 and any mix of them.
+    """
+    text = from_git(_BYTE_ORDER_MARK.sub(b"", data.replace(b"\0", b"")))
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 class LineNumbers:

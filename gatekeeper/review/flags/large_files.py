@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from gatekeeper.core.text import to_git
-from gatekeeper.repo.lfs import LARGEST_POINTER, is_pointer
 from gatekeeper.review.flags.changes import Change
 from gatekeeper.review.flags.flag import Finding
 from gatekeeper.review.flags.revision import Revision
@@ -19,7 +17,7 @@ def large_files(revision: Revision, limit: int) -> Iterator[Finding]:
             new = change.new
             if new.id in moved or new.id in seen:
                 continue
-            if new.size <= LARGEST_POINTER and new.is_text and is_pointer(to_git(new.text)):
+            if new.is_pointer:
                 reason = "The file is a Git LFS pointer. The gate cannot show, check or publish its content."
             elif new.size > limit and not _is_small_edit(change, limit):
                 reason = f"The file has {new.size:,} bytes; flags.max_file_size is {limit:,}."
@@ -32,5 +30,7 @@ def large_files(revision: Revision, limit: int) -> Iterator[Finding]:
 def _is_small_edit(change: Change, limit: int) -> bool:
     """A text file that was already large, such as a lock file, is not flagged for every edit."""
     if not change.new.is_text or all(old.size <= limit for old in (change.old, *change.merged)):
+        return False
+    if change.new.size - max(old.size for old in (change.old, *change.merged)) > limit:  # NULs are in no line
         return False
     return sum((len(line) + 1) * times for line, times in change.added.items()) <= limit

@@ -54,6 +54,13 @@ class Revision:
         for commit in self.parents:
             yield commit, decode(self.contents.data(commit).partition(b"\n\n")[2])
 
+    def authors(self) -> list[str]:
+        headers = (decode(self.contents.data(commit).partition(b"\n\n")[0]) for commit in self.parents)
+        lines = (line for header in headers for line in header.split("\n"))
+        return sorted(
+            {line.rpartition(">")[0] for line in lines if line.startswith(("author ", "committer "))}
+        )
+
 
 def _step(commit: str | None, by_parent: list[list[Change]]) -> Step:
     """A merge answers only for files that differ from every parent: the rest it merely brought in."""

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache, partial
 
 from gatekeeper.review.flags.changes import Change, Version
-from gatekeeper.review.flags.contents import MOST_BYTES_A_FILE, LineNumbers, decode, wide_encoding
+from gatekeeper.review.flags.contents import MOST_BYTES_A_FILE, LineNumbers, decode
 from gatekeeper.review.flags.flag import Finding
 from gatekeeper.review.flags.revision import Revision, Step
 from gatekeeper.review.flags.secret_rules import SCAN_SECONDS, Match, SecretRules, worth_scanning
@@ -27,7 +27,10 @@ class Unscannable(Exception):
     """Says why, in words that follow "Not scanned for secrets:"."""
 
 
-def secrets(revision: Revision, rules: SecretRules) -> Iterator[Finding]:
+def secrets(revision: Revision, rules: SecretRules, title: str, credits: Sequence[str]) -> Iterator[Finding]:
+    yield from _in_text(
+        title, None, "The ticket's title, which becomes the commit's subject, holds", None, rules
+    )
     for step in revision.steps:
         known = cache(partial(_known_secrets, step, rules))
         for change in step.changes:
@@ -42,6 +45,8 @@ def secrets(revision: Revision, rules: SecretRules) -> Iterator[Finding]:
                 yield from _in_text(change.path, change.path, "The file's name holds", step.commit, rules)
     for commit, message in revision.messages():
         yield from _in_text(message, None, "A commit message holds", commit, rules)
+    names = "\n".join([*revision.authors(), *credits])
+    yield from _in_text(names, None, "The name of an author, agent or model holds", None, rules)
 
 
 def _finding(path: str | None, line: int | None, subject: str, match: Match, commit: str | None) -> Finding:
@@ -58,7 +63,7 @@ def _in_text(
 ) -> Iterator[Finding]:
     try:
         for line, match in _scan(text, "", rules) if worth_scanning(text) else ():
-            yield _finding(path, None if path else line, subject, match, commit)
+            yield _finding(path, line if commit and not path else None, subject, match, commit)
     except Unscannable as cause:
         yield _unscanned(path, cause, text, commit)
 
@@ -87,7 +92,7 @@ def _known_secrets(step: Step, rules: SecretRules) -> set[str]:
 
 def _is_plain(version: Version) -> bool:
     data = version.contents.data(version.id)
-    return b"\0" not in data and not wide_encoding(data) and not data.startswith(tuple(_ARCHIVES))
+    return b"\0" not in data and not data.startswith(tuple(_ARCHIVES))
 
 
 def _in_version(version: Version, rules: SecretRules) -> Iterator[tuple[int | None, Match]]:
@@ -99,11 +104,13 @@ def _in_version(version: Version, rules: SecretRules) -> Iterator[tuple[int | No
 
 
 def _other_readings(data: bytes) -> Iterator[str]:
-    # Without its NULs, ASCII shows in any mix of encodings, as when PowerShell appends to a UTF-8 file.
-    yield data.replace(b"\0", b"").decode("latin-1")
+    yield data.decode("latin-1")  # with its NULs, which in a binary file are what ends a value
     for signature, ending in _ARCHIVES.items():
         if data.startswith(signature):
-            yield from map(decode, _unpack(data, ending))
+            for member in _unpack(data, ending):
+                yield decode(member)
+                if b"\0" in member:
+                    yield member.decode("latin-1")
 
 
 def _unpack(data: bytes, ending: str) -> list[bytes]:
