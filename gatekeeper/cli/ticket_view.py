@@ -48,8 +48,11 @@ def revision_line(revision: dict[str, Any]) -> list[Span]:
 def review_lines(view: dict[str, Any]) -> Lines:
     for review in view["reviews"]:
         verb, style = _REVIEW_VERBS[review["kind"]]
+        if review["kind"] == "dismiss" and review["subject"] == review["actor"]:
+            verb = "withdrew their request at"
         place = f" at {review['path']}" if review["path"] else ""
         place += f":{review['line']}" if review["line"] else ""
+        place += " (a removed line)" if review["side"] == "old" else ""
         accepted = f", accepting {', '.join(review['accepted'])}" if review["accepted"] else ""
         what = f" revision {review['revision']}{place}{accepted}"
         yield [f"{review['actor']} ", (verb.format(subject=review["subject"]), style), what]
@@ -61,6 +64,7 @@ def review_lines(view: dict[str, Any]) -> Lines:
             ("waived", "yellow"),
             f" {waiver['name']}",
             " for another tree" * lapsed,
+            f", which no longer counts: {waiver['lapsed']}" if waiver["lapsed"] and not lapsed else "",
         ]
         yield from quoted(waiver["reason"])
 

@@ -12,6 +12,7 @@ from pygit2.enums import DiffFind, DiffOption
 from gatekeeper.core.history import History
 from gatekeeper.core.text import from_git, storable
 from gatekeeper.repo.binary import is_binary
+from gatekeeper.repo.rebasing import unmarked_conflicts
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.reviews import last_seen, list_reviews
 from gatekeeper.store.revisions import Revision, get_revision
@@ -51,6 +52,7 @@ class FileDiff:
     removed: int = 0
     hunks: list[Hunk] = field(default_factory=list)
     note: str = ""  # what of the file is not shown, or not as it is, and why
+    conflict: str = ""  # what it is compared with, if it had a conflict without markers
 
     @property
     def remark(self) -> str:
@@ -59,7 +61,7 @@ class FileDiff:
         remarks = [kinds[mode] for mode in dict.fromkeys((self.old_mode, self.new_mode)) if mode in kinds]
         if self.old_mode and self.new_mode and self.old_mode != self.new_mode:
             remarks.append(f"mode {self.old_mode:o} to {self.new_mode:o}")
-        return ", ".join(filter(None, [*remarks, self.note]))
+        return ", ".join(filter(None, [*remarks, self.note, self.conflict]))
 
     def heading(self) -> Iterator[str]:
         """In git's own format."""
@@ -124,7 +126,19 @@ def diff_since(gate: Gate, earlier: Revision, revision: Revision) -> list[FileDi
             if line.origin == "-" and (marker := _MARKER.match(line.text)):
                 text = f"{marker[1]} {sides[marker[1][0]]}{line.text[marker.end() :]}"
                 hunk.lines[position] = replace(line, text=text)
-    return files
+    settled = _settled(gate, earlier, revision, unmarked_conflicts(gate, replayed))
+    return sorted({**{file.path: file for file in files}, **settled}.values(), key=lambda file: file.path)
+
+
+def _settled(gate: Gate, earlier: Revision, revision: Revision, paths: list[str]) -> dict[str, FileDiff]:
+    """With no markers, git just leaves one side in the tree. So each is shown against a side that lost."""
+    wanted, settled = set(map(storable, paths)), {}
+    sides = {revision.base: "the new base", earlier.sha: f"revision {earlier.number}"}
+    for commit, side in sides.items() if paths else ():
+        for file in diff_trees(gate, commit, revision.sha):
+            if wanted & {file.path, file.old_path}:
+                settled[file.path] = replace(file, conflict=f"conflict without markers, shown against {side}")
+    return settled
 
 
 def last_reviewed(gate: Gate, ticket: int) -> Revision | None:

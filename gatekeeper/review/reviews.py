@@ -6,19 +6,18 @@ from collections.abc import Sequence
 
 from gatekeeper.core.errors import GateError
 from gatekeeper.core.evidence import contributors, decisions
-from gatekeeper.core.text import one_line, storable
+from gatekeeper.core.text import one_line
 from gatekeeper.policy.codes import FLAGS
 from gatekeeper.policy.names import is_agent
 from gatekeeper.policy.standing import APPROVE, REQUEST_CHANGES, standing
 from gatekeeper.repo.candidates import candidate_commit
 from gatekeeper.review.flags.current import refresh_flags
+from gatekeeper.review.places import Place, checked_place
 from gatekeeper.review.tickets import clean_text, require_undecided
 from gatekeeper.store import reviews
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.revisions import Revision, get_revision, list_flags
 from gatekeeper.store.tickets import Ticket, get_ticket, update_ticket
-
-Place = tuple[str, int]  # a file and a line in the revision
 
 
 def approve(
@@ -51,7 +50,7 @@ def request_changes(
         said = [review for review in reviews.list_reviews(gate, ticket.id) if review.actor == gate.actor]
         if not message.strip() and not (said and said[-1].kind in ("comment", REQUEST_CHANGES)):
             raise _needs_text("Say what should change", f"{ticket.name} --request-changes")
-        _record(gate, reviewed, REQUEST_CHANGES, message, at=_checked_place(gate, ticket, reviewed, at))
+        _record(gate, reviewed, REQUEST_CHANGES, message, at=at and checked_place(gate, reviewed, at))
     return reviewed
 
 
@@ -61,7 +60,7 @@ def comment(
     if not message.strip():
         raise _needs_text("A comment needs text", f"{ticket.name} --comment")
     reviewed = _viewed(gate, ticket, revision)
-    place = _checked_place(gate, ticket, reviewed, at)
+    place = at and checked_place(gate, reviewed, at)
     with gate.transaction():
         _record(gate, reviewed, "comment", message, at=place)
     return reviewed
@@ -148,18 +147,6 @@ def _accepted(gate: Gate, ticket: Ticket, revision: Revision, accept: Sequence[s
         reason = f"{ticket.name} is flagged {', '.join(waiting)}. Read the flags; to approve anyway, add: {options}"
         raise GateError("flagged", reason, f"gatekeeper review {ticket.name}")
     return raised
-
-
-def _checked_place(gate: Gate, ticket: Ticket, revision: Revision, at: Place | None) -> Place | None:
-    if at is None:
-        return None
-    path, line = at[0].removeprefix("./"), at[1]
-    for commit in (revision.sha, revision.base):  # the base, for a line that the change removes
-        status, content, _ = gate.git.attempt("cat-file", "blob", f"{commit}:{path}")
-        if status == 0 and 1 <= line <= content.count(b"\n") + (not content.endswith(b"\n")):
-            return storable(path), line
-    reason = f"Revision {revision.number} of {ticket.name} has no line {line} in {one_line(path)}."
-    raise GateError("no-line", reason, f"gatekeeper diff {ticket.name}")
 
 
 def _standing(gate: Gate, ticket: Ticket, kind: str) -> list[str]:

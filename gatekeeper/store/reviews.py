@@ -25,13 +25,16 @@ class Review:
     line: int | None
     accepted: tuple[str, ...]
     created_at: str
+    side: str  # of the diff: "old" if `line` is one that the change removes, else "new"
+    since: int | None  # for such a line, the revision that the diff began at
 
 
 def list_reviews(gate: Gate, ticket: int) -> list[Review]:
     """Oldest first."""
     reviews = []
     for row in gate.db.query(
-        "SELECT reviews.*, number FROM reviews JOIN revisions ON revisions.id = revision"
+        "SELECT reviews.*, number, iif(review IS NULL, 'new', 'old') AS side, since FROM reviews"
+        " JOIN revisions ON revisions.id = revision LEFT JOIN removed_line_reviews ON review = reviews.id"
         " WHERE reviews.ticket = ? ORDER BY reviews.id",
         [ticket],
     ):
@@ -47,10 +50,10 @@ def insert_review(
     message: str,
     *,
     subject: str | None = None,
-    at: tuple[str, int] | None = None,
+    at: tuple[str, int | None, str, int | None] | None = None,
     accepted: Sequence[str] = (),
 ) -> None:
-    path, line = at or (None, None)
+    path, line, side, since = at or (None, None, "new", None)
     who = {"actor": gate.actor, "subject": subject or gate.actor}
     what = {"kind": kind, "message": message, "path": path, "line": line, "accepted": " ".join(accepted)}
     where = {"ticket": revision.ticket, "revision": revision.id}
@@ -59,6 +62,8 @@ def insert_review(
         "INSERT OR IGNORE INTO accepted_flags SELECT ?, fingerprint FROM flags WHERE revision = ? AND code = ?",
         [(review, revision.id, code) for code in accepted],
     )
+    if side == "old":
+        gate.db.table("removed_line_reviews").insert({"review": review, "since": since})
 
 
 def insert_waiver(gate: Gate, ticket: int, tree: str, name: str, definition: str, reason: str) -> None:

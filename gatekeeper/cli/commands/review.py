@@ -50,7 +50,7 @@ def _place(_: click.Context, __: click.Parameter, values: tuple[str, ...]) -> tu
 @click.option("--fix", is_flag=True, help="Send open comments, failed checks and findings to the agent.")
 @click.option("--by-agent", is_flag=True, help="Have the agent named in review.reviewer review it now.")
 @click.option("--comment", is_flag=True, help="Comment without deciding.")
-@click.option("--revoke", is_flag=True, help="Withdraw your approval.")
+@click.option("--revoke", is_flag=True, help="Withdraw your approval or your request for changes.")
 @click.option("--dismiss", metavar="REVIEWER", help="Set aside that person's request for changes. Needs -m.")
 @click.option(
     "--waive",
@@ -124,11 +124,12 @@ def _check_usage(given: dict[str, Any]) -> None:
 
 def _act(gate: Gate, ticket: Ticket, given: dict[str, Any]) -> Iterator[str]:
     from gatekeeper.review import reviews
+    from gatekeeper.review.places import Place
 
     def said(verb: str, revision: Revision) -> str:
         return f"{verb} {ticket.name} revision {revision.number} ({revision.sha[:12]})."
 
-    message, number, at = given["message"], given["revision"], given["at"]
+    message, number, at = given["message"], given["revision"], given["at"] and Place(*given["at"])
     with gate.transaction():  # a waiver and an approval given together are stored together
         for check in dict.fromkeys(given["waive"]):
             tree = reviews.waive(gate, ticket, check, message, revision=number)
@@ -146,7 +147,7 @@ def _act(gate: Gate, ticket: Ticket, given: dict[str, Any]) -> Iterator[str]:
             yield said("Commented on", reviews.comment(gate, ticket, message, revision=number, at=at))
         elif given["revoke"]:
             reviews.revoke(gate, ticket, message)
-            yield f"Revoked your approval of {ticket.name}."
+            yield f"Withdrew your review of {ticket.name}."
         elif given["dismiss"]:
             reviews.dismiss(gate, ticket, given["dismiss"], message)
             yield f"Dismissed {given['dismiss']}'s request for changes to {ticket.name}."
