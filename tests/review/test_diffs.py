@@ -1,5 +1,7 @@
 """The reviewer sees the whole change, whatever the repository says about itself."""
 
+from gatekeeper.repo.diffs import as_patch, diff_revision
+from gatekeeper.store.revisions import get_revision
 from tests.support.world import LINES
 
 
@@ -22,12 +24,21 @@ def test_nothing_in_a_change_can_hide_its_text(world):
         }
     )
     shown = files(world)
-    assert [added(shown[path])[-1] for path in ("stray.py", "wide.ps1", "latin.txt")] == [
-        "run()",
-        "run",
-        "caf\\xe9",
-    ]
+    assert [added(shown[path])[-1] for path in ("stray.py", "latin.txt")] == ["run()", "caf\\xe9"]
     assert (shown["image.png"]["binary"], shown["image.png"]["new_size"]) == (True, 128)
+    assert {path for path, file in shown.items() if file["note"]} == {"wide.ps1", "latin.txt", "image.png"}
+
+
+def test_no_encoding_is_guessed_and_every_reader_is_told_what_is_left_out(world):
+    world.ticket({"run.sh": b"\xff\xfe\necho ran > out\n", "wide.ps1": "run\r\n".encode("utf-16")})
+    shown = files(world)
+    assert added(shown["run.sh"]) == ["\\xff\\xfe", "echo ran > out"]
+    assert (shown["wide.ps1"]["binary"], shown["wide.ps1"]["hunks"]) == (True, [])
+    with world.open() as gate:
+        for_agent = as_patch(diff_revision(gate, get_revision(gate, 1)))
+    for text in (world.cli("diff", "T-1").out, world.cli("review", "T-1").out, for_agent):
+        assert "+echo ran > out" in text
+        assert all(file["note"] and file["note"] in text for file in shown.values())
 
 
 def test_the_printed_diff_applies_with_git(world):
