@@ -57,8 +57,7 @@ class Update:
 
 def update_ticket(gate: Gate, ticket: Ticket) -> Update:
     """A clean update makes a revision. A conflict is left in the clone, and the revision stays as it is."""
-    with gate.lock(f"update-{ticket.branch}"):  # by branch, since the tickets below may be updated too
-        update = _Updater(gate, ticket).run()
+    update = _Updater(gate, ticket).run()
     gate.log.info("ticket-updated", ticket=ticket.name, actor=gate.actor, **update.as_json())
     return update
 
@@ -72,13 +71,21 @@ class _Updater:
         self.lower: list[Ticket] = []  # whose commits the revision holds, from the bottom up
 
     def run(self) -> Update:
-        gate, ticket = self.gate, self.ticket
+        """It holds one ticket's lock at a time, so a slow clone delays only those that stand on it."""
+        gate, ticket, stack = self.gate, self.ticket, None
         require_idle(gate, ticket)
-        if (revision := revisions.newest_revision(gate, ticket.id)) is None:
-            return self._clone_alone()
-        stack = self._stack(revision.sha)
-        self._refuse_buried_work(revision, stack)
-        self._find_footing(stack)
+        if revision := revisions.newest_revision(gate, ticket.id):
+            stack = self._stack(revision.sha)
+            self._refuse_buried_work(revision, stack)
+            self._find_footing(stack)
+        with gate.lock(f"update-{ticket.name}"):
+            if (revisions.newest_revision(gate, ticket.id), gate.tip(ticket.branch)) == (revision, self.tip):
+                require_idle(gate, ticket)
+                return self._move(revision, stack) if revision and stack else self._clone_alone()
+        return _Updater(gate, ticket, self.above).run()  # one of them moved meanwhile
+
+    def _move(self, revision: Revision, stack: Stack) -> Update:
+        gate, ticket = self.gate, self.ticket
         if not self._drops(stack) and gate.git.is_ancestor(self.onto, revision.sha):
             return self._submit(revision, revision.sha)
         replayed = rebasing.replay(gate, stack.base, revision.sha, self.onto)

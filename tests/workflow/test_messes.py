@@ -2,6 +2,7 @@
 
 import json
 import os
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -11,6 +12,7 @@ from gatekeeper.review.workspace import agent_data
 from gatekeeper.sandbox.untrusted import remove_tree
 from gatekeeper.store.tickets import get_ticket
 from tests.support.messes import nest, plain_user_cli
+from tests.support.runs import until
 
 
 @pytest.fixture
@@ -134,3 +136,18 @@ def test_git_is_ended_at_the_deadline_whatever_it_waits_for(world, clone, monkey
             git.run("ls-files", "--others", "--exclude-standard")
     assert caught.value.code == "clone-stuck"
     assert not list((world.gate / "gatekeeper" / "processes").iterdir())
+
+
+def test_a_clone_that_is_waited_for_holds_up_no_other_ticket(world, clone):
+    world.cli("submit", "T-1")
+    other = world.ticket({"c.txt": "c\n"})
+    world.land({"d.txt": "d\n"})
+    with ThreadPoolExecutor(1) as pool, world.open() as gate, gate.lock("desk-T-1"):
+        waiting = pool.submit(plain_user_cli, world, "ticket", "update", "T-1")
+        until(lambda: "tickets/T-1/2" in world.refs())
+        world.cli("ticket", "update", other)
+        world.approve(other, "--merge")
+        world.cli("status")
+        world.cli("gc")
+        assert not waiting.done()
+    assert waiting.result().status == 0
