@@ -18,7 +18,7 @@ from gatekeeper.repo.shielded import ShieldedGit
 from gatekeeper.repo.snapshots import Work, is_under
 from gatekeeper.review.clone_setup import setup_ended_at
 from gatekeeper.review.desk import Desk
-from gatekeeper.sandbox.untrusted import walk, write_plain
+from gatekeeper.sandbox.untrusted import move_out, walk, write_plain
 
 _MOST_NAMED = 10
 _BY_SETUP = "ignored-by-setup.json"  # not among the notes, which are read too often for so long a list
@@ -36,10 +36,11 @@ def unsaved_files(desk: Desk, git: ShieldedGit, work: Work) -> list[str]:
 def ignored_work_note(desk: Desk, git: ShieldedGit, work: Work) -> str | None:
     if not (paths := ignored_work(desk, git, work)):
         return None
-    return (
-        f"Git ignores these new files in {desk.ticket.name}'s clone, so no revision has them: {named(paths)}. "
-        "If the change needs one, correct .gitignore or `git add -f` it there, and submit."
+    note = (
+        f"Git ignores these new files in {desk.ticket.name}'s clone, so no revision has them: {named(paths)}."
     )
+    cure = " If the change needs one, correct .gitignore or `git add -f` it there, and submit."
+    return note + cure if desk.ticket.state == "open" else note
 
 
 def written_among_setup_output(desk: Desk, git: ShieldedGit) -> list[str]:
@@ -60,11 +61,12 @@ def written_among_setup_output(desk: Desk, git: ShieldedGit) -> list[str]:
 @contextmanager
 def noting_setup(desk: Desk, git: ShieldedGit) -> Iterator[None]:
     """The ignored files that appear during the block are set-up's. If we are killed, they count as work."""
-    before = set(ignored_work(desk, git, desk.survey(git)))
+    work = desk.survey(git)
+    before = set(ignored_work(desk, git, work))
     try:
         yield
     finally:
-        if made := set(ignored_work(desk, git, desk.survey(git))) - before:
+        if made := set(ignored_work(desk, git, work)) - before:
             write_plain(desk.folder, _BY_SETUP, json.dumps(sorted(made | _made_by_setup(desk))).encode())
 
 
@@ -87,8 +89,7 @@ def set_aside(desk: Desk, paths: Sequence[str]) -> Path:
     folder = next(each for number in count(1) if not (each := desk.kept / str(number)).exists())
     desk.gate.log.info("clone.set-aside", ticket=desk.ticket.name, folder=folder, paths=paths[:50])
     for path in paths:
-        (folder / path).parent.mkdir(parents=True, exist_ok=True)
-        (desk.clone / path).rename(folder / path)
+        move_out(desk.clone, path, folder / path)
     return folder
 
 

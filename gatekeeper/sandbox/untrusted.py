@@ -62,6 +62,18 @@ def write_plain(root: Path, name: str | PurePath, data: bytes, mode: int = 0o644
     os.replace(draft, path)
 
 
+def move_out(root: Path, name: str, target: Path) -> None:
+    """Move a file or folder, even one that is closed or lies in a read-only folder."""
+    source = root / name
+    if link := _first_link(root, PurePath(name).parent):
+        raise OSError(errno.ELOOP, "A link has taken the place of this folder", str(link))
+    for place in (source.parent, source):
+        if _is_folder(found := place.lstat()):
+            place.chmod(found.st_mode | stat.S_IRWXU)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    source.rename(target)
+
+
 def unlink_links(root: Path, name: PurePath) -> None:
     if link := _first_link(root, name):
         link.unlink(missing_ok=True)

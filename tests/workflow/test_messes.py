@@ -52,9 +52,9 @@ def test_what_may_not_be_read_is_refused_by_name(world, clone, name, mode, track
     assert world.show("x/y/b.txt", "refs/gatekeeper/tickets/T-1/1") == "newer"
 
 
-def test_gc_keeps_a_clone_with_a_closed_folder_unless_that_is_a_tools(world, clone):
-    world.write({"node_modules/closed/file": ""}, cwd=clone)
-    for name in ("x", "node_modules/closed"):
+def test_gc_keeps_a_clone_with_a_closed_folder_unless_git_ignores_it(world, clone):
+    world.write({"node_modules/closed/file": "", ".gitignore": "lib/\n", "lib/api.js": "api"}, cwd=clone)
+    for name in ("x", "node_modules/closed", "lib"):
         (clone / name).chmod(0)
     assert "[unreadable-work]" in plain_user_cli(world, "ticket", "close", "T-1").err
     (kept,) = json.loads(plain_user_cli(world, "gc", "--json").out)["kept"]
@@ -62,6 +62,7 @@ def test_gc_keeps_a_clone_with_a_closed_folder_unless_that_is_a_tools(world, clo
     (clone / "x").chmod(0o700)
     freed = json.loads(plain_user_cli(world, "gc", "--json").out)["freed"]
     assert (world.show("x/y/b.txt", freed[0]["saved"][0]), clone.exists()) == ("b", False)
+    assert Path(freed[0]["ignored_in"], "1/lib/api.js").read_text() == "api"
 
 
 def test_folders_too_deep_for_git_are_refused_and_others_go_on(world, clone, tmp_path):

@@ -5,8 +5,11 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.workbench import Workbench
+
 IGNORES = "lib/\nbuild/\ndist/\n.env*\n*.log\ngenerated/\nenv/\n"
 WORK = "mkdir -p web/lib; echo api > web/lib/api.js; echo use > web/app.js; echo hush > .env.local"
+SETUP = "mkdir -p generated api/generated; touch generated/a.py api/schema.py api/generated/d.py"
 OUTPUT = (
     "mkdir -p dist web/build web/lib/__pycache__ node_modules/x env; echo {} > web/package.json; "
     "touch dist/a.js web/build/b.js web/lib/__pycache__/c.pyc node_modules/x/d.js e.log env/pyvenv.cfg"
@@ -31,6 +34,8 @@ def test_they_are_named_and_outlive_gc_without_entering_the_gate(bench, world):
     assert names in json.dumps(bench.events(run))
     assert names in " ".join(world.cli("review", "T-2").out.split())
     assert names in world.json("review", "T-2")["warnings"][0]
+    with Workbench(world) as served:
+        assert names in served.client("reader", "push").get("/tickets/T-2/review").text
     finish(world, "T-2")
     plan = world.json("gc", "--dry-run")["freed"][0]
     assert not Path(plan["ignored_in"]).exists()
@@ -49,7 +54,7 @@ def test_they_are_named_and_outlive_gc_without_entering_the_gate(bench, world):
 
 def test_what_was_copied_or_set_up_makes_no_noise_and_hides_no_work(bench, world):
     world.write({".env": "mine\n"})
-    world.configure(runner__copy=[".env"], runner__setup="mkdir -p generated; touch generated/a.py")
+    world.configure(runner__copy=[".env"], runner__setup=SETUP)
     quiet = bench.run("T-2", f"{OUTPUT}; echo Done")
     assert "ignores" not in json.dumps(bench.events(quiet))
     assert world.json("review", "T-2")["warnings"] == []
