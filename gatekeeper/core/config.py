@@ -119,8 +119,21 @@ class Config:
 
     def check_definition(self, name: str) -> str:
         """A digest of all that can change a check's result. Results are stored under it."""
-        check = self.checks[name]
-        return sha256(to_json([check.run, check.timeout, check.network, self.runner.setup]).encode())[:16]
+        check, runner, sandbox = self.checks[name], self.runner, self.sandbox
+        # Each counts only once it is set, so that results stored without it still stand.
+        optional = {
+            "setup_reuse": "observed" if runner.setup else "",  # results from guessed inputs do not count
+            "setup_inputs": sorted(runner.setup_inputs) if runner.setup else [],
+            "copy": list(runner.copy),
+            "mode": "" if sandbox.mode == "auto" else sandbox.mode,
+            "read": sorted(sandbox.read),
+            "write": sorted(sandbox.write),
+            "pass_env": sorted(sandbox.pass_env),
+        }
+        parts = [check.run, check.timeout, check.network, runner.setup]
+        return sha256(
+            to_json([*parts, *([key, value] for key, value in optional.items() if value)]).encode()
+        )[:16]
 
     def rules(self) -> Rules:
         return Rules(

@@ -22,7 +22,8 @@ if TYPE_CHECKING:
     from sqlite3 import Connection
 
 UNKNOWN_EDITOR = "(file edited)"
-_WRITER = f"{__version__} {sys.implementation.cache_tag}"  # marshal's format belongs to one Python
+_FORMAT = 2  # raise it when the same gate.toml comes to give other rules
+_WRITER = f"{__version__} {_FORMAT} {sys.implementation.cache_tag}"  # marshal's format belongs to one Python
 
 
 def read_source(layout: Layout) -> bytes:
@@ -52,10 +53,11 @@ def _refresh(layout: Layout, connection: Connection, git: Git, editor: str) -> R
         source = read_source(layout)
         config = parse_config(source)
         rules, current = config.rules(), settings(config)
-        row = connection.execute("SELECT settings FROM config_cache").fetchone()
-        changes = changed_keys(row[0] if row else "{}", current)
+        row = connection.execute("SELECT settings, digest FROM config_cache").fetchone()
+        is_edited = row is None or row[1] != sha256(source)  # else only the release is new
+        changes = changed_keys(row[0] if row else "{}", current) if is_edited else {}
         if "limits.pack_size" in changes:
-            git.run("config", "receive.maxInputSize", str(config.limits.pack_size))
+            git.configure("receive.maxInputSize", str(config.limits.pack_size))
         if changes:
             ledger.record(connection, "config", editor, None, changes=changes, first=row is None)
         connection.execute(

@@ -14,6 +14,7 @@ from gatekeeper.core.errors import GateError
 from gatekeeper.core.text import decode_user_file
 
 MAX_BYTES = 1_000_000
+TOO_DEEP = "lists or tables are nested too deeply"
 _NAME = re.compile(r"\w[\w-]{0,63}")
 _LOOK_ALIKES = {
     "“”‘’": "curly quotes",
@@ -26,13 +27,19 @@ _LOOK_ALIKES = {
 def parse_config(source: bytes) -> Config:
     if len(source) > MAX_BYTES:
         raise invalid(f"the file is larger than {MAX_BYTES:,} bytes")
-    text = decode_user_file(source, "gate.toml")
+    try:
+        return _parse(decode_user_file(source, "gate.toml"))
+    except RecursionError:
+        raise invalid(TOO_DEEP) from None
+
+
+def _parse(text: str) -> Config:
     try:
         table = tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
+    except ValueError as error:  # bad syntax, or a number of thousands of digits
         raise invalid(f"{error}{_syntax_hint(text, str(error))}") from error
     version = table.get("version")
-    if isinstance(version, int) and version > CONFIG_VERSION:
+    if isinstance(version, int) and CONFIG_VERSION < version < 10**9:
         raise GateError(
             "bad-config",
             f"gate.toml has version {version}, from a newer gatekeeper; this one reads {CONFIG_VERSION}.",
@@ -58,6 +65,7 @@ def all_keys(kind: type = Config, prefix: str = "") -> Iterator[str]:
 
 
 def unknown_key(dotted: str) -> GateError:
+    dotted = dotted[:200]
     parts = dotted.split(".")
     dashed = ".".join([parts[0], "-".join(parts[1:-1]), parts[-1]])
     if len(parts) > 3 and f"{parts[0]}.NAME.{parts[-1]}" in all_keys():

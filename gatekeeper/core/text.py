@@ -10,14 +10,6 @@ _CONTROLS = {code: f"\\x{code:02x}" for code in (*range(0x20), *range(0x7F, 0xA0
 _BIDI = {code: f"\\u{code:04x}" for code in (*range(0x202A, 0x202F), *range(0x2066, 0x206A))}
 _VISIBLE = {**_BYTES, **_CONTROLS, **_BIDI}
 
-_BYTE_ORDER_MARKS = (
-    (b"\xff\xfe\x00\x00", "utf-32"),
-    (b"\x00\x00\xfe\xff", "utf-32"),
-    (b"\xff\xfe", "utf-16"),
-    (b"\xfe\xff", "utf-16"),
-    (b"\xef\xbb\xbf", "utf-8-sig"),
-)
-
 
 def from_git(data: bytes) -> str:
     """Decode a ref or file name without loss. `to_git` gives the same bytes back."""
@@ -47,16 +39,16 @@ def one_line(text: str) -> str:
 
 def decode_user_file(data: bytes, name: str) -> str:
     """Read a file as editors save it: UTF-8 or UTF-16, with or without a BOM, with any line ends."""
-    encoding = next((codec for mark, codec in _BYTE_ORDER_MARKS if data.startswith(mark)), None)
-    if encoding is None and len(data) > 1 and (data[0] == 0) != (data[1] == 0):
-        encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
+    from json import detect_encoding  # hooks import this module, and must not pay for json
+
+    encoding = detect_encoding(data)
     try:
-        text = data.decode(encoding or "utf-8")
+        text = data.decode(encoding)
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise GateError(
             "bad-encoding",
-            f"{name} is not valid {(encoding or 'utf-8').upper()} text: see line {line}.",
+            f"{name} is not valid {encoding.removesuffix('-sig').upper()} text: see line {line}.",
             "Save the file as UTF-8 and try again.",
         ) from error
     if "\0" in text:

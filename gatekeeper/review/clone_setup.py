@@ -17,13 +17,16 @@ from gatekeeper.repo.shielded import ShieldedGit
 from gatekeeper.repo.snapshots import GITLINK, PLACED, Work, survey
 from gatekeeper.repo.submodules import Submodule, registrations, submodules_of
 from gatekeeper.review.desk import Desk
-from gatekeeper.review.setup import SETUP_SECONDS, copy_file, files_to_copy, read_listing, setup_key
+from gatekeeper.review.setup import SETUP_SECONDS, copy_file, files_to_copy, read_listing, state_of
+from gatekeeper.review.setup_inputs import idle_inputs, load_reads, save_reads, setup_key
 from gatekeeper.sandbox.confinement import Confinement
+from gatekeeper.sandbox.reads import watching
 from gatekeeper.sandbox.streaming import stream
 
 # While set-up runs: an index of the clone from before it, and a file whose time says when it was last alive.
 _BEFORE, _PULSE = "before-setup.index", "setup.pulse"
 _PULSE_SLACK_SECONDS = 1
+_READS = "setup-reads.json"
 _MOST_NAMED_SINGLY = 200  # files of one folder; git tries every ignore pattern on every file
 
 
@@ -75,25 +78,35 @@ def copy_files(desk: Desk, git: ShieldedGit) -> None:
         return
     before = desk.notes.copied
     tracked = set(git.records("ls-files", "-z")) - before.keys()
-    states = {
-        place: f"{(found := file.stat()).st_mtime_ns} {found.st_size}" for place, file in sources.items()
-    }
-    states = {place: state for place, state in states.items() if place not in tracked}
+    states = {place: state_of(file) for place, file in sources.items() if place not in tracked}
     # Named before they arrive, so that no crash leaves one where a snapshot would take it.
     desk.note(copied={**dict.fromkeys(states, ""), **before})
     write_ignores(desk.clone, ignore_patterns(sorted(desk.kept_out)))
-    for place, state in states.items():
-        if before.get(place) != state or not os.path.lexists(desk.clone / place):
-            copy_file(sources[place], desk.clone, place)
+    reads = load_reads(desk.folder / _READS)
+    stale = [
+        place
+        for place, state in states.items()
+        if before.get(place) != state or not os.path.lexists(desk.clone / place)
+    ]
+    if any(
+        reads.gap or place not in before or place in reads.opened or place in reads.changed for place in stale
+    ):
+        desk.note(setup_key="")  # set-up may use or rewrite what is copied
+    for place in stale:
+        copy_file(sources[place], desk.clone, place)
     desk.note(copied={**before, **states})
 
 
 def run_setup(desk: Desk, git: ShieldedGit, confinement: Confinement) -> None:
     runner, notes = desk.gate.config.runner, desk.notes
     work = desk.survey(git)
-    key = setup_key(runner, read_listing(git.run("ls-tree", "-r", "-z", work.tree)))
+    files, earlier = read_listing(git.run("ls-tree", "-r", "-z", work.tree)), load_reads(desk.folder / _READS)
+    # No result rests on a clone, so a new file far from all that set-up touched does not hold the agent up.
+    key = setup_key(runner, files, earlier, strict=False)
     if key == notes.setup_key and all(os.path.lexists(desk.clone / name) for name in notes.setup_made):
         return
+    for warning in idle_inputs(runner, files):
+        desk.warn(warning)
     desk.progress(f"Setting up: {one_line(runner.setup)}")
     desk.note(setup_key="")
     present, pulse = set(os.listdir(desk.clone)), desk.folder / _PULSE
@@ -109,13 +122,20 @@ def run_setup(desk: Desk, git: ShieldedGit, confinement: Confinement) -> None:
     shutil.copy2(work.index, desk.folder / f"{_BEFORE}.new")
     os.replace(desk.folder / f"{_BEFORE}.new", desk.folder / _BEFORE)
     try:
-        with open(log, "wb") as file:
+        with open(log, "wb") as file, watching(desk.clone, {*files, *notes.copied}) as reads:
             ending = stream(confinement, runner.setup, file, SETUP_SECONDS, on_output)
     finally:
         pulse.touch()
         desk.configure()
         settle_setup(desk, git)
+    # Over its own output, a set-up such as `make` skips files that it read the first time.
+    reads.opened |= earlier.opened
+    reads.changed |= earlier.changed
+    if notes.setup_made or notes.setup_key:
+        reads.gap = reads.gap or earlier.gap
+    save_reads(desk.folder / _READS, reads)
     if ending.status == 0:
+        key = setup_key(runner, files, reads, strict=False)
         made = {*notes.setup_made, *(set(os.listdir(desk.clone)) - present)}
         desk.note(setup_key=key, setup_made=[name for name in made if os.path.lexists(desk.clone / name)])
         return

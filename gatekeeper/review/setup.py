@@ -2,34 +2,20 @@
 
 from __future__ import annotations
 
-import glob
 import os
-import re
 import stat
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from pathlib import Path
 
 from gatekeeper.core.config import RunnerConfig
 from gatekeeper.core.errors import GateError
-from gatekeeper.core.lean import sha256
-from gatekeeper.core.text import from_git, to_git
+from gatekeeper.core.text import from_git, one_line
 from gatekeeper.repo.source import source_checkout
 from gatekeeper.sandbox.mounts import is_within
-from gatekeeper.sandbox.untrusted import read_plain, write_plain
+from gatekeeper.sandbox.untrusted import read_plain, walk, write_plain
 from gatekeeper.store.gate import Gate
 
 SETUP_SECONDS = 3600
-_MANIFESTS = re.compile(
-    r"(?:^|/)(?:pyproject\.toml|setup\.(?:py|cfg)|(?:requirements|constraints)[^/]*(?:/[^/]*)?\.(?:txt|in)"
-    r"|[^/]*-requirements\.txt|Pipfile|[^/]*\.lock|[^/]*-lock\.(?:json|yaml)|npm-shrinkwrap\.json|package\.json"
-    r"|pnpm-workspace\.yaml|\.npmrc|\.yarnrc\.yml|go\.(?:mod|sum|work)|Cargo\.toml|Gemfile|composer\.json"
-    r"|pom\.xml|\.python-version|\.nvmrc|\.tool-versions|rust-toolchain(?:\.toml)?)$"
-)
-# Such a set-up makes something from the source, and a stale copy of that would be tested in its place.
-_BUILDS = re.compile(
-    r"\b(?:c?make|build|compile|generate|tsc|setup\.py)\b"
-    r"|\bpip3? install (?:(?!-e |--editable )[^&;| ]+ )*['\"]?\.(?![\w/])"
-)
 
 
 def read_listing(output: bytes) -> dict[str, str]:
@@ -38,47 +24,41 @@ def read_listing(output: bytes) -> dict[str, str]:
     return {path: about for about, _, path in entries}
 
 
-def setup_key(runner: RunnerConfig, files: dict[str, str]) -> str:
-    """Changes when set-up must run again: when its command or one of its input files does."""
-    inputs = [f"{path}\0{files[path]}" for path in _inputs(runner, files)] if runner.setup else []
-    return sha256(to_git("\0".join([runner.setup, *inputs])))
-
-
-def _inputs(runner: RunnerConfig, files: Collection[str]) -> list[str]:
-    if runner.setup_inputs:
-        from wcmatch import glob as patterns  # slow to import, and `ticket new` comes this way
-
-        wanted = [form for name in runner.setup_inputs for form in (name, name.rstrip("/") + "/**")]
-        wanted = [name.removeprefix("./") for name in wanted]
-        return sorted(patterns.globfilter(list(files), wanted, flags=patterns.GLOBSTAR | patterns.DOTGLOB))
-    if _BUILDS.search(runner.setup):
-        return sorted(files)
-    named = {word.removeprefix("./") for word in re.split(r"[\s;&|<>()'\"=]+", runner.setup)}
-    return sorted(path for path in files if path in named or _MANIFESTS.search(path))
-
-
-def files_to_copy(gate: Gate, warn: Callable[[str], None]) -> dict[str, Path]:
+def files_to_copy(
+    gate: Gate, warn: Callable[[str], None], runner: RunnerConfig | None = None
+) -> dict[str, Path]:
     """runner.copy, from each file's place in the project to its source."""
+    if not (patterns := (runner or gate.config.runner).copy):
+        return {}
+    from gatekeeper.core import globs  # slow to import, and `ticket new` comes this way
+
     checkout = source_checkout(gate)
+    exclusions = [name for name in patterns if name.startswith("!")]
+    is_wanted = globs.matcher(["**", *exclusions])
     found: dict[str, Path] = {}
-    for name in gate.config.runner.copy:
-        pattern = os.path.expanduser(name)
-        if not os.path.isabs(pattern) and checkout is None:
+    for name in (name for name in patterns if name not in exclusions):
+        if not os.path.isabs(os.path.expanduser(name)) and checkout is None:
             problem = f"runner.copy names {name}, but this gate knows of no checkout to take it from."
             raise GateError("bad-config", problem, "Give the file's full path: gatekeeper config edit")
-        matches = glob.glob(pattern, root_dir=checkout, recursive=True, include_hidden=True)
-        if not matches:
-            warn(f"runner.copy names {name}, which does not exist, so it was not copied.")
-        for match in matches:
-            source = Path(os.path.normpath(Path(checkout or "", match)))
+        if not (sources := globs.on_disk(name, checkout)):
+            warn(f'runner.copy: "{one_line(name)}" matches no file, so nothing is copied for it.')
+        for source in sources:
             top = checkout if checkout and checkout in source.parents else source.parent
             found.update({file.relative_to(top).as_posix(): file for file in _files_in(source)})
     private = [Path(gate.layout.repo), Path(gate.layout.clones)]
     return {
         place: file
         for place, file in found.items()
-        if ".git" not in place.lower().split("/") and not is_within(file.resolve(), private)
+        if is_wanted(place)
+        and ".git" not in place.lower().split("/")
+        and not is_within(file.resolve(), private)
     }
+
+
+def state_of(source: Path) -> str:
+    """Changes when the source of a copy does."""
+    found = source.stat()
+    return f"{found.st_mtime_ns} {found.st_size}"
 
 
 def copy_file(source: Path, root: Path, place: str) -> None:
@@ -92,5 +72,5 @@ def copy_file(source: Path, root: Path, place: str) -> None:
 
 
 def _files_in(source: Path) -> list[Path]:
-    inside = [Path(parent, name) for parent, _, names in os.walk(source) for name in names]
-    return [path for path in (source, *inside) if path.is_file()]
+    inside = [source / entry.path for entry in walk(source.resolve())] if source.is_dir() else []
+    return [path for path in (source, *inside) if os.path.isfile(path)]

@@ -36,7 +36,7 @@ def open_ticket(
     with gate.transaction():
         waits_for = [get_ticket(gate, other).id for other in after]
         number = tickets.insert_ticket(
-            gate, title=clean_title(title), body=clean_text(body), branch=branch, paths=_globs(paths)
+            gate, title=clean_title(title), body=clean_text(body), branch=branch, paths=clean_paths(paths)
         )
         tickets.set_waits(gate, number, waits_for)
     ticket = get_ticket(gate, number)
@@ -60,7 +60,7 @@ def edit_ticket(
     if body is not None:
         columns["body"] = clean_text(body)
     if paths is not None:
-        columns["paths"] = json.dumps(_globs(paths))
+        columns["paths"] = json.dumps(clean_paths(paths, ticket.paths))
     with gate.transaction():
         require_undecided(gate, ticket)
         tickets.update_ticket(gate, ticket.id, **columns)
@@ -126,8 +126,13 @@ def clean_text(text: str) -> str:
     return storable(text).replace("\r\n", "\n").replace("\0", "\\x00").rstrip().lstrip("\n")
 
 
-def _globs(paths: Sequence[str]) -> list[str]:
-    return [storable(path).strip().removeprefix("./") for path in paths if path.strip()]
+def clean_paths(paths: Sequence[str], kept: Sequence[str] = ()) -> list[str]:
+    globs = [storable(path).strip().removeprefix("./") or "." for path in paths if path.strip()]
+    if globs:
+        from gatekeeper.core.globs import validate  # slow to import
+
+        validate(globs, "The ticket's paths", kept=kept)
+    return globs
 
 
 def _set_state(gate: Gate, ticket: Ticket, state: str) -> Ticket:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from gatekeeper.core.errors import GateError
 from gatekeeper.core.text import one_line
 from gatekeeper.policy.names import parse_id
-from gatekeeper.review.tickets import clean_text, clean_title, open_ticket
+from gatekeeper.review.tickets import clean_paths, clean_text, clean_title, open_ticket
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.tickets import Ticket, get_ticket, list_tickets
 from gatekeeper.workflow.ticket_files import Draft, TicketFile
@@ -46,6 +46,7 @@ def check_drafts(gate: Gate, file: TicketFile, branch: str | None = None) -> Non
     for draft in file.drafts:
         try:
             title, _, target = _identity(gate, draft, branch)
+            clean_paths(draft.paths)
             if target not in gate.config.protected:
                 reason = f"{one_line(target)} is not a protected branch."
                 raise GateError("no-branch", reason, "gatekeeper config get protected")

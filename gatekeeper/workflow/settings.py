@@ -14,7 +14,7 @@ from tomlkit.exceptions import TOMLKitError
 
 from gatekeeper.core.config import Config
 from gatekeeper.core.config_cache import load_rules, read_source
-from gatekeeper.core.config_file import all_keys, invalid, parse_config, unknown_key
+from gatekeeper.core.config_file import TOO_DEEP, all_keys, invalid, parse_config, unknown_key
 from gatekeeper.core.config_record import last_protected
 from gatekeeper.core.errors import GateError
 from gatekeeper.core.text import decode_user_file, storable
@@ -42,7 +42,7 @@ def set_setting(gate: Gate, key: str, text: str) -> None:
     with gate.lock("config"), _blaming_the_input(gate):
         try:
             value = tomllib.loads(f"value = {text}")
-        except tomllib.TOMLDecodeError:
+        except (ValueError, RecursionError):
             value = {}
         if list(value) == ["value"]:
             try:
@@ -54,10 +54,11 @@ def set_setting(gate: Gate, key: str, text: str) -> None:
         return replace_text(gate, _with(gate, key, text))
 
 
-def doubt_about(gate: Gate, key: str) -> str | None:
+def doubts_about(gate: Gate, key: str = "") -> list[str]:
     """Why a value that was accepted cannot work yet. What it names may well be set up next."""
+    from gatekeeper.review.unmatched import unmatched_settings
     from gatekeeper.runner.agents.resolve import resolve_agent
-    from gatekeeper.workflow.upstream.remote import usable_address
+    from gatekeeper.workflow.upstream.address import usable_address
 
     try:
         if key in ("runner.agent", "review.reviewer") and (name := get_setting(gate, key)):
@@ -65,8 +66,8 @@ def doubt_about(gate: Gate, key: str) -> str | None:
         elif key == "upstream.url" and gate.config.upstream.url:
             usable_address(gate, gate.config.upstream.url)
     except GateError as error:
-        return error.message
-    return None
+        return [error.message]
+    return unmatched_settings(gate, key)
 
 
 def unset_setting(gate: Gate, key: str) -> None:
@@ -96,7 +97,17 @@ def replace_text(gate: Gate, text: str) -> None:
         raise GateError(
             "agent-cannot-review", "An agent may not change the gate's rules.", "Ask a person to do it."
         )
-    _require_reviewed_branches(gate, parse_config(text.encode()))
+    config = parse_config(text.encode())
+    try:
+        before = gate.config
+    except GateError:  # this edit repairs the file
+        before = Config(version=config.version, protected=())
+    _require_reviewed_branches(gate, config)
+    _require_sound_globs(before, config)
+    if config.upstream.url != before.upstream.url:
+        from gatekeeper.workflow.upstream.address import refuse_unreviewed_source
+
+        refuse_unreviewed_source(gate, config.upstream.url)
     with gate.transaction():  # so that no other process notices the edit first and records it as anonymous
         write_file(os.path.realpath(gate.layout.config), text.encode())
         load_rules(gate.layout, gate.db.conn, gate.git, editor=gate.actor)
@@ -107,10 +118,16 @@ def _with(gate: Gate, key: str, value: object) -> str:
     """The file's text with one key set, or removed if `value` is None. Comments stay."""
     try:
         document = tomlkit.parse(current_text(gate))
-    except TOMLKitError as error:
+        _put(document, key, value)
+        return tomlkit.dumps(document)
+    except (TOMLKitError, ValueError) as error:
         raise invalid(str(error)) from error
+    except RecursionError:
+        raise invalid(TOO_DEEP) from None
+
+
+def _put(table: Any, key: str, value: object) -> None:
     *sections, name = key.split(".")
-    table: Any = document
     for depth, section in enumerate(sections, 1):
         table = table.setdefault(section, tomlkit.table(is_super_table=depth < len(sections)))
         if not isinstance(table, MutableMapping):
@@ -119,7 +136,15 @@ def _with(gate: Gate, key: str, value: object) -> str:
         table[name] = value
     elif table.pop(name, None) is None:
         raise _not_set(key)
-    return tomlkit.dumps(document)
+
+
+def _require_sound_globs(before: Config, config: Config) -> None:
+    """Only new ones are judged, so that an old one does not stand in the way of other changes."""
+    from gatekeeper.core.globs import validate
+
+    validate(config.runner.setup_inputs, "runner.setup_inputs", kept=before.runner.setup_inputs)
+    validate(config.runner.copy, "runner.copy", kept=before.runner.copy, outside=True)
+    validate(config.flags.sensitive_paths, "flags.sensitive_paths", kept=before.flags.sensitive_paths)
 
 
 def _require_reviewed_branches(gate: Gate, config: Config) -> None:

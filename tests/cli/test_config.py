@@ -97,3 +97,35 @@ def test_next_steps_name_the_gate_that_was_named(world):
     said = world.cli("--gate", world.gate, "ticket", "new", "Work").out
     assert f"next: gatekeeper --gate {world.gate} run-agent T-1" in said
     assert "next: gatekeeper run-agent T-2" in world.cli("ticket", "new", "More").out
+
+
+def test_a_checkout_is_refused_as_upstream(world):
+    world.fails("bad-upstream", "config", "set", "upstream.url", world.checkout)
+    assert world.json("config", "get", "upstream.url") == ""
+
+
+def test_nesting_and_numbers_without_end_change_nothing(world):
+    before = world.config_file.read_bytes()
+    for key, typed in (
+        ("runner.copy", "[" * 5000),
+        ("runner.copy", "[" * 5000 + "]" * 5000),
+        ("runner.copy", "[" * 400 + "]" * 400),
+        ("runner.copy", "[" * 150 + "]" * 150),
+        ("agents.a.env", "{a=" * 5000),
+        ("runner.max_time", "{" + "a." * 2000 + "a=1}"),
+        ("review.approvals", "9" * 5000),
+        ("review.approvals", "0x" + "f" * 5000),
+        ("a." * 2000 + "a", "1"),
+    ):
+        assert len(world.fails("bad-config", "config", "set", key, typed).err) < 600
+    assert world.config_file.read_bytes() == before
+
+
+def test_a_new_release_alone_is_no_change_to_the_rules(world):
+    before = world.cli("audit", "--ledger").out
+    with world.open() as gate, gate.transaction():
+        gate.db.execute(
+            "UPDATE config_cache SET writer = 'older', settings = json_remove(settings, '$.version')"
+        )
+    world.cli("config", "get")
+    assert world.cli("audit", "--ledger").out == before

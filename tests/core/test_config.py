@@ -1,3 +1,4 @@
+import hashlib
 import random
 
 import pytest
@@ -13,7 +14,9 @@ SAMPLE = (
 
 
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-be"]
+)
 def test_the_file_reads_the_same_however_it_was_saved(encoding, line_end):
     config = parse_config(SAMPLE.replace("\n", line_end).encode(encoding))
     assert (config.checks["tests"].run, config.checks["tests"].timeout) == ("echo 你好\npytest -q", 90)
@@ -47,12 +50,34 @@ def test_the_file_reads_the_same_however_it_was_saved(encoding, line_end):
         (HEAD + "[review]\napprovals = '2'", "without quotes"),
         ("```toml\n" + HEAD + "```", "Markdown code block"),
         ("version = 2", "from a newer gatekeeper"),
+        pytest.param(HEAD + "a = " + "[" * 5000, "nested too deeply", id="lists"),
+        pytest.param(HEAD + "[runner]\nmax_time" + ".a" * 2000 + " = 1", "gate.toml: ", id="tables"),
+        pytest.param("version = " + "9" * 5000, "digits", id="digits"),
     ],
 )
 def test_mistakes_are_named(text, cause):
     with pytest.raises(GateError) as caught:
         parse_config(text.encode())
     assert cause in caught.value.message
+
+
+def test_a_result_lapses_with_each_setting_that_defines_it_and_no_other():
+    def definition(rest):
+        return parse_config(f"{HEAD}[checks.a]\nrun = 'x'\n{rest}".encode()).check_definition("a")
+
+    def as_released(setup):
+        return hashlib.sha256(f'["x",600.0,false,"{setup}"]'.encode()).hexdigest()[:16]
+
+    assert definition("") == definition("[runner]\nparallel = 2") == as_released("")
+    others = [
+        "[runner]\nsetup = 's'",
+        "[runner]\nsetup = 's'\nsetup_inputs = ['a']",
+        "[runner]\nsetup = 's'\nsetup_inputs = ['b']",
+        "[runner]\ncopy = ['a']",
+        "[sandbox]\nmode = 'off'",
+        *(f"[sandbox]\n{key} = ['/a']" for key in ("read", "write", "pass_env")),
+    ]
+    assert len({as_released(""), as_released("s"), *map(definition, others)}) == len(others) + 2
 
 
 def test_a_legacy_encoding_is_named_with_its_line():

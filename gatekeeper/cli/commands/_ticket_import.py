@@ -34,6 +34,7 @@ def import_(file: BinaryIO, branch: str | None, dry_run: bool, run: bool, as_jso
       gatekeeper ticket import TODO.md --dry-run
       gatekeeper ticket import tickets.json --run
     """
+    from gatekeeper.review.unmatched import unmatched_paths
     from gatekeeper.review.views import ticket_summary
     from gatekeeper.workflow.importing import check_drafts, import_tickets
     from gatekeeper.workflow.runs import require_runnable, start_run
@@ -53,6 +54,8 @@ def import_(file: BinaryIO, branch: str | None, dry_run: bool, run: bool, as_jso
     imported = import_tickets(gate, read, branch)
     if not as_json:
         _show_imported(imported)
+    for warning in unmatched_paths(gate, imported.opened):
+        output.warn(warning)
     for ticket in imported.opened if run else []:
         start_run(gate, ticket)
     if as_json:

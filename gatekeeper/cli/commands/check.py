@@ -9,7 +9,7 @@ from gatekeeper.cli.options import json_option, open_ticket, ticket_argument
 @click.command()
 @ticket_argument
 @click.argument("check", metavar="[NAME]", required=False)
-@click.option("--fresh", is_flag=True, help="Run even what has already passed on this tree.")
+@click.option("--fresh", is_flag=True, help="Run set-up again, and checks that have already passed.")
 @click.option("--base", is_flag=True, help="Also run on the branch's tip without the change, and compare.")
 @json_option
 def command(name: str, check: str | None, fresh: bool, base: bool, as_json: bool) -> None:

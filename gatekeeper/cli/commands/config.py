@@ -53,7 +53,7 @@ def get(key: str | None, as_json: bool) -> None:
 @json_option
 def set_(key: str, value: str, as_json: bool) -> None:
     """Change one setting. VALUE is read as TOML, else as a string."""
-    from gatekeeper.workflow.settings import doubt_about, get_setting, set_setting
+    from gatekeeper.workflow.settings import doubts_about, get_setting, set_setting
 
     with _telling_of_unprotected_branches():
         set_setting(open_gate(), key, value)
@@ -62,7 +62,7 @@ def set_(key: str, value: str, as_json: bool) -> None:
         output.print_json({"key": key, "value": stored})
     else:
         output.done(f"{key} is set." if ".env" in key else f"{key} = {_spell(stored)}")
-    if doubt := doubt_about(open_gate(), key):
+    for doubt in doubts_about(open_gate(), key):
         output.warn(doubt)
 
 
@@ -86,7 +86,7 @@ def edit() -> None:
 
     from gatekeeper.core.resources import shipped
     from gatekeeper.core.text import decode_user_file
-    from gatekeeper.workflow.settings import replace_text
+    from gatekeeper.workflow.settings import doubts_about, replace_text
 
     gate = open_gate()
     config, draft = Path(gate.layout.config), Path(gate.layout.state, "gate.draft.toml")
@@ -108,7 +108,10 @@ def edit() -> None:
                     break
                 replace_text(gate, decode_user_file(draft.read_bytes(), "gate.toml"))
             draft.unlink()
-            return output.done(f"Saved {config}.")
+            output.done(f"Saved {config}.")
+            for doubt in doubts_about(gate):
+                output.warn(doubt)
+            return
         except GateError as error:
             if not (sys.stdin.isatty() and click.confirm(f"{error.message}\nEdit again?", default=True)):
                 kept = f"{error.message} Nothing was changed; your text is in {draft}."

@@ -90,6 +90,7 @@ def new(
     ticket = tickets.open_ticket(gate, title, body=text or "", branch=branch, after=after, paths=paths)
     if not as_json:  # first, so that the ticket is known to exist even if its clone fails
         output.done((ticket.name, "bold yellow"), f"  {ticket.title}")
+    _warn_of_unmatched_paths(gate, ticket)
     with output.progress(f"Cloning for {ticket.name}") as progress:
         clone = create_clone(gate, ticket, progress)
     if run:
@@ -189,6 +190,8 @@ def edit(
     waits, globs = after if after or no_after else None, paths if paths or no_paths else None
     ticket = edit_ticket(gate, ticket, title=title, body=body, after=waits, paths=globs)
     _report(gate, ticket, "Edited", as_json)
+    if paths:
+        _warn_of_unmatched_paths(gate, ticket)
 
 
 @command.command()
@@ -230,6 +233,13 @@ def _body_text(body: str | None, body_file: BinaryIO | None) -> str | None:
         return text
     output.warn("The body file is empty, so it was not used.")  # as a failed export leaves it
     return None
+
+
+def _warn_of_unmatched_paths(gate: Gate, ticket: Ticket) -> None:
+    from gatekeeper.review.unmatched import unmatched_paths
+
+    for warning in unmatched_paths(gate, [ticket]):
+        output.warn(warning)
 
 
 def _report(gate: Gate, ticket: Ticket, verb: str, as_json: bool) -> None:

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import json
-import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -16,9 +15,11 @@ from gatekeeper.core.text import one_line
 from gatekeeper.repo.source import source_checkout
 from gatekeeper.review.checks import seal
 from gatekeeper.review.checks.subject import Subject, checks_folder
-from gatekeeper.review.setup import copy_file, files_to_copy
+from gatekeeper.review.setup import copy_file
+from gatekeeper.review.setup_inputs import load_reads, save_reads, setup_key
 from gatekeeper.sandbox.confinement import Confinement
 from gatekeeper.sandbox.probe import demand
+from gatekeeper.sandbox.reads import Reads, folders_of, watching
 from gatekeeper.sandbox.registry import Registry
 from gatekeeper.sandbox.space import Space
 from gatekeeper.sandbox.untrusted import read_plain, remove_tree, write_plain
@@ -26,11 +27,6 @@ from gatekeeper.store.gate import Gate
 
 Note = Callable[[str], None]
 _DOWNLOADS = (".npm", ".cache/pip", ".cache/uv", ".cache/yarn")
-# What an install script such as npm's `prepare`, or an editable install, compiles from the project's source.
-_BUILT = re.compile(
-    r"(?!(?:.*/)?(?:node_modules/|site-packages/|vendor/|\.))"
-    r"(?:.*\.(?:so|pyd|dylib|node|wasm|[cm]?js|class|jar)|(?:.*/)?(?:dist|build|lib)/.*\.py)\Z"
-)
 
 
 class CheckDirectory:
@@ -43,27 +39,24 @@ class CheckDirectory:
         self._subject = subject
         self._ticket = ticket
         self.tree, self._home, self._indexes = (folder / name for name in ("tree", "home", "indexes"))
-        # Environments name their own path, and one made without a sandbox has used the real home.
-        self._key = f"{subject.key} {demand(config.sandbox).confined} {folder}".encode(errors="replace")
-        self._key_if_built = b"%s %s" % (self._key, subject.tree.encode())
 
     @property
     def is_warm(self) -> bool:
-        return read_plain(self._folder, "key") in (self._key, self._key_if_built)
+        key = read_plain(self._folder, "key")
+        return key is not None and key == self._key(self._reads())
 
     def make_ready(self, note: Note, set_up: Callable[[Confinement], None]) -> None:
         """Afterwards the directory holds exactly the subject's files, set-up's output and copied files."""
+        for warning in self._subject.warnings:
+            note(warning)
         seals = self._seals()
-        lost = self._restore(seals)
-        if lost or not self.is_warm:
-            if lost and self.is_warm:
-                note(f"An earlier check changed {one_line(lost)}, so set-up runs again.")
+        lost, is_warm = self._restore(seals), self.is_warm
+        if lost and is_warm:
+            note(f"An earlier check changed {one_line(lost)}, so set-up runs again.")
+        if lost or not is_warm:
             self._empty(seals["home"])
-            if self._config.runner.setup:
-                self._fill(lambda _: None)
-                set_up(self.confinement(network=True))
-            self._restore(self._seal())
-        self._fill(note)
+            self._restore(self._seal(self._set_up(note, set_up)))
+        self._fill(leave=self._reads().changed)
 
     def confinement(self, *, network: bool) -> Confinement:
         checkout = source_checkout(self._gate)
@@ -81,8 +74,8 @@ class CheckDirectory:
 
     def _restore(self, seals: dict[str, seal.Seal]) -> str | None:
         for folder in (self.tree, self._home, self._indexes):
-            if folder.is_symlink():
-                folder.unlink()
+            if folder.is_symlink() or not folder.is_dir():
+                remove_tree(folder)
             folder.mkdir(parents=True, exist_ok=True)
         lost = seal.restore(self.tree, self._subject.files, seals["tree"])
         return seal.restore(self._home, (), seals["home"]) or lost
@@ -96,32 +89,56 @@ class CheckDirectory:
         }
         self._restore({"tree": {}, "home": kept})
 
-    def _fill(self, note: Note) -> None:
+    def _set_up(self, note: Note, set_up: Callable[[Confinement], None]) -> Reads:
+        runner = self._config.runner
+        if not runner.setup:
+            return Reads()
+        self._fill(leave=())
+        confinement = self.confinement(network=True)
+        with watching(self.tree, {*self._subject.files, *self._subject.copied}) as reads:
+            set_up(confinement)
+        if reads.gap and not runner.setup_inputs:
+            note(
+                f"Set-up runs for every tree, because {reads.gap}. runner.setup_inputs can say what it needs."
+            )
+        return reads
+
+    def _fill(self, leave: Collection[str]) -> None:
         for layer in self._subject.layers:
             layer.check_out(self.tree, self._indexes)
             layer.refuse_lfs_pointers(self.tree, self._indexes)
             layer.lend_history(self.tree, self._indexes)
-        for place, source in files_to_copy(self._gate, note).items():
-            if not seal.folders_of([f"{place}/"]) & self._subject.files:
+        for place, source in self._subject.copied.items():
+            if place not in leave:
                 copy_file(source, self.tree, place)
 
-    def _seal(self) -> dict[str, seal.Seal]:
-        files, copied = self._subject.files, files_to_copy(self._gate, lambda _: None)
-        sources = {"", *seal.folders_of(files)}
+    def _seal(self, reads: Reads) -> dict[str, seal.Seal]:
+        files = self._subject.files
+        sources = {"", *folders_of(files)}
+        copies = self._subject.copied.keys() - reads.changed  # one that set-up rewrote is its output
 
         def is_output(path: str) -> bool:
             parent, _, name = path.rpartition("/")
             # Python trusts a compiled file whose source has the same size and second.
-            return not (parent in sources and name in (".git", "__pycache__")) and path not in copied
+            return not (parent in sources and name in (".git", "__pycache__")) and path not in copies
 
         seals = {
             "tree": seal.make_seal(self.tree, files, is_output),
             "home": seal.make_seal(self._home, (), lambda _: True),
         }
         write_plain(self._folder, "seals.json", json.dumps(seals).encode())
-        is_built = not self._config.runner.setup_inputs and any(map(_BUILT.match, seals["tree"]))
-        write_plain(self._folder, "key", self._key_if_built if is_built else self._key)
+        save_reads(self._folder / "reads.json", reads)
+        write_plain(self._folder, "key", self._key(reads))
         return seals
+
+    def _key(self, reads: Reads) -> bytes:
+        config, subject = self._config, self._subject
+        # Environments name their own path, and one made without a sandbox has used the real home.
+        place = (str(self._folder), demand(config.sandbox).confined, config.sandbox)
+        return f"{setup_key(config.runner, subject.inputs, reads)} {subject.structure} {place!a}".encode()
+
+    def _reads(self) -> Reads:
+        return load_reads(self._folder / "reads.json")
 
     def _seals(self) -> dict[str, seal.Seal]:
         try:
@@ -130,6 +147,12 @@ class CheckDirectory:
             (self._folder / "key").unlink(missing_ok=True)
             return {"tree": {}, "home": {}}
         return seals
+
+
+def forget_setups(gate: Gate) -> None:
+    """In every directory, or the next check might go to one whose set-up has just been found stale."""
+    for key in checks_folder(gate).glob("*/key"):
+        key.unlink(missing_ok=True)
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from gatekeeper.core.errors import GateError
 from gatekeeper.core.failures import explain_failure
 from gatekeeper.core.redact import redact
 from gatekeeper.core.text import one_line, storable
-from gatekeeper.review.checks.directory import CheckDirectory, claim_directory
+from gatekeeper.review.checks.directory import CheckDirectory, claim_directory, forget_setups
 from gatekeeper.review.checks.results import Result, describe_seconds, judge
 from gatekeeper.review.checks.subject import load_subject
 from gatekeeper.review.setup import SETUP_SECONDS
@@ -49,8 +49,9 @@ def run_checks(
     on_event: OnEvent | None = None,
     should_stop: Callable[[], bool] | None = None,
 ) -> list[Attempt]:
-    """Each check's result on the commit's tree, in the order of gate.toml. A pass is reused unless `fresh`.
+    """Each check's result on the commit's tree, in the order of gate.toml.
 
+    Unless `fresh`, a pass is reused, and so is a set-up that still holds.
     A check that cannot run is a result, not an error. `should_stop` is asked often; once it says yes, the
     running check ends as could-not-run and the rest are left out.
     """
@@ -128,9 +129,9 @@ class _Batch:
             self._held.close()
             self._directory, waited = None, True
             time.sleep(0.1)
-        return self._attempt(store.get_attempt(gate, number))
+        return self._attempt(store.get_attempt(gate, number), fresh)
 
-    def _attempt(self, attempt: Attempt) -> Attempt:
+    def _attempt(self, attempt: Attempt, fresh: bool) -> Attempt:
         gate, started = self._gate, time.monotonic()
         result = Result(COULD_NOT_RUN, "It was stopped before it finished.")
         try:
@@ -138,7 +139,7 @@ class _Batch:
             path = store.log_path(gate, attempt.id)
             path.parent.mkdir(parents=True, exist_ok=True)
             with open(path, "wb") as log:
-                result = self._obstacle or self._run(attempt, log)
+                result = self._obstacle or self._run(attempt, log, fresh)
                 if result.reason:
                     log.write(f"\n[gatekeeper] {storable(result.reason)}\n".encode())
         finally:
@@ -146,7 +147,7 @@ class _Batch:
         self._on_event(CheckEvent("finished", finished))
         return finished
 
-    def _run(self, attempt: Attempt, log: IO[bytes]) -> Result:
+    def _run(self, attempt: Attempt, log: IO[bytes], fresh: bool) -> Result:
         gate, check = self._gate, self._config.checks[attempt.name]
 
         def on_output(text: str) -> None:
@@ -167,7 +168,7 @@ class _Batch:
                 raise GateError("setup-failed", f"runner.setup {how}.", "gatekeeper config get runner.setup")
 
         try:
-            directory = self._claim(attempt)
+            directory = self._claim(attempt, fresh)
             directory.make_ready(note, set_up)
             confinement = directory.confinement(network=check.network)
         except (GateError, OSError) as error:
@@ -185,7 +186,7 @@ class _Batch:
             confinement.confined,
         )
 
-    def _claim(self, attempt: Attempt) -> CheckDirectory:
+    def _claim(self, attempt: Attempt, fresh: bool) -> CheckDirectory:
         told = False
 
         def while_waiting() -> None:
@@ -200,6 +201,8 @@ class _Batch:
             subject = load_subject(self._gate, self._config, self._commit, branch)
             claim = claim_directory(self._gate, self._config, subject, attempt.ticket, while_waiting)
             self._directory = self._held.enter_context(claim)
+            if fresh and self._config.runner.setup:
+                forget_setups(self._gate)
         return self._directory
 
     def _record(self, attempt: Attempt, result: Result, seconds: float) -> Attempt:

@@ -11,6 +11,7 @@ import stat
 from collections.abc import Callable, Collection
 from pathlib import Path
 
+from gatekeeper.sandbox.reads import folders_of
 from gatekeeper.sandbox.untrusted import remove_tree
 
 Seal = dict[str, str]  # each path, with a stamp that no program can put back after a change
@@ -28,7 +29,7 @@ def make_seal(root: Path, tracked: Collection[str], is_wanted: Callable[[str], b
     seal: Seal = {}
 
     def visit(path: str, entry: os.DirEntry[str]) -> bool:
-        if path in tracked or not is_wanted(path):
+        if path in tracked or not is_wanted(path) or (entry.name.startswith(".git") and _is_special(entry)):
             return False
         if path not in folders:
             seal[path] = _stamp(entry)
@@ -46,7 +47,7 @@ def restore(root: Path, tracked: Collection[str], seal: Seal) -> str | None:
     def visit(path: str, entry: os.DirEntry[str]) -> bool:
         if path in seal and seal[path] == _stamp(entry) and path not in tracked:
             intact.add(path)
-        elif path not in (folders if entry.is_dir(follow_symlinks=False) else tracked):
+        elif path not in (folders if entry.is_dir(follow_symlinks=False) else tracked) or _is_special(entry):
             remove_tree(Path(entry.path))
             return False
         return True
@@ -57,14 +58,6 @@ def restore(root: Path, tracked: Collection[str], seal: Seal) -> str | None:
 
 def is_cache(path: str) -> bool:
     return _CACHES.search(path) is not None
-
-
-def folders_of(paths: Collection[str]) -> set[str]:
-    folders: set[str] = set()
-    for path in paths:
-        while (path := path.rpartition("/")[0]) and path not in folders:
-            folders.add(path)
-    return folders
 
 
 def _walk(root: Path, visit: Callable[[str, os.DirEntry[str]], bool]) -> None:
@@ -79,6 +72,11 @@ def _walk(root: Path, visit: Callable[[str, os.DirEntry[str]], bool]) -> None:
         for entry in entries:
             if visit(prefix + entry.name, entry) and entry.is_dir(follow_symlinks=False):
                 pending.append((entry.path, f"{prefix}{entry.name}/"))
+
+
+def _is_special(entry: os.DirEntry[str]) -> bool:
+    """Such as a pipe. Git would wait for ever on one named .gitattributes."""
+    return not (entry.is_symlink() or entry.is_file() or entry.is_dir())
 
 
 def _stamp(entry: os.DirEntry[str]) -> str:

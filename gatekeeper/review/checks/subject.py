@@ -15,7 +15,9 @@ from gatekeeper.repo.clone_settings import Settings, render
 from gatekeeper.repo.clones import TAGS, copy_repository, own_git
 from gatekeeper.repo.snapshots import GITLINK
 from gatekeeper.repo.submodules import registrations, submodules_of
-from gatekeeper.review.setup import read_listing, setup_key
+from gatekeeper.review.setup import files_to_copy, read_listing, state_of
+from gatekeeper.review.setup_inputs import idle_inputs
+from gatekeeper.sandbox.reads import folders_of
 from gatekeeper.sandbox.untrusted import read_plain, write_plain
 from gatekeeper.store.gate import Gate
 
@@ -90,8 +92,10 @@ class Layer:
 class Subject:
     layers: list[Layer]
     files: set[str]
-    key: str  # a directory that was set up under the same key need not be set up again
-    tree: str
+    copied: dict[str, Path]  # each place, with its source
+    inputs: dict[str, str]  # all that set-up could read, tracked or copied, with its state
+    structure: str  # a directory that was filled under another one is emptied first
+    warnings: list[str]
 
 
 def checks_folder(gate: Gate) -> Path:
@@ -118,8 +122,16 @@ def load_subject(gate: Gate, config: Config, commit: str, branch: str) -> Subjec
     structure = [
         path + about for path, about in entries.items() if path in gitlinks or path.endswith(".gitattributes")
     ]
-    key = sha256(to_git("\0".join([setup_key(config.runner, entries), *structure])))
-    return Subject(layers, entries.keys() - gitlinks, key, gate.git.tree_of(commit))
+    files, warnings = entries.keys() - gitlinks, idle_inputs(config.runner, entries)
+    copied = {
+        place: source
+        for place, source in files_to_copy(gate, warnings.append, config.runner).items()
+        if not folders_of([f"{place}/"]) & files
+    }
+    inputs = entries | {place: f"100644 copy {state_of(source)}" for place, source in copied.items()}
+    return Subject(
+        layers, files, copied, inputs, sha256(to_git("\0".join([*structure, *sorted(copied)]))), warnings
+    )
 
 
 def _listing(source: Path, commit: str) -> dict[str, str]:

@@ -29,6 +29,9 @@ def checks_view(gate: Gate, ticket: Ticket, trees: tuple[str, str] | None = None
     own, views = store.attempts_of(gate, ticket.id), []
     for name, check in config.checks.items():
         definition = config.check_definition(name)
+        if ticket.state == "merged":  # it landed under the definition of its day
+            ran = [each.definition for each in own if (each.name, each.tree) == (name, tree)]
+            definition = ran[-1] if ran else definition
         attempts, on_base = (store.attempts_on(gate, each, name, definition) for each in (tree, base))
         earlier = [each for each in own if each.name == name and each not in attempts and each not in on_base]
         views.append(

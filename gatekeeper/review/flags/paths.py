@@ -8,10 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
 
-from wcmatch import glob
-from wcmatch._wcparse import PatternLimitException
-
-from gatekeeper.core.errors import GateError
+from gatekeeper.core.globs import Matcher, at_any_depth, matcher
 from gatekeeper.review.flags.changes import SUBMODULE, SYMLINK, Change
 from gatekeeper.review.flags.flag import Finding
 from gatekeeper.review.flags.revision import Revision
@@ -44,17 +41,10 @@ SENSITIVE = {
 _MANUAL_PAGE = re.compile(
     r"(?:^|/)docs?/(?:.*/)?(?:agents|claude|gemini)\.md\Z"
 )  # about agents, not for them
-_GLOBS = glob.GLOBSTAR | glob.DOTGLOB | glob.FORCEUNIX
-_USER_GLOBS = _GLOBS | glob.BRACE | glob.NEGATE | glob.NEGATEALL
-
-Matcher = Callable[[str], bool]
 
 
 def sensitive_paths(revision: Revision, patterns: Sequence[str]) -> Iterator[Finding]:
-    listed = None
-    if patterns:
-        anywhere = [_at_any_depth(pattern) for pattern in patterns]
-        listed = _matcher(anywhere, _USER_GLOBS | glob.IGNORECASE)
+    listed = matcher([at_any_depth(pattern) for pattern in patterns], ignore_case=True) if patterns else None
 
     @cache
     def kind_of(path: str) -> str | None:
@@ -72,7 +62,7 @@ def sensitive_paths(revision: Revision, patterns: Sequence[str]) -> Iterator[Fin
 def out_of_scope(revision: Revision, scope: Sequence[str]) -> Iterator[Finding]:
     if not scope:
         return iter(())
-    in_scope = cache(_matcher(scope, _USER_GLOBS))
+    in_scope = cache(matcher(scope))
     outside = f"a file outside the ticket's paths ({', '.join(scope)})."
     return _once_a_path(
         revision, "out-of-scope", lambda change: None if in_scope(change.path) else f"{change.verb} {outside}"
@@ -110,31 +100,7 @@ def _special_kind(change: Change) -> str | None:
 
 @cache
 def _built_in() -> dict[str, Matcher]:
-    flags = _GLOBS | glob.EXTGLOB | glob.IGNORECASE
-    return {kind: _matcher([f"**/{name}" for name in names], flags) for kind, names in SENSITIVE.items()}
-
-
-def _at_any_depth(pattern: str) -> str:
-    """As in .gitignore, a name without a slash counts in every folder."""
-    sign, name = _split_sign(pattern)
-    return pattern if "/" in name.rstrip("/") else f"{sign}**/{name}"
-
-
-def _split_sign(pattern: str) -> tuple[str, str]:
-    return ("!", pattern[1:]) if pattern.startswith("!") else ("", pattern)
-
-
-def _matcher(patterns: Sequence[str], flags: int) -> Matcher:
-    """A pattern that names a folder covers everything in it."""
-    expanded = []
-    for sign, name in map(_split_sign, patterns):
-        name = posixpath.normpath(name).lstrip("/")
-        expanded += [f"{sign}**"] if name in ("", ".") else [sign + name, f"{sign}{name}/**"]
-    try:
-        return glob.compile(expanded, flags=flags).match
-    except PatternLimitException as error:
-        raise GateError(
-            "bad-glob",
-            f"These paths stand for too many patterns: {', '.join(patterns)[:200]}",
-            "Use fewer or wider patterns in the ticket's --paths and in flags.sensitive_paths.",
-        ) from error
+    return {
+        kind: matcher([f"**/{name}" for name in names], ignore_case=True, extended=True)
+        for kind, names in SENSITIVE.items()
+    }

@@ -83,7 +83,8 @@ def test_set_up_runs_again_only_when_its_inputs_change(shop):
     setup = "mkdir -p .venv/bin; cd .venv; echo echo $(cat ../requirements.txt) > bin/tool; chmod +x bin/tool"
     define(shop, setup=setup, tests="tool")
     logs = [
-        check(shop, shop.propose(files))[1] for files in ({"a": "1"}, {"a": "2"}, {"requirements.txt": "two"})
+        check(shop, shop.propose(files))[1]
+        for files in ({"app.txt": "1"}, {"app.txt": "2"}, {"requirements.txt": "two"})
     ]
     assert ["set-up:" in log for log in logs] == [True, False, True]
     assert [log.split()[-1] for log in logs] == ["one", "one", "two"]
@@ -219,7 +220,7 @@ def test_a_gate_under_the_users_home_stays_warm_and_hidden(home):
     run = f"test -e ~/made -a -e ~/.local/bin/tool -a ! -e '{shop.repo}' && git log -1"
     define(shop, setup="touch ~/made", tests=run)
     with shop.gate:
-        results = [check(shop, fresh=True) for _ in range(2)]
+        results = [check(shop, shop.propose({"app.txt": text})) for text in "12"]
         assert [(attempt.passed, "set-up:" in log) for attempt, log in results] == [
             (True, True),
             (True, False),
@@ -230,5 +231,4 @@ def test_a_gate_under_the_users_home_stays_warm_and_hidden(home):
 def test_what_set_up_built_from_one_tree_is_not_tested_for_another(shop):
     define(shop, setup="mkdir dist; cat *.txt > dist/index.js", tests="! grep broken dist/index.js")
     assert check(shop)[0].passed
-    assert "set-up:" not in check(shop, fresh=True)[1]
     assert check(shop, shop.propose({"app.txt": "broken"}))[0].status == "failed"

@@ -3,11 +3,7 @@ import signal
 import subprocess
 import sys
 
-import pytest
-
-from gatekeeper.core.config import RunnerConfig
 from gatekeeper.review import clone_setup, workspace
-from gatekeeper.review.setup import setup_key
 from tests.support.runs import until
 from tests.support.sandbox import commit, git, nap, refusal, running, write
 
@@ -17,17 +13,17 @@ SETUP = "mkdir -p env/lib src; echo x > env/lib/a; echo x > 'src/made [1]'; echo
 def test_set_up_is_cached_and_is_never_a_change(either_shop):
     shop = either_shop
     shop.land({"src/code": "x", "package.json": "{}"})
-    shop.configure(f'[runner]\nsetup = "{SETUP}"')
+    shop.configure(f'[runner]\nsetup = "{SETUP}; cat package.json"')
     ticket, clone = shop.start()
     assert shop.snapshot(ticket) == shop.gate.tip("main")
     assert git(clone, "status", "--porcelain") == ""
 
-    write(clone, {"src/new": "x", "app.txt": "mine\n", ".git/info/exclude": ""})
+    write(clone, {"src/new": "x", "src/code": "y", ".git/info/exclude": ""})
     workspace.prepare_clone(shop.gate, ticket)
     assert (clone / "count").read_text() == "x\n"
     assert shop.files(shop.snapshot(ticket)) == {"app.txt", "package.json", "src/code", "src/new"}
 
-    write(clone, {"package.json": "{ }"})
+    write(clone, {"package.json": "{ }", "app.txt": "mine\n"})
     workspace.prepare_clone(shop.gate, ticket)
     assert ((clone / "count").read_text(), (clone / "app.txt").read_text()) == ("x\nx\n", "mine\n")
 
@@ -110,19 +106,26 @@ def test_the_users_global_ignores_hold_in_a_clone(shop, home):
     assert shop.files(shop.snapshot(ticket)) == {"app.txt", "b"}
 
 
-@pytest.mark.parametrize(
-    ("setup", "inputs", "path", "again"),
-    [
-        ("npm ci", (), "web/package-lock.json", True),
-        ("npm ci", (), "index.js", False),
-        ("sh ./tools/prepare.sh", (), "tools/prepare.sh", True),
-        ("python3 -m venv .venv && .venv/bin/pip install -e . pytest", (), "app.py", False),
-        ("python3 -m venv .venv && .venv/bin/pip install -q .", (), "app.py", True),
-        ("npm ci && npm run build", (), "index.js", True),
-        ("make deps", ("deps",), "deps/list", True),
-        ("make deps", ("deps/*.txt",), "package.json", False),
-    ],
-)
-def test_which_files_make_set_up_run_again(setup, inputs, path, again):
-    runner = RunnerConfig(setup=setup, setup_inputs=inputs)
-    assert (setup_key(runner, {path: "old"}) != setup_key(runner, {path: "new"})) == again
+def test_a_clone_is_set_up_again_when_a_file_that_it_once_read_changes(shop):
+    shop.land({"patches/dep.patch": "one"})
+    setup = "test made -nt patches/dep.patch || cat patches/dep.patch > made; echo x >> count"
+    shop.configure(f'[runner]\nsetup = "{setup}"')
+    ticket, clone = shop.start()
+    for files, made, count in (
+        ({"app.txt": "mine"}, "one", 1),
+        ({"patches/new.patch": "x"}, "one", 2),
+        ({"patches/dep.patch": "two"}, "two", 3),
+    ):
+        write(clone, files)
+        os.utime(clone / "made", (0, 0) if made == "two" else (2**32, 2**32))
+        workspace.prepare_clone(shop.gate, ticket)
+        assert ((clone / "made").read_text(), (clone / "count").read_text()) == (made, "x\n" * count)
+
+
+def test_a_new_copy_in_a_clone_is_rewritten_by_set_up_too(shop):
+    write(shop.checkout, {".env": "DB=real"})
+    shop.configure('[runner]\ncopy = [".env"]\nsetup = "sed -i s/real/scratch/ .env"')
+    ticket, clone = shop.start()
+    write(shop.checkout, {".env": "DB=real PORT=1"})
+    workspace.prepare_clone(shop.gate, ticket)
+    assert (clone / ".env").read_text() == "DB=scratch PORT=1"

@@ -1,0 +1,110 @@
+"""The one dialect of globs, for every path that a user types."""
+
+from __future__ import annotations
+
+import os
+import posixpath
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from wcmatch import glob
+from wcmatch._wcparse import PatternLimitException
+
+from gatekeeper.core.errors import GateError
+from gatekeeper.core.text import one_line
+
+Matcher = Callable[[str], bool]
+
+LONGEST = 1000
+_DIALECT = glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE
+_ESCAPED_OR_SET = re.compile(r"\\.|\[[!^]?\]?[^\]/]*\]")
+
+
+def matcher(patterns: Sequence[str], *, ignore_case: bool = False, extended: bool = False) -> Matcher:
+    """For paths from the top of a project. A pattern that names a folder covers everything in it."""
+    expanded = []
+    for sign, name in map(split_sign, patterns):
+        name = posixpath.normpath(name).lstrip("/")
+        expanded += [f"{sign}**"] if name in ("", ".") else [sign + name, f"{sign}{name}/**"]
+    flags = _DIALECT | glob.FORCEUNIX | glob.NEGATE | glob.NEGATEALL
+    flags |= glob.IGNORECASE * ignore_case | glob.EXTGLOB * extended
+    with _within_limits(patterns):
+        return glob.compile(expanded, flags=flags).match
+
+
+def at_any_depth(pattern: str) -> str:
+    """As in .gitignore, a name without a slash counts in every folder."""
+    sign, name = split_sign(pattern)
+    return pattern if "/" in name.rstrip("/") else f"{sign}**/{name}"
+
+
+def split_sign(pattern: str) -> tuple[str, str]:
+    return ("!", pattern[1:]) if pattern.startswith("!") else ("", pattern)
+
+
+def on_disk(pattern: str, root: Path | None) -> list[Path]:
+    """The files and folders that one pattern names, from `root` unless it is a full path."""
+    with _within_limits([pattern]):
+        found = glob.glob(pattern, flags=_DIALECT | glob.GLOBTILDE, root_dir=root)
+    return [Path(os.path.normpath(Path(root or "", match))) for match in found]
+
+
+def unmatched(patterns: Iterable[str], paths: Collection[str], *, anywhere: bool = False) -> list[str]:
+    """The patterns, other than exclusions, that match none of the paths."""
+    return [
+        pattern
+        for pattern in patterns
+        if not pattern.startswith("!")
+        and not any(
+            map(matcher([at_any_depth(pattern) if anywhere else pattern], ignore_case=anywhere), paths)
+        )
+    ]
+
+
+def validate(
+    patterns: Sequence[str], where: str, *, kept: Collection[str] = (), outside: bool = False
+) -> None:
+    """Refuse a new pattern that cannot mean what was meant. With `outside`, one may lead out of the project."""
+    new = [pattern for pattern in patterns if pattern not in kept]
+    for pattern in new:
+        if fault := _fault(split_sign(pattern)[1], outside):
+            raise GateError(
+                "bad-glob",
+                f'{where}: the glob "{one_line(pattern)[:80]}" {fault}.',
+                'Write it like "src/**/*.{js,ts}". A backslash makes a bracket or a brace plain.',
+            )
+    if new:
+        matcher(patterns)
+
+
+def _fault(name: str, outside: bool) -> str | None:
+    if not name.strip():
+        return "is empty"
+    if len(name) > LONGEST:
+        return f"is longer than {LONGEST:,} characters"
+    if re.search(r"[\x00-\x1f]", name):
+        return "holds a line break or another control character"
+    if not outside and (".." in name.split("/") or name.startswith("~/")):
+        return "leads out of the project"
+    if os.sep == "/" and re.search(r"\\(?:[\w.]|\*[*.]|$)", name.replace("\\\\", "")):
+        return "has a backslash, but folders are separated by /"
+    bare = _ESCAPED_OR_SET.sub("", name)
+    if "[" in bare:
+        return "has a [ that is never closed"
+    if bare.count("{") != bare.count("}"):
+        return "has a brace without its partner"
+    return None
+
+
+@contextmanager
+def _within_limits(patterns: Sequence[str]) -> Iterator[None]:
+    try:
+        yield
+    except (PatternLimitException, RecursionError) as error:
+        raise GateError(
+            "bad-glob",
+            f"These globs stand for too many patterns: {one_line(', '.join(patterns))[:200]}",
+            "Use fewer or wider globs.",
+        ) from error
