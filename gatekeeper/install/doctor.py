@@ -19,6 +19,7 @@ from gatekeeper.install.topic import Topic, examine
 from gatekeeper.install.trial import run_trial
 from gatekeeper.install.user_git import Progress, require_git
 from gatekeeper.repo.source import CHECKOUT
+from gatekeeper.review.unmatched import unmatched_settings
 from gatekeeper.store.gate import Gate
 
 CHECKS = "checks"
@@ -74,10 +75,17 @@ def diagnose(
     diagnosis.topics = [*state.topics, examine("proof", state.prove)]
     if state.config:
         diagnosis.topics += surroundings(state.config, state.meta.get(CHECKOUT))
+    if state.config and diagnosis.is_on and (idle := _idle_globs(layout)):
+        diagnosis.topics.append(Topic("globs", warnings=idle))
     if checks and diagnosis.is_on:
         diagnosis.topics.append(examine(CHECKS, partial(run_trial, layout, progress)))
     Log(layout.log).info("doctor", **diagnosis.as_json())
     return diagnosis
+
+
+def _idle_globs(layout: Layout) -> list[Problem]:
+    with Gate(layout.repo) as gate:
+        return [Problem("idle-glob", text, "gatekeeper config edit") for text in unmatched_settings(gate)]
 
 
 def _can_repair(state: Examination) -> bool:

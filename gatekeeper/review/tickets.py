@@ -53,7 +53,7 @@ def edit_ticket(
     after: Sequence[str | int] | None = None,
     paths: Sequence[str] | None = None,
 ) -> Ticket:
-    """None leaves a field as it is. New `paths` apply from the next revision."""
+    """None leaves a field as it is."""
     columns: dict[str, object] = {}
     if title is not None:
         columns["title"] = clean_title(title)

@@ -39,6 +39,7 @@ def test_a_bad_glob_that_is_already_there_stands_in_nobodys_way(world):
     world.config_file.write_text('version = 1\nprotected = ["main"]\n[runner]\nsetup_inputs = ["a{"]\n')
     world.cli("config", "set", "review.approvals", "2")
     assert world.json("config", "get", "runner.setup_inputs") == ["a{"]
+    assert "idle-glob" in [each["code"] for each in world.json("doctor")["warnings"]]
 
 
 def test_a_tickets_paths_are_judged_when_typed(world, tmp_path):

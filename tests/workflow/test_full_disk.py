@@ -55,6 +55,7 @@ def test_status_close_and_gc_work_on_a_full_disk_and_name_the_clone(tmp_path, py
         assert warning["code"] == "disk-full"
         assert "auth.clones/T-1" in warning["message"]
     assert closed["state"] == "closed"
+    assert "dump.bin" in said["ticket"].stderr
     assert "dump.bin" in collected["kept"][0]["reason"]
     assert (said["left"], said["work"], said["warnings"]) == ([True, False], "work", [])
     assert said["reserve"] == 1 << 20

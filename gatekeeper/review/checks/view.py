@@ -25,7 +25,11 @@ def checks_view(gate: Gate, ticket: Ticket, trees: tuple[str, str] | None = None
         return []
     store.settle_attempts(gate)
     tree, base = trees or _trees(gate, ticket)
-    waivers = {each["name"]: each for each in list_waivers(gate, ticket.id) if each["tree"] == tree}
+    waivers = {
+        each["name"]: each
+        for each in list_waivers(gate, ticket.id)
+        if each["tree"] == tree and not each["lapsed"]
+    }
     own, views = store.attempts_of(gate, ticket.id), []
     for name, check in config.checks.items():
         definition = config.check_definition(name)
