@@ -52,10 +52,12 @@ class Site:
         except ValueError:
             return False
 
-    def git_url(self, host: str = "") -> str:
+    def url_for(self, host: str) -> str:
         """As seen by a client that came by the name `host`."""
-        base = f"http://{host}" if host and self.url.startswith("http:") else self.url
-        return f"{base}/{quote(self.name)}.git"
+        return f"http://{host}" if host and self.url.startswith("http:") else self.url
+
+    def git_url(self, host: str = "") -> str:
+        return f"{self.url_for(host)}/{quote(self.name)}.git"
 
 
 def listen(host: str, port: int | None) -> socket.socket:

@@ -28,6 +28,7 @@ from gatekeeper.web.routes import (
     tickets,
 )
 from gatekeeper.web.routing import RoleRoute, Visit, failure_response
+from gatekeeper.web.submissions import Submissions
 
 PAGES = (signin, board, tickets, conversation, review, decisions, history, people, events)
 
@@ -47,6 +48,7 @@ def create_app(site: Site, changes: Changes) -> Guard:
     app.state.site = site
     app.state.changes = changes
     app.state.feeds = Feeds(site.repo, changes)
+    app.state.submissions = Submissions()
     app.state.choices = KnownChoices()
     return Guard(app, site)
 

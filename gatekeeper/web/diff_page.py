@@ -6,11 +6,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from typing import Any
+from typing import NamedTuple
 
 from markupsafe import Markup
 
 from gatekeeper.repo.diffs import FileDiff, Hunk, diff_revision, diff_since
+from gatekeeper.review.places import NEW, OLD
 from gatekeeper.store.agent_reviews import agent_review_of
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.reviews import list_reviews
@@ -23,12 +24,23 @@ COLORED_AT_ONCE, DRAWN_AT_ONCE = 400, 6000
 LONGEST_DRAWN = 30_000
 
 
+class Note(NamedTuple):
+    kind: str
+    who: str
+    text: str
+    review: int | None = None
+    removed: int | None = None  # the line, if it is on the old side
+
+
+Notes = dict[tuple[str, int] | None, list[Note]]  # by side and line; None is the whole file
+
+
 @dataclass(frozen=True)
 class ShownFile:
     index: int
     diff: FileDiff
     size: int
-    notes: dict[int, list[dict[str, Any]]]  # by line
+    notes: Notes
     drawn: bool = True
     colored: bool = True
 
@@ -40,16 +52,17 @@ class ShownFile:
     def too_long(self) -> bool:
         return self.size > LONGEST_DRAWN
 
-    def rows(self, hunk: Hunk, split: bool) -> Iterator[tuple[int | None, Markup]]:
-        """Each row's cells, with the line by which comments and links know it."""
+    def rows(self, hunk: Hunk, split: bool) -> Iterator[tuple[int | None, Markup, list[Note]]]:
+        """Each row's cells, with the line by which links know it and what was said of it."""
         rows = hunk_rows(self.diff, hunk, colored=self.colored)
         for left, right in side_by_side(rows) if split else zip(rows, rows, strict=True):
             line = None if right is None else right.new if self.diff.new_size else right.old
-            yield line, cells(left, right, split)
+            removed = self.notes.get((OLD, left.old), []) if left and left.old and not left.new else []
+            yield line, cells(left, right, split), [*removed, *self.notes.get((NEW, line or 0), [])]
 
 
 def shown_files(gate: Gate, revision: Revision, since: Revision | None) -> list[ShownFile]:
-    notes, files, used = _notes(gate, revision), [], 0
+    notes, files, used = _notes(gate, revision, since), [], 0
     for index, (diff, size) in enumerate(_sized_diff(gate.layout.repo, revision, since)):
         drawn = size <= BIG_FILE and used + size <= DRAWN_AT_ONCE
         used += size if drawn else 0
@@ -75,24 +88,22 @@ def _size(diff: FileDiff) -> int:
     return sum(1 + len(line.text) // 100 for hunk in diff.hunks for line in hunk.lines)
 
 
-def _notes(gate: Gate, revision: Revision) -> dict[str | None, dict[int, list[dict[str, Any]]]]:
-    """Flags, the reviewing agent's findings and people's comments, by file and line."""
-    found = [
-        (flag["path"], flag["line"], {"kind": "flag", "who": flag["code"], "text": flag["reason"]})
-        for flag in list_flags(gate, revision)
-    ]
+def _notes(gate: Gate, revision: Revision, since: Revision | None) -> dict[str | None, Notes]:
+    """Flags, the reviewing agent's findings and people's comments, by file."""
+    notes: dict[str | None, Notes] = defaultdict(lambda: defaultdict(list))
+    for flag in list_flags(gate, revision):
+        if flag["line"]:
+            notes[flag["path"]][NEW, flag["line"]].append(Note("flag", flag["code"], flag["reason"]))
     if opinion := agent_review_of(gate, revision):
-        found += [
-            (one.path, one.line, {"kind": one.severity, "who": f"agent:{opinion.agent}", "text": one.message})
-            for one in opinion.findings
-        ]
-    found += [
-        (one.path, one.line, {"kind": "comment", "who": one.actor, "text": one.message})
-        for one in list_reviews(gate, revision.ticket)
-        if one.revision == revision.number
-    ]
-    notes: dict[str | None, dict[int, list[dict[str, Any]]]] = defaultdict(lambda: defaultdict(list))
-    for path, line, note in found:
-        if line:
-            notes[path][line].append(note)
+        for one in opinion.findings:
+            if one.line:
+                notes[one.path][NEW, one.line].append(
+                    Note(one.severity, f"agent:{opinion.agent}", one.message)
+                )
+    for review in list_reviews(gate, revision.ticket):
+        removed = review.line if review.side == OLD else None
+        # Each comparison has an old side of its own.
+        if review.revision == revision.number and (not removed or review.since == (since and since.number)):
+            note = Note("comment", review.actor, review.message, review.id, removed)
+            notes[review.path][(review.side, review.line) if review.line else None].append(note)
     return notes

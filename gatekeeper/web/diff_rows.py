@@ -23,7 +23,6 @@ class Row:
     kind: str
     old: int | None
     new: int | None
-    anchor: int  # the line that a comment made here is about
     pieces: list[Piece]
 
     @property
@@ -42,8 +41,8 @@ def hunk_rows(file: FileDiff, hunk: Hunk, *, colored: bool) -> list[Row]:
         side = {index: _visible(line) for index, line in enumerate(hunk.lines) if line.origin in origins}
         pieces.update(zip(side, color_lines(list(side.values()), lexer), strict=True))
     rows = [
-        Row(_KINDS[line.origin], line.old, line.new, anchor, pieces.get(index, [("", line.text)]))
-        for index, (line, anchor) in enumerate(zip(hunk.lines, _anchors(hunk.lines), strict=True))
+        Row(_KINDS[line.origin], line.old, line.new, pieces.get(index, [("", line.text)]))
+        for index, line in enumerate(hunk.lines)
     ]
     for line, row in zip(hunk.lines, rows, strict=True):
         if line.text.endswith("\r"):
@@ -72,7 +71,8 @@ def cells(left: Row | None, right: Row | None, split: bool) -> Markup:
 
 def _number(row: Row | None, number: int | None) -> str:
     if row and number:
-        return f'<td class="no {row.kind}" data-line="{row.anchor}">{number}</td>'
+        side = "" if row.new else ' data-side="old"'
+        return f'<td class="no {row.kind}" data-line="{row.new or row.old}"{side}>{number}</td>'
     return f'<td class="no {row.kind if row else "gap"}"></td>'
 
 
@@ -85,16 +85,6 @@ def _visible(line: Line) -> str:
     if line.text.isprintable():
         return line.text
     return printable(line.text.removesuffix("\r")).translate(_INVISIBLE)
-
-
-def _anchors(lines: list[Line]) -> list[int]:
-    """Comments name lines of the revision, so a removed line takes the one that now stands in its place."""
-    following = next((line.new for line in reversed(lines) if line.new), None)
-    anchors = []
-    for line in reversed(lines):
-        following = line.new or following
-        anchors.append(following or line.old or 0)
-    return anchors[::-1]
 
 
 def _mark_difference(before: Row, after: Row) -> None:

@@ -12,6 +12,7 @@ _CODES = {
     401: ("sign-in", "bad-token"),
     403: ("forbidden",),
     404: ("not-found", "no-ticket", "no-session", "no-run", "no-revision", "no-user", "no-token"),
+    408: ("too-slow",),
     413: ("too-large",),
     500: ("unexpected", "system-error", "disk-full", "git-failed"),
     503: ("database-missing", "database-corrupt", "database-locked", "database-newer", "database-failed"),
@@ -34,3 +35,7 @@ def report(repo: str, error: Exception, **fields: object) -> tuple[GateError, in
 
 def not_found(what: str) -> GateError:
     return GateError("not-found", f"There is no such {what}.", "Check the address.")
+
+
+def too_slow(reason: str) -> GateError:
+    return GateError("too-slow", reason, "Check the connection, and send it again.")

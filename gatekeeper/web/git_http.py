@@ -20,7 +20,7 @@ from gatekeeper.core.log import Log
 from gatekeeper.install.health import require_healthy
 from gatekeeper.web.access import admitted, git_secret
 from gatekeeper.web.address import Site
-from gatekeeper.web.failures import not_found, report
+from gatekeeper.web.failures import not_found, report, too_slow
 from gatekeeper.web.guard import as_text
 from gatekeeper.web.jobs import prepare_pushed
 from gatekeeper.web.routing import limited_body
@@ -28,6 +28,7 @@ from gatekeeper.web.routing import limited_body
 PUSH, FETCH = "git-receive-pack", "git-upload-pack"
 ROLES = {PUSH: "push", FETCH: "read"}
 LARGEST_BODY = {PUSH: 2 * 1024**3, FETCH: 10 * 1024**2}
+SILENCE_SECONDS = 600.0  # git is silent while it packs a large push
 _CHUNK = 256 * 1024
 _PASSED_HEADERS = {
     "content-type": "CONTENT_TYPE",
@@ -124,7 +125,8 @@ class _Backend(Response):
 
     async def _feed(self, request: Request, stdin: asyncio.StreamWriter) -> GateError | None:
         try:
-            async for chunk in limited_body(request, LARGEST_BODY[self.service]):
+            chunks = limited_body(request, LARGEST_BODY[self.service])
+            while (chunk := await asyncio.wait_for(anext(chunks, None), SILENCE_SECONDS)) is not None:
                 # If git has stopped reading, its reply says why, and the client hears it once it has sent all.
                 if not stdin.is_closing():
                     stdin.write(chunk)
@@ -132,6 +134,8 @@ class _Backend(Response):
                         await stdin.drain()
         except ClientDisconnect:
             self.log.warning("git-http-dropped", service=self.service, actor=self.actor)
+        except TimeoutError:
+            return too_slow(f"Nothing more of the request arrived for {SILENCE_SECONDS:g} seconds.")
         except GateError as error:
             return error
         finally:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,11 +21,13 @@ from gatekeeper.store.tokens import Token
 from gatekeeper.store.users import User
 from gatekeeper.web.access import admitted, bearer_secret
 from gatekeeper.web.address import Site
-from gatekeeper.web.failures import report
+from gatekeeper.web.failures import report, too_slow
 from gatekeeper.web.rendering import render
+from gatekeeper.web.submissions import Submissions
 from gatekeeper.workflow.inbox import health
 
 LARGEST_FORM = 2_000_000
+FORM_SECONDS = 60.0
 _MOST_FIELDS = 1000
 
 
@@ -96,11 +99,18 @@ class RoleRoute(Route):
             with admitted(request.app.state.site.repo, secret, self.role) as who:
                 visit = Visit(request, *who, fields)
                 try:
-                    return self.handler(visit)
+                    return self._handle(visit)
                 except Exception as error:  # while the gate is open, the error page can show its health
                     return failure_response(request, error, visit)
         except Exception as error:
             return failure_response(request, error)
+
+    def _handle(self, visit: Visit) -> Response:
+        request = visit.request
+        if request.method == "POST" and (key := request.headers.get("idempotency-key")):
+            submissions: Submissions = request.app.state.submissions
+            return submissions.once(visit.token.id, request.url.path, key[:100], lambda: self.handler(visit))
+        return self.handler(visit)
 
 
 class Routes(list[RoleRoute]):
@@ -141,7 +151,10 @@ def failure_response(request: Request, error: Exception, visit: Visit | None = N
 
 async def read_form(request: Request) -> QueryParams:
     try:
-        body = b"".join([chunk async for chunk in limited_body(request, LARGEST_FORM)])
+        async with asyncio.timeout(FORM_SECONDS):
+            body = b"".join([chunk async for chunk in limited_body(request, LARGEST_FORM)])
+    except TimeoutError:
+        raise too_slow(f"The form did not arrive within {FORM_SECONDS:g} seconds.") from None
     except ClientDisconnect:
         raise GateError("bad-request", "The request was cut off.", "Send it again.") from None
     if body.count(b"&") >= _MOST_FIELDS:

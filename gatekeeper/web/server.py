@@ -21,6 +21,7 @@ from gatekeeper.store.users import local_user
 from gatekeeper.web.address import Address, Site, listen, note_served, sign_in_link, site_of
 from gatekeeper.web.app import create_app
 from gatekeeper.web.changes import Changes
+from gatekeeper.web.connections import IDLE_SECONDS, Connection
 from gatekeeper.web.rendering import compile_templates
 
 _GRACE_SECONDS = 10
@@ -37,6 +38,8 @@ class Server(uvicorn.Server):
             proxy_headers=False,
             lifespan="off",
             ws="none",
+            http=Connection,
+            timeout_keep_alive=IDLE_SECONDS,
             timeout_graceful_shutdown=_GRACE_SECONDS,
         )
         super().__init__(config)

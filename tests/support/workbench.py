@@ -41,6 +41,18 @@ def chromium():
         browser.close()
 
 
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def send(page, prompt):
+    from playwright.sync_api import expect
+
+    page.get_by_label("Prompt", exact=True).fill(prompt)
+    page.keyboard.press("Enter")
+    expect(page.get_by_label("Prompt", exact=True)).to_have_value("")
+
+
 class Workbench:
     """The real server, in a thread. It can be stopped and started again on the same port."""
 
@@ -99,7 +111,7 @@ class Workbench:
     def remote(self, name, role):
         return f"http://git:{self.token(name, role)}@127.0.0.1:{self.port}/auth.git"
 
-    def page(self, browser, name="dev", role="admin", **options):
+    def page(self, browser, name="dev", role="admin", at=None, **options):
         """Script errors and breaches of the content security policy are collected in `page_errors`."""
         context = browser.new_context(**{"viewport": {"width": 1360, "height": 860}, **options})
         context.set_default_timeout(PATIENCE * 1000)
@@ -111,6 +123,9 @@ class Workbench:
         if name:
             page.goto(self.link(name, role))
             page.wait_for_selector("#tickets")
+        if at:
+            page.goto(self.url + at)
+            page.wait_for_selector(".bar")
         return page
 
     def _note_breach(self, message):

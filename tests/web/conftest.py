@@ -1,5 +1,7 @@
 import pytest
 
+from tests.support.model import ScriptedModel
+from tests.support.opencode import use_opencode
 from tests.support.runs import RunBench
 from tests.support.workbench import Workbench, chromium
 
@@ -18,6 +20,14 @@ def shell_agent(world):
     runs = RunBench(world)
     yield runs
     runs.close()
+
+
+@pytest.fixture
+def model(world, home, shell_agent):
+    with ScriptedModel() as scripted:
+        use_opencode(world.config_file, home, scripted, permission={"bash": "ask"})
+        world.configure(runner__agent="opencode")
+        yield scripted
 
 
 @pytest.fixture(scope="module")

@@ -2,34 +2,15 @@
 
 import re
 
-import pytest
 from playwright.sync_api import expect
 
 from gatekeeper.store.runs import list_runs
-from tests.support.model import Hold, ScriptedModel, Thought, bash, calls, fails, question, says, write
+from tests.support.model import Hold, Thought, bash, calls, fails, question, says, write
 from tests.support.model_protocols import STEP_COST
-from tests.support.opencode import use_opencode
 from tests.support.runs import PAUSE, until
+from tests.support.workbench import press, send
 
 HOSTILE = "<img src=x onerror=alert(1)>"
-
-
-@pytest.fixture
-def model(world, home, shell_agent):
-    with ScriptedModel() as scripted:
-        use_opencode(world.config_file, home, scripted, permission={"bash": "ask"})
-        world.configure(runner__agent="opencode")
-        yield scripted
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-
-
-def send(page, prompt):
-    page.get_by_label("Prompt", exact=True).fill(prompt)
-    page.keyboard.press("Enter")
-    expect(page.get_by_label("Prompt", exact=True)).to_have_value("")
 
 
 def transcript(page):
@@ -156,7 +137,7 @@ def test_composing_queueing_stopping_archiving_and_deleting(bench, world, browse
     page.get_by_role("link", name="S-1").click()
     expect(page.locator(".turn")).to_have_count(3)
     press(page, "Delete")
-    expect(page.get_by_text("No agent has worked on this yet")).to_be_visible()
+    expect(page.get_by_text("Its conversation was deleted")).to_be_visible()
 
 
 def test_a_page_that_changes_shape_does_not_cancel_leaving_it(bench, browser, shell_agent):
@@ -189,12 +170,10 @@ def test_flags_are_accepted_one_by_one_and_only_for_the_revision_on_screen(bench
     world.submit("T-1")
     expect(page.locator("#newer")).to_contain_text("There is a newer revision")
     expect(page.get_by_text("unseen")).to_have_count(0)
-    press(page, "Approve and merge")
-    expect(page.locator("#decide [role=alert]")).to_contain_text("2 has arrived since")
-    assert "not-approved" in world.blockers("T-1")
+    expect(page.get_by_role("button", name="Approve")).to_have_count(0)
 
-    page.get_by_role("link", name="See what revision 2 changed").click()
-    expect(page.locator(".file .path")).to_have_text(["b.txt"])
+    page.get_by_role("link", name="See revision 2").click()
+    expect(page.locator(".file .path")).to_have_text(["a.txt", "b.txt"])
     expect(page.get_by_label("Your review")).to_have_value("Fine by me.")
     for flag in ("out-of-scope", "conflict-markers"):
         expect(page.get_by_label(f"I accept {flag}")).not_to_be_checked()
@@ -222,7 +201,7 @@ def test_renames_binaries_big_files_and_both_layouts(bench, world, browser, monk
     expect(page.locator(".files a")).to_have_count(4)
     expect(page.locator("#f0 i.k")).to_have_text(["def", "return"])
     expect(page.locator("#f2 summary")).to_contain_text("lines.txt → moved.txt")
-    expect(page.locator("#f3")).to_contain_text("Binary")
+    expect(page.locator("#f3")).to_contain_text("Not shown as text")
     expect(page.locator("#f1 td")).to_have_count(0)
     page.locator(".files a", has_text="big.txt").click()
     expect(page.locator("#f1 td.code")).to_have_count(1500)
@@ -278,13 +257,13 @@ def test_signing_in_and_out_and_a_board_that_updates_itself(bench, world, browse
     first.get_by_label("Name", exact=True).fill("member")
     first.get_by_label("Role", exact=True).select_option("read")
     press(first, "Add")
-    expect(first.locator("#secret code")).to_contain_text("gk_")
+    expect(first.locator("#told code")).to_contain_text("gk_")
 
     second = bench.page(browser, None)
     second.goto(link)
     expect(second.get_by_role("alert")).to_contain_text("not valid")
     second.goto(f"{bench.url}/tickets/T-1/review")
-    second.get_by_label("Your token").fill(first.locator("#secret code").text_content())
+    second.get_by_label("Your token").fill(first.locator("#told code").text_content())
     press(second, "Sign in")
     expect(second.locator(".file .path")).to_have_text("a.txt")
     expect(second.get_by_role("button", name="Approve")).to_have_count(0)

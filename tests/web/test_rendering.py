@@ -71,11 +71,6 @@ def test_an_edited_line_is_paired_and_its_difference_marked():
     ]
 
 
-def test_a_comment_on_a_removed_line_is_about_the_line_in_its_place():
-    assert [row.anchor for row in rows_of(" a", "-b", "-c", " d", "-e")] == [1, 2, 2, 2, 2]
-    assert [row.anchor for row in rows_of("-a", "-b")] == [1, 2]
-
-
 def test_characters_that_hide_code_are_spelled_out():
     assert [text_of(row) for row in rows_of("+a\u202eb\u200bc\rd\r")] == ["a\\u202eb\\u200bc\\x0dd␍"]
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from starlette.responses import JSONResponse, Response
 
 from gatekeeper.core.errors import GateError
@@ -10,6 +12,7 @@ from gatekeeper.runner.recovery import recover_runs
 from gatekeeper.store.jobs import clear_jobs
 from gatekeeper.store.runs import Run, get_run, list_runs
 from gatekeeper.store.sessions import Session, get_session, list_sessions
+from gatekeeper.store.tickets import get_ticket
 from gatekeeper.web.bubbles import Conversation
 from gatekeeper.web.failures import not_found
 from gatekeeper.web.routes.tickets import heading, keep_failure
@@ -72,6 +75,24 @@ def prompt(visit: Visit) -> Response:
     return done(go="" if session and session.id == run.session else address_of(run))
 
 
+@routes.post("/runs/{run}/retry", "push")
+def retry(visit: Visit) -> Response:
+    """Sends the same prompt again, in the same conversation."""
+    gate, old = visit.gate, _run(visit)
+    run = start_run(
+        gate,
+        get_ticket(gate, old.ticket),
+        old.prompt,
+        agent=old.agent,
+        model=old.asked_model,
+        effort=old.asked_effort,
+        session=get_session(gate, old.session),
+        from_revision=None if old.started_at else old.from_revision,
+        keep_warm=True,
+    )
+    return done(f"Sent again as {run.name}.", go="" if run.session == old.session else address_of(run))
+
+
 @routes.post("/runs/{run}/stop", "push")
 def stop_run(visit: Visit) -> Response:
     run_control.stop_run(visit.gate, _run(visit))
@@ -126,11 +147,20 @@ def _shown_session(visit: Visit, sessions: list[Session]) -> Session | None:
 
 
 def _texts(visit: Visit, choice: str) -> tuple[str, ...]:
-    """One reply to each question, where what was typed wins over what was picked; or why it is refused."""
+    """One reply to each question, or why it is refused."""
     if choice == "deny":
         return tuple(filter(None, [visit.text("reason").strip()]))
-    typed = visit.fields.getlist("typed")
-    return tuple(text.strip() or visit.text(f"picked-{index}") for index, text in enumerate(typed))
+    asks = [ask for ask in _run(visit).asks if ask["id"] == visit.text("ask")]
+    return tuple(_reply(visit, *numbered) for ask in asks for numbered in enumerate(ask["questions"]))
+
+
+def _reply(visit: Visit, number: int, question: dict[str, Any]) -> str:
+    """What was typed is added to several choices, and wins over a single one."""
+    ticked, typed = visit.fields.getlist(f"picked-{number}"), visit.text(f"typed-{number}").strip()
+    picked = [option for index, option in enumerate(question["options"]) if str(index) in ticked]
+    if typed and not question.get("multiple"):
+        return typed
+    return ", ".join(filter(None, [*picked, typed]))
 
 
 def _run(visit: Visit) -> Run:

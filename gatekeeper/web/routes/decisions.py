@@ -6,6 +6,7 @@ from starlette.responses import Response
 
 from gatekeeper.core.errors import GateError
 from gatekeeper.review import reviews
+from gatekeeper.review.places import NEW, OLD, Place
 from gatekeeper.web.routes.conversation import address_of
 from gatekeeper.web.routes.tickets import keep_failure, start
 from gatekeeper.web.routing import Routes, Visit, done
@@ -17,7 +18,8 @@ routes = Routes()
 
 @routes.post("/tickets/{ticket}/comment", "push")
 def comment(visit: Visit) -> Response:
-    at = (visit.text("path"), visit.required_number("line")) if visit.text("path") else None
+    path, side = visit.text("path"), OLD if visit.text("side") == OLD else NEW
+    at = Place(path, visit.number("line"), side, visit.number("since")) if path else None
     reviews.comment(visit.gate, visit.ticket, visit.text("message"), revision=_on_screen(visit), at=at)
     return done()
 
@@ -49,10 +51,11 @@ def fix(visit: Visit) -> Response:
     return done("Sent to the agent.", go=address_of(run))
 
 
-@routes.post("/tickets/{ticket}/revoke", "review")
+@routes.post("/tickets/{ticket}/revoke", "read")
 def revoke(visit: Visit) -> Response:
+    """One's own approval or request, also after losing the role that it took."""
     reviews.revoke(visit.gate, visit.ticket)
-    return done("Revoked your approval.")
+    return done("Withdrew your review.")
 
 
 @routes.post("/tickets/{ticket}/dismiss", "review")

@@ -10,7 +10,9 @@ from starlette.responses import Response
 from gatekeeper.core.detached import module_command
 from gatekeeper.core.errors import GateError
 from gatekeeper.runner.activity import ticket_activity
+from gatekeeper.store.gate import Gate
 from gatekeeper.store.ledger import latest_entries
+from gatekeeper.store.revisions import list_revisions
 from gatekeeper.store.tickets import get_ticket
 from gatekeeper.web.routing import Routes, Visit
 
@@ -31,6 +33,7 @@ def history(visit: Visit) -> Response:
         entries=entries[:PAGE],
         more=len(entries) > PAGE,
         tickets={number: get_ticket(gate, number) for number in numbers},
+        authors={number: _authors(gate, number) for number in numbers},
         costs={number: activity.cost_usd for number, activity in ticket_activity(gate, numbers).items()},
     )
 
@@ -48,3 +51,7 @@ def audit(visit: Visit) -> Response:
     if error := result.get("error"):
         raise GateError(error["code"], error["message"], error["next"])
     return visit.fragment("audit.html", audit=result)
+
+
+def _authors(gate: Gate, ticket: int) -> list[str]:
+    return list(dict.fromkeys(revision.author for revision in list_revisions(gate, ticket)))

@@ -6,16 +6,24 @@ from starlette.responses import Response
 
 from gatekeeper.core.errors import GateError
 from gatekeeper.store import tokens, users
+from gatekeeper.web.address import sign_in_link
 from gatekeeper.web.routing import Routes, Visit, done
 
 routes = Routes()
+MOST_DAYS = 3650
 
 
 @routes.get("/people", "admin")
 def people(visit: Visit) -> Response:
-    held = [token for token in tokens.list_tokens(visit.gate) if token.kind != tokens.LINK]
-    listed = users.list_users(visit.gate)
-    return visit.page("people.html", people=listed, tokens=held, roles=users.ROLES, current=visit.token.id)
+    listed, held = users.list_users(visit.gate), tokens.list_tokens(visit.gate)
+    return visit.page(
+        "people.html",
+        people=listed,
+        tokens=held,
+        roles=users.ROLES,
+        current=visit.token.id,
+        most_days=MOST_DAYS,
+    )
 
 
 @routes.post("/people", "admin")
@@ -27,24 +35,42 @@ def add(visit: Visit) -> Response:
 
 @routes.post("/people/token", "admin")
 def issue(visit: Visit) -> Response:
-    token, secret = tokens.issue_token(visit.gate, visit.text("name"))
-    return done(secret=secret, owner=token.user)
+    days = visit.number("days")
+    if days is not None and not 1 <= days <= MOST_DAYS:
+        reason = f"A token can last from 1 to {MOST_DAYS:,} days."
+        raise GateError("bad-request", reason, "Leave the days empty for one that never expires.")
+    token, secret = tokens.issue_token(visit.gate, visit.text("name"), visit.text("label"), days)
+    text = "It is shown only now. It is git's password, and signs in to the workbench."
+    return done(title=f"A token for {token.user}", text=text, secret=secret, owner=token.user)
+
+
+@routes.post("/people/link", "admin")
+def link(visit: Visit) -> Response:
+    user = users.get_user(visit.gate, visit.text("name"))
+    made = sign_in_link(visit.gate, visit.site.url_for(visit.request.headers["host"]), user)
+    text = "It works once, within 15 minutes."
+    return done(title=f"A sign-in link for {user.name}", text=text, secret=made)
 
 
 @routes.post("/people/role", "admin")
 def change_role(visit: Visit) -> Response:
     user = users.set_role(visit.gate, _someone_else(visit), visit.text("role"))
-    return done(f"{user.name} now has the {user.role} role.")
+    return _changed(f"{user.name} now has the {user.role} role.", user)
 
 
 @routes.post("/people/remove", "admin")
 def remove(visit: Visit) -> Response:
-    return done(f"Removed {users.remove_user(visit.gate, _someone_else(visit)).name}.")
+    user = users.remove_user(visit.gate, _someone_else(visit))
+    return _changed(f"Removed {user.name}.", user)
 
 
 @routes.post("/people/revoke", "admin")
 def revoke(visit: Visit) -> Response:
     return done(f"Revoked token {tokens.revoke_token(visit.gate, visit.required_number('number')).id}.")
+
+
+def _changed(news: str, user: users.ChangedUser) -> Response:
+    return done(title=news, text=user.consequence.strip()) if user.affected else done(news)
 
 
 def _someone_else(visit: Visit) -> str:

@@ -15,20 +15,24 @@ from gatekeeper.review.checks.results import without_colors
 from gatekeeper.review.checks.view import log_tail
 from gatekeeper.review.flags.masking import mask_secrets
 from gatekeeper.review.leftovers import leftover_warnings
-from gatekeeper.review.readiness import assess
+from gatekeeper.review.readiness import Readiness, assess
 from gatekeeper.review.reviews import is_barred
 from gatekeeper.review.views import landing_command
 from gatekeeper.store.agent_reviews import agent_review_of
 from gatekeeper.store.checks import get_attempt
+from gatekeeper.store.gate import Gate
 from gatekeeper.store.reviews import last_seen, mark_seen
 from gatekeeper.store.revisions import Revision, get_revision, list_revisions, newest_revision
 from gatekeeper.web.diff_page import file_numbers, shown_files
 from gatekeeper.web.failures import not_found
 from gatekeeper.web.routes.tickets import heading
 from gatekeeper.web.routing import Routes, Visit
+from gatekeeper.workflow.inbox import health
+from gatekeeper.workflow.prompts import markers_left
 
 routes = Routes()
 LOG_BYTES = 200_000
+_MET_BY_APPROVING = ("not-approved", "flagged", "check-missing")
 
 
 @routes.get("/tickets/{ticket}/review", "read")
@@ -43,6 +47,7 @@ def review(visit: Visit) -> Response:
     reviewed = last_reviewed(gate, ticket.id)
     readiness = assess(gate, ticket) if ticket.state == "open" else None
     decisions = readiness.evidence.decisions if readiness and readiness.evidence else []
+    requesters = [request.subject for request in standing(decisions, REQUEST_CHANGES)]
     return visit.page(
         "review.html",
         **heading(visit),
@@ -53,10 +58,11 @@ def review(visit: Visit) -> Response:
         file_numbers=file_numbers(gate.layout.repo, revision, since),
         commits=[] if live else list_commits(gate, revision),
         opinion=agent_review_of(gate, revision),
-        reviewed=reviewed.number if reviewed and reviewed.number < revision.number else None,
-        requesters=[request.subject for request in standing(decisions, REQUEST_CHANGES)],
+        reviewed=reviewed and reviewed.number,
+        requesters=requesters,
+        markers=markers_left(gate, revision) if readiness and readiness.revision == revision else [],
         landing_command=readiness and landing_command(gate, ticket, readiness),
-        approvals=gate.config.review.approvals,
+        approval_lands=readiness and _approval_lands(gate, readiness, requesters),
         barred=is_barred(gate, ticket),
         merges_here=not gate.config.rules().follows_upstream,
     )
@@ -81,6 +87,14 @@ def check_log(visit: Visit) -> Response:
     for revision in list_revisions(visit.gate, attempt.ticket) if attempt.ticket else []:
         text = mask_secrets(visit.gate, revision, text)
     return visit.fragment("log.html", text=redact(text).rstrip(), cut=cut)
+
+
+def _approval_lands(gate: Gate, readiness: Readiness, requesters: list[str]) -> bool:
+    """Whether this person's approval, and the checks that a merge runs, are all that is missing."""
+    left = [blocker.code for blocker in readiness.blockers if blocker.code not in _MET_BY_APPROVING]
+    own_request = ["changes-requested"] if gate.actor in requesters else []
+    enough = len({*readiness.approvers, gate.actor}) >= gate.config.review.approvals
+    return enough and left == own_request and not health(gate)
 
 
 def _revisions(visit: Visit) -> tuple[Revision, Revision | None]:

@@ -23,7 +23,7 @@ export function request(url, { headers, ...options } = {}) {
 export async function call(url, options = {}) {
   let response;
   try {
-    response = await request(url, { ...options, headers: { Accept: "application/json" } });
+    response = await request(url, { ...options, headers: { ...options.headers, Accept: "application/json" } });
     if (response.headers.get("Content-Type")?.includes("json")) return await response.json();
     const message = (await response.text()).slice(0, 500);
     return { error: { code: `http-${response.status}`, message, next: "Try again." } };
@@ -33,4 +33,4 @@ export async function call(url, options = {}) {
   }
 }
 
-export const post = (url, fields) => call(url, { method: "POST", body: new URLSearchParams(fields) });
+export const post = (url, fields, headers) => call(url, { method: "POST", headers, body: new URLSearchParams(fields) });

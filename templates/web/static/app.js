@@ -3,14 +3,16 @@ import "./conversation.js";
 import "./live.js";
 import "./review.js";
 import { $, $$, clearError, on, toast, when } from "./dom.js";
+import { draftOf, dropDraft, restoreDraft } from "./drafts.js";
 import { composing } from "./forms.js";
 import { start } from "./pages.js";
 
 // An edit says which version it began from, so that it cannot overwrite a later one.
 function beginEdit(form) {
   const seen = form.elements.seen ?? form.appendChild(document.createElement("input"));
-  if (seen.value !== form.dataset.version) form.reset();
-  Object.assign(seen, { type: "hidden", name: "seen", value: form.dataset.version });
+  form.reset();
+  restoreDraft(form);
+  Object.assign(seen, { type: "hidden", name: "seen", value: draftOf(form)?.fields.seen ?? form.dataset.version });
   seen.dataset.local = "";
   clearError(form);
 }
@@ -21,7 +23,7 @@ on("click", "[data-open]", (_, button) => {
   dialog.showModal();
 });
 on("click", "[data-close]", (_, button) => {
-  button.closest("form[data-version]")?.reset();
+  if (button.form?.dataset.version) dropDraft(button.form);
   button.closest("dialog").close();
 });
 on("click", "body", (event) => {

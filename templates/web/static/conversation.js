@@ -1,6 +1,7 @@
 // The transcript arrives as whole parts with fixed ids, so a part that comes twice changes nothing.
 import { call } from "./api.js";
-import { $, morph, morphChildren, on, parse, when } from "./dom.js";
+import { $, $$, hideRepeatedErrors, morph, morphChildren, on, parse, when } from "./dom.js";
+import { restoreDraft } from "./drafts.js";
 
 const atEnd = () => innerHeight + scrollY >= document.documentElement.scrollHeight - 120;
 const toEnd = () => scrollTo(0, document.documentElement.scrollHeight);
@@ -13,6 +14,7 @@ when("parts", (parts) => {
     else if (!old) document.getElementById(parent).append(parse(html));
     else if (parent !== "transcript") morph(old, parse(html).firstElementChild);
   }
+  $$("form.ask").forEach(restoreDraft);
   if (following) toEnd();
 });
 
@@ -23,29 +25,39 @@ function fill(select, names, fallback) {
   const chosen = select.value;
   select.replaceChildren(new Option(fallback, ""), ...names.map((name) => new Option(name, name)));
   select.value = names.includes(chosen) ? chosen : "";
-  select.hidden = !names.length;
 }
 
 function fillEfforts({ model, effort }) {
-  fill(effort, offered.models[model.value || offered.default_model] ?? [], "Effort (default)");
+  const efforts = offered.models[model.value || offered.default_model] ?? [];
+  fill(effort, efforts, `${offered.default_effort || "Effort"} (default)`);
+  effort.hidden = !efforts.length && !offered.default_effort;
+  $("#choices-status").textContent = model.value ? "" : (offered.warning ?? "");
 }
 
 async function loadChoices(form) {
   const { agent, model } = form.elements;
   const [name, status] = [agent.value, $("#choices-status")];
+  delete status.dataset.error;
+  status.hidden = false;
+  offered = { models: {} };
   status.textContent = `Asking ${name} for its models…`;
   const answer = await call(`/choices?${new URLSearchParams({ agent: name })}`, { signal: leaving });
   if (!form.isConnected || agent.value !== name) return;
   status.classList.toggle("bad-text", Boolean(answer.error));
-  status.textContent = answer.error ? `${answer.error.message} ${answer.error.next}` : "";
-  if (answer.error) return;
+  if (answer.error) {
+    status.textContent = `${answer.error.message} ${answer.error.next}`;
+    status.dataset.error = answer.error.message;
+    return hideRepeatedErrors();
+  }
   offered = answer;
   fill(model, Object.keys(offered.models), `${offered.default_model || "Model"} (default)`);
+  model.hidden = model.length === 1 && !offered.default_model;
   fillEfforts(form.elements);
 }
 
 on("change", "#composer [name=agent]", (_, { form }) => {
-  form.elements.model.value = form.elements.effort.value = "";
+  fill(form.elements.model, [], "Model (default)");
+  fill(form.elements.effort, [], "Effort (default)");
   loadChoices(form);
 });
 on("change", "#composer [name=model]", (_, { form }) => fillEfforts(form.elements));

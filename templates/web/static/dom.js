@@ -38,12 +38,26 @@ export function showError(place, error) {
   const detail = element("p", "next", element("code", "", `[${error.code}]`), error.next ? ` Next: ${error.next}` : "");
   const box = element("div", "notice bad form-error", element("div", "", element("p", "", error.message), detail));
   box.setAttribute("role", "alert");
-  Object.assign(box.dataset, { local: "", code: error.code });
+  Object.assign(box.dataset, { local: "", code: error.code, error: error.message });
   place.append(box);
+  hideRepeatedErrors();
   box.scrollIntoView({ block: "nearest" });
 }
 
-export const clearError = (place) => $(":scope > .form-error", place)?.remove();
+export function clearError(place) {
+  $(":scope > .form-error", place)?.remove();
+  hideRepeatedErrors();
+}
+
+// One cause is told once: beside the form that met it, or else where it comes first. A transcript is a record.
+export function hideRepeatedErrors() {
+  const told = new Set();
+  const inForms = $$("main .form-error:not(dialog:not([open]) *)");
+  for (const box of [...inForms, ...$$("[data-error]:not(.form-error, #transcript *)")]) {
+    box.hidden = told.has(box.dataset.error) && !box.matches(".form-error, #health *");
+    told.add(box.dataset.error);
+  }
+}
 
 // Makes `old` look like `fresh` while keeping what the user did: focus, typing, folds, selection, scrolling.
 export function morph(old, fresh) {

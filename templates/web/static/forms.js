@@ -1,37 +1,48 @@
-// Posts forms, shows their errors in place, and keeps drafts across a reload.
+// Posts forms, once each, and shows their errors in place.
 import { key, post } from "./api.js";
-import { $, $$, clearError, emit, on, showError, toast, when } from "./dom.js";
+import { $, $$, clearError, emit, hideRepeatedErrors, on, showError, toast, when } from "./dom.js";
+import { clearSent, subjectOf } from "./drafts.js";
 import { refresh, replaceAddress, visit } from "./pages.js";
 
-export const draftName = (field) => `draft ${field.dataset.draft}`;
 // Safari ends a composition before its Enter arrives, but still gives that key the code 229.
 export const composing = (event) => event.isComposing || event.keyCode === 229;
+
+const REPEAT_MS = 2000;
+let last;
+
+// The same button of the same form, with nothing typed in between, is the same submission: until it has been
+// answered, and for a moment after. The server acts on each only once (gatekeeper/web/submissions.py).
+function submissionOf(form, action, button) {
+  const what = JSON.stringify([subjectOf(form), action, button?.value]);
+  if (last?.what !== what || last.until < performance.now()) {
+    last = { what, key: crypto.getRandomValues(new Uint32Array(4)).join("-"), until: Infinity };
+  }
+  return last;
+}
+on("input", "form", () => (last = undefined));
+// By the second click of a double click, another button may have moved under the pointer.
+on("click", "form[method=post] button", (event) => event.detail > 1 && event.preventDefault());
 
 async function submit(form, button) {
   const question = button?.dataset.confirm;
   if (form.ariaBusy || (question && !confirm(question))) return;
-  const unposted = form.id === "decide" && $$("tr.writing textarea").find((field) => field.value.trim());
-  if (unposted) {
-    showError(unposted.form, { code: "not-added", message: "This comment is not added yet. Add it or cancel it first." });
-    return unposted.focus();
+  const aside = button?.dataset.aside !== undefined; // such as Stop, which does not send what is typed
+  const unsent = "concludes" in form.dataset && !aside && $$(".comment-box textarea").find((field) => field.value.trim());
+  if (unsent) {
+    showError(unsent.form, { code: "not-added", message: "This comment is not added yet. Add it or cancel it first." });
+    return unsent.focus();
   }
   form.ariaBusy = "true";
   const action = button?.getAttribute("formaction") ?? form.getAttribute("action");
-  const sent = new FormData(form, button);
-  const answer = await post(action, sent);
-  form.ariaBusy = null;
+  const [sent, submission] = [new FormData(form, button), submissionOf(form, action, button)];
+  const answer = await post(action, sent, { "Idempotency-Key": submission.key });
+  if (!answer.go) form.ariaBusy = null;
   if (answer.error) {
     showError(form.isConnected ? (form.closest("[data-errors]") ?? form) : $("#health"), answer.error);
     return answer.error.code === "unreachable" || $("#signin") ? undefined : refresh();
   }
   clearError(form.closest("[data-errors]") ?? form);
-  // A button such as Stop shares the form without sending what is typed in it.
-  for (const field of button?.dataset.aside === undefined ? $$("[data-draft]", form) : []) {
-    if (field.value !== sent.get(field.name)) continue; // they have typed on meanwhile
-    sessionStorage.removeItem(draftName(field));
-    field.value = field.defaultValue;
-  }
-  if ("reset" in form.dataset) form.reset();
+  if (!aside) clearSent(form, sent);
   form.closest("dialog")?.close();
   form.closest("details.menu")?.removeAttribute("open");
   if (answer.key) key.set(answer.key);
@@ -40,6 +51,8 @@ async function submit(form, button) {
   if (answer.go) await visit(answer.go);
   else if (answer.key) await visit(location.href, { push: false });
   else await refresh();
+  form.ariaBusy = null;
+  submission.until = performance.now() + REPEAT_MS;
   if (answer.message) toast(answer.message);
 }
 
@@ -57,6 +70,11 @@ on("change", "select[data-submit]", (_, select) => select.form.requestSubmit());
 
 let typing;
 on("input", "form[data-search]", (_, form) => {
+  for (const tab of $$("#states a")) {
+    const query = new URLSearchParams(tab.search);
+    query.set("q", form.elements.q.value);
+    tab.search = query;
+  }
   clearTimeout(typing);
   typing = setTimeout(() => {
     if (!form.isConnected) return;
@@ -75,19 +93,17 @@ on("keydown", "textarea", (event, field) => {
   }
 });
 
-on("input", "[data-draft]", (_, field) => sessionStorage.setItem(draftName(field), field.value));
-export function restoreDrafts(within = document) {
-  for (const field of $$("[data-draft]", within)) {
-    field.value = sessionStorage.getItem(draftName(field)) ?? field.value;
-  }
-}
-when("page", () => restoreDrafts());
-when("refreshed", () => $$(".form-error[data-code=unreachable]").forEach((box) => box.remove()));
+when("page", hideRepeatedErrors);
+when("refreshed", () => {
+  $$(".form-error[data-code=unreachable]").forEach((box) => box.remove());
+  hideRepeatedErrors();
+});
 
+// An answer that must not vanish like a toast: a new secret, or what a change affects.
 when("posted", ({ answer }) => {
-  if (!answer.secret) return;
-  $("#secret code").textContent = answer.secret;
-  $("#secret [data-owner]").textContent = answer.owner;
-  $("#secret").showModal();
-  $("#secret").addEventListener("close", () => ($("#secret code").textContent = ""), { once: true });
+  if (!answer.title) return;
+  const dialog = $("#told");
+  for (const part of $$("[data-part]", dialog)) part.textContent = answer[part.dataset.part] ?? "";
+  dialog.showModal();
+  dialog.addEventListener("close", () => dialog.open || ($("code", dialog).textContent = ""), { once: true });
 });

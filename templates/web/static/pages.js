@@ -17,17 +17,19 @@ async function fetchPage(url, signal) {
   return page;
 }
 
-export async function visit(url, { push = true } = {}) {
+export async function visit(url, { push = true, unasked = false } = {}) {
   const turn = ++visits;
   document.documentElement.classList.add("loading");
   try {
     const page = await fetchPage(url);
-    if (turn !== visits) return;
+    if (turn !== visits || (unasked && $("dialog[open]"))) return;
     if (push) {
       history.replaceState({ scroll: scrollY }, "");
       history.pushState(null, "", url);
     }
+    const focused = document.activeElement;
     show(page);
+    if (!push) emit("redrawn", focused);
   } catch (cause) {
     const message = `The page could not be loaded: ${cause.message}`;
     showError($("main"), { code: "unreachable", message, next: "Check that gatekeeper serve is running." });
@@ -57,12 +59,12 @@ export async function refresh() {
   if (!page || signal.aborted || turn < applied) return;
   applied = turn;
   if ($("#signin", page)) return show(page);
-  // Some changes, such as a first revision, make it another page altogether.
+  // Some changes, such as a first revision, make it another page altogether. That waits for an open dialog.
   const shape = $("main", page).dataset.shape;
-  if (shape !== undefined && shape !== $("main").dataset.shape) {
+  if (shape !== undefined && shape !== $("main").dataset.shape && !$("dialog[open]")) {
     // A later visit cancels an earlier one, and this must not cancel the one that the user asked for.
     const isLeaving = document.documentElement.classList.contains("loading");
-    return isLeaving ? undefined : visit(location.href, { push: false });
+    return isLeaving ? undefined : visit(location.href, { push: false, unasked: true });
   }
   for (const fresh of $$("[data-live]", page)) {
     const old = document.getElementById(fresh.id);
@@ -109,6 +111,7 @@ on("click", "a[href]", (event, link) => {
     emit("anchor", link.hash.slice(1));
   } else visit(link.href);
 });
+document.addEventListener("close", refresh, true);
 addEventListener("popstate", () => place() !== shown && visit(location.href, { push: false }));
 addEventListener("pagehide", () => history.replaceState({ scroll: scrollY }, ""));
 // Another tab signed in or out.

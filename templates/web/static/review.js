@@ -1,7 +1,8 @@
-// Loads folded and uncolored files as they are needed, and opens comment boxes on lines.
+// Loads folded and uncolored files as they are needed, and walks their lines.
 import { request } from "./api.js";
-import { $, $$, clearError, morph, morphChildren, on, parse, showError, when } from "./dom.js";
-import { composing, draftName, restoreDrafts } from "./forms.js";
+import { openBox, placeDrafts } from "./comments.js";
+import { $, $$, clearError, morphChildren, on, parse, showError, when } from "./dom.js";
+import { composing } from "./forms.js";
 
 async function load(fold) {
   const body = fold.matches("[data-source]") ? fold : $("[data-source]", fold);
@@ -9,11 +10,10 @@ async function load(fold) {
     const response = await request(body.dataset.source);
     const fresh = parse(await response.text());
     if (!response.ok) throw new Error($("#failure .notice", fresh)?.textContent ?? response.statusText);
-    const [old, table] = [$("table", body), $("table", fresh)];
+    const old = $("table", body);
     clearError(body);
-    if (old && table) morph(old, table);
-    else morphChildren(body, fresh);
-    if (!old && fold.matches("details.file")) reopenDrafts(fold);
+    morphChildren(body, fresh);
+    if (fold.matches("details.file")) placeDrafts();
     if (location.hash.startsWith(`#${fold.id}-`) && !old) {
       document.getElementById(location.hash.slice(1))?.scrollIntoView({ block: "center" });
     }
@@ -59,42 +59,8 @@ when("anchor", (id) => {
   file.scrollIntoView();
 });
 
-function openCommentBox(cell) {
-  const row = cell.closest("tr");
-  if (!$("#comment-box")) return;
-  if (row.nextElementSibling?.matches(".writing")) return $("textarea", row.nextElementSibling);
-  const box = $("#comment-box").content.firstElementChild.cloneNode(true);
-  const { path, line, revision, message } = $("form", box).elements;
-  path.value = cell.closest("details").dataset.path;
-  line.value = cell.dataset.line;
-  message.dataset.draft = `${location.pathname} ${revision.value} ${path.value}:${line.value}`;
-  message.placeholder = `Comment on line ${line.value}`;
-  $("td", box).colSpan = $$("col", row.closest("table")).length;
-  row.after(box);
-  restoreDrafts(box);
-  return message;
-}
-
-// Comments that were typed but not added come back after a reload or a change of layout.
-function reopenDrafts(file) {
-  const revision = $("#decide [name=revision]")?.value;
-  const start = `draft ${location.pathname} ${revision} ${file.dataset.path}:`;
-  for (const [name, text] of Object.entries(sessionStorage)) {
-    const line = name.startsWith(start) && text && Number(name.slice(start.length));
-    const cell = line && $$(`td[data-line="${line}"]`, file).at(-1);
-    if (cell) openCommentBox(cell);
-  }
-}
-when("page", () => $$("details.file").forEach(reopenDrafts));
-
-on("click", "td[data-line]", (_, cell) => openCommentBox(cell)?.focus());
-on("click", ".writing [data-cancel]", (_, button) => {
-  sessionStorage.removeItem(draftName(button.form.elements.message));
-  button.closest("tr").remove();
-});
 when("posted", ({ form }) => {
-  const file = form.closest("details.file");
-  form.closest("tr.writing")?.remove();
+  const file = form.matches(".comment-box") && $$(".file").find((one) => one.dataset.path === form.elements.path.value);
   if (file) load(file);
 });
 
@@ -103,7 +69,7 @@ on("keydown", "details.file", (event, file) => {
   if (composing(event) || event.target.matches("textarea, button")) return;
   if (event.key === "Enter" && event.target.matches("td[data-line]")) {
     event.preventDefault();
-    return openCommentBox(event.target)?.focus();
+    return openBox(event.target);
   }
   const by = { ArrowDown: 1, ArrowUp: -1 }[event.key];
   if (!by || !file.open) return;
