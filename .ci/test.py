@@ -22,7 +22,9 @@ DEBIAN_PACKAGES = {
     "chromium": "chromium",
     "git-lfs": "git-lfs",
     "ip": "iproute2",
+    "nginx": "nginx",
     "npm": "npm",
+    "openssl": "openssl",
     "strace": "strace",
 }
 AGENTS = {
