@@ -60,7 +60,9 @@ class Asker:
             )
         else:
             which = f" to question {len(self._texts) + 1}" if len(ask["questions"]) > 1 else ""
-            self._screen.prompt(f"  Your answer{which}, or an option's number: ")
+            several = ask["questions"][len(self._texts)].get("multiple")
+            numbers = "the options' numbers" if several else "an option's number"
+            self._screen.prompt(f"  Your answer{which}, or {numbers}: ")
 
     def _hear(self, run: Run, ask: dict[str, Any], typed: str) -> None:
         if not typed:  # Ctrl-D
@@ -77,7 +79,10 @@ class Asker:
 
     def _read(self, ask: dict[str, Any], text: str) -> Answer | None:
         self._texts.append(text)
-        return read_answer(ask, self._texts) if len(self._texts) >= len(ask["questions"]) else None
+        if len(self._texts) < len(ask["questions"]):
+            return None
+        texts, self._texts = self._texts, []
+        return read_answer(ask, texts)
 
 
 def ask_at_terminal(gate: Gate, run: Run, ask: dict[str, Any]) -> bool:
@@ -120,7 +125,11 @@ def _chosen(question: dict[str, Any], text: str) -> str:
     """A number stands for the option that was listed with it, unless it is an option itself."""
     options = list(question.get("options", ()))
     numbered = {str(number): option for number, option in enumerate(options, 1)}
-    return text if text in options else str(numbered.get(text, text))
+    words = text.replace(",", " ").split() if question.get("multiple") else [text]
+    if text in options or not all(word in options or word in numbered for word in words):
+        return text
+    # Joined as OpenCode joins several answers for the model.
+    return ", ".join(dict.fromkeys(word if word in options else numbered[word] for word in words))
 
 
 def _take_keyboard() -> bool:

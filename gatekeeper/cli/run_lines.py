@@ -69,8 +69,12 @@ def ask_lines(ask: dict[str, Any]) -> Lines:
             ]
     for question in ask["questions"]:
         yield [(f"  ? {who} asks: ", "bold yellow"), one_line(question.get("question", ""))]
+        descriptions = dict(enumerate(question.get("descriptions", ()), 1))
         for number, option in enumerate(question.get("options", ()), 1):
-            yield [(f"    {number}. ", "dim"), one_line(option)]
+            about = f"  {one_line(text)}" if (text := descriptions.get(number)) and text != option else ""
+            yield [(f"    {number}. ", "dim"), one_line(option), (about, "dim")]
+        if question.get("multiple"):
+            yield [("    Choose one or several, as in 1,2", "dim")]
 
 
 def answer_lines(session: str, ask: dict[str, Any]) -> Lines:

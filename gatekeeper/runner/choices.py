@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from gatekeeper.core.database import get_meta
 from gatekeeper.core.errors import GateError
 from gatekeeper.core.redact import redact
 from gatekeeper.runner.agents.base import Choices
 from gatekeeper.runner.agents.resolve import agent_names, create_agent, resolve_agent, sandbox_needs
 from gatekeeper.store.gate import Gate
+from gatekeeper.store.runs import Run
 
 
 def list_agents(gate: Gate) -> list[dict[str, Any]]:
@@ -32,8 +33,10 @@ def describe_agents(gate: Gate, name: str | None, progress: Callable[[str], None
     """Every agent with its choices, or only the named one. Only that one's failure is raised."""
     if name:
         resolve_agent(gate.config, name)
-    agents = [
-        {**agent, "models": {}, "modes": []} for agent in list_agents(gate) if name in (None, agent["name"])
+    agents: list[dict[str, Any]] = [
+        {**agent, "models": {}, "modes": [], "warning": None}
+        for agent in list_agents(gate)
+        if name in (None, agent["name"])
     ]
     for agent in (agent for agent in agents if not agent["error"]):
         progress(f"Asking {agent['name']}")
@@ -45,20 +48,32 @@ def describe_agents(gate: Gate, name: str | None, progress: Callable[[str], None
             gate.log.failure("agent.choices-failed", error, agent=agent["name"])
             agent["error"] = {key: redact(text) for key, text in error.as_json().items()}
         else:
-            model = agent["model"] or choices.default_model or None
-            agent.update(model=model, models=choices.models, modes=choices.modes)
+            agent.update(model=choices.default_model or None, effort=choices.default_effort or None)
+            agent.update(models=choices.models, modes=choices.modes, warning=choices.warning or None)
     return agents
+
+
+def foreseen_warning(gate: Gate, run: Run) -> GateError | None:
+    """For a command that leaves before the run's own notices come. Starts nothing."""
+    from gatekeeper.runner.agents.opencode.free_model import expected_free_model
+
+    if run.asked_model:
+        return None
+    clone, checkout = Path(gate.layout.clone(run.ticket)), get_meta(gate.db.conn, "checkout")
+    project = Path(checkout) if checkout and not clone.is_dir() else clone
+    return expected_free_model(resolve_agent(gate.config, run.agent), project)
 
 
 def agent_choices(gate: Gate, name: str = "") -> Choices:
     """Asks the program itself, confined as in a run but in an empty folder. That takes a few seconds."""
     from gatekeeper.sandbox.confinement import Confinement
     from gatekeeper.sandbox.space import Space
+    from gatekeeper.sandbox.untrusted import scratch_folder
 
     spec = resolve_agent(gate.config, name)
     needs = sandbox_needs(spec)
-    with tempfile.TemporaryDirectory(prefix="gatekeeper-", ignore_cleanup_errors=True) as scratch:
-        work = Path(scratch, "work").resolve()
+    with scratch_folder() as scratch:
+        work = scratch / "work"
         work.mkdir()
         space = Space(
             work=work,

@@ -29,6 +29,8 @@ class Ending:
     error: GateError | None = None
     snapshot: str | None = None
     revision: Revision | None = None
+    passing: bool = False  # this and `retry_at` are those of the turn's `End`
+    retry_at: float | None = None
 
 
 class Recorder:

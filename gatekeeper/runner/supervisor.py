@@ -57,7 +57,8 @@ class Supervisor:
         if end and end.status == "finished":
             return Ending("succeeded")
         if end and end.error:
-            return Ending("failed", GateError(end.error["code"], end.error["message"], end.error["next"]))
+            error = GateError(end.error["code"], end.error["message"], end.error["next"])
+            return Ending("failed", error, passing=end.passing, retry_at=end.retry_at)
         return Ending(
             "failed", GateError("aborted", "The agent broke off its turn.", self._run.resume_command)
         )

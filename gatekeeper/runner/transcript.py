@@ -29,6 +29,7 @@ class Transcript:
         self.effort = ""
         self.steps = 0
         self.cost_usd = 0.0
+        self.cost_reported = False
         self.tokens = dict.fromkeys(TOKEN_KINDS, 0)
         self.open_asks: dict[str, events.Asked] = {}
         self.waiting: events.Waiting | None = None
@@ -79,6 +80,9 @@ class Transcript:
             "steps": self.steps,
             "tokens": dict(self.tokens),
             "cost_usd": round(self.cost_usd, 9),
+            "cost_reported": self.cost_reported,
+            "passing": bool(self.end and self.end.passing),
+            "retry_at": self.end.retry_at if self.end else None,
             "asks": [dict(vars(ask)) for ask in self.open_asks.values()],
             "notices": [dict(vars(notice)) for notice in self.notices],
         }
@@ -95,6 +99,7 @@ class Transcript:
         before = self._usage.get(usage.id) or events.Usage(usage.id)
         self._usage[usage.id] = usage
         self.cost_usd += usage.cost_usd - before.cost_usd
+        self.cost_reported |= usage.priced or usage.cost_usd > 0
         for kind in TOKEN_KINDS:
             self.tokens[kind] += usage.tokens.get(kind, 0) - before.tokens.get(kind, 0)
 

@@ -70,6 +70,11 @@ def fails(status, message, retry_after=None, headers=None, **details):
     return Reply(status=status, error=message, headers={**wait, **(headers or {})}, details=details)
 
 
+def hangs_up():
+    """The connection is closed with no answer at all."""
+    return Reply(status=0)
+
+
 def attempts(*replies):
     """One step that gets a different reply each time it is tried; the last one repeats."""
     remaining = list(replies)
@@ -88,9 +93,12 @@ def task(prompt):
     return Call("task", {"description": "Delegate", "prompt": prompt, "subagent_type": "general"})
 
 
-def question(text, *options):
-    choices = [{"label": option, "description": option} for option in options]
-    return Call("question", {"questions": [{"question": text, "header": "Question", "options": choices}]})
+def question(text, *options, **more):
+    """An option is a label, or a label and its description."""
+    pairs = [(option, option) if isinstance(option, str) else option for option in options]
+    choices = [{"label": label, "description": description} for label, description in pairs]
+    asked = {"question": text, "header": "Question", "options": choices, **more}
+    return Call("question", {"questions": [asked]})
 
 
 class ScriptedModel:
@@ -168,7 +176,7 @@ class _Handler(BaseHTTPRequestHandler):
         try:
             if reply.status == 200:
                 self._stream(protocol(request), reply)
-            else:
+            elif reply.status:
                 self._refuse(reply)
         except ConnectionError:
             self.close_connection = True  # the agent was stopped in mid-reply

@@ -16,7 +16,10 @@ def _position_in_messages(body):
     for message in reversed(body["messages"]):
         content = message.get("content") or ""
         blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
-        if message["role"] == "user" and not any(block["type"] == "tool_result" for block in blocks):
+        if any(block["type"] == "tool_result" for block in blocks):
+            # After a failed turn, Claude Code puts the next prompt beside the last results.
+            blocks = [block for block in blocks if not block.get("text", "<").startswith("<")]
+        if message["role"] == "user" and blocks:
             return _text_of(blocks), step
         step += message["role"] == "assistant"
     return "", step

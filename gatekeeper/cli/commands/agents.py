@@ -42,14 +42,17 @@ def _show(agent: dict[str, Any]) -> None:
         output.say((f"  [{error['code']}] ", "yellow"), error["message"])
         output.say(("  next: ", "dim"), (error["next"], "cyan"))
     elif agent["models"]:
+        default = "default" + (f", at {one_line(agent['effort'])}" if agent["effort"] else "")
         rows: list[list[output.Span]] = [
             [
                 one_line(model),
                 one_line(", ".join(efforts)) or "-",
-                ("default" * (model == agent["model"]), "green"),
+                (default * (model == agent["model"]), "green"),
             ]
             for model, efforts in agent["models"].items()
         ]
         output.table(rows, ("model", "efforts", ""), indent=2)
+        if agent["warning"]:
+            output.say(("  [free-model] ", "yellow"), one_line(agent["warning"]))
     else:
         output.say(("  It lists no models; --model and --effort are passed on to it as they are.", "dim"))

@@ -145,6 +145,7 @@ def answer(
       gatekeeper session answer T-1 --allow
       gatekeeper session answer T-1 --deny "Use the copy in the repository"
       gatekeeper session answer T-1 Red        one ANSWER for each question, or an option's number
+      gatekeeper session answer T-1 1,3        several options, where the question allows that
     """
     from gatekeeper.cli.run_asks import ask_at_terminal, read_answer
     from gatekeeper.core.text import one_line

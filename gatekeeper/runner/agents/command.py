@@ -24,7 +24,7 @@ class CommandAgent(DrivenAgent):
 
     def choices(self) -> Choices:
         """A program cannot be asked, so any model and effort are passed on to it."""
-        return Choices(default_model=self.spec.model)
+        return Choices(default_model=self.spec.model, default_effort=self.spec.effort)
 
     def _play(self, turn: Turn, live: LiveTurn) -> End:
         if live.aborting:

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+from datetime import datetime
+
 from gatekeeper.core.errors import GateError
 from gatekeeper.runner.agents.base import AgentSpec
-from gatekeeper.runner.agents.events import End, Notice, failure
+from gatekeeper.runner.agents.events import End, Notice, ProviderFailure, failure
 from gatekeeper.runner.agents.live import LiveTurn
 from gatekeeper.runner.agents.presets import PRESETS
 
 RUN_AGAIN = "Run the agent again to continue the conversation."
 OTHER_MODEL = "Run the agent again, or choose another model with --model."
+LONGEST_WAIT_SECONDS = 300.0  # a provider that asks for more has not just been busy
 
 
 def log_in_step(spec: AgentSpec) -> str:
@@ -18,12 +21,54 @@ def log_in_step(spec: AgentSpec) -> str:
     return "Log in to the agent, and name its files and keys in sandbox.write and sandbox.pass_env."
 
 
+def bad_login(message: str, spec: AgentSpec) -> GateError:
+    return GateError("provider-login", message, log_in_step(spec))
+
+
+def usage_limit(message: str, retry_at: float | None) -> GateError:
+    when = (
+        f"after {datetime.fromtimestamp(retry_at):%a %d %b %H:%M}" if retry_at else "once the limit is reset"
+    )
+    next_step = f"Run the agent again {when}, or choose another with --agent."
+    return ProviderFailure("usage-limit", message, next_step, retry_at=retry_at)
+
+
+def outage(message: str) -> GateError:
+    return ProviderFailure("provider-error", message, OTHER_MODEL, passing=True)
+
+
+def broken_off() -> GateError:
+    return outage("The provider broke off its reply.")
+
+
+def refused_request(message: str, status: int | None, spec: AgentSpec) -> GateError:
+    """What the provider's HTTP status means."""
+    if status == 401:
+        return bad_login(message, spec)
+    if status and (status in (408, 429) or status >= 500):
+        return outage(message)
+    return GateError("provider-error", message, OTHER_MODEL)
+
+
+def context_full(message: str) -> GateError:
+    return GateError("provider-error", message, "Run the agent again with --new-session.")
+
+
+def stopped_early(reason: object = None) -> GateError:
+    why = f" ({reason})" if reason else ""
+    return GateError("stopped-early", f"The agent stopped in the middle of its work{why}.", RUN_AGAIN)
+
+
 def cut_off() -> GateError:
     return GateError("cut-off", "The reply was cut off at the model's output limit.", RUN_AGAIN)
 
 
 def declined() -> GateError:
     return GateError("model-declined", "The model or its provider declined to answer.", OTHER_MODEL)
+
+
+def ending_unknown(cause: str) -> Notice:
+    return Notice("ending-unknown", f"{cause} Check that the work is complete.")
 
 
 def conversation_lost(cause: str = "") -> Notice:

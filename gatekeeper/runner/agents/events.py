@@ -66,11 +66,16 @@ class Usage:
     id: str
     tokens: dict[str, int] = field(default_factory=dict)
     cost_usd: float = 0.0
+    priced: bool = False  # the agent gave a cost, if only zero
 
 
 @dataclass(frozen=True)
 class Asked:
-    """The agent waits for `Agent.answer`. Each question is {"question": str, "options": [str]}."""
+    """The agent waits for `Agent.answer`.
+
+    Each question is {"question": str, "options": [str], "descriptions": [str], "multiple": bool}.
+    Those that the first release stored lack the last two.
+    """
 
     id: str
     kind: Literal["permission", "question"]
@@ -110,6 +115,18 @@ class End:
 
     status: Literal["finished", "failed", "aborted"]
     error: dict[str, str] | None = None
+    passing: bool = False  # the provider is busy, down or out of reach, so the same prompt may work soon
+    retry_at: float | None = None  # when a `usage-limit` is reset, in epoch seconds, if that is known
+
+
+class ProviderFailure(GateError):
+    """Carries what `End` says about trying again."""
+
+    def __init__(
+        self, code: str, message: str, next_step: str, *, passing: bool = False, retry_at: float | None = None
+    ) -> None:
+        super().__init__(code, message, next_step)
+        self.passing, self.retry_at = passing, retry_at
 
 
 Event = Session | Model | Step | Text | Tool | Usage | Asked | Answered | Waiting | Notice | End
@@ -117,6 +134,8 @@ _TYPES: dict[str, type[Event]] = {kind.__name__.lower(): kind for kind in get_ar
 
 
 def failure(error: GateError) -> End:
+    if isinstance(error, ProviderFailure):
+        return End("failed", error.as_json(), error.passing, error.retry_at)
     return End("failed", error.as_json())
 
 

@@ -1,5 +1,6 @@
 """The acp kind, with real `opencode acp` and Claude Code's real adapter."""
 
+import json
 from contextlib import closing
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from tests.support.agents import Playing, make_agent, play
 from tests.support.claude import claude_env
 from tests.support.model import Call, Hold, Thought, bash, calls, fails, says
 from tests.support.model_protocols import STEP_COST
-from tests.support.opencode import opencode_env, prepare_home
+from tests.support.opencode import opencode_config, opencode_env, prepare_home
 
 
 @pytest.fixture(scope="module")
@@ -67,10 +68,22 @@ def test_choices_are_listed_and_others_refused(opencode):
     assert play(opencode, "Never", effort="utmost").error["code"] == "unknown-effort"
 
 
+@pytest.mark.parametrize("kind", [{"kind": "opencode"}, {"kind": "acp", "command": ("opencode", "acp")}])
+def test_the_default_among_the_choices_is_the_configured_model(agents, model, home, kind):
+    prepare_home(home)
+    env = opencode_env(model) | {
+        "OPENCODE_CONFIG_CONTENT": json.dumps(opencode_config(model) | {"model": "mock/m2"})
+    }
+    choices = agents("other", env=env, model="mock/m1", effort="high", **kind).choices()
+    assert (choices.default_model, choices.default_effort) == ("mock/m1", "high")
+    assert {"low", "medium", "high"} <= set(choices.models["mock/m1"])
+    assert choices.models["mock/m2"] == []
+
+
 def test_a_conversation_that_is_gone_is_reported_and_begun_again(opencode, model):
     model.script("ACP lost", says("Anew."))
     turn = play(opencode, "ACP lost", session="ses_000000000000gone")
-    assert (turn["answer"], turn.notices) == ("Anew.", ["conversation-lost"])
+    assert (turn["answer"], turn.notices) == ("Anew.", ["conversation-lost", "ending-unknown"])
 
 
 @pytest.mark.parametrize("allow", [True, False])

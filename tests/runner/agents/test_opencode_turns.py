@@ -238,7 +238,8 @@ def test_a_subagents_permission_request_is_answered(opencode, model, allow):
 def test_the_model_hears_the_answer_to_its_question(opencode, model, answer, heard):
     model.script("Ask me", calls(question("Which colour?", "Red", "Blue")), says("Thanks."))
     turn = Playing(opencode, "Ask me")
-    assert turn.ask().questions == [{"question": "Which colour?", "options": ["Red", "Blue"]}]
+    choices = {"options": ["Red", "Blue"], "descriptions": ["Red", "Blue"], "multiple": False}
+    assert turn.ask().questions == [{"question": "Which colour?", **choices}]
     opencode.answer(turn.ask().id, answer)
     assert turn.finish()["answer"] == "Thanks."
     assert heard in model.requests_for("Ask me")[-1].text

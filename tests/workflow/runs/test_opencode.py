@@ -59,9 +59,16 @@ def test_every_way_of_answering_with_one_warm_agent(bench, world, model, tmp_pat
     assert '"Teal"' in bench.view(bench.rested(run))["tool_calls"][0]["output"]
 
     run = start("typed", calls(bash("touch typed")), calls(question("Which?", "Red", "Teal")))
-    follow_at_a_terminal(bench, (b"Allow bash: touch typed?", b"y\n"), (b"Your answer", b"2\n"))
+    shown = follow_at_a_terminal(bench, (b"Allow bash: touch typed?", b"y\n"), (b"Your answer", b"2\n"))
+    assert shown.index(b"asks for permission") < shown.index(b"Allow ")
     assert touched(run)
     assert '"Teal"' in bench.view(run)["tool_calls"][1]["output"]
+
+    several = question("Which parts?", ("Docs", "The manual"), "Code", "Tests", multiple=True)
+    bench.until_asked(run := start("several", calls(several)))
+    assert "1. Docs  The manual\n    2. Code\n" in world.cli("session", "show", "T-1").out
+    follow_at_a_terminal(bench, (b"options' numbers", b"3, 1\n"))
+    assert '"Tests, Docs"' in bench.view(bench.rested(run))["tool_calls"][0]["output"]
 
     world.configure(runner__answer_timeout="0.2s")
     run = start("late")
@@ -142,7 +149,7 @@ def follow_at_a_terminal(bench, *dialogue):
         os.write(terminal, typed)
     assert command.wait(PATIENCE) == 0
     os.close(terminal)
-    assert shown.index(b"asks for permission") < shown.index(b"Allow ")
+    return shown
 
 
 def test_agents_lists_the_real_choices(world, model):

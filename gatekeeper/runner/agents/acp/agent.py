@@ -5,6 +5,11 @@ from __future__ import annotations
 from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
+from gatekeeper.core.errors import GateError
+from gatekeeper.runner.agents.acp.claude import ClaudeWitness
+from gatekeeper.runner.agents.acp.codex import CodexWitness
+from gatekeeper.runner.agents.acp.gemini import GeminiWitness
+from gatekeeper.runner.agents.acp.witness import OpenCodeWitness, Witness
 from gatekeeper.runner.agents.base import Choices, Turn
 from gatekeeper.runner.agents.driver import DrivenAgent
 from gatekeeper.runner.agents.endings import conversation_lost
@@ -20,10 +25,17 @@ if TYPE_CHECKING:
     from gatekeeper.runner.agents.acp.link import Link
 
 _EXIT_SECONDS = 5.0
+_WITNESSES: dict[str, type[Witness]] = {
+    "claude": ClaudeWitness,
+    "codex": CodexWitness,
+    "gemini": GeminiWitness,
+    "opencode": OpenCodeWitness,
+}
 
 
 class AcpAgent(DrivenAgent):
     _started: Program
+    _witness: Witness
     _link: Link | None = None
     _conversation: Conversation | None = None
 
@@ -31,19 +43,25 @@ class AcpAgent(DrivenAgent):
         if self.program and self.program.alive:
             return
         self._release()
+        witness = _WITNESSES.get(self.spec.preset, Witness)
+        self._witness = witness(self.spec, self._confinement.space.home, self._confinement.confined)
         # `opencode acp` also opens its HTTP API, to anyone unless it is given a password.
-        self._started = self._spawn((), fresh_login() if self.spec.preset == "opencode" else {})
+        login = fresh_login() if self.spec.preset == "opencode" else {}
+        self._started = self._spawn((), {**login, **self._witness.environment()})
 
     def choices(self) -> Choices:
         self.start()
-        return (self._conversation or self._open("", LiveTurn())).choices()
+        return (self._conversation or self._open("", LiveTurn())).choices(self.spec)
 
     def _release(self) -> None:
         if self._link and self._started.alive and self._live.ended:
             # An agent may still be saving the conversation after it has answered.
             self._link.hang_up()
             self._started.exits_within(_EXIT_SECONDS)
+        was_started = self.program is not None
         super()._release()
+        if was_started:
+            self._witness.close()
         if self._link:
             self._link.close()
         self._link = self._conversation = None
@@ -58,7 +76,7 @@ class AcpAgent(DrivenAgent):
         if live.aborting:
             return End("aborted")
         live.emit(Session(conversation.handle), *([model] if model.model else []))
-        return Prompter(self._connect(), conversation, live).prompt(turn)
+        return Prompter(self._connect(), conversation, self._witness, live).prompt(turn)
 
     def _connect(self) -> Link:
         from gatekeeper.runner.agents.acp.link import Link
@@ -69,7 +87,6 @@ class AcpAgent(DrivenAgent):
 
     def _open(self, session: str, live: LiveTurn) -> Conversation:
         from gatekeeper.runner.agents.acp.conversation import begin, resume
-        from gatekeeper.runner.agents.acp.link import Refused
 
         link = self._connect()
         self._conversation = None
@@ -77,7 +94,7 @@ class AcpAgent(DrivenAgent):
             if session:
                 try:
                     self._conversation = resume(link, self.workdir, session, self.spec)
-                except Refused as error:
+                except GateError as error:
                     if error.code != "agent-error":
                         raise
                     live.emit(conversation_lost(error.message))

@@ -6,14 +6,16 @@ import json
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from gatekeeper.runner.agents.acp.link import Json, Link, Refused
+from gatekeeper.core.errors import GateError
+from gatekeeper.runner.agents.acp.claude import SDK_MESSAGES
+from gatekeeper.runner.agents.acp.link import Link
+from gatekeeper.runner.agents.acp.witness import Json
 from gatekeeper.runner.agents.base import AgentSpec, Choices, Turn, effort_for, unknown_choice
 from gatekeeper.runner.agents.events import Model
 
 _EFFORT = "thought_level"
 _MEMORY = " gatekeeper="
-# Claude Code's models are aliases such as "default". Asked so, it also says which one that stands for.
-_META = {"claudeCode": {"emitRawSDKMessages": [{"type": "system", "subtype": "init"}]}}
+_META = {"claudeCode": {"emitRawSDKMessages": SDK_MESSAGES}}
 
 
 @dataclass
@@ -50,10 +52,20 @@ class Conversation:
     def is_named_by(self, handle: str) -> bool:
         return handle.partition(_MEMORY)[0] == self.id
 
-    def choices(self) -> Choices:
-        """An agent lists only its current model's efforts, so they stand in for those of the others."""
+    def choices(self, spec: AgentSpec) -> Choices:
+        """An agent lists only its current model's efforts, so they stand in for all but the default model's."""
         models = {model: self._option(_EFFORT).values for model in self._option("model").values}
-        return Choices(models=models, modes=self._option("mode").values, default_model=self._default_model)
+        model, effort = spec.model or self._default_model, ""
+        if model in models:
+            self._set("model", model)
+            models[model] = self._option(_EFFORT).values
+            effort = self._default_efforts.setdefault(model, self._option(_EFFORT).current)
+        return Choices(
+            models=models,
+            modes=self._option("mode").values,
+            default_model=model,
+            default_effort=spec.effort or ("" if effort == "default" else effort),
+        )
 
     def choose(self, spec: AgentSpec, turn: Turn) -> Model:
         modes = self._option("mode").values
@@ -104,14 +116,14 @@ def begin(link: Link, folder: Path) -> Conversation:
 
 
 def resume(link: Link, folder: Path, handle: str, spec: AgentSpec) -> Conversation:
-    """Raises Refused if the agent cannot. What it replays of earlier turns is ignored."""
+    """Raises `agent-error` if the agent cannot. What it replays of earlier turns is ignored."""
     capabilities = link.initialize()
     if (capabilities.get("sessionCapabilities") or {}).get("resume") is not None:
         method = "session/resume"
     elif capabilities.get("loadSession"):
         method = "session/load"
     else:
-        raise Refused("agent-error", "It cannot resume conversations.", "Use --new-session.")
+        raise GateError("agent-error", "It cannot resume conversations.", "Use --new-session.")
     session, _, memory = handle.partition(_MEMORY)
     description = link.call(method, {"sessionId": session, **_place(folder)})
     conversation = Conversation(link, session, description)

@@ -15,18 +15,12 @@ from acp.connection import Connection
 
 from gatekeeper import __version__
 from gatekeeper.core.errors import GateError
+from gatekeeper.runner.agents.acp.witness import Json, Refused
 from gatekeeper.runner.agents.base import TICK_SECONDS, AgentSpec
-from gatekeeper.runner.agents.endings import OTHER_MODEL, RUN_AGAIN, log_in_step
+from gatekeeper.runner.agents.endings import RUN_AGAIN
 from gatekeeper.runner.agents.program import Program
 
 SET_UP_SECONDS = 120.0
-_LOGIN_REQUIRED = -32000
-
-Json = dict[str, Any]
-
-
-class Refused(GateError):
-    """The agent answered a request with an error."""
 
 
 class Link:
@@ -111,8 +105,8 @@ class Link:
         try:
             if method == "session/update":
                 self.on_update(params["update"])
-            elif method == "_claude/sdkMessage" and (model := params["message"].get("model")):
-                self.on_update({"sessionUpdate": "_real_model", "model": model})
+            elif method == "_claude/sdkMessage":
+                self.on_update({"sessionUpdate": "_claude", "sdk": params["message"]})
             elif method == "session/request_permission" and self.on_permission:
                 return await self.on_permission(params)
         except Exception as error:
@@ -132,10 +126,4 @@ class Link:
         details = str(data.get("details") or data.get("message") or "")
         message = str(error).removeprefix("Internal error: ")
         message = message if details in message else f"{message}: {details}"
-        if error.code == _LOGIN_REQUIRED or "_API_KEY" in message:
-            return Refused("provider-login", message, log_in_step(self._spec))
-        if method == "session/prompt":
-            return Refused("provider-error", message, OTHER_MODEL)
-        return Refused(
-            "agent-error", f"The agent {self._spec.name} refused {method}: {message}", "gatekeeper doctor"
-        )
+        return Refused(self._spec, method, message, error.code, data)

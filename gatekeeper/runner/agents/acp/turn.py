@@ -6,12 +6,12 @@ import asyncio
 import json
 import secrets
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.text import storable
 from gatekeeper.runner.agents import endings
 from gatekeeper.runner.agents.acp.conversation import Conversation
-from gatekeeper.runner.agents.acp.link import Json, Link
+from gatekeeper.runner.agents.acp.link import Link
 from gatekeeper.runner.agents.acp.updates import Translator, describe_output
+from gatekeeper.runner.agents.acp.witness import Json, Refused, Witness
 from gatekeeper.runner.agents.base import Answer, Turn
 from gatekeeper.runner.agents.events import Answered, Asked, End, Notice, Session, Usage, failure
 from gatekeeper.runner.agents.live import LiveTurn
@@ -27,8 +27,9 @@ _CANCELLED = {"outcome": {"outcome": "cancelled"}}
 
 
 class Prompter:
-    def __init__(self, link: Link, conversation: Conversation, live: LiveTurn) -> None:
+    def __init__(self, link: Link, conversation: Conversation, witness: Witness, live: LiveTurn) -> None:
         self._link, self._conversation, self._live = link, conversation, live
+        self._witness = witness
         self._translator = Translator(live.emit)
         self._cost_before = conversation.cost_usd
         self._asks: dict[str, asyncio.Future[Answer | None]] = {}
@@ -39,10 +40,14 @@ class Prompter:
         texts = [turn.system] if turn.system and turn.system != self._conversation.instructions else []
         blocks = [{"type": "text", "text": storable(text)} for text in (*texts, turn.prompt)]
         self._link.on_update, self._link.on_permission = self._update, self._ask
+        self._witness.emit = self._live.emit
+        self._witness.begin(self._conversation.id)
         try:
             result = self._link.call(
                 "session/prompt", {"sessionId": self._conversation.id, "prompt": blocks}, self._obey
             )
+        except Refused as refusal:
+            return failure(refusal if refusal.code == "provider-login" else self._witness.explain(refusal))
         finally:
             self._link.on_update, self._link.on_permission = lambda update: None, None
         self._conversation.instructions = turn.system
@@ -52,15 +57,16 @@ class Prompter:
 
     def _judge(self, reason: object) -> End:
         if reason == "end_turn" and not self._cancelled:
-            return endings.judge_answer(self._live)
+            error = self._witness.shortfall()
+            return failure(error) if error else endings.judge_answer(self._live)
         if reason == "max_tokens":
             return failure(endings.cut_off())
         if reason == "refusal":
             return failure(endings.declined())
-        message = f"The agent stopped in the middle of its work ({reason})."
-        return failure(GateError("stopped-early", message, endings.RUN_AGAIN))
+        return failure(endings.stopped_early(reason))
 
     def _update(self, update: Json) -> None:
+        self._witness.hear(update)
         match update["sessionUpdate"]:
             case "usage_update" if (cost := update.get("cost")) and cost.get("currency") == "USD":
                 self._note_cost(cost["amount"])
@@ -68,8 +74,8 @@ class Prompter:
                 self._conversation.note_options(update)
                 if (model := self._conversation.model()).model:
                     self._live.emit(model)
-            case "_real_model":
-                self._conversation.note_real_model(update["model"])
+            case "_claude" if real_model := update["sdk"].get("model"):
+                self._conversation.note_real_model(real_model)
                 self._live.emit(self._conversation.model())
             case "notice":
                 words = (update.get(name) for name in ("title", "description"))
@@ -81,7 +87,8 @@ class Prompter:
         if total < self._cost_before:  # the agent has started counting again
             self._cost_before = 0
         self._conversation.cost_usd = total
-        self._live.emit(Usage("cost", cost_usd=total - self._cost_before), Session(self._conversation.handle))
+        usage = Usage("cost", cost_usd=total - self._cost_before, priced=True)
+        self._live.emit(usage, Session(self._conversation.handle))
 
     async def _ask(self, request: Json) -> Json:
         if self._cancelled:

@@ -51,7 +51,7 @@ class Assembler:
         self._finished: set[str] = set()
         self._tool_stages: dict[str, int] = {}
         self._model: events.Model | None = None
-        self._retry: Json | None = None
+        self.retry: Json | None = None  # the last wait that OpenCode announced
 
     def streamed(self, event: Json, now: float) -> bool:
         """Says whether the event was about this turn's sessions."""
@@ -104,8 +104,8 @@ class Assembler:
         if session == self.session:
             self.busy = status["type"] != "idle"
             self.was_busy |= self.busy
-        if status["type"] == "retry" and status != self._retry:
-            self._retry = status
+        if status["type"] == "retry" and status != self.retry:
+            self.retry = status
             seconds = round(max(status["next"] - now, 0) / 1000, 1)
             self._emit(events.Waiting(status["message"], status["attempt"], seconds))
 

@@ -2,13 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import Any
 
 from gatekeeper.core.errors import GateError
 from gatekeeper.runner.agents.base import AgentSpec, Choices, Turn, effort_for, unknown_choice
 from gatekeeper.runner.agents.endings import log_in_step
 from gatekeeper.runner.agents.opencode.api import Api, unsupported
+from gatekeeper.runner.agents.opencode.config import _read as read_settings
+from gatekeeper.runner.agents.opencode.free_model import free_model
+from gatekeeper.runner.agents.opencode.parts import Json
 from gatekeeper.runner.agents.opencode.server import START_SECONDS
+from gatekeeper.runner.agents.settings import user_path
 
 
 def read_choices(api: Api, spec: AgentSpec) -> Choices:
@@ -17,20 +22,41 @@ def read_choices(api: Api, spec: AgentSpec) -> Choices:
         raise unsupported(f"OpenCode {version} has another API.")
     # These first requests load the project, which may install plugins.
     agents = [agent for agent in api.get("/agent", START_SECONDS) if not agent.get("hidden")]
-    providers = api.get("/config/providers", START_SECONDS)["providers"]
+    offer = api.get("/config/providers", START_SECONDS)
+    providers, settings = offer["providers"], api.get("/config")
     if not any(provider["models"] for provider in providers):
         raise GateError("no-model", "OpenCode has no model set up.", log_in_step(spec))
     own = next((agent.get("model") for agent in agents if agent["name"] == spec.mode), None)
-    default = f"{own['providerID']}/{own['modelID']}" if own else api.get("/config").get("model")
+    models = {
+        f"{provider['id']}/{name}": list(model.get("variants") or ())
+        for provider in providers
+        for name, model in provider["models"].items()
+    }
+    named = spec.model or (_name(own) if own else settings.get("model"))
+    default = named or _own_pick(models, offer["default"], settings)
+    # "public" is the key that OpenCode uses with its own service when it has no account there.
+    free = {each["id"] for each in providers if (each.get("options") or {}).get("apiKey") == "public"}
+    warning = free_model(spec, default) if not named and default.partition("/")[0] in free else None
     return Choices(
-        models={
-            f"{provider['id']}/{name}": list(model.get("variants") or ())
-            for provider in providers
-            for name, model in provider["models"].items()
-        },
+        models=models,
         modes=[agent["name"] for agent in agents if agent["mode"] != "subagent"],
-        default_model=default or "",
+        default_model=default,
+        default_effort=spec.effort,
+        warning=f"{warning.message} {warning.next_step}" if warning else "",
     )
+
+
+def _own_pick(models: Collection[str], best: dict[str, str], settings: Json) -> str:
+    """As OpenCode picks: the model last used, else the first provider's best. Prompts then name it."""
+    history = user_path(".local/state/opencode/model.json")
+    recent = (read_settings(history).get("recent") or ()) if history.is_file() else ()
+    wanted = settings.get("provider") or best
+    picks = [*map(_name, recent), *(f"{name}/{model}" for name, model in best.items() if name in wanted)]
+    return next((pick for pick in picks if pick in models), "")
+
+
+def _name(model: Json) -> str:
+    return f"{model.get('providerID')}/{model.get('modelID')}"
 
 
 def choose(spec: AgentSpec, turn: Turn, choices: Choices) -> dict[str, Any]:
@@ -40,7 +66,7 @@ def choose(spec: AgentSpec, turn: Turn, choices: Choices) -> dict[str, Any]:
         raise unknown_choice("mode", spec.mode, choices.modes, "OpenCode", next_step)
     # Named every time, so that a `default_agent` left behind by a removed plugin does not matter.
     settings: dict[str, Any] = {"agent": spec.mode}
-    model = turn.model or spec.model or choices.default_model
+    model = turn.model or choices.default_model
     if not model:
         if turn.effort or spec.effort:
             message = "An effort belongs to a model, and none is chosen."

@@ -20,7 +20,7 @@ def config_problems(project: Path | None = None) -> list[GateError]:
     """Files that cannot be read, and a `default_agent` that names no agent. Nothing is run."""
     problems = []
     settings: dict[Path, dict[str, Any]] = {}
-    for file in _files(project):
+    for file in settings_files(project):
         try:
             settings[file] = _read(file)
         except GateError as error:
@@ -49,7 +49,7 @@ def _folders(project: Path | None) -> list[Path]:
     return [*folders, Path.home() / ".opencode", *_named_by("OPENCODE_CONFIG_DIR")]
 
 
-def _files(project: Path | None) -> list[Path]:
+def settings_files(project: Path | None) -> list[Path]:
     """In the order in which OpenCode merges them: the last wins."""
     user, *others = _folders(project)
     files = [user / name for name in ("config.json", *_FILE_NAMES)] + _named_by("OPENCODE_CONFIG")

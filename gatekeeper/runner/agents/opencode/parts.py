@@ -45,16 +45,23 @@ def usage(message: Json) -> Usage:
 
 def ask(request: Json, subagent: bool) -> Asked:
     if "questions" in request:
-        questions = [
-            {"question": item["question"], "options": [option["label"] for option in item.get("options", [])]}
-            for item in request["questions"]
-        ]
+        questions = [_question(item) for item in request["questions"]]
         title = " ".join(item["question"] for item in request["questions"])
         return Asked(request["id"], "question", title, questions=questions, subagent=subagent)
     details = request.get("metadata") or {}
     title = f"{request['permission']}: {', '.join(request.get('patterns', []))}"
     detail = str(details.get("command") or details.get("diff") or details.get("filepath") or "")
     return Asked(request["id"], "permission", title, detail, subagent=subagent)
+
+
+def _question(item: Json) -> Json:
+    options = item.get("options", [])
+    return {
+        "question": item["question"],
+        "options": [option["label"] for option in options],
+        "descriptions": [option.get("description") or "" for option in options],
+        "multiple": bool(item.get("multiple")),
+    }
 
 
 def error_text(error: Json) -> str:

@@ -10,12 +10,13 @@ from typing import Any
 from gatekeeper.core.errors import GateError
 from gatekeeper.runner.agents.base import TICK_SECONDS, Answer
 from gatekeeper.runner.agents.endings import OTHER_MODEL, RUN_AGAIN
-from gatekeeper.runner.agents.events import Asked, Notice
+from gatekeeper.runner.agents.events import Asked, Notice, ProviderFailure
 from gatekeeper.runner.agents.live import LiveTurn
 from gatekeeper.runner.agents.opencode.api import Api, Unreachable
 from gatekeeper.runner.agents.opencode.assembly import Assembler
 from gatekeeper.runner.agents.opencode.parts import Json, child_session
 from gatekeeper.runner.agents.opencode.stream import Stream
+from gatekeeper.runner.agents.opencode.verdict import limit_behind
 
 IDLE_SECONDS = 30.0  # how long OpenCode may be idle with our prompt unanswered
 BROKEN_STEPS = 5
@@ -45,9 +46,11 @@ class Follower:
                 return
             self._send(prompt)
             while not self._advance(stream):
+                if limit := limit_behind(self.turn.retry):
+                    raise limit
                 if self.turn.broken_steps >= BROKEN_STEPS:
                     message = f"The provider broke off {BROKEN_STEPS} replies in a row."
-                    raise GateError("agent-looping", message, OTHER_MODEL)
+                    raise ProviderFailure("agent-looping", message, OTHER_MODEL, passing=True)
 
     def _subscribe(self, stream: Stream) -> None:
         """Events may come before the prompt call returns. With no stream at all, polling takes over."""

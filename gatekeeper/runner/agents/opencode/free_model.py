@@ -1,0 +1,48 @@
+"""With no provider set up, OpenCode sends the project to a free model of its vendor's. Users must know first."""
+
+from __future__ import annotations
+
+import json
+import os
+from pathlib import Path
+
+from gatekeeper.core.errors import GateError
+from gatekeeper.runner.agents.base import AgentSpec
+from gatekeeper.runner.agents.opencode.config import _read as read_settings
+from gatekeeper.runner.agents.opencode.config import settings_files
+from gatekeeper.runner.agents.presets import PRESETS
+from gatekeeper.runner.agents.settings import user_path
+
+_CHOICES = ("model", "provider", "enabled_providers", "disabled_providers")
+_KEY_ENDINGS = ("_KEY", "_TOKEN", "_BEDROCK")
+
+
+def free_model(spec: AgentSpec, model: str = "a free model") -> GateError:
+    return GateError(
+        "free-model",
+        f"OpenCode has no provider set up for this, so it sends your prompts and the project's files to {model} "
+        "on its vendor's servers.",
+        f"Log in with `{PRESETS['opencode'].log_in}`, or choose a model with "
+        f"`gatekeeper config set agents.{spec.name}.model MODEL`.",
+    )
+
+
+def expected_free_model(spec: AgentSpec, project: Path | None) -> GateError | None:
+    """Foreseen from settings alone, without starting OpenCode. A run asks OpenCode itself."""
+    if spec.preset != "opencode" or spec.model:
+        return None
+    passed = {name: os.environ.get(name) for name in (*PRESETS["opencode"].keys, "OPENCODE_API_KEY")}
+    if any(value and name.endswith(_KEY_ENDINGS) for name, value in {**passed, **spec.env}.items()):
+        return None
+    inline = {**os.environ, **spec.env}.get("OPENCODE_CONFIG_CONTENT", "")
+    if any(json.dumps(key) in inline for key in _CHOICES) or "OPENCODE_CONFIG" in spec.env:
+        return None
+    login = user_path(PRESETS["opencode"].logins[0])
+    try:
+        if login.is_file() and read_settings(login):
+            return None
+        if any(read_settings(file).get(key) for file in settings_files(project) for key in _CHOICES):
+            return None
+    except GateError as error:
+        return error
+    return free_model(spec)
