@@ -6,8 +6,9 @@ from gatekeeper.cli import output
 from gatekeeper.cli.checkout import fetch_revision
 from gatekeeper.cli.run_lines import unconfined_warning
 from gatekeeper.cli.ticket_view import show_outcome
+from gatekeeper.policy.names import ticket_name
 from gatekeeper.review.views import ticket_view
-from gatekeeper.runner.views import run_view
+from gatekeeper.runner.views import run_summary, run_view
 from gatekeeper.sandbox.probe import probe
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.revisions import newest_revision
@@ -35,15 +36,32 @@ def show_result(gate: Gate, ticket: Ticket, run: Run, as_json: bool) -> None:
 
 
 def show_detached(gate: Gate, ticket: Ticket, run: Run, as_json: bool) -> None:
-    if not (protection := probe(gate.config.sandbox)).confined:
-        output.warn(unconfined_warning(run.name, protection.reason))
+    _warn_if_unconfined(gate, run.name)
     if as_json:
         return _print_json(gate, ticket, run)
-    if run.waiting:
-        output.done(f"{run.name} on {ticket.name}: {run.waiting['message']}")
-    else:
-        output.done(f"{run.name} is starting on {ticket.name}.")
+    _show_start(run)
     output.next_step(f"gatekeeper session follow {session_name(run.session)}")
+
+
+def show_queued(gate: Gate, runs: list[Run], as_json: bool) -> None:
+    _warn_if_unconfined(gate, "Each run")
+    if as_json:
+        return output.print_json({"runs": [run_summary(run) for run in runs]})
+    for run in runs:
+        _show_start(run)
+    output.next_step("gatekeeper status")
+
+
+def _show_start(run: Run) -> None:
+    if run.waiting:
+        output.done(f"{run.name} on {ticket_name(run.ticket)}: {run.waiting['message']}")
+    else:
+        output.done(f"{run.name} is starting on {ticket_name(run.ticket)}.")
+
+
+def _warn_if_unconfined(gate: Gate, what: str) -> None:
+    if not (protection := probe(gate.config.sandbox)).confined:
+        output.warn(unconfined_warning(what, protection.reason))
 
 
 def _print_json(gate: Gate, ticket: Ticket, run: Run) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from itertools import accumulate
 from string import Template
 from typing import TYPE_CHECKING
 
@@ -18,7 +19,7 @@ from gatekeeper.store.agent_reviews import agent_review_of
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.reviews import Review, list_reviews
 from gatekeeper.store.revisions import Revision, get_revision, list_flags, list_revisions
-from gatekeeper.store.runs import Run, list_runs
+from gatekeeper.store.sent_comments import Feedback, answered_comments
 from gatekeeper.store.tickets import Ticket
 
 if TYPE_CHECKING:
@@ -32,21 +33,19 @@ LONGEST_BODY = 10_000
 MOST_LISTED = 100
 
 
-def review_prompt(gate: Gate, ticket: Ticket) -> str:
+def review_prompt(gate: Gate, ticket: Ticket) -> Feedback:
     """All that is open against the newest revision: people's comments with their code, then the gate's own."""
-    revision = get_revision(gate, ticket.id)
-    return _feedback(ticket, revision, [*_comments(gate, ticket), *_faults(gate, ticket, revision)])
+    return _feedback(gate, ticket, _comments(gate, ticket))
 
 
-def fix_prompt(gate: Gate, ticket: Ticket) -> str:
+def fix_prompt(gate: Gate, ticket: Ticket) -> Feedback:
     """Failed checks and blocking findings alone. A person's comments go out when that person sends them."""
-    revision = get_revision(gate, ticket.id)
-    return _feedback(ticket, revision, list(_faults(gate, ticket, revision)))
+    return _feedback(gate, ticket, {})
 
 
-def conflict_prompt(gate: Gate, ticket: Ticket, conflict: Conflict) -> str:
+def conflict_prompt(gate: Gate, ticket: Ticket, conflict: Conflict) -> Feedback:
     others = [_ticket_text(other, LONGEST_BODY) for other in conflict.others]
-    return _fill(
+    text = _fill(
         "conflict",
         ticket=ticket.name,
         onto=conflict.onto,
@@ -55,6 +54,7 @@ def conflict_prompt(gate: Gate, ticket: Ticket, conflict: Conflict) -> str:
         others="\n\n".join(others)
         or f"It belongs to no ticket here. Read it with `git log -p origin/{ticket.branch} -- FILE`.",
     )
+    return Feedback(text)
 
 
 def reviewer_prompt(gate: Gate, ticket: Ticket, revision: Revision) -> str:
@@ -76,48 +76,44 @@ def reviewer_prompt(gate: Gate, ticket: Ticket, revision: Revision) -> str:
     )
 
 
-def _feedback(ticket: Ticket, revision: Revision, points: list[str]) -> str:
+def _feedback(gate: Gate, ticket: Ticket, comments: dict[int, str]) -> Feedback:
+    revision = get_revision(gate, ticket.id)
+    points = [*comments.values(), *_faults(gate, ticket, revision)]
     if not points:
         reason = f"{ticket.name} has no open comment, failed check or blocking finding to send."
         raise GateError("nothing-to-fix", reason, f"gatekeeper review {ticket.name}")
     text = _cut("\n\n".join(points), LONGEST_POINTS, "the rest follows in a later round")
-    return _fill("feedback", ticket=ticket.name, title=ticket.title, revision=revision.number, points=text)
+    starts = accumulate((len(point) + 2 for point in points), initial=0)
+    # The first counts even if it was cut, or it would keep the others out for ever.
+    given = [
+        number
+        for (number, point), start in zip(comments.items(), starts, strict=False)
+        if not start or start + len(point) <= LONGEST_POINTS
+    ]
+    prompt = _fill("feedback", ticket=ticket.name, title=ticket.title, revision=revision.number, points=text)
+    return Feedback(prompt, tuple(given))
 
 
-def _comments(gate: Gate, ticket: Ticket) -> Iterator[str]:
-    revisions = list_revisions(gate, ticket.id)
-    for review in _open_reviews(list_reviews(gate, ticket.id), revisions, list_runs(gate, ticket=ticket.id)):
+def _comments(gate: Gate, ticket: Ticket) -> dict[int, str]:
+    revisions, points = list_revisions(gate, ticket.id), {}
+    for review in _open_reviews(list_reviews(gate, ticket.id), answered_comments(gate, ticket.id)):
         verb = "asks for changes" if review.kind == "request-changes" else "comments"
         place = _place(gate, revisions[review.revision - 1], review.path, review.line)
         earlier = f" (on revision {review.revision})" if review.revision != len(revisions) else ""
-        yield f"## {review.actor} {verb}{earlier}{place}\n\n{review.message}"
+        points[review.id] = f"## {review.actor} {verb}{earlier}{place}\n\n{review.message}"
+    return points
 
 
-def _open_reviews(reviews: list[Review], revisions: list[Revision], runs: list[Run]) -> list[Review]:
-    """What people have written since the work last changed, unless they or a dismissal have settled it."""
-    # A revision that is its predecessor on a newer base answers nothing.
-    answers = [
-        new for old, new in zip([None, *revisions], revisions, strict=False) if not _is_update(old, new)
-    ]
+def _open_reviews(reviews: list[Review], answered: set[int]) -> list[Review]:
+    """What people have written, until the agent has acted on it, or they or a dismissal have settled it."""
     said: list[Review] = []
     for review in reviews:
         if review.kind in ("approve", "dismiss"):
             said = [earlier for earlier in said if earlier.actor != review.subject]
         elif review.kind != "revoke" and review.message and not is_agent(review.actor):
             said.append(review)
-    # An agent's revision answers only what the agent was told.
-    by_hand = max((answer.created_at for answer in answers if answer.run is None), default="")
-    fresh = [
-        review
-        for review in said
-        if review.created_at >= answers[-1].created_at
-        or (review.created_at >= by_hand and not any(review.message in run.prompt for run in runs))
-    ]
+    fresh = [review for review in said if review.id not in answered]
     return fresh or [review for review in said if review.kind == "request-changes"][-1:]
-
-
-def _is_update(old: Revision | None, new: Revision) -> bool:
-    return old is not None and old.base != new.base and (old.author, old.run) == (new.author, new.run)
 
 
 def _faults(gate: Gate, ticket: Ticket, revision: Revision) -> Iterator[str]:

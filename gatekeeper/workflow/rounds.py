@@ -14,6 +14,7 @@ from gatekeeper.store.events import stop_was_asked
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.revisions import Revision, get_revision, newest_revision
 from gatekeeper.store.runs import Run, list_runs
+from gatekeeper.store.sent_comments import Feedback
 from gatekeeper.store.tickets import Ticket, get_ticket
 from gatekeeper.workflow.agent_review import finish_review
 from gatekeeper.workflow.prompts import conflict_prompt, fix_prompt, markers_left
@@ -91,7 +92,7 @@ def _require_budget(gate: Gate, ticket: Ticket, rounds: int, spent: float) -> No
         raise GateError("cost-limit", reason, _read_answer(ticket))
 
 
-def _next_prompt(gate: Gate, ticket: Ticket, readiness: Readiness) -> str | None:
+def _next_prompt(gate: Gate, ticket: Ticket, readiness: Readiness) -> Feedback | None:
     """None when bringing the ticket up to date was all that it took."""
     if "conflict" not in readiness.codes:
         return fix_prompt(gate, ticket)

@@ -26,6 +26,7 @@ from gatekeeper.store.events import append_events, stop_was_asked
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.revisions import get_revision
 from gatekeeper.store.runs import Run
+from gatekeeper.store.sent_comments import Feedback, record_feedback
 from gatekeeper.store.sessions import Session
 from gatekeeper.store.tickets import Ticket, update_ticket
 
@@ -38,7 +39,7 @@ _LONGEST_NAME = 200
 def start_run(
     gate: Gate,
     ticket: Ticket,
-    prompt: str | None = None,
+    prompt: str | Feedback | None = None,
     *,
     agent: str | None = None,
     model: str | None = None,
@@ -80,6 +81,8 @@ def start_run(
         if cause and stop_was_asked(gate, cause.id):
             reason = f"{cause.name} was stopped, so no further run follows from it."
             raise GateError("stopped", reason, f"gatekeeper ticket show {ticket.name}")
+        if from_revision is not None:  # only the conversation starts again, not the choice of agent
+            agent = agent or _pinned_agent(gate, ticket)
         session = None if fresh else _session_to_continue(gate, ticket, session, agent, default_agent)
         name = resolve_agent(gate.config, session.agent if session else agent or "").name
         number = session.id if session else sessions.insert_session(gate, ticket.id, role, name, bool(agent))
@@ -89,6 +92,8 @@ def start_run(
         about = {"role": role, "actor": gate.actor, "agent": name}
         place = {"ticket": ticket.id, "session": number, "worker": worker, "process": process}
         run = runs.insert_run(gate, root=cause.root if cause else None, **about, **place, **asked)
+        if isinstance(prompt, Feedback):
+            record_feedback(gate, run.id, prompt)
         append_events(gate, run, [{"type": "queued", "prompt": run.prompt, **about}])
         update_ticket(gate, ticket.id)
         if hold := Line(gate).hold_on(run):
@@ -114,7 +119,7 @@ def wait_for_run(gate: Gate, run: Run, timeout: float | None = None) -> Run:
     return runs.get_run(gate, run.id)
 
 
-def require_runnable(gate: Gate, prompt: str | None, agent: str | None) -> None:
+def require_runnable(gate: Gate, prompt: str | Feedback | None, agent: str | None) -> None:
     """The refusals of `start_run` that can be known before there is a ticket."""
     _require_working_gate(gate)
     resolve_agent(gate.config, agent or "")
@@ -128,8 +133,9 @@ def _require_working_gate(gate: Gate) -> None:
         demand(gate.config.sandbox)
 
 
-def _clean_prompt(prompt: str) -> str:
-    if cleaned := clean_text(prompt.removeprefix("\ufeff")):
+def _clean_prompt(prompt: str | Feedback) -> str:
+    text = prompt.text if isinstance(prompt, Feedback) else prompt
+    if cleaned := clean_text(text.removeprefix("\ufeff")):
         return cleaned
     raise GateError(
         "empty-prompt", "The prompt is empty.", "Write one, or give none to send the ticket's text."
@@ -151,6 +157,13 @@ def _session_to_continue(
         if newest.agent == wanted and not sessions.is_superseded(gate, newest):
             return newest
     return None
+
+
+def _pinned_agent(gate: Gate, ticket: Ticket) -> str | None:
+    """The agent that the ticket's newest conversation was asked to use by name."""
+    known = sessions.list_sessions(gate, ticket.id, archived=True)
+    newest = next((session for session in known if session.role == "work"), None)
+    return newest.agent if newest and newest.pinned else None
 
 
 def _spawn(gate: Gate, run: Run, napping: bool) -> str:

@@ -7,7 +7,7 @@ from tests.support.workflow import add_agent, add_check, inbox_entry, prompts_to
 
 def prompt(world, name="T-1"):
     with world.open() as gate:
-        return review_prompt(gate, get_ticket(gate, name))
+        return review_prompt(gate, get_ticket(gate, name)).text
 
 
 def say(world, action, message, *options, actor="member"):
@@ -34,10 +34,9 @@ def test_requested_changes_go_to_the_agent_with_their_code(world):
 
 def test_only_comments_that_are_still_open_are_sent(world):
     world.ticket({"a.txt": "a\n"})
-    say(world, "--request-changes", "Answered by a revision.")
+    say(world, "--comment", "Before a push.", "--at", "a.txt:1")
     world.commit({"a.txt": "b\n"})
     world.submit("T-1")
-    assert "Answered by a revision." in prompt(world), "the request stands, and there is nothing newer to say"
     say(world, "--request-changes", "Withdrawn.", actor="peer")
     say(world, "--approve", "", actor="peer")
     say(world, "--request-changes", "Dismissed.", actor="third")
@@ -48,7 +47,8 @@ def test_only_comments_that_are_still_open_are_sent(world):
     world.cli("ticket", "update", "T-1")
 
     assert [line for line in prompt(world).split("\n") if line.endswith(".") and len(line) < 30] == [
-        "Still open."
+        "Before a push.",
+        "Still open.",
     ]
 
 
@@ -81,7 +81,37 @@ def test_a_comment_that_the_agent_never_got_outlives_its_next_revision(world):
     add_agent(world, "writer", "Path('b.txt').write_text(str(turn))\nprint('Done')")
     world.configure(runner__agent="writer")
     say(world, "--comment", "Name it better.")
-    world.cli("run-agent", "T-1", "Something else")
+    world.cli("run-agent", "T-1", "Something else. Name it better.")
     world.cli("review", "T-1", "--fix")
     assert "Name it better." in prompts_to(world, "writer")[1]
     world.fails("nothing-to-fix", "review", "T-1", "--fix")
+    world.cli("session", "delete", "T-1")
+    world.fails("nothing-to-fix", "review", "T-1", "--fix")
+
+
+def test_a_comment_stays_open_until_a_run_that_got_it_makes_a_revision(world):
+    world.ticket({"a.txt": "a\n"})
+    add_agent(world, "writer", "assert turn > 1\nPath('b.txt').write_text('b')\nprint('Done')")
+    world.configure(runner__agent="writer")
+    say(world, "--comment", "Name it better.")
+    assert world.try_cli("review", "T-1", "--fix").status == 1
+    assert "Name it better." in prompt(world)
+    world.cli("run-agent", "T-1", "--again", "R-1")
+    world.fails("nothing-to-fix", "review", "T-1", "--fix")
+
+
+def test_comments_that_do_not_fit_in_one_prompt_are_not_counted_as_sent(world):
+    world.ticket({"a.txt": "a\n"})
+    for letter in "ab":
+        say(world, "--comment", letter * 60_000)
+    with world.open() as gate:
+        assert review_prompt(gate, get_ticket(gate, 1)).comments == (1,)
+
+
+def test_sending_a_review_to_the_agent_is_not_authorship(world):
+    world.ticket({"a.txt": "a\n"})
+    add_agent(world, "writer", "Path('b.txt').write_text('b')\nprint('Done')")
+    world.configure(runner__agent="writer", review__self_approval=False)
+    say(world, "--request-changes", "Add b.", "--run")
+    world.approve("T-1", "--revision", "2", actor="member")
+    assert world.blockers("T-1") == []

@@ -13,14 +13,14 @@ from gatekeeper.cli.run_interrupt import first_interrupt
 if TYPE_CHECKING:
     from gatekeeper.store.gate import Gate
     from gatekeeper.store.runs import Run
+    from gatekeeper.store.sent_comments import Feedback
     from gatekeeper.store.tickets import Ticket
 
 FAILED, INTERRUPTED = 1, 130
 
 
 @click.command()
-@click.argument("name", metavar="TICKET", required=False, shell_complete=complete_ticket)
-@click.argument("prompt", required=False)
+@click.argument("words", metavar="TICKET... [PROMPT]", nargs=-1, shell_complete=complete_ticket)
 @click.option("--new", "title", metavar="TITLE", help="Open a ticket with this title, in place of TICKET.")
 @click.option("--agent", metavar="NAME", help="Default: the session's, else runner.agent.")
 @click.option("--model", metavar="MODEL", help="For this run only. `gatekeeper agents` lists them.")
@@ -36,50 +36,78 @@ FAILED, INTERRUPTED = 1, 130
 @click.option("--detach", is_flag=True, help="Return at once, and leave the run going.")
 @click.option("--notes", is_flag=True, help="Show the agent's thinking too.")
 @json_option
-def command(
-    name: str | None, prompt: str | None, title: str | None, again: str | None, **options: Any
-) -> None:
+def command(words: tuple[str, ...], title: str | None, again: str | None, **options: Any) -> None:
     """Let an agent work on a ticket, and watch. A run that succeeds with changes makes a revision.
 
     PROMPT defaults to the ticket's text, and `-` reads it from standard input. A second prompt continues
-    the conversation. Ctrl-C stops the run and keeps its work.
+    the conversation. Ctrl-C stops the run and keeps its work. Several tickets are queued in the background.
 
     \b
     Examples:
       gatekeeper run-agent T-1
       gatekeeper run-agent T-1 "Also handle an empty name" --effort high
+      gatekeeper run-agent T-2 T-3 T-4
       gatekeeper run-agent --new "Add a greeting" --detach
       gatekeeper run-agent T-1 --from-revision 0 --model openai/gpt-5
     """
+    names, text = _tickets_and_prompt(words, new=title is not None)
+    prompt = _prompt(text, again)
     if title is not None:
-        if prompt is not None:
-            raise click.UsageError("--new opens the ticket, so give only a PROMPT with it.")
-        prompt = name
-    elif name is None:
-        raise click.UsageError("Name a TICKET, or open one with --new TITLE.")
-    if again is not None:
-        from gatekeeper.store.runs import get_run
-
-        if prompt is not None:
-            raise click.UsageError("--again and a PROMPT do not go together.")
-        earlier = get_run(open_gate(), again)
-        if earlier.role != "work":
-            raise click.UsageError(f"{earlier.name} was a review. To repeat it: {earlier.resume_command}")
-        prompt = earlier.prompt
-    elif prompt == "-":
-        prompt = read_text_file(sys.stdin.buffer)
-    if title is None:
-        gate, ticket = open_ticket(str(name))
-    else:
         gate = open_gate()
-        ticket = _new_ticket(gate, title, prompt, options)
-    run_and_show(gate, ticket, prompt, **options)
+        run_and_show(gate, _new_ticket(gate, title, prompt, options), prompt, **options)
+    elif len(names) == 1:
+        run_and_show(*open_ticket(names[0]), prompt, **options)
+    else:
+        _queue_each(open_gate(), [open_ticket(name)[1] for name in names], prompt, **options)
+
+
+def _tickets_and_prompt(words: tuple[str, ...], *, new: bool) -> tuple[list[str], str | None]:
+    """A last word that is spelled like a ticket is one. As a prompt, it can come from standard input."""
+    from gatekeeper.policy.names import parse_id
+
+    if new:
+        if len(words) > 1:
+            raise click.UsageError("--new opens the ticket, so give only a PROMPT with it.")
+        return [], next(iter(words), None)
+    if not words:
+        raise click.UsageError("Name a TICKET, or open one with --new TITLE.")
+    are_tickets = [parse_id(word, "T", bare=False) is not None for word in words[1:]]
+    if not all(are_tickets[:-1]):
+        raise click.UsageError("Put a PROMPT of several words in quotes, after the tickets.")
+    return (list(words), None) if all(are_tickets) else (list(words[:-1]), words[-1])
+
+
+def _prompt(text: str | None, again: str | None) -> str | Feedback | None:
+    if again is None:
+        return read_text_file(sys.stdin.buffer) if text == "-" else text
+    from gatekeeper.store.runs import get_run
+    from gatekeeper.store.sent_comments import prompt_like
+
+    if text is not None:
+        raise click.UsageError("--again and a PROMPT do not go together.")
+    earlier = get_run(open_gate(), again)
+    if earlier.role != "work":
+        raise click.UsageError(f"{earlier.name} was a review. To repeat it: {earlier.resume_command}")
+    return prompt_like(open_gate(), earlier.id, earlier.prompt)
+
+
+def _queue_each(
+    gate: Gate, tickets: list[Ticket], prompt: str | Feedback | None, *, as_json: bool, **options: Any
+) -> None:
+    """All of them, or none."""
+    from gatekeeper.cli.run_result import show_queued
+    from gatekeeper.workflow.runs import start_run
+
+    del options["detach"], options["notes"]
+    with gate.transaction():
+        runs = [start_run(gate, ticket, prompt, **options) for ticket in dict.fromkeys(tickets)]
+    show_queued(gate, runs, as_json)
 
 
 def run_and_show(
     gate: Gate,
     ticket: Ticket,
-    prompt: str | None = None,
+    prompt: str | Feedback | None = None,
     *,
     as_json: bool = False,
     detach: bool = False,
@@ -118,7 +146,7 @@ def follow_and_show(
         click.get_current_context().exit(INTERRUPTED if pressed.is_set() else FAILED)
 
 
-def _new_ticket(gate: Gate, title: str, prompt: str | None, options: dict[str, Any]) -> Ticket:
+def _new_ticket(gate: Gate, title: str, prompt: str | Feedback | None, options: dict[str, Any]) -> Ticket:
     from gatekeeper.review import tickets
     from gatekeeper.workflow.runs import require_runnable
 

@@ -104,3 +104,19 @@ def test_mistakes_get_a_clear_refusal_and_open_no_ticket(bench, world):
         world.fails("no-session", "session", "show", name)
     assert "sh" in world.fails("unknown-agent", "agents", "shh").err
     assert "passed on" in world.cli("agents", "sh").out
+
+
+def test_several_tickets_are_all_queued_and_none_is_taken_for_a_prompt(bench, world):
+    names = [bench.ticket(f"echo {word}") for word in ("two", "three")]
+    world.fails("no-ticket", "run-agent", *names, "T-9")
+    assert world.try_cli("run-agent", "T-2", "two", "words").status == 2
+    runs = world.json("run-agent", *names)["runs"]
+    assert [(run["id"], run["ticket"]) for run in runs] == [("R-1", "T-2"), ("R-2", "T-3")]
+    assert [bench.view(bench.rested(number))["answer"] for number in (1, 2)] == ["two", "three"]
+
+
+def test_starting_again_from_a_revision_keeps_the_chosen_agent(bench, world):
+    world.configure(agents__other__command=["sh"])
+    world.cli("run-agent", "T-1", "echo a > a.txt; echo done", "--agent", "other")
+    run = world.json("run-agent", "T-1", "echo again", "--from-revision", "0")["run"]
+    assert (run["agent"], run["session"]) == ("other", "S-2")
