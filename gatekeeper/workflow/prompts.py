@@ -14,6 +14,7 @@ from gatekeeper.core.text import from_git, one_line, storable
 from gatekeeper.policy.names import is_agent
 from gatekeeper.repo.rebasing import marked_paths
 from gatekeeper.review.flags.masking import mask_secrets
+from gatekeeper.review.places import OLD, Place, removed_line
 from gatekeeper.review.views import check_results, fixable_checks
 from gatekeeper.store.agent_reviews import agent_review_of
 from gatekeeper.store.gate import Gate
@@ -58,13 +59,14 @@ def conflict_prompt(gate: Gate, ticket: Ticket, conflict: Conflict) -> Feedback:
 
 
 def reviewer_prompt(gate: Gate, ticket: Ticket, revision: Revision) -> str:
+    from gatekeeper.repo.diffs import as_patch, diff_revision  # pygit2 is slow to load
+
     known = [f"Check {check['name']}: {check['last']}" for check in check_results(gate, ticket)]
     known += [
         one_line(f"Flag {flag['code']} {flag['path'] or ''}: {flag['reason']}")
         for flag in list_flags(gate, revision)
     ]
-    diff = storable(from_git(gate.git.run("diff-tree", "-p", "-M", revision.base, revision.sha)))
-    diff = mask_secrets(gate, revision, diff)
+    diff = mask_secrets(gate, revision, as_patch(diff_revision(gate, revision)))
     return _fill(
         "review",
         ticket=ticket.name,
@@ -98,7 +100,11 @@ def _comments(gate: Gate, ticket: Ticket) -> dict[int, str]:
     revisions, points = list_revisions(gate, ticket.id), {}
     for review in _open_reviews(list_reviews(gate, ticket.id), answered_comments(gate, ticket.id)):
         verb = "asks for changes" if review.kind == "request-changes" else "comments"
-        place = _place(gate, revisions[review.revision - 1], review.path, review.line)
+        revision = revisions[review.revision - 1]
+        if review.path and review.side == OLD:
+            place = _removed_place(gate, revision, Place(review.path, review.line, OLD, review.since))
+        else:
+            place = _place(gate, revision, review.path, review.line)
         earlier = f" (on revision {review.revision})" if review.revision != len(revisions) else ""
         points[review.id] = f"## {review.actor} {verb}{earlier}{place}\n\n{review.message}"
     return points
@@ -155,6 +161,14 @@ def _place(gate: Gate, revision: Revision, path: str | None, line: int | None) -
             ]
             return f"{heading}{remark}\n\n" + _fenced("\n".join(code))
     return heading
+
+
+def _removed_place(gate: Gate, revision: Revision, place: Place) -> str:
+    lines = removed_line(gate, revision, place, CONTEXT_LINES)
+    code = "\n".join(f"{'>' if meant else ' '} {line.origin}{line.text}" for meant, line in lines)
+    shown = [line[:LONGEST_LINE].rstrip() for line in mask_secrets(gate, revision, code).split("\n")]
+    heading = f" at {one_line(place.path)}:{place.line} (before your change), a line that you removed"
+    return f"{heading}\n\n" + _fenced("\n".join(shown))
 
 
 def _ticket_text(ticket: Ticket, longest: int) -> str:
