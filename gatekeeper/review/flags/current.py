@@ -30,7 +30,7 @@ class Scan:
 
 
 def scan_new_ticket(gate: Gate, branch: str, title: str, base: str, commit: str) -> Scan:
-    inputs = _inputs(gate, branch, base, title, ())
+    inputs = _inputs(gate, branch, title, ())
     where = {"base": base, "commit": commit, "tip": gate.tip(branch), "branch": branch}
     return Scan(find_flags(gate, **where, previous_base=None, scope=(), title=title), inputs)
 
@@ -38,7 +38,7 @@ def scan_new_ticket(gate: Gate, branch: str, title: str, base: str, commit: str)
 def scan_revision(
     gate: Gate, ticket: Ticket, base: str, commit: str, run: int | None, rebases: Revision | None
 ) -> Scan:
-    inputs = _inputs(gate, ticket.branch, base, ticket.title, ticket.paths)
+    inputs = _inputs(gate, ticket.branch, ticket.title, ticket.paths)
     if rebases is None:
         return Scan(_find(gate, ticket, base, commit, run, _switched_on(inputs)), inputs)
     # A rebase is as unfinished as the work that it moves.
@@ -59,9 +59,9 @@ def refresh_flags(gate: Gate, revision: Revision) -> None:
         gate.log.info("flags-refreshed", ticket=ticket.name, revision=revision.number, codes=list(inputs))
 
 
-def _inputs(gate: Gate, branch: str, base: str, title: str, paths: Sequence[str]) -> dict[str, str]:
+def _inputs(gate: Gate, branch: str, title: str, paths: Sequence[str]) -> dict[str, str]:
     load_rules(gate.layout, gate.db.conn, gate.git)
-    return flag_inputs(gate.db.conn, branch=branch, base=base, title=title, paths=json.dumps(list(paths)))
+    return flag_inputs(gate.db.conn, branch=branch, title=title, paths=json.dumps(list(paths)))
 
 
 def _switched_on(inputs: dict[str, str]) -> set[str]:

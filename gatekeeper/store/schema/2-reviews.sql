@@ -37,3 +37,7 @@ WHERE created_at <= at AND kind IN ('approve', 'dismiss')
 UPDATE waivers SET void = 1 WHERE ticket IN (SELECT id FROM tickets WHERE state != 'merged')
     AND EXISTS (SELECT 1 FROM lost_roles WHERE person = lower(actor) AND created_at <= at);
 DROP TABLE lost_roles;
+
+-- The few landings that can give a path a filter, found without reading through the others.
+CREATE INDEX attribute_changes ON revision_paths (revision) WHERE CAST(path AS TEXT) LIKE '%.gitattributes';
+CREATE INDEX landings_imported ON landings (branch) WHERE kind = 'import' AND state = 'landed';
