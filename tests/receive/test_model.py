@@ -15,6 +15,7 @@ from gatekeeper.review import reviews
 from gatekeeper.review.submit import submit_commit
 from gatekeeper.review.tickets import open_ticket
 from gatekeeper.store.tickets import get_ticket
+from gatekeeper.store.users import add_user, remove_user
 
 SEEDS = range(int(os.environ.get("GATEKEEPER_TEST_SEEDS", "3")))
 FILES = "abcdef"
@@ -44,11 +45,19 @@ class Revision:
         return list(zip([self.base, *self.commits], self.commits, strict=False))
 
 
+@dataclass
+class Act:
+    person: str
+    action: str
+    about: object  # the approved revision, whose request is dismissed, or the waived files and command
+    void: bool = False
+
+
 @dataclass(eq=False)
 class Ticket:
     number: int
     revisions: list = field(default_factory=list)
-    votes: dict = field(default_factory=dict)  # person -> the approved revision, or "no"
+    acts: list = field(default_factory=list)
     landed: bool = False
 
 
@@ -65,7 +74,29 @@ def replay(base, change, onto):
 class Model:
     def __init__(self, approvals, self_approval):
         self.approvals, self.self_approval = approvals, self_approval
-        self.tickets = []
+        self.tickets, self.command = [], None  # the check's, which is never run
+
+    def has_say(self, person):
+        return self.self_approval or person != "dev"
+
+    def counts(self, act):
+        return self.has_say(act.person) and not act.void
+
+    def votes(self, ticket):
+        """Each person's standing approval or request."""
+        votes = {}
+        for act in ticket.acts:
+            if act.action in ("approve", "no"):
+                votes[act.person] = act
+            elif act.action == "revoke":
+                votes.pop(act.person, None)
+            elif act.action == "dismiss" and (act.about == act.person or self.counts(act)):
+                votes.pop(act.about, None)
+        return votes
+
+    def is_waived(self, files):
+        acts = (act for ticket in self.tickets for act in ticket.acts if act.action == "waive")
+        return any(self.counts(act) and act.about == (files, self.command) for act in acts)
 
     def division(self, tip, line, used=()):
         """The tickets that land, or None if the push must be refused."""
@@ -97,10 +128,13 @@ class Model:
             or landing.files == tip.files
         ):
             return False
-        if "no" in ticket.votes.values():
+        votes = self.votes(ticket).values()
+        if any(vote.action == "no" for vote in votes) or (self.command and not self.is_waived(landing.files)):
             return False
-        voters = [person for person in ticket.votes if self.self_approval or person != "dev"]
-        return sum(self.covers(ticket.votes[person], newest, squashed) for person in voters) >= self.approvals
+        return (
+            sum(self.counts(vote) and self.covers(vote.about, newest, squashed) for vote in votes)
+            >= self.approvals
+        )
 
     @staticmethod
     def covers(approved, newest, squashed):
@@ -117,13 +151,31 @@ class Play:
     def __init__(self, world, gate, seed):
         self.world, self.gate, self.random = world, gate, random.Random(seed)
         self.model = Model(approvals=1 + (seed % 4 == 2), self_approval=seed % 2 == 0)
-        world.configure(
-            review__approvals=self.model.approvals,
-            review__self_approval=self.model.self_approval,
-            flags__off=["undoes-landed"],
-        )
+        self.write_rules()
         self.seed_entries = gate.git.run("ls-tree", "main")
         self.tip, self.made, self.verdicts = Commit(world.tip(), {}, []), 0, []
+
+    def write_rules(self):
+        """By hand, so that a push is often the first to read them."""
+        model = self.model
+        self.world.config_file.write_text(
+            f"version = 1\nprotected = ['main']\nflags.off = ['undoes-landed']\nreview.approvals = {model.approvals}\n"
+            f"review.self_approval = {str(model.self_approval).lower()}\n"
+            + (f"checks.tests.run = '{model.command}'\n" if model.command else "")
+        )
+
+    def change_rules(self):
+        model, change = self.model, self.random.choice(["self_approval", "check", "check", "remove"])
+        if change == "remove":
+            person = self.random.choice(PEOPLE)
+            remove_user(self.gate, add_user(self.gate, person, "review").name)
+            for act in (act for ticket in model.tickets if not ticket.landed for act in ticket.acts):
+                act.void |= act.person == person
+        elif change == "check":
+            model.command = self.random.choice([None, "exit 1", "exit 2"])
+        else:
+            model.self_approval = not model.self_approval
+        self.write_rules()
 
     def commit(self, files, parents, message="Work"):
         git, entries = self.gate.git, self.seed_entries
@@ -172,16 +224,20 @@ class Play:
         self.submit(ticket, *self.random.choice(ways))
 
     def review(self, ticket):
-        person, action = (
-            self.random.choice(PEOPLE),
-            self.random.choice(["approve"] * 7 + ["no", "revoke", "dismiss"]),
-        )
-        vote = ticket.votes.get(person)
-        allowed = {
-            "approve": self.model.self_approval or person != "dev",
-            "no": True,
-            "revoke": vote not in (None, "no"),
-            "dismiss": vote == "no",
+        model, newest, votes = self.model, ticket.revisions[-1], self.model.votes(ticket)
+        objectors = [person for person, vote in votes.items() if vote.action == "no"]
+        actions = ["approve"] * 6 + ["no", "revoke"] + ["dismiss"] * (1 + 5 * bool(objectors))
+        person, other = self.random.choice(PEOPLE), self.random.choice(objectors or PEOPLE)
+        action = self.random.choice(actions + ["waive"] * 6 * bool(model.command))
+        candidate = replay(newest.base.files, newest.head.files, self.tip.files)
+        if action == "waive" and candidate in (None, self.tip.files):
+            return
+        allowed, about = {
+            "approve": (model.has_say(person), newest),
+            "no": (True, None),
+            "revoke": (person in votes, None),
+            "dismiss": (other in objectors and (other == person or model.has_say(person)), other),
+            "waive": (model.has_say(person), (candidate, model.command)),
         }[action]
         with self.world.open(person) as gate:
             stored = get_ticket(gate, ticket.number)
@@ -189,17 +245,15 @@ class Play:
                 "approve": lambda: reviews.approve(gate, stored),
                 "no": lambda: reviews.request_changes(gate, stored, "No"),
                 "revoke": lambda: reviews.revoke(gate, stored),
-                "dismiss": lambda: reviews.dismiss(gate, stored, person, "Gone"),
+                "dismiss": lambda: reviews.dismiss(gate, stored, other, "Gone"),
+                "waive": lambda: reviews.waive(gate, stored, "tests", "Known"),
             }[action]
             if not allowed:
                 with pytest.raises(GateError):
                     act()
                 return
             act()
-        if action in ("approve", "no"):
-            ticket.votes[person] = ticket.revisions[-1] if action == "approve" else "no"
-        else:
-            del ticket.votes[person]
+        ticket.acts.append(Act(person, action, about))
 
     def landing(self, ticket, tip):
         revision = (
@@ -245,9 +299,11 @@ class Play:
         dice = self.random.random()
         if len(waiting) < 2 or (len(waiting) < 4 and dice < 0.1):
             self.new_ticket()
-        elif dice < 0.25:
+        elif dice < 0.2:
             self.revise(self.random.choice(waiting))
-        elif dice < 0.7:
+        elif dice < 0.28:
+            self.change_rules()
+        elif dice < 0.78:
             self.review(self.random.choice(waiting))
         else:
             self.push(self.random.sample(waiting, self.random.choice([1, 1, 1, 2])))

@@ -1,5 +1,6 @@
 """Many pushes and merges at once."""
 
+import re
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
@@ -37,8 +38,10 @@ def test_twenty_racing_pushes_and_merges_land_each_ticket_once(world):
     with ThreadPoolExecutor(2 * TICKETS) as pool:
         jobs = [pool.submit(racer, name) for name in names for racer in (merge, push_by_hand)]
         said = "".join(job.result() for job in jobs)
-    assert "database is locked" not in said
-    assert "gate-broken" not in said
+    # A loser hears that it lost the race. Anything else, such as a locked database, is a fault.
+    codes = set(re.findall(r"\[([a-z-]+)\]", said)) - {"rejected"}
+    assert codes <= {"non-fast-forward", "empty", "unreviewed"}, said
+    assert [entry for entry in world.log() if entry["level"] == "error"] == []
     landed = world.gate_git("log", "--format=%(trailers:key=Ticket,valueonly)", "main").split()
     assert sorted(landed) == sorted(names)
     assert world.json("audit")["branches"][0]["landings"] == TICKETS
