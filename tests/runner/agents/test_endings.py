@@ -6,9 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from gatekeeper.runner.agents import events
 from gatekeeper.runner.agents.acp import codex
 from tests.support.agents import play
-from tests.support.model import calls, fails, hangs_up, says
+from tests.support.model import attempts, calls, fails, hangs_up, says
 from tests.support.real_agents import agent_env, shell
 
 RESET = int(time.time()) + 7200
@@ -132,6 +133,12 @@ def test_claude(agents, model):
     headers = {f"anthropic-ratelimit-unified-{name}": value for name, value in limit.items()}
     for label in ("limit", "limit again"):
         assert reset_after(agent, model, label, fails(429, "Used up.", headers=headers)) == RESET
+
+
+def test_claude_says_when_it_waits_to_try_again(agents, model):
+    model.script("Claude, wait", attempts(fails(529, "Overloaded.", retry_after=0), says("At last.")))
+    turn = play(agents("claude", env=agent_env("claude", model)), "Claude, wait")
+    assert (turn["answer"], [wait.attempt for wait in turn.of(events.Waiting)]) == ("At last.", [1])
 
 
 def test_opencode(agents, model):

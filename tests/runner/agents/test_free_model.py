@@ -6,7 +6,7 @@ import os
 import pytest
 
 from gatekeeper.runner.agents import events
-from gatekeeper.runner.agents.opencode import agent as opencode_agent
+from gatekeeper.runner.agents.opencode import free_model
 from gatekeeper.runner.agents.opencode.free_model import expected_free_model
 from gatekeeper.runner.agents.presets import PRESETS
 from gatekeeper.runner.agents.resolve import resolve_agent
@@ -34,16 +34,27 @@ def test_the_warning_comes_while_the_run_can_still_be_stopped(agents, model, hom
     assert choices.default_model.startswith("opencode/")
     assert choices.default_model in choices.warning
 
-    monkeypatch.setattr(opencode_agent, "WARNING_SECONDS", PATIENCE)
+    monkeypatch.setattr(free_model, "WARNING_SECONDS", PATIENCE)
     turn = Playing(agent, "A secret plan")
     turn.until(lambda: turn.of(events.Notice))
     agent.abort()
     assert (turn.finish().status, turn.notices, model.requests) == ("aborted", ["free-model"], [])
 
-    monkeypatch.setattr(opencode_agent, "WARNING_SECONDS", 0)
+    monkeypatch.setattr(free_model, "WARNING_SECONDS", 0)
     turn = play(agent, "A secret plan")
     assert (turn["answer"], turn["model"], turn.notices) == ("Read.", choices.default_model, ["free-model"])
     assert play(agent, "A secret plan", model=choices.default_model).notices == []
+
+
+@pytest.mark.offline
+def test_it_comes_over_acp_too(agents, home, monkeypatch):
+    prepare_home(home)
+    monkeypatch.setattr(free_model, "WARNING_SECONDS", PATIENCE)
+    agent = agents("other", kind="acp", command=("opencode", "acp"), env=OFFLINE)
+    turn = Playing(agent, "A secret plan")
+    turn.until(lambda: turn.of(events.Notice))
+    agent.abort()
+    assert (turn.finish().status, turn.notices) == ("aborted", ["free-model"])
 
 
 @pytest.mark.offline

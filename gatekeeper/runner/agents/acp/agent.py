@@ -15,6 +15,7 @@ from gatekeeper.runner.agents.driver import DrivenAgent
 from gatekeeper.runner.agents.endings import conversation_lost
 from gatekeeper.runner.agents.events import End, Session
 from gatekeeper.runner.agents.live import LiveTurn
+from gatekeeper.runner.agents.opencode.free_model import expected_free_model, warn_of_free_model
 from gatekeeper.runner.agents.opencode.project_files import config_kept
 from gatekeeper.runner.agents.opencode.server import fresh_login
 from gatekeeper.runner.agents.program import Program
@@ -73,6 +74,10 @@ class AcpAgent(DrivenAgent):
         if conversation is None or not conversation.is_named_by(turn.session):
             conversation = self._open(turn.session, live)
         model = conversation.choose(self.spec, turn)
+        if model.model.startswith("opencode/") and not turn.model:
+            warning = expected_free_model(self.spec, self.workdir)
+            if warning:
+                warn_of_free_model(f"{warning.message} {warning.next_step}", turn, live)
         if live.aborting:
             return End("aborted")
         live.emit(Session(conversation.handle), *([model] if model.model else []))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
@@ -10,11 +9,12 @@ from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from gatekeeper.core.text import storable
-from gatekeeper.runner.agents.base import TICK_SECONDS, Choices, Turn
+from gatekeeper.runner.agents.base import Choices, Turn
 from gatekeeper.runner.agents.driver import DrivenAgent
 from gatekeeper.runner.agents.endings import conversation_lost, judge_answer
-from gatekeeper.runner.agents.events import End, Notice, Session, failure
+from gatekeeper.runner.agents.events import End, Session, failure
 from gatekeeper.runner.agents.live import LiveTurn
+from gatekeeper.runner.agents.opencode.free_model import warn_of_free_model
 from gatekeeper.runner.agents.opencode.project_files import config_kept
 from gatekeeper.runner.agents.opencode.server import Server
 from gatekeeper.runner.agents.opencode.verdict import shortfall
@@ -22,8 +22,6 @@ from gatekeeper.runner.agents.opencode.verdict import shortfall
 # Modules that use httpx are imported only once the server is starting, so that the two waits overlap.
 if TYPE_CHECKING:
     from gatekeeper.runner.agents.opencode.api import Api
-
-WARNING_SECONDS = 10.0
 
 
 @dataclass
@@ -54,7 +52,7 @@ class OpenCodeAgent(DrivenAgent):
         with self._connect(lambda: live.aborting) as (api, choices):
             prompt = choose(self.spec, turn, choices)
             if choices.warning and not turn.model:
-                _warn_of_free_model(choices.warning, turn, live)
+                warn_of_free_model(choices.warning, turn, live)
             if live.aborting:
                 return End("aborted")
             prompt["parts"] = [{"type": "text", "text": storable(turn.prompt)}]
@@ -91,16 +89,6 @@ def _killed_on_failure(server: Server) -> Iterator[None]:
     except BaseException:
         server.program.kill()
         raise
-
-
-def _warn_of_free_model(warning: str, turn: Turn, live: LiveTurn) -> None:
-    """A conversation's first prompt is held back, so that the warning can be acted on."""
-    pause = 0.0 if turn.session else WARNING_SECONDS
-    advice = f" To send nothing, stop the run within {pause:.0f} seconds." if pause else ""
-    live.emit(Notice("free-model", warning + advice))
-    deadline = time.monotonic() + pause
-    while time.monotonic() < deadline and not live.aborting:
-        time.sleep(TICK_SECONDS)
 
 
 def _open_session(api: Api, turn: Turn, live: LiveTurn) -> str:

@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import json
 import os
+import time
 from pathlib import Path
 
 from gatekeeper.core.errors import GateError
-from gatekeeper.runner.agents.base import AgentSpec
+from gatekeeper.runner.agents.base import TICK_SECONDS, AgentSpec, Turn
+from gatekeeper.runner.agents.events import Notice
+from gatekeeper.runner.agents.live import LiveTurn
 from gatekeeper.runner.agents.opencode.config import _read as read_settings
 from gatekeeper.runner.agents.opencode.config import settings_files
 from gatekeeper.runner.agents.presets import PRESETS
 from gatekeeper.runner.agents.settings import user_path
 
+WARNING_SECONDS = 10.0
 _CHOICES = ("model", "provider", "enabled_providers", "disabled_providers")
 _KEY_ENDINGS = ("_KEY", "_TOKEN", "_BEDROCK")
 
@@ -28,7 +32,7 @@ def free_model(spec: AgentSpec, model: str = "a free model") -> GateError:
 
 
 def expected_free_model(spec: AgentSpec, project: Path | None) -> GateError | None:
-    """Foreseen from settings alone, without starting OpenCode. A run asks OpenCode itself."""
+    """Foreseen from settings alone, without starting OpenCode. The `opencode` kind asks OpenCode itself."""
     if spec.preset != "opencode" or spec.model:
         return None
     passed = {name: os.environ.get(name) for name in (*PRESETS["opencode"].keys, "OPENCODE_API_KEY")}
@@ -46,3 +50,13 @@ def expected_free_model(spec: AgentSpec, project: Path | None) -> GateError | No
     except GateError as error:
         return error
     return free_model(spec)
+
+
+def warn_of_free_model(warning: str, turn: Turn, live: LiveTurn) -> None:
+    """A conversation's first prompt is held back, so that the warning can be acted on."""
+    pause = 0.0 if turn.session else WARNING_SECONDS
+    advice = f" To send nothing, stop the run within {pause:.0f} seconds." if pause else ""
+    live.emit(Notice("free-model", warning + advice))
+    deadline = time.monotonic() + pause
+    while time.monotonic() < deadline and not live.aborting:
+        time.sleep(TICK_SECONDS)
