@@ -53,6 +53,9 @@ def enforce(push: Push, updates: list[Update], *, whole_push: bool) -> bool:
         )
 
     ruling = decide()
+    if ruling.refusals and ruling.outdated:
+        _refresh_flags(push, ruling.outdated)
+        ruling = decide()
     if ruling.steps and not ruling.refusals and not push.is_probe:
         # Reviews are read again under the write lock, so a revoke either comes first or is told it is too late.
         with Transaction(connection):
@@ -87,14 +90,24 @@ def _open_database(push: Push) -> Connection:
 
 
 def _migrate(push: Push) -> None:
-    """The first push after an upgrade. Migrating needs packages that a hook's Python is started without."""
-    command = [sys.executable, "-I", "-m", "gatekeeper.store.migrations", push.layout.database]
-    status, _, errors = spawn([os.fsencode(word) for word in command], isolated_environment())
-    if status:
-        reason = (
-            f"The gate's database could not be brought to format {SCHEMA_VERSION}: {from_git(errors).strip()}"
-        )
+    """The first push after an upgrade."""
+    if failure := _run_module("gatekeeper.store.migrations", push.layout.database):
+        reason = f"The gate's database could not be brought to format {SCHEMA_VERSION}: {failure}"
         raise GateError("database-older", reason, "gatekeeper doctor --fix")
+
+
+def _refresh_flags(push: Push, tickets: set[int]) -> None:
+    """The first push after a change to what flags depend on, unless a command has come between."""
+    if failure := _run_module("gatekeeper.review.flags.current", push.layout.repo, *map(str, tickets)):
+        reason = f"Flags could not be looked for under today's settings: {failure}"
+        raise GateError("flags-outdated", reason, f"gatekeeper ticket show {ticket_name(min(tickets))}")
+
+
+def _run_module(module: str, *arguments: str) -> str:
+    """For work that needs packages, which a hook's Python is started without. Returns why it failed, if it did."""
+    command = [sys.executable, "-I", "-m", module, *arguments]
+    status, _, errors = spawn([os.fsencode(word) for word in command], isolated_environment())
+    return (from_git(errors).strip() or f"exit status {status}") if status else ""
 
 
 def _claim(push: Push, connection: Connection, steps: list[Step]) -> None:
