@@ -19,10 +19,10 @@ def unmatched_settings(gate: Gate, key: str = "") -> list[str]:
         ("runner.setup_inputs", config.runner.setup_inputs, False),
         ("flags.sensitive_paths", config.flags.sensitive_paths, True),
     ):
-        if patterns and name.startswith(key):
+        if patterns and key in ("", name, name.partition(".")[0]):
             branch = config.protected[0]
             warnings += _warnings(name, patterns, branch, _files(gate, branch), anywhere)
-    if "runner.copy".startswith(key):
+    if key in ("", "runner", "runner.copy"):
         try:
             files_to_copy(gate, warnings.append)
         except GateError as error:
