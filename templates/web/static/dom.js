@@ -51,11 +51,12 @@ export function clearError(place) {
 
 // One cause is told once: beside the form that met it, or else where it comes first. A transcript is a record.
 export function hideRepeatedErrors() {
-  const told = new Set();
+  const told = new Map();
   const inForms = $$("main .form-error:not(dialog:not([open]) *)");
   for (const box of [...inForms, ...$$("[data-error]:not(.form-error, #transcript *)")]) {
-    box.hidden = told.has(box.dataset.error) && !box.matches(".form-error, #health *");
-    told.add(box.dataset.error);
+    const place = box.closest("#jobs") ?? box; // two jobs are two failures, even in the same words
+    if (!told.has(box.dataset.error)) told.set(box.dataset.error, place);
+    box.hidden = told.get(box.dataset.error) !== place && !box.matches(".form-error, #health *");
   }
 }
 
