@@ -64,7 +64,8 @@ def test_removed_lines_and_whole_files_each_have_a_draft_and_reach_the_agent(
     ]
     press(page, "Request changes and send to the agent")
     expect(page.locator("#R-1")).to_be_visible()
-    assert "in z.png\n\nPicture" in shell_agent.now(1).prompt
+    prompt = shell_agent.now(1).prompt
+    assert ["> -line 9\n" in prompt, "> -line 10\n" in prompt, "in z.png\n\nPicture" in prompt] == [True] * 3
 
 
 def test_a_draft_in_a_folded_file_holds_up_the_approval(bench, world, browser):

@@ -3,10 +3,31 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.model import Call, bash, calls, says
 from tests.support.runs import PAUSE
 from tests.support.workbench import press, send
 
 REVIEW = "/tickets/T-1/review"
+
+
+def test_the_picker_questions_and_a_declined_permission(bench, world, browser, model, shell_agent):
+    options = [{"label": name, "description": f"All about {name}"} for name in ("Red", "Green", "Blue")]
+    asked = {"question": "Which?", "header": "Colors", "options": options, "multiple": True}
+    model.script("Paint", calls(Call("question", {"questions": [asked]})), calls(bash("ls")), says("Done."))
+    world.configure(agents__opencode__model="mock/m2")
+    shell_agent.ticket("Paint")
+    page = bench.page(browser, at="/tickets/T-1")
+    expect(page.get_by_label("Model").locator("option").first).to_have_text("mock/m2 (default)")
+    press(page, "Start")
+    for name in ("Red", "Blue"):
+        page.get_by_role("checkbox", name=f"All about {name}").check()
+    page.get_by_label("Your own answer").fill("Teal")
+    press(page, "Answer")
+    page.get_by_label("Why you decline").fill("Not now")
+    press(page, "Decline")
+    expect(page.locator("#R-1-asks")).to_contain_text("declined: Not now")
+    request = model.requests_for("Paint")[1]
+    assert (request.body["model"], "Red, Blue, Teal" in request.text) == ("m2", True)
 
 
 def test_failed_and_cancelled_prompts_are_retried_and_archiving_keeps_the_failure(
