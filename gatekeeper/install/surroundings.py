@@ -2,15 +2,23 @@
 
 from __future__ import annotations
 
+import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 from gatekeeper.core.config import Config
 from gatekeeper.core.errors import GateError
+from gatekeeper.core.layout import Layout
 from gatekeeper.install.problem import Problem
 from gatekeeper.install.topic import Topic
+from gatekeeper.runner.agents.base import AgentSpec
+from gatekeeper.runner.agents.missing import missing_settings
 from gatekeeper.runner.agents.opencode.config import config_problems
-from gatekeeper.runner.agents.resolve import resolve_agent
+from gatekeeper.runner.agents.opencode.free_model import expected_free_model
+from gatekeeper.runner.agents.resolve import resolve_agent, sandbox_needs
+from gatekeeper.sandbox.confinement import Confinement
 from gatekeeper.sandbox.probe import probe
+from gatekeeper.sandbox.space import Space
 
 
 def surroundings(config: Config, checkout: str | None) -> list[Topic]:
@@ -44,7 +52,28 @@ def _agent(config: Config, checkout: str | None) -> Topic:
         else:
             topic.summary = f"{topic.summary} {name} runs {spec.command[0]}.".strip()
             uses_opencode |= spec.preset == "opencode"
+            spec = replace(spec, checkout=Path(checkout) if checkout else None)
+            errors += _missing(config, spec)
+            errors += filter(None, [expected_free_model(spec, spec.checkout)])
     if uses_opencode:
         errors += config_problems(Path(checkout) if checkout else None)
-    topic.warnings = [Problem.from_error(error) for error in errors]
+    topic.warnings = [Problem.from_error(error) for error in {e.message: e for e in errors}.values()]
     return topic
+
+
+def _missing(config: Config, spec: AgentSpec) -> list[GateError]:
+    """Asks a sandbox like a ticket's what it would show. Nothing is run in it."""
+    with tempfile.TemporaryDirectory(prefix="gatekeeper-") as scratch:
+        space = Space(
+            work=Path(scratch, "work"),
+            home=Path(scratch, "home"),
+            command=spec.command,
+            hide=(spec.checkout,) if spec.checkout else (),
+            **vars(sandbox_needs(spec)),
+        )
+        try:
+            return missing_settings(
+                spec, Confinement(space, config.sandbox, Layout(Path(scratch, "gate.git")))
+            )
+        except GateError as error:
+            return [] if error.code == "no-sandbox" else [error]  # which has a topic of its own

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import threading
+from dataclasses import replace
 from pathlib import Path
 
+from gatekeeper.repo.source import source_checkout
 from gatekeeper.review.desk import Desk
 from gatekeeper.review.workspace import ticket_confinement
 from gatekeeper.runner.agents.base import Agent
@@ -23,7 +25,7 @@ class Seat:
 
     def agent_for(self, gate: Gate, ticket: Ticket, run: Run) -> Agent:
         """The agent of the last run if its settings still hold, else a new one. It is not started here."""
-        spec = resolve_agent(gate.config, run.agent)
+        spec = replace(resolve_agent(gate.config, run.agent), checkout=source_checkout(gate))
         settings = (spec, gate.config.sandbox, run.workdir)
         if self._agent and settings == self._settings:
             return self._agent

@@ -92,6 +92,13 @@ class Confinement:
             output, errors = process.communicate(input, timeout)
         return subprocess.CompletedProcess(list(argv), process.returncode, output, errors)
 
+    def shows(self, path: Path) -> bool:
+        """Whether a confined program finds this file or folder of the user's, at the same path."""
+        return mounts.shows(self._plan(Path(self.space.command[0])), path)
+
+    def passes(self, variable: str) -> bool:
+        return variable in self._environment()
+
     def _environment(self) -> dict[str, str]:
         path = environment.search_path()
         if self.space.bare:
@@ -115,6 +122,14 @@ class Confinement:
         return program.resolve() if self.space.bare and program.resolve().name == program.name else program
 
     def _bubblewrap(self, program: Path) -> list[str]:
+        plan, home = self._plan(program), self._user_home
+        for mount in plan:
+            if home in mount.target.parents:  # bubblewrap would follow a link when it makes the mount point
+                unlink_links(self.space.home, mount.target.relative_to(home))
+        network = [] if self.space.network else ["--unshare-net"]
+        return [self.protection.program, *mounts.ISOLATION, *network, *mounts.arguments(plan)]
+
+    def _plan(self, program: Path) -> list[mounts.Mount]:
         space, home = self.space, self._user_home
         named = [Path(word) for word in map(os.path.expanduser, space.command) if os.path.isabs(word)]
         # Links that confined programs can write must not decide what the sandbox shows.
@@ -133,12 +148,7 @@ class Confinement:
             if not mounts.is_within(path, self._gate) and path not in private and path not in home.parents
         ]
         read += self._configured("read", self._config.read)
-        plan = mounts.plan(space, home, read, self._configured("write", self._config.write), self._gate)
-        for mount in plan:
-            if home in mount.target.parents:  # bubblewrap would follow a link when it makes the mount point
-                unlink_links(space.home, mount.target.relative_to(home))
-        network = [] if space.network else ["--unshare-net"]
-        return [self.protection.program, *mounts.ISOLATION, *network, *mounts.arguments(plan)]
+        return mounts.plan(space, home, read, self._configured("write", self._config.write), self._gate)
 
     def _configured(self, key: str, names: tuple[str, ...]) -> list[Path]:
         paths = [Path(os.path.normpath(os.path.expanduser(name))) for name in names]

@@ -35,6 +35,12 @@ def furnish(home: Path, user_home: Path, git_config: str) -> None:
             write_plain(home, name, to_git(text))
 
 
+def write_link(home: Path, name: str, target: Path) -> None:
+    write_plain(home, name, b"")  # which clears the way, following no link
+    (home / name).unlink()
+    (home / name).symlink_to(target)
+
+
 def user_git_settings() -> dict[str, str]:
     """The user's own name, e-mail and ignore file, where they have set them."""
     wanted = r"^(user\.name|user\.email|core\.excludesfile)$"

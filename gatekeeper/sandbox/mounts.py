@@ -60,6 +60,23 @@ def arguments(mounts: Iterable[Mount]) -> list[str]:
     return [*words, "--remount-ro", "/"]
 
 
+def shows(mounts: list[Mount], path: Path) -> bool:
+    """Whether what is at `path` outside is there inside too. `mounts` is a plan."""
+    covering = [mount for mount in mounts if is_within(path, [mount.target])]
+    if not covering:
+        return False
+    option, target, source = covering[-1]
+    if option in ("--dev", "--proc") or (option == "--tmpfs" and path == target):
+        return True
+    if option != "--symlink" and source != target:
+        return False
+    # A link below a mount point is followed inside, where it may lead nowhere.
+    real = path.resolve()
+    return (
+        real == path or (option != "--symlink" and is_within(real, [target.resolve()])) or shows(mounts, real)
+    )
+
+
 def is_within(path: Path, folders: Iterable[Path]) -> bool:
     parts = path.parts
     return any(parts[: len(folder.parts)] == folder.parts for folder in folders)

@@ -27,6 +27,7 @@ class AgentSpec:
     mode: str = "build"
     env: dict[str, str] = field(default_factory=dict)
     port: int = 0
+    checkout: Path | None = None  # the user's, for which they may have settings of their own
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,7 +35,7 @@ class Needs:
     """What a sandbox must expose, besides its command, for an agent to work."""
 
     read: tuple[Path, ...] = ()
-    write: tuple[Path, ...] = ()  # login files, so that refreshed tokens reach the user's copy
+    write: tuple[Path, ...] = ()  # shared login files, so that refreshed tokens reach the user's copy
     pass_env: tuple[str, ...] = ()
 
 

@@ -14,9 +14,8 @@ from gatekeeper.core.redact import is_secret_name, remember_secret
 from gatekeeper.runner.agents.base import TICK_SECONDS, Agent, AgentSpec, Answer, Turn
 from gatekeeper.runner.agents.events import End, Event, Notice, failure
 from gatekeeper.runner.agents.live import LiveTurn
-from gatekeeper.runner.agents.presets import PRESETS
 from gatekeeper.runner.agents.program import Program
-from gatekeeper.runner.agents.settings import copy_settings
+from gatekeeper.runner.agents.provisions import Provisions
 from gatekeeper.sandbox.confinement import Confinement
 
 ABORT_SECONDS = 5.0
@@ -30,6 +29,7 @@ class DrivenAgent(Agent):
         self.program: Program | None = None
         self._confinement = confinement
         self._log = log
+        self._provisions = Provisions(spec, confinement, log)
         self._live = LiveTurn()
         self._player: threading.Thread | None = None
 
@@ -65,13 +65,9 @@ class DrivenAgent(Agent):
         for name, value in env.items():
             if is_secret_name(name):
                 remember_secret(value)
-        if self.spec.preset and self._confinement.confined:
-            try:
-                copy_settings(PRESETS[self.spec.preset], self._confinement.space.home)
-            except OSError as error:
-                message = f"Cannot copy {self.spec.name}'s settings into the sandbox: {error}"
-                raise GateError("bad-agent-config", message, "Make that file readable.") from error
+        env = {**self._provisions.prepare(), **env}
         self.program = Program(self._confinement, [*self.spec.command, *arguments], env)
+        self._provisions.accompany(self.program)
         return self.program
 
     def _batches(self, turn: Turn, live: LiveTurn) -> Iterator[list[Event]]:
@@ -85,6 +81,7 @@ class DrivenAgent(Agent):
         try:
             while not (batch := live.collect(TICK_SECONDS)) or not isinstance(batch[-1], End):
                 yield batch
+                live.emit(*self._provisions.notices())
                 self._force_overdue_abort(live)
         except BaseException:
             self.close()  # nobody is listening any more, so the agent must not work on
@@ -103,6 +100,8 @@ class DrivenAgent(Agent):
 
     def _play_to_the_end(self, turn: Turn, live: LiveTurn) -> None:
         try:
+            self._provisions.before_turn()
+            live.emit(*self._provisions.notices())
             end = self._play(turn, live)
         except Exception as error:
             end = self._failure(error)

@@ -49,8 +49,6 @@ def sandbox_needs(spec: AgentSpec) -> Needs:
 
 def create_agent(spec: AgentSpec, confinement: Confinement, workdir: Path, log: Log) -> Agent:
     """`workdir` is the folder that the confinement starts programs in. Nothing is started yet."""
-    if spec.preset and confinement.confined:
-        spec = replace(spec, env={**PRESETS[spec.preset].confined_env, **spec.env})
     if spec.kind == "opencode":
         from gatekeeper.runner.agents.opencode.agent import OpenCodeAgent
 

@@ -2,38 +2,32 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
+import tomllib
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
-from gatekeeper.core.text import from_git
+import json5
+
+from gatekeeper.core.errors import GateError
+from gatekeeper.core.text import decode_user_file, from_git
 from gatekeeper.runner.agents.base import Needs
-from gatekeeper.runner.agents.presets import Preset
+from gatekeeper.runner.agents.logins import lent_folder
+from gatekeeper.runner.agents.presets import PRESETS, Preset, user_path
+from gatekeeper.sandbox.home import write_link
+from gatekeeper.sandbox.mounts import is_within
 from gatekeeper.sandbox.untrusted import remove_tree, unlink_links, write_plain
 
-_MOVED_BY = {
-    ".config/": "XDG_CONFIG_HOME",
-    ".local/share/": "XDG_DATA_HOME",
-    ".local/state/": "XDG_STATE_HOME",
-    ".cache/": "XDG_CACHE_HOME",
-    ".claude/": "CLAUDE_CONFIG_DIR",
-    ".codex/": "CODEX_HOME",
-}
 _PACKAGES = "node_modules"  # too big to copy, so it is shown read-only
 _REFERENCE = re.compile(r"\{(env|file):([^}\n]+)\}")
-
-
-def user_path(name: str) -> Path:
-    """Where the user really keeps what is at `~/name` by default."""
-    for prefix, variable in _MOVED_BY.items():
-        if name.startswith(prefix) and os.path.isabs(folder := os.environ.get(variable, "")):
-            return Path(folder, name.removeprefix(prefix))
-    return Path.home() / name
+_CLAUDE_STATE = ".claude.json"
 
 
 def needs_of(preset: Preset) -> Needs:
-    read = [user_path(name) for name in _package_folders(preset)]
+    read = [user_path(name) for name in _shown(preset)]
     variables = list(preset.keys)
     if preset.kind == "opencode":
         read += [Path(os.environ.get(name, "")) for name in ("OPENCODE_CONFIG", "OPENCODE_CONFIG_DIR")]
@@ -42,33 +36,81 @@ def needs_of(preset: Preset) -> Needs:
                 variables.append(target)
             else:
                 read.append(Path(os.path.expanduser(target)))
+    read = [path for path in read if path.is_absolute() and os.path.exists(path)]
     return Needs(
-        read=tuple(path for path in read if path.is_absolute() and os.path.exists(path)),
+        read=(*read, lent_folder(preset)) if preset.lent else tuple(read),  # which is made later
         write=tuple(path for path in map(user_path, preset.logins) if os.path.exists(path)),
         pass_env=tuple(variables),
     )
 
 
-def copy_settings(preset: Preset, home: Path) -> None:
+def copy_settings(preset: Preset, home: Path, checkout: Path | None = None) -> None:
     """Copied afresh, so that what an agent does to them reaches neither the user nor later runs."""
     for name in preset.settings:
         source = user_path(name)
-        if source.is_dir():
-            _empty(home, name)
+        _clear(home, name)
         for file in _files(source):
             mode = file.stat().st_mode & 0o700 | 0o600
             write_plain(home, name / file.relative_to(source), file.read_bytes(), mode)
-    for name in (*preset.logins, *_package_folders(preset)):
+    for name in (*preset.logins, *_shown(preset)):
         source = user_path(name)
         if source.exists() and source != Path.home() / name:
             # The sandbox shows it under its own name, but the agent looks in the default place.
-            write_plain(home, name, b"")
-            (home / name).unlink()
-            (home / name).symlink_to(source)
+            write_link(home, name, source)
+    if preset is PRESETS["claude"]:
+        write_plain(home, _CLAUDE_STATE, json.dumps(claude_state(checkout)).encode(), 0o600)
 
 
-def _package_folders(preset: Preset) -> list[str]:
-    return [f"{name}/{_PACKAGES}" for name in preset.settings]
+def is_copied(preset: Preset, path: Path) -> bool:
+    return is_within(path, [Path.home() / name for name in preset.settings])
+
+
+def read_settings(file: Path) -> dict[str, Any]:
+    """An agent's TOML or JSON file, which may have comments. Empty if there is none."""
+    if not os.path.isfile(file):
+        return {}
+    try:
+        text = decode_user_file(file.read_bytes(), str(file))
+        values = (
+            tomllib.loads(text) if file.suffix == ".toml" else _parse_json(text if text.strip() else "{}")
+        )
+        if not isinstance(values, dict):
+            raise ValueError("it must hold one object, in braces")
+    except (OSError, ValueError, RecursionError) as error:
+        message = f"The settings in {file} cannot be read: {str(error).replace('<string>:', 'line ')}"
+        raise GateError("bad-agent-config", message, f"Correct {file}.") from error
+    return values
+
+
+def claude_state(checkout: Path | None) -> dict[str, Any]:
+    """The MCP servers and the account. The rest of that file tells of the user's other projects."""
+    state = read_settings(user_path(_CLAUDE_STATE))
+    kept: dict[str, Any] = {key: state[key] for key in ("oauthAccount", "primaryApiKey") if key in state}
+    return {**kept, "mcpServers": table(state.get("mcpServers")) | checkout_servers(checkout)}
+
+
+def checkout_servers(checkout: Path | None) -> dict[str, Any]:
+    """Those that `claude mcp add` set up for the user's checkout alone, as it does by default."""
+    projects = table(read_settings(user_path(_CLAUDE_STATE)).get("projects"))
+    return table(table(projects.get(str(checkout))).get("mcpServers"))
+
+
+def table(value: Any) -> dict[str, Any]:
+    """A section of the wrong type is the agent's to complain of."""
+    return value if isinstance(value, dict) else {}
+
+
+def _parse_json(text: str) -> Any:
+    try:
+        return json.loads(
+            text
+        )  # json5 takes many seconds for a megabyte, and Claude Code's state grows to that
+    except ValueError:
+        return json5.loads(text)
+
+
+def _shown(preset: Preset) -> list[str]:
+    return [*preset.installs, *(f"{name}/{_PACKAGES}" for name in preset.settings)]
 
 
 def _opencode_references() -> Iterator[tuple[str, str]]:
@@ -78,8 +120,10 @@ def _opencode_references() -> Iterator[tuple[str, str]]:
             yield from _REFERENCE.findall(from_git(file.read_bytes()))
 
 
-def _empty(home: Path, name: str) -> None:
+def _clear(home: Path, name: str) -> None:
     unlink_links(home, Path(name))
+    if (home / name).is_file():
+        (home / name).unlink()
     for child in list((home / name).glob("*")):
         if child.name != _PACKAGES:
             remove_tree(child)

@@ -58,9 +58,9 @@ def test_only_a_known_program_gets_its_own_login_and_keys(installed, home):
         (home / login).touch()
     config = config_with(plain=AgentConfig(command=("claude", "-p")), mine=AgentConfig(command=("script",)))
     plain, mine = (sandbox_needs(resolve_agent(config, name)) for name in ("plain", "mine"))
-    assert plain.write == (home / ".claude/.credentials.json",)
+    assert (plain.read, plain.write) == ((home / ".claude/gatekeeper/lent",), ())
     assert "OPENAI_API_KEY" not in plain.pass_env
-    assert (mine.write, mine.pass_env) == ((), ())
+    assert (mine.read, mine.write, mine.pass_env) == ((), (), ())
 
 
 def test_settings_are_copied_afresh_and_never_through_a_planted_link(home, tmp_path):

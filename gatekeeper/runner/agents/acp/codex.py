@@ -14,7 +14,7 @@ from pathlib import Path
 from gatekeeper.core.errors import GateError
 from gatekeeper.runner.agents import endings
 from gatekeeper.runner.agents.acp.witness import Json, Refused, Witness, wait_for_record
-from gatekeeper.runner.agents.settings import user_path
+from gatekeeper.runner.agents.presets import user_path
 from gatekeeper.sandbox.untrusted import read_plain
 
 _LARGEST_RECORD = 300_000_000

@@ -9,11 +9,11 @@ from gatekeeper.core.errors import GateError
 from gatekeeper.runner.agents.base import AgentSpec, Choices, Turn, effort_for, unknown_choice
 from gatekeeper.runner.agents.endings import log_in_step
 from gatekeeper.runner.agents.opencode.api import Api, unsupported
-from gatekeeper.runner.agents.opencode.config import _read as read_settings
 from gatekeeper.runner.agents.opencode.free_model import free_model
 from gatekeeper.runner.agents.opencode.parts import Json
 from gatekeeper.runner.agents.opencode.server import START_SECONDS
-from gatekeeper.runner.agents.settings import user_path
+from gatekeeper.runner.agents.presets import user_path
+from gatekeeper.runner.agents.settings import read_settings
 
 
 def read_choices(api: Api, spec: AgentSpec) -> Choices:

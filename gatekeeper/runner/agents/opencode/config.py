@@ -6,11 +6,9 @@ import os
 from pathlib import Path
 from typing import Any
 
-import json5
-
 from gatekeeper.core.errors import GateError
-from gatekeeper.core.text import decode_user_file
-from gatekeeper.runner.agents.settings import user_path
+from gatekeeper.runner.agents.presets import user_path
+from gatekeeper.runner.agents.settings import read_settings
 
 _BUILT_IN = ("build", "plan")
 _FILE_NAMES = ("opencode.json", "opencode.jsonc")
@@ -22,7 +20,7 @@ def config_problems(project: Path | None = None) -> list[GateError]:
     settings: dict[Path, dict[str, Any]] = {}
     for file in settings_files(project):
         try:
-            settings[file] = _read(file)
+            settings[file] = read_settings(file)
         except GateError as error:
             problems.append(error)
     chosen = [file for file, values in settings.items() if values.get("default_agent")]
@@ -59,18 +57,6 @@ def settings_files(project: Path | None) -> list[Path]:
 
 def _named_by(variable: str) -> list[Path]:
     return [Path(os.environ[variable])] if os.environ.get(variable) else []
-
-
-def _read(file: Path) -> dict[str, Any]:
-    try:
-        text = decode_user_file(file.read_bytes(), str(file))
-        values = json5.loads(text) if text.strip() else {}
-        if not isinstance(values, dict):
-            raise ValueError("it must hold one object, in braces")
-    except (OSError, ValueError) as error:
-        message = f"OpenCode's settings in {file} cannot be read: {str(error).replace('<string>:', 'line ')}"
-        raise GateError("bad-agent-config", message, f"Correct {file}.") from error
-    return values
 
 
 def _agents(settings: list[dict[str, Any]], folders: list[Path]) -> set[str]:

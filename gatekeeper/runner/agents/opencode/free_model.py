@@ -11,10 +11,9 @@ from gatekeeper.core.errors import GateError
 from gatekeeper.runner.agents.base import TICK_SECONDS, AgentSpec, Turn
 from gatekeeper.runner.agents.events import Notice
 from gatekeeper.runner.agents.live import LiveTurn
-from gatekeeper.runner.agents.opencode.config import _read as read_settings
 from gatekeeper.runner.agents.opencode.config import settings_files
-from gatekeeper.runner.agents.presets import PRESETS
-from gatekeeper.runner.agents.settings import user_path
+from gatekeeper.runner.agents.presets import PRESETS, user_path
+from gatekeeper.runner.agents.settings import read_settings
 
 WARNING_SECONDS = 10.0
 _CHOICES = ("model", "provider", "enabled_providers", "disabled_providers")
