@@ -7,8 +7,8 @@ from contextlib import closing
 import pytest
 
 from gatekeeper.runner.agents.presets import PRESETS
-from gatekeeper.runner.agents.settings import copy_settings, needs_of
-from tests.support.agents import make_agent, play
+from gatekeeper.runner.agents.settings import copy_settings
+from tests.support.agents import Playing, make_agent, play
 from tests.support.model import ScriptedModel, says
 from tests.support.programs import require
 from tests.support.real_agents import NAMES, agent_env
@@ -164,6 +164,15 @@ def test_a_setting_that_the_user_does_not_have_is_removed_from_the_sandbox(tmp_p
 
 
 @pytest.mark.parametrize("name", ["opencode", "gemini"])
-def test_logins_that_are_saved_in_place_are_shared(name, home):
-    files = tuple(put(home / login, "{}") for login in PRESETS[name].logins)
-    assert needs_of(PRESETS[name]).write == files
+def test_logins_that_are_saved_in_place_are_shared_both_ways(name, home, tmp_path):
+    require("bwrap")
+    login = put(home / PRESETS[name].logins[0], "first")
+    script = f"cat {login}; echo ' seen'; until grep -q outside {login}; do sleep 0.1; done; printf inside > {login}"
+    with closing(
+        make_agent(tmp_path, name, "required", kind="command", command=("sh", "-c", script))
+    ) as agent:
+        turn = Playing(agent, "")
+        turn.until(lambda: "first seen" in turn.streamed)
+        login.write_text("outside")
+        assert turn.finish().error is None
+    assert login.read_text() == "inside"
