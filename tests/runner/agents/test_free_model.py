@@ -2,6 +2,7 @@
 
 import json
 import os
+from types import SimpleNamespace
 
 import pytest
 
@@ -10,6 +11,7 @@ from gatekeeper.runner.agents.opencode import free_model
 from gatekeeper.runner.agents.opencode.free_model import expected_free_model
 from gatekeeper.runner.agents.presets import PRESETS
 from gatekeeper.runner.agents.resolve import resolve_agent
+from gatekeeper.runner.choices import foreseen_warning
 from tests.support.agents import PATIENCE, Playing, config_with, play
 from tests.support.model import says
 from tests.support.opencode import OFFLINE, prepare_home
@@ -91,3 +93,15 @@ def test_it_is_foreseen_from_the_settings(home, monkeypatch, file, content, warn
     assert (warning and warning.code) == ("free-model" if warns else None)
     monkeypatch.setenv("OPENROUTER_API_KEY", "scripted")
     assert expected_free_model(spec, home / "project") is None
+
+
+def test_doctor_and_a_background_start_say_so_until_a_model_is_named(world):
+    run = SimpleNamespace(agent="opencode", ticket=1, asked_model="")
+    assert "[free-model]" in world.cli("doctor").text
+    with world.open() as gate:
+        assert foreseen_warning(gate, run).code == "free-model"
+
+    world.configure(agents__opencode__model="opencode/big-pickle")
+    assert "[free-model]" not in world.cli("doctor").text
+    with world.open() as gate:
+        assert foreseen_warning(gate, run) is None

@@ -52,7 +52,8 @@ class CodexWitness(Witness):
         if not turn or not (error := turn.get("task_complete", {}).get("error")):
             return otherwise
         message, info = error["message"], error.get("codex_error_info") or "other"
-        kind, details = (info, {}) if isinstance(info, str) else next(iter(info.items()))
+        kinds: dict[str, Json] = {info: {}} if isinstance(info, str) else info
+        kind, details = next(iter(kinds.items()))
         if kind == "usage_limit_exceeded":
             limits = turn.get("token_count", {}).get("rate_limits") or {}
             return endings.usage_limit(message, _reset_of(limits) or _reset_named_in(message))

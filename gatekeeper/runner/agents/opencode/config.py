@@ -9,6 +9,7 @@ from typing import Any
 from gatekeeper.core.errors import GateError
 from gatekeeper.runner.agents.presets import user_path
 from gatekeeper.runner.agents.settings import read_settings
+from gatekeeper.sandbox.untrusted import walk
 
 _BUILT_IN = ("build", "plan")
 _FILE_NAMES = ("opencode.json", "opencode.jsonc")
@@ -63,8 +64,8 @@ def _agents(settings: list[dict[str, Any]], folders: list[Path]) -> set[str]:
     names = set(_BUILT_IN)
     for folder in folders:
         for kind in ("agent", "agents", "mode", "modes"):
-            files = (folder / kind).rglob("*.md")
-            names |= {file.relative_to(folder / kind).with_suffix("").as_posix() for file in files}
+            paths = (entry.path for entry in walk(Path(os.path.realpath(folder / kind))))
+            names |= {path.removesuffix(".md") for path in paths if path.endswith(".md")}
     for table in (values.get(key) for values in settings for key in ("mode", "agent")):
         for name, agent in table.items() if isinstance(table, dict) else ():
             if isinstance(agent, dict) and agent.get("disable"):
