@@ -72,7 +72,7 @@ def test_every_refusal_and_flag_is_in_its_page():
 
 
 def test_every_error_code_is_in_the_manual():
-    codes = codes_given_to("GateError", "Refusal", "Problem", "Notice")
+    codes = codes_given_to("GateError", "Problem", "Notice")
     assert len(codes) > 50
     assert sorted(code for code in codes if f"`{code}`" not in MANUAL) == []
 

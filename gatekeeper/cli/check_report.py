@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from gatekeeper.cli import output
-from gatekeeper.policy.names import shell_word
+from gatekeeper.policy.problem import Command
 from gatekeeper.review.checks.results import describe_seconds, without_colors
 
 if TYPE_CHECKING:
@@ -51,15 +51,15 @@ def show_report(report: dict[str, Any], branch: str) -> None:
     if report["passed"] or not unmet:
         return
     worst = next((check for check in unmet if check["required"] and not check["waiver"]), unmet[0])
-    again = f"gatekeeper check {report['ticket']} {shell_word(worst['name'])}"
+    again = Command("check", report["ticket"], worst["name"])
     if worst["status"] != "failed":
         output.next_step(worst["attempts"][-1]["next"] or again)
     elif not worst["base"]:
-        output.next_step(f"{again} --base")
+        output.next_step(Command("check", report["ticket"], worst["name"], "--base"))
     elif worst["base"]["status"] == "passed" and worst["required"] and not worst["waiver"]:
-        output.next_step(f"gatekeeper review {report['ticket']} --fix")
+        output.next_step(Command("review", report["ticket"], "--fix"))
     else:
-        output.next_step(f"gatekeeper shell {report['ticket']}")
+        output.next_step(Command("shell", report["ticket"]))
 
 
 def _row(check: dict[str, Any], branch: str) -> list[output.Span]:

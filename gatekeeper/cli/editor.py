@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import click
 
-from gatekeeper.core.errors import GateError
+from gatekeeper.policy.problem import GateError
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from typing import Any
 from gatekeeper.cli import output
 from gatekeeper.cli.run_lines import dollars, shorten
 from gatekeeper.policy.names import count
+from gatekeeper.policy.problem import Command
 
 LONGEST_MESSAGE = 300
 _SECTIONS = {
@@ -24,11 +25,11 @@ def show_inbox(view: dict[str, Any]) -> None:
     if view["health"]:
         output.say(("The gate is not in working order.", "bold red"))
         for problem in view["health"]:
-            output.say((f"  [{problem['code']}] ", "red"), problem["message"])
-        output.next_step(view["health"][0]["next"])
+            output.say((f"  [{problem.code}] ", "red"), problem.message)
+        output.next_step(view["health"][0].next_step)
     for warning in view["warnings"]:
-        output.say((f"[{warning['code']}] ", "bold red"), warning["message"])
-        output.next_step(warning["next"])
+        output.say((f"[{warning.code}] ", "bold red"), warning.message)
+        output.next_step(warning.next_step)
     alarmed = view["health"] or view["warnings"]
     shown = [section for section in _SECTIONS if view[section]]
     width = max((len(entry["id"]) for section in shown for entry in view[section]), default=0)
@@ -39,10 +40,10 @@ def show_inbox(view: dict[str, Any]) -> None:
         for entry in view[section]:
             _show_entry(entry, width, brief=section in _ONE_LINE, act=section != "running")
     if view["hidden"]:
-        output.say(f"\n{count(view['hidden'], 'more open ticket')}: ", ("gatekeeper status --all", "cyan"))
+        output.say(f"\n{count(view['hidden'], 'more open ticket')}: ", (Command("status --all"), "cyan"))
     if set(shown) <= {"landed"} and not alarmed:
         output.say("\n" * bool(shown), "No open tickets.")
-        output.next_step('gatekeeper ticket new "What to do"')
+        output.next_step(Command("ticket new", blank='"What to do"'))
 
 
 def _show_entry(entry: dict[str, Any], width: int, *, brief: bool, act: bool) -> None:

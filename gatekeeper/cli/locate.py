@@ -7,10 +7,10 @@ import subprocess
 from pathlib import Path
 from urllib.parse import unquote
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.git import user_environment
 from gatekeeper.core.text import from_git
 from gatekeeper.policy.names import parse_id, shell_word
+from gatekeeper.policy.problem import Advice, Command, GateError
 
 
 def locate_gate(given: str | None) -> Path:
@@ -30,7 +30,7 @@ def locate_gate(given: str | None) -> Path:
         if is_gate(path := _remote_path(url)):
             return path
     reason = "There is no gate here. Run this in a checkout that has one, or pass --gate PATH."
-    raise GateError("no-gate", reason, "gatekeeper install")
+    raise GateError("no-gate", reason, Command("install"))
 
 
 def current_folder() -> Path:
@@ -101,6 +101,6 @@ def _require_gate(path: Path, source: str) -> Path:
     if (path / ".git").exists():
         raise GateError("no-gate", f"{reason} It is a checkout.", f"git -C {shell_word(str(path))} remote -v")
     if path.exists():
-        raise GateError("no-gate", reason, f"gatekeeper install {shell_word(str(path))}")
+        raise GateError("no-gate", reason, Command("install", str(path)))
     reason = f"{path} (from {source}) does not exist."
-    raise GateError("no-gate", reason, "If the gate was moved, run: gatekeeper install NEW_PATH")
+    raise GateError("no-gate", reason, Advice("If the gate was moved, run:", Command("install NEW_PATH")))

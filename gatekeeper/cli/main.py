@@ -115,4 +115,4 @@ def _report(error: Exception, current: Invocation) -> None:
     log.failure("command-failed", error, command=[word for word in sys.argv[1:3] if word.isidentifier()])
     if current.as_json:
         output.print_json({"error": cause.as_json()})
-    output.show_error(cause.code, cause.message, cause.next_step)
+    output.show_error(cause)

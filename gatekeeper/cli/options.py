@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, BinaryIO
 import click
 from click.shell_completion import CompletionItem
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.layout import Layout
+from gatekeeper.policy.problem import GateError
 
 if TYPE_CHECKING:
     from collections.abc import Callable

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -13,7 +12,7 @@ from functools import cache
 from typing import TYPE_CHECKING, TextIO
 
 from gatekeeper.core.text import printable, storable
-from gatekeeper.policy.names import shell_word
+from gatekeeper.policy.problem import Advice, Problem
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -30,18 +29,15 @@ def wants_color(stream: TextIO) -> bool:
 
 def styled(*spans: Span, color: bool) -> str:
     """The spans as one safe string. rich is loaded only when there is color to show."""
-    pairs = [(span, "") if isinstance(span, str) else _aimed(*span) for span in spans]
+    pairs = [_aimed(span, "") if isinstance(span, str) else _aimed(*span) for span in spans]
     return "".join(
         _paint(printable(text), style) if color and style else printable(text) for text, style in pairs
     )
 
 
 def _aimed(text: str, style: str) -> tuple[str, str]:
-    """Commands are shown in cyan. After --gate they must name that gate too, or they would act on another."""
     gate = GATE_OPTION.get()
-    if gate and style.endswith("cyan") and re.match(r"gatekeeper (?!--gate |install\b)", text):
-        return f"gatekeeper --gate {shell_word(gate)} {text.removeprefix('gatekeeper ')}", style
-    return text, style
+    return text.aimed_at(gate) if gate and isinstance(text, Advice) else text, style
 
 
 def say(*spans: Span, err: bool = False, end: str = "\n") -> None:
@@ -62,9 +58,9 @@ def next_step(command: str, *, err: bool = False) -> None:
     say(("next: ", "dim"), (command, "bold cyan"), err=err)
 
 
-def show_error(code: str, message: str, step: str) -> None:
-    say(("error", "bold red"), (f" [{code}] ", "red"), message, err=True)
-    next_step(step, err=True)
+def show_error(problem: Problem) -> None:
+    say(("error", "bold red"), (f" [{problem.code}] ", "red"), problem.message, err=True)
+    next_step(problem.next_step, err=True)
 
 
 def print_json(value: object) -> None:
@@ -142,6 +138,8 @@ def _escapes(style: str) -> list[str]:
 
 
 def _valid_text(value: object) -> object:
+    if isinstance(value, Problem):
+        value = value.as_json()
     if isinstance(value, dict):
         return {key: _valid_text(item) for key, item in value.items()}
     if isinstance(value, list | tuple):

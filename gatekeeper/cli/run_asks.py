@@ -11,7 +11,7 @@ from typing import Any
 
 from gatekeeper.cli.run_lines import answer_lines, ask_lines, shorten
 from gatekeeper.cli.run_screen import Screen
-from gatekeeper.core.errors import GateError
+from gatekeeper.policy.problem import GateError
 from gatekeeper.runner.agents.base import Answer
 from gatekeeper.runner.following import POLL_SECONDS
 from gatekeeper.store.gate import Gate

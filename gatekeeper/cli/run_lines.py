@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
+from gatekeeper.cli import output
 from gatekeeper.cli.findings_view import Lines, quoted
 from gatekeeper.cli.output import Span
 from gatekeeper.core.text import one_line
 from gatekeeper.policy.names import count
+from gatekeeper.policy.problem import Command
 
 STYLES = {
     "succeeded": "green",
@@ -52,7 +54,7 @@ def unconfined_warning(run: str, reason: str) -> str:
 
 
 def notice_lines(code: str, message: str) -> Lines:
-    first, _, rest = message.partition("\n")
+    first, _, rest = output.styled(message, color=False).partition("\n")
     yield [(f"  ! [{code}] ", "yellow"), first]
     yield from quoted(rest)
 
@@ -80,7 +82,7 @@ def ask_lines(ask: dict[str, Any]) -> Lines:
 def answer_lines(session: str, ask: dict[str, Any]) -> Lines:
     yes = "--allow" if ask["kind"] == "permission" else " ".join(["ANSWER"] * len(ask["questions"]))
     for label, how in (("answer:", yes), ("    or:", "--deny")):
-        yield [(f"  {label} ", "dim"), (f"gatekeeper session answer {session} {how}", "bold cyan")]
+        yield [(f"  {label} ", "dim"), (Command("session answer", session, blank=how), "bold cyan")]
 
 
 def outcome_line(run: dict[str, Any]) -> list[Span]:
@@ -155,8 +157,8 @@ def _standing_lines(run: dict[str, Any]) -> Lines:
         label = "Rate-limited: " if run["waiting"]["kind"] == "rate-limit" else ""
         yield [(f"  {label}{one_line(run['waiting']['message'])}", "yellow")]
     if error := run["error"]:
-        yield [(f"  [{error['code']}] ", "red"), error["message"].replace("\n", "\n  ")]
-        yield [("  next: ", "dim"), (error["next"], "cyan")]
+        yield [(f"  [{error.code}] ", "red"), error.message.replace("\n", "\n  ")]
+        yield [("  next: ", "dim"), (error.next_step, "cyan")]
     if run["revision"]:
         yield [f"  revision {run['revision']}  ", (run["snapshot"]["commit"][:12], "yellow")]
     elif run["unsubmitted"]:

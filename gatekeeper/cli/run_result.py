@@ -7,6 +7,7 @@ from gatekeeper.cli.checkout import fetch_revision
 from gatekeeper.cli.run_lines import unconfined_warning
 from gatekeeper.cli.ticket_view import show_outcome
 from gatekeeper.policy.names import ticket_name
+from gatekeeper.policy.problem import Command
 from gatekeeper.review.views import ticket_view
 from gatekeeper.runner.views import run_summary, run_view
 from gatekeeper.sandbox.probe import probe
@@ -23,7 +24,7 @@ def show_result(gate: Gate, ticket: Ticket, run: Run, as_json: bool) -> None:
     if as_json:
         return _print_json(gate, ticket, run)
     if run.outcome == "stopped" and run.error:
-        output.next_step(run.error["next"])
+        output.next_step(run.error.next_step)
     if run.outcome != "succeeded":
         return
     view = ticket_view(gate, ticket)
@@ -40,7 +41,7 @@ def show_detached(gate: Gate, ticket: Ticket, run: Run, as_json: bool) -> None:
     if as_json:
         return _print_json(gate, ticket, run)
     _show_start(run)
-    output.next_step(f"gatekeeper session follow {session_name(run.session)}")
+    output.next_step(Command("session follow", session_name(run.session)))
 
 
 def show_queued(gate: Gate, runs: list[Run], as_json: bool) -> None:
@@ -49,7 +50,7 @@ def show_queued(gate: Gate, runs: list[Run], as_json: bool) -> None:
         return output.print_json({"runs": [run_summary(run) for run in runs]})
     for run in runs:
         _show_start(run)
-    output.next_step("gatekeeper status")
+    output.next_step(Command("status"))
 
 
 def _show_start(run: Run) -> None:

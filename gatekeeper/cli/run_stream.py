@@ -124,7 +124,7 @@ class RunStream:
         elif left_work_unsubmitted(self._gate, run):
             screen.line((f"  The clone's work is saved at {run.ref}, and was not submitted.", "dim"))
         if run.error and run.outcome != "stopped":
-            output.show_error(run.error["code"], run.error["message"], run.error["next"])
+            output.show_error(run.error)
 
     def _add_text(self, run: int, data: dict[str, Any]) -> None:
         key = (run, data["part"])

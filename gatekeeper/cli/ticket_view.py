@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from gatekeeper.cli import output
 from gatekeeper.cli.diff_view import patch_lines, summary_lines
 from gatekeeper.cli.findings_view import Lines, agent_review_lines, check_lines, flag_lines, quoted
 from gatekeeper.cli.output import Span
+from gatekeeper.policy.problem import Command
 
 if TYPE_CHECKING:
     from gatekeeper.repo.diffs import FileDiff
@@ -73,11 +75,11 @@ def standing_lines(view: dict[str, Any]) -> Lines:
     if landing := view["landing"]:
         yield [("landed", "magenta"), f" on {view['branch']} as {landing['commit'][:12]} ({landing['how']})"]
     for blocker in view["blockers"]:
-        yield [("needs ", "yellow"), (f"[{blocker['code']}] ", "bold"), blocker["message"]]
+        yield [("needs ", "yellow"), (f"[{blocker.code}] ", "bold"), blocker.message]
     if view["published_on"]:
         yield [("published", "magenta"), f" upstream on {view['published_on']}"]
     if handover := view["handover"]:
-        yield [("stopped ", "yellow"), (f"[{handover['code']}] ", "bold"), handover["message"]]
+        yield [("stopped ", "yellow"), (f"[{handover.code}] ", "bold"), handover.message]
     if view["ready"]:
         yield [("ready to land", "bold green")]
 
@@ -136,20 +138,19 @@ def review_page(view: dict[str, Any], files: Sequence[FileDiff], local_name: str
     yield from _sections(
         heading_lines(view), about, review_lines(view), attention, summary_lines(files), patch_lines(files)
     )
-    command, review = view["next"], f"gatekeeper review {view['id']}"
+    command, review = view["next"], partial(Command, "review", view["id"])
     if not is_newest:
-        command = review
-    elif command in (review, f"{review} --fix"):
-        accepts = "".join(
-            f" --accept {code}" for code in sorted({flag["code"] for flag in revision["flags"]})
-        )
-        yield from ([], [("to approve: ", "dim"), (f"{review} --approve{accepts}", "bold cyan")])
-        yield [("or not:     ", "dim"), (f'{review} --request-changes -m "..." --run', "cyan")]
+        command = review()
+    elif command in (review(), review("--fix")):
+        codes = sorted({flag["code"] for flag in revision["flags"]})
+        accepts = [word for code in codes for word in ("--accept", code)]
+        yield from ([], [("to approve: ", "dim"), (review("--approve", *accepts), "bold cyan")])
+        yield [("or not:     ", "dim"), (review("--request-changes", blank='-m "..." --run'), "cyan")]
         return
     if command:
         yield from ([], _next(command))
     if is_newest and view["state"] == "open" and any(check["last"] == "failed" for check in view["checks"]):
-        yield [("or let the agent fix it: ", "dim"), (f"{review} --fix", "cyan")]
+        yield [("or let the agent fix it: ", "dim"), (review("--fix"), "cyan")]
 
 
 def _warning_lines(view: dict[str, Any]) -> Lines:

@@ -11,10 +11,10 @@ import sys
 from gatekeeper import __version__
 from gatekeeper.core import ledger
 from gatekeeper.core.database import Transaction
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.git import Git
 from gatekeeper.core.layout import Layout
 from gatekeeper.core.lean import sha256
+from gatekeeper.policy.problem import Advice, Command, GateError
 from gatekeeper.policy.rules import Rules
 
 TYPE_CHECKING = False
@@ -34,7 +34,7 @@ def read_source(layout: Layout) -> bytes:
         raise GateError(
             "bad-config",
             f"Cannot read {layout.config}: {error.strerror}.",
-            "Restore the file, or write a new one with: gatekeeper config edit",
+            Advice("Restore the file, or write a new one with:", Command("config edit")),
         ) from error
 
 

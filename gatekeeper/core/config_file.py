@@ -10,8 +10,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from gatekeeper.core.config import CONFIG_VERSION, Config
-from gatekeeper.core.errors import GateError
+from gatekeeper.core.config_values import NotText
 from gatekeeper.core.text import decode_user_file
+from gatekeeper.policy.problem import Command, GateError
 
 MAX_BYTES = 1_000_000
 TOO_DEEP = "lists or tables are nested too deeply"
@@ -26,18 +27,18 @@ _LOOK_ALIKES = {
 
 def parse_config(source: bytes) -> Config:
     if len(source) > MAX_BYTES:
-        raise invalid(f"the file is larger than {MAX_BYTES:,} bytes")
+        raise InvalidConfig(f"the file is larger than {MAX_BYTES:,} bytes")
     try:
         return _parse(decode_user_file(source, "gate.toml"))
     except RecursionError:
-        raise invalid(TOO_DEEP) from None
+        raise InvalidConfig(TOO_DEEP) from None
 
 
 def _parse(text: str) -> Config:
     try:
         table = tomllib.loads(text)
     except ValueError as error:  # bad syntax, or a number of thousands of digits
-        raise invalid(f"{error}{_syntax_hint(text, str(error))}") from error
+        raise InvalidConfig(f"{error}{_syntax_hint(text, str(error))}") from error
     version = table.get("version")
     if isinstance(version, int) and CONFIG_VERSION < version < 10**9:
         raise GateError(
@@ -49,8 +50,10 @@ def _parse(text: str) -> Config:
     return config
 
 
-def invalid(reason: str) -> GateError:
-    return GateError("bad-config", f"gate.toml: {reason}.", "gatekeeper config edit")
+class InvalidConfig(GateError):
+    def __init__(self, reason: str, *, wants_text: bool = False) -> None:
+        super().__init__("bad-config", f"gate.toml: {reason}.", Command("config edit"))
+        self.reason, self.wants_text = reason, wants_text
 
 
 def all_keys(kind: type = Config, prefix: str = "") -> Iterator[str]:
@@ -69,19 +72,19 @@ def unknown_key(dotted: str) -> GateError:
     parts = dotted.split(".")
     dashed = ".".join([parts[0], "-".join(parts[1:-1]), parts[-1]])
     if len(parts) > 3 and f"{parts[0]}.NAME.{parts[-1]}" in all_keys():
-        return invalid(f"unknown key {dotted} (a name cannot hold a dot; did you mean {dashed}?)")
+        return InvalidConfig(f"unknown key {dotted} (a name cannot hold a dot; did you mean {dashed}?)")
     keys = [key.replace("NAME", parts[1]) if len(parts) > 2 else key for key in all_keys()]
     keys += sorted({key.partition(".")[0] for key in keys})
     # A right name in the wrong section is as common as a typo.
     guesses = difflib.get_close_matches(dotted, keys, n=1, cutoff=0.85)
     guesses += [key for key in keys if key.rpartition(".")[2] == parts[-1]]
     guesses += difflib.get_close_matches(dotted, keys, n=1, cutoff=0.5)
-    return invalid(f"unknown key {dotted}" + (f" (did you mean {guesses[0]}?)" if guesses else ""))
+    return InvalidConfig(f"unknown key {dotted}" + (f" (did you mean {guesses[0]}?)" if guesses else ""))
 
 
 def _build(kind: type, table: object, prefix: str) -> Any:
     if not isinstance(table, dict):
-        raise invalid(f"{prefix[:-1]} must be a table, written [{prefix[:-1]}]")
+        raise InvalidConfig(f"{prefix[:-1]} must be a table, written [{prefix[:-1]}]")
     fields = {field.name: field for field in dataclasses.fields(kind)}
     for name, value in table.items():
         if name not in fields:
@@ -89,7 +92,7 @@ def _build(kind: type, table: object, prefix: str) -> Any:
             raise unknown_key(prefix + name + inner)
     for name, field in fields.items():
         if name not in table and field.default is field.default_factory is dataclasses.MISSING:
-            raise invalid(f"{prefix}{name} is missing")
+            raise InvalidConfig(f"{prefix}{name} is missing")
     return kind(**{name: _read(fields[name], value, prefix + name) for name, value in table.items()})
 
 
@@ -98,17 +101,17 @@ def _read(field: dataclasses.Field[Any], value: object, dotted: str) -> object:
         return _build(field.metadata["section"], value, f"{dotted}.")
     if "named" in field.metadata:
         if not isinstance(value, dict):
-            raise invalid(f"{dotted} must hold tables, written [{dotted}.NAME]")
+            raise InvalidConfig(f"{dotted} must hold tables, written [{dotted}.NAME]")
         for name in value:
             if not _NAME.fullmatch(name):
-                raise invalid(f"the name {name!r} in {dotted} may hold only letters, digits, - and _")
+                raise InvalidConfig(f"the name {name!r} in {dotted} may hold only letters, digits, - and _")
         return {
             name: _build(field.metadata["named"], item, f"{dotted}.{name}.") for name, item in value.items()
         }
     try:
         return field.metadata["reader"](value)
     except ValueError as error:
-        raise invalid(f"{dotted} {error}") from None
+        raise InvalidConfig(f"{dotted} {error}", wants_text=isinstance(error, NotText)) from None
 
 
 def _syntax_hint(text: str, message: str) -> str:

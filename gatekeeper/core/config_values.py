@@ -15,9 +15,13 @@ _BYTES = {"": 1, "b": 1, "kb": 10**3, "mb": 10**6, "gb": 10**9, "kib": 2**10, "m
 _BAD_IN_REF = re.compile(r"[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|^[-/.]|/\.|[/.]$|\.lock(/|$)")
 
 
+class NotText(ValueError):
+    """The same value would do, were it written as text."""
+
+
 def text(value: object) -> str:
     if not isinstance(value, str):
-        raise ValueError("must be text in quotes")
+        raise NotText("must be text in quotes")
     return value.strip()
 
 
@@ -50,7 +54,7 @@ def texts(value: object) -> tuple[str, ...]:
 
 def variables(value: object) -> dict[str, str]:
     if not isinstance(value, dict) or not all(isinstance(item, str) for item in value.values()):
-        raise ValueError('must be a table of text, like { NAME = "value" }')
+        raise NotText('must be a table of text, like { NAME = "value" }')
     return value
 
 

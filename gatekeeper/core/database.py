@@ -5,7 +5,7 @@ from __future__ import annotations
 import _sqlite3
 import os
 
-from gatekeeper.core.errors import GateError
+from gatekeeper.policy.problem import Advice, Command, GateError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 SCHEMA_VERSION = 2
 BUSY_SECONDS = 20
-AFTER_CORRUPTION = "Restore it from a backup. With none, move it away and run: gatekeeper install"
+AFTER_CORRUPTION = Advice("Restore it from a backup. With none, move it away and run:", Command("install"))
 DatabaseError: type[Exception] = _sqlite3.Error
 
 
@@ -27,7 +27,7 @@ def connect(path: str, *, create: bool = False) -> Connection:
         raise GateError(
             "database-missing",
             f"The gate's database {path} is {'empty' if os.path.isfile(path) else 'missing'}.",
-            "Restore it from a backup, or start an empty one with: gatekeeper install",
+            Advice("Restore it from a backup, or start an empty one with:", Command("install")),
         )
     connection: Connection = _sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None)
     # Whatever was committed survives a loss of power. Only macOS needs, or heeds, the second line.
@@ -44,7 +44,7 @@ def schema_version(connection: Connection) -> int:
             "database-newer",
             f"The gate's database has format {version}, from a newer gatekeeper; this one reads up to "
             f"{SCHEMA_VERSION}.",
-            "Upgrade gatekeeper (the git-gatekeeper package), then run: gatekeeper doctor --fix",
+            Advice("Upgrade gatekeeper (the git-gatekeeper package), then run:", Command("doctor --fix")),
         )
     return version
 
@@ -64,7 +64,7 @@ def explain(error: Exception, path: str) -> GateError:
         )
     if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
         return GateError("database-corrupt", f"{path} is corrupt: {error}.", AFTER_CORRUPTION)
-    return GateError("database-failed", f"Cannot use {path}: {error}.", "gatekeeper doctor")
+    return GateError("database-failed", f"Cannot use {path}: {error}.", Command("doctor"))
 
 
 def get_meta(connection: Connection, key: str) -> str | None:

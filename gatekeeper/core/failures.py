@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 
 from gatekeeper.core.database import DatabaseError, explain
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.log import Log
+from gatekeeper.policy.problem import Command, GateError
 
 _NO_SPACE = (28, 122, 27)  # ENOSPC, EDQUOT, EFBIG
 
@@ -21,10 +21,10 @@ def explain_failure(error: BaseException, log_path: str, database_path: str) -> 
         if error.errno in _NO_SPACE:
             return GateError("disk-full", f"{cause}{error.strerror}.", "Free space, then try again.")
         return GateError(
-            "system-error", f"{cause}{error.strerror}. Details are in {log_path}.", "gatekeeper doctor"
+            "system-error", f"{cause}{error.strerror}. Details are in {log_path}.", Command("doctor")
         )
     reason = f"Unexpected {type(error).__name__}: {error}. This is a bug; its traceback is in {log_path}."
-    return GateError("unexpected", reason, "gatekeeper doctor")
+    return GateError("unexpected", reason, Command("doctor"))
 
 
 def fallback_log() -> Log:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 
 from gatekeeper.core.durability import GIT_SYNC, sync, sync_refs, sync_tree
-from gatekeeper.core.errors import GateError, GitError
 from gatekeeper.core.spawn import spawn
 from gatekeeper.core.text import from_git, to_git
 from gatekeeper.policy.names import EMPTY_TREE
+from gatekeeper.policy.problem import Advice, Command, GateError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -53,6 +53,15 @@ def failure_cause(said: str) -> str:
         errors = [line for line in middle if "error:" in line or "fatal:" in line][:end]
         kept[end:-end] = [*errors, f"({len(middle) - len(errors):,} more lines)"]
     return "\n".join(line[:_LONGEST_LINE] for line in kept) or "git printed nothing"
+
+
+class GitError(GateError):
+    """A git command that we expected to work did not."""
+
+    def __init__(self, command: str, status: int, stderr: str) -> None:
+        cause = stderr.strip() or "it printed nothing"
+        super().__init__("git-failed", f"git {command} exited with {status}: {cause}", Command("doctor"))
+        self.status, self.stderr = status, stderr
 
 
 class Git:
@@ -102,7 +111,9 @@ class Git:
             status, output, errors = spawn(argv, {**self.env, **(env or {})}, data)
         except FileNotFoundError as error:
             raise GateError(
-                "no-git", f"Cannot run {self.program}.", "Install git, then run: gatekeeper doctor --fix"
+                "no-git",
+                f"Cannot run {self.program}.",
+                Advice("Install git, then run:", Command("doctor --fix")),
             ) from error
         return status, output, from_git(errors)
 
@@ -150,7 +161,7 @@ class Git:
     def read_ref(self, ref: str) -> str | None:
         """A full ref's value, read from the files to save a process. Symbolic refs are an error."""
         if self.is_symbolic(ref):
-            raise GateError("gate-broken", f"{ref} is a symbolic ref in the gate.", "gatekeeper doctor")
+            raise GateError("gate-broken", f"{ref} is a symbolic ref in the gate.", Command("doctor"))
         if loose := self._read(ref).strip():
             return loose.decode()
         packed = self._read("packed-refs")

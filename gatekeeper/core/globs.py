@@ -12,8 +12,8 @@ from pathlib import Path
 from wcmatch import glob
 from wcmatch._wcparse import PatternLimitException
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.text import one_line
+from gatekeeper.policy.problem import GateError
 
 Matcher = Callable[[str], bool]
 

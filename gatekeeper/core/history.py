@@ -5,8 +5,7 @@ A push is judged twice, the second time holding the database's write lock; the r
 
 from __future__ import annotations
 
-from gatekeeper.core.errors import GitError
-from gatekeeper.core.git import Git
+from gatekeeper.core.git import Git, GitError
 from gatekeeper.core.text import from_git
 from gatekeeper.policy.evidence import Candidate
 from gatekeeper.policy.names import parse_id

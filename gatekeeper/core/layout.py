@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from gatekeeper.policy.names import shell_word
+from gatekeeper.policy.problem import Command, Shell
 
 
 class Layout:
@@ -28,10 +29,9 @@ class Layout:
         return os.path.join(self.clones, f"T-{ticket}")
 
 
-def gate_command(layout: Layout, words: str) -> str:
-    """A command that works from any folder."""
-    return f"gatekeeper --gate {shell_word(layout.repo)} {words}"
-
-
 def fix_command(layout: Layout) -> str:
-    return gate_command(layout, "doctor --fix")
+    return Command("doctor --fix", gate=layout.repo)
+
+
+def git_command(git_dir: str, *args: str) -> str:
+    return Shell(" ".join(["git --git-dir", *map(shell_word, (git_dir, *args))]))

@@ -6,10 +6,10 @@ import os
 import sys
 
 from gatekeeper.core.clock import now
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.lean import to_json
 from gatekeeper.core.redact import MASK, is_secret_name, redact, secrets
 from gatekeeper.core.text import storable
+from gatekeeper.policy.problem import GateError
 
 MAX_BYTES = 5_000_000
 OLD_FILES = 3

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from gatekeeper.core.errors import GateError
+from gatekeeper.policy.problem import GateError
 
 # Controls that move the cursor or reorder text, and the surrogates that stand for undecodable bytes.
 _BYTES = {0xDC00 + byte: f"\\x{byte:02x}" for byte in range(0x80, 0x100)}

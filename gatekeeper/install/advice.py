@@ -6,25 +6,25 @@ from pathlib import Path
 
 from gatekeeper.install.formats import content_warnings, private_filter_warnings
 from gatekeeper.install.options import InstallReport
-from gatekeeper.install.problem import Problem
 from gatekeeper.install.source import REMOTE, Source
 from gatekeeper.install.storage import network_warnings
 from gatekeeper.install.surroundings import surroundings
 from gatekeeper.policy.names import FOR, HEADS, count, shell_word
+from gatekeeper.policy.problem import Advice, Command, Problem
 from gatekeeper.review.checks.propose import propose
 from gatekeeper.store.gate import Gate
 
 
 def advise(gate: Gate, source: Source | None, report: InstallReport) -> None:
     here = report.checkout is not None and Path.cwd().is_relative_to(report.checkout)
-    command = "gatekeeper" if here else f"gatekeeper --gate {shell_word(report.gate)}"
+    named = "" if here else report.gate
     remote = shell_word(REMOTE if here else report.gate)
     if source and source.checkout:
         report.notes += _unlanded(source, report, remote)
         report.warnings += private_filter_warnings(source.git_dir)
         if Path(report.gate).is_relative_to(source.checkout):
             message = f"The gate is inside {source.checkout}, where `git clean` would delete it."
-            step = "Move it elsewhere, then run: gatekeeper install NEW_PATH"
+            step = Advice("Move it elsewhere, then run:", Command("install NEW_PATH"))
             report.warnings.append(Problem("gate-inside-checkout", message, step))
     report.warnings += [
         found for topic in surroundings(gate.config, report.checkout) for found in topic.warnings
@@ -34,16 +34,16 @@ def advise(gate: Gate, source: Source | None, report: InstallReport) -> None:
         report.next_step = f"git push {remote} {shell_word(report.branch)}"
         return
     report.warnings += content_warnings(gate.git, report.branch)
-    report.suggestions = suggest_checks(gate, report.tip, command)
-    report.next_step = f'{command} ticket new "What you want done"'
+    report.suggestions = suggest_checks(gate, report.tip, named)
+    report.next_step = Command("ticket new", gate=named, blank='"What you want done"')
 
 
-def suggest_checks(gate: Gate, tip: str, command: str) -> list[str]:
+def suggest_checks(gate: Gate, tip: str, named: str) -> list[str]:
     """Lines for the user to run. Set-up runs the project's own code, so nothing is set unasked."""
     if gate.config.checks:
         return []
     lines = propose(gate.git, tip).commands(with_setup=not gate.config.runner.setup)
-    return [command + line.removeprefix("gatekeeper") for line in lines]
+    return [line.aimed_at(named) if named else line for line in lines]
 
 
 def _unlanded(source: Source, report: InstallReport, remote: str) -> list[Problem]:

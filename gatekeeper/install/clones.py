@@ -5,10 +5,9 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.text import to_git
-from gatekeeper.install.problem import Problem
 from gatekeeper.policy.names import HEADS, shell_word
+from gatekeeper.policy.problem import Command, GateError, Problem
 from gatekeeper.repo.clone_settings import read_settings
 from gatekeeper.repo.shielded import ShieldedGit, shielded
 from gatekeeper.repo.snapshots import side_commits, survey
@@ -35,7 +34,7 @@ def bring_clones_in_step(gate: Gate, branch: str) -> list[Problem]:
                 with shielded(clone, gate.config.sandbox, gate.layout) as git:
                     notes += _earlier_clone(gate, git, branch)
         except GateError as error:  # one damaged clone is no reason to fail an install
-            notes.append(Problem.from_error(error))
+            notes.append(error)
     return notes
 
 
@@ -45,7 +44,7 @@ def _ticket_clone(gate: Gate, ticket: Ticket) -> list[Problem]:
     require_idle(gate, ticket)
     if newest_revision(gate, ticket.id) or has_unsubmitted_work(gate, ticket):
         message = f"{ticket.name} is behind {ticket.branch} and holds work, so its clone was left as it is."
-        return [Problem("clone-has-work", message, f"gatekeeper ticket update {ticket.name}")]
+        return [Problem("clone-has-work", message, Command("ticket update", ticket.name))]
     reset_clone(gate, ticket, tip)
     return [Problem("clone-updated", f"{ticket.name} held no work, and is now in step with {ticket.branch}.")]
 

@@ -6,18 +6,18 @@ import os
 from dataclasses import dataclass, field
 from functools import partial
 
-from gatekeeper.core.layout import Layout, gate_command
+from gatekeeper.core.layout import Layout
 from gatekeeper.core.log import Log
 from gatekeeper.install.examination import Examination
 from gatekeeper.install.files import install_lock
 from gatekeeper.install.moves import follow_move
-from gatekeeper.install.problem import Problem
 from gatekeeper.install.repair import repair
 from gatekeeper.install.surroundings import surroundings
 from gatekeeper.install.target import SEEDED_AT
 from gatekeeper.install.topic import Topic, examine
 from gatekeeper.install.trial import run_trial
 from gatekeeper.install.user_git import Progress, require_git
+from gatekeeper.policy.problem import Command, Problem
 from gatekeeper.repo.source import CHECKOUT
 from gatekeeper.review.unmatched import unmatched_settings
 from gatekeeper.store.gate import Gate
@@ -85,7 +85,7 @@ def diagnose(
 
 def _idle_globs(layout: Layout) -> list[Problem]:
     with Gate(layout.repo) as gate:
-        return [Problem("idle-glob", text, "gatekeeper config edit") for text in unmatched_settings(gate)]
+        return [Problem("idle-glob", text, Command("config edit")) for text in unmatched_settings(gate)]
 
 
 def _can_repair(state: Examination) -> bool:
@@ -106,7 +106,7 @@ def _repair(before: Examination, diagnosis: Diagnosis) -> Examination:
         after = Examination(layout)
     diagnosis.fixed = [finding for finding in before.findings if finding not in after.findings]
     if any(problem in diagnosis.fixed for topic in before.topics for problem in topic.problems):
-        diagnosis.next_step = gate_command(layout, "audit")  # a branch may have moved while the gate was off
+        diagnosis.next_step = Command("audit", gate=layout.repo)  # a branch may have moved meanwhile
     diagnosis.notes = [note for note in notes if note not in after.findings]
     if has_database and diagnosis.fixed:
         with Gate(layout.repo) as gate:  # `audit` should show that the gate was off for a time

@@ -7,7 +7,6 @@ from gatekeeper.core.config import Config
 from gatekeeper.core.config_cache import read_source
 from gatekeeper.core.config_file import parse_config
 from gatekeeper.core.database import AFTER_CORRUPTION
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.git import Git
 from gatekeeper.core.layout import Layout, fix_command
 from gatekeeper.install import health
@@ -16,12 +15,12 @@ from gatekeeper.install.hazards import find_hazards
 from gatekeeper.install.history import head_branch
 from gatekeeper.install.hooks import HOOKS, hook_state, recorded_programs, running_programs
 from gatekeeper.install.probe import prove_refusal
-from gatekeeper.install.problem import Problem, install_command
 from gatekeeper.install.settings import ESSENTIAL, read_settings, wanted_settings, wrong_settings
 from gatekeeper.install.storage import DAMAGE, damage, network_warnings
 from gatekeeper.install.target import INSTALLED_AT
 from gatekeeper.install.topic import Topic, examine
 from gatekeeper.policy.names import HEADS, some
+from gatekeeper.policy.problem import Advice, Command, GateError, Problem
 from gatekeeper.policy.refs import start_command
 from gatekeeper.repo.source import CHECKOUT, GATE_PATH
 from gatekeeper.store.installs import integrity_faults, read_meta
@@ -61,7 +60,7 @@ class Examination:
         branch = next(iter([*self._existing(), *self.protected]), None) or head_branch(self.git) or "main"
         topic.summary = f"A real, unreviewed push to {branch} was refused."
         if problem := prove_refusal(self.layout, branch):
-            topic.problems.append(problem._replace(next_step=causes[0].next_step) if causes else problem)
+            topic.problems.append(problem.but(next_step=causes[0].next_step) if causes else problem)
 
     def _existing(self) -> list[str]:
         return [branch for branch in self.protected if self.git.commit_of(HEADS + branch)]
@@ -83,7 +82,7 @@ class Examination:
         self.meta = read_meta(self.layout)
         topic.warnings = health.moved_problems(self.layout, self.meta.get(GATE_PATH))
         if INSTALLED_AT not in self.meta:
-            step = f"Run the same install again, or: {install_command(self.layout.repo)}"
+            step = Advice("Run the same install again, or:", Command("install", self.layout.repo))
             raise GateError("install-unfinished", "An install began here and did not finish.", step)
 
     def _hooks(self, topic: Topic) -> None:

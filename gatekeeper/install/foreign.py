@@ -6,14 +6,13 @@ import os
 import shlex
 import shutil
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.git import Git
-from gatekeeper.core.layout import Layout
+from gatekeeper.core.layout import Layout, git_command
 from gatekeeper.install import hooks
 from gatekeeper.install.files import read_file, set_aside, unused_name, write_file
-from gatekeeper.install.problem import Problem, git_command
 from gatekeeper.install.settings import ESSENTIAL, apply_settings, read_settings, value_of
 from gatekeeper.install.user_git import user_git
+from gatekeeper.policy.problem import Advice, GateError, Problem
 
 CHAINED = ("pre-receive", "update", "post-receive")
 RECEIVE_HOOKS = (*CHAINED, "post-update", "reference-transaction", "pre-auto-gc")
@@ -29,7 +28,7 @@ def refuse_foreign_proc_receive(git_dir: str) -> None:
             "foreign-proc-receive",
             f"Another proc-receive hook handles {', '.join(prefixes)} in {git_dir}. "
             "A gate needs that hook for itself, and git can run only one.",
-            "To retire it: " + git_command(git_dir, "config", "--unset-all", "receive.procReceiveRefs"),
+            Advice("To retire it:", git_command(git_dir, "config", "--unset-all", "receive.procReceiveRefs")),
         )
 
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 import re
 
-from gatekeeper.core.errors import GateError, GitError
-from gatekeeper.core.git import Git
+from gatekeeper.core.git import Git, GitError
+from gatekeeper.core.layout import git_command
 from gatekeeper.core.text import from_git
 from gatekeeper.install.files import read_file
-from gatekeeper.install.problem import Problem, git_command
 from gatekeeper.install.user_git import user_git
 from gatekeeper.policy.names import EMPTY_TREE, HEADS, some
+from gatekeeper.policy.problem import GateError, Problem
 from gatekeeper.repo.filters import LFS, filtered_paths
 from gatekeeper.repo.lfs import new_pointers
 

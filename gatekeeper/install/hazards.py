@@ -8,14 +8,14 @@ from functools import partial
 from typing import NamedTuple
 
 from gatekeeper.core.git import Git
-from gatekeeper.core.layout import Layout, fix_command
+from gatekeeper.core.layout import Layout, fix_command, git_command
 from gatekeeper.core.text import from_git
 from gatekeeper.install.files import read_file, set_aside
 from gatekeeper.install.history import head_branch, read_refs
-from gatekeeper.install.problem import Problem, git_command
 from gatekeeper.install.settings import read_settings, value_of
 from gatekeeper.install.target import linked_worktrees
 from gatekeeper.policy.names import HEADS, TAGS
+from gatekeeper.policy.problem import Problem
 
 SET_ASIDE = "refs/gatekeeper/set-aside/"
 _REMOTES = "refs/remotes/"

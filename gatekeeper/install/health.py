@@ -9,14 +9,13 @@ from gatekeeper.core.claims import AWAIT_SEED
 from gatekeeper.core.config_cache import read_source
 from gatekeeper.core.config_file import parse_config
 from gatekeeper.core.database import SCHEMA_VERSION, DatabaseError, connect, explain, get_meta, schema_version
-from gatekeeper.core.errors import GateError, GitError
-from gatekeeper.core.git import Git
-from gatekeeper.core.layout import Layout, fix_command, gate_command
+from gatekeeper.core.git import Git, GitError
+from gatekeeper.core.layout import Layout, fix_command
 from gatekeeper.core.text import storable
 from gatekeeper.install.hooks import HOOKS, hook_state, recorded_programs
-from gatekeeper.install.problem import Problem
 from gatekeeper.install.settings import ESSENTIAL, Settings, read_settings, value_of, wrong_settings
 from gatekeeper.policy.names import HEADS
+from gatekeeper.policy.problem import Command, GateError, Problem
 
 __all__ = ["Problem", "quick_problems", "require_healthy"]
 
@@ -47,7 +46,7 @@ def quick_problems(layout: Layout) -> list[Problem]:
     try:
         protected = parse_config(read_source(layout)).protected
     except GateError as error:
-        return [*problems, Problem.from_error(error)]
+        return [*problems, error]
     if problems or any(Git(layout.repo).read_ref(HEADS + branch) for branch in protected):
         return problems
     with closing(connect(layout.database)) as connection:
@@ -58,9 +57,7 @@ def require_healthy(layout: Layout) -> None:
     if problems := quick_problems(layout):
         first, others = problems[0], len(problems) - 1
         more = f" `gatekeeper doctor` lists {others} more." if others else ""
-        raise GateError(
-            first.code, f"The gate is not in working order. {first.message}{more}", first.next_step
-        )
+        raise first.error(message=f"The gate is not in working order. {first.message}{more}")
 
 
 def hook_problems(layout: Layout) -> list[Problem]:
@@ -105,7 +102,7 @@ def setting_problems(layout: Layout) -> list[Problem]:
             Problem("git-config", message, f"Correct {os.path.join(layout.repo, 'config')} in an editor.")
         ]
     except GateError as error:
-        return [Problem.from_error(error)]
+        return [error]
     problems = [_setting_problem(layout, settings, key) for key in wrong_settings(settings, ESSENTIAL)]
     if os.path.lexists(inner := os.path.join(layout.repo, ".git")):
         message = f"{inner} exists, and git sends pushes there instead of through the gate."
@@ -121,9 +118,9 @@ def database_problems(layout: Layout) -> list[Problem]:
         finally:
             connection.close()
     except DatabaseError as error:
-        return [Problem.from_error(explain(error, layout.database))]
+        return [explain(error, layout.database)]
     except GateError as error:
-        return [Problem.from_error(error)]
+        return [error]
     if version < SCHEMA_VERSION:
         message = f"The gate's database has format {version}, and this release needs {SCHEMA_VERSION}."
         return [Problem("database-older", message, fix_command(layout))]
@@ -139,7 +136,7 @@ def moved_problems(layout: Layout, installed_at: str | None) -> list[Problem]:
 
 def guards_nothing(layout: Layout, branch: str) -> Problem:
     message = f"The protected branch {branch} is missing, so the gate guards nothing."
-    return Problem("no-branch", message, gate_command(layout, "config edit"))
+    return Problem("no-branch", message, Command("config edit", gate=layout.repo))
 
 
 def _setting_problem(layout: Layout, settings: Settings, key: str) -> Problem:

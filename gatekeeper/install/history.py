@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.git import Git
 from gatekeeper.install.settings import is_true, read_settings
 from gatekeeper.policy.names import HEADS, TAGS, some
+from gatekeeper.policy.problem import GateError
 
 _USUAL_NAMES = ("main", "master", "trunk")
 

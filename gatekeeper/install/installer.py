@@ -9,10 +9,9 @@ from dataclasses import replace
 from gatekeeper.core.claims import AWAIT_SEED
 from gatekeeper.core.clock import now
 from gatekeeper.core.database import get_meta, set_meta
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.git import Git
 from gatekeeper.core.git_locks import clear_stale_locks
-from gatekeeper.core.layout import Layout, gate_command
+from gatekeeper.core.layout import Layout
 from gatekeeper.core.text import storable
 from gatekeeper.install import convert
 from gatekeeper.install.advice import advise
@@ -25,7 +24,6 @@ from gatekeeper.install.moves import follow_move
 from gatekeeper.install.options import InstallOptions, InstallReport
 from gatekeeper.install.plan import Plan, check_options, make_plan
 from gatekeeper.install.probe import prove_refusal
-from gatekeeper.install.problem import Problem
 from gatekeeper.install.records import record_seed, write_rules
 from gatekeeper.install.repair import repair
 from gatekeeper.install.seed import keep_old_tips, push_refs
@@ -34,6 +32,7 @@ from gatekeeper.install.source import Source, local_repository, open_source, rem
 from gatekeeper.install.target import INSTALLED_AT, SEEDING_FROM, Target, inspect_target
 from gatekeeper.install.user_git import Progress, require_git
 from gatekeeper.policy.names import EMPTY_TREE, HEADS, shell_word
+from gatekeeper.policy.problem import Advice, Command, GateError, Problem
 from gatekeeper.repo.source import CHECKOUT
 from gatekeeper.store.gate import Gate
 
@@ -57,7 +56,7 @@ def _current_checkout() -> Source:
         raise GateError(
             "no-source",
             "This folder is not a git checkout, so there is nothing to make a gate for.",
-            "Run this inside your checkout, or name the gate: gatekeeper install REPO --from SOURCE",
+            Advice("Run this inside your checkout, or name the gate:", Command("install REPO --from SOURCE")),
         )
     return source
 
@@ -137,7 +136,9 @@ class _Install:
     ) -> None:
         if write_rules(gate, plan.branch) and target.seeded:
             message = "gate.toml was missing. It now holds the default rules, with no checks."
-            report.notes.append(Problem("rules-reset", message, gate_command(self.layout, "config edit")))
+            report.notes.append(
+                Problem("rules-reset", message, Command("config edit", gate=self.layout.repo))
+            )
         origin = plan.seed.source if plan.seed else moved or self.itself
         url = remote_url(origin)
         checkout = (plan.source.checkout if plan.source else None) or (moved.checkout if moved else None)
@@ -160,7 +161,7 @@ class _Install:
         report.notes += repair(self.layout, gate.config.protected, wanted)
         self.progress("Proving that an unreviewed push is refused")
         if problem := prove_refusal(self.layout, report.branch):
-            raise GateError(problem.code, problem.message, gate_command(self.layout, "doctor"))
+            raise problem.error(next_step=Command("doctor", gate=self.layout.repo))
 
     def connect(self, gate: Gate, source: Source | None, report: InstallReport) -> None:
         if source is None or source.checkout is None:

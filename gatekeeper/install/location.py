@@ -6,14 +6,13 @@ import itertools
 import os
 import sys
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.git import Git
 from gatekeeper.core.layout import Layout
 from gatekeeper.core.lean import sha256
 from gatekeeper.install.formats import is_git_dir
-from gatekeeper.install.problem import Problem
 from gatekeeper.install.source import REMOTE, Source, is_url
 from gatekeeper.policy.names import shell_word
+from gatekeeper.policy.problem import GateError, Problem
 
 _FETCH = f"+refs/heads/*:refs/remotes/{REMOTE}/*"
 

@@ -9,9 +9,9 @@ from gatekeeper.core.database import get_meta, set_meta
 from gatekeeper.core.layout import Layout
 from gatekeeper.core.text import storable
 from gatekeeper.install.location import add_remote
-from gatekeeper.install.problem import Problem
 from gatekeeper.install.source import local_repository
 from gatekeeper.policy.names import some
+from gatekeeper.policy.problem import Problem
 from gatekeeper.repo.source import CHECKOUT, GATE_PATH
 from gatekeeper.review.workspace import disarm_clone
 from gatekeeper.store.gate import Gate

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from dataclasses import dataclass, field
 
-from gatekeeper.install.problem import Problem
+from gatekeeper.policy.problem import Problem
 
 
 class WrongOptions(ValueError):

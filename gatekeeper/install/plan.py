@@ -7,9 +7,8 @@ from dataclasses import dataclass, field
 
 from gatekeeper.core.config_cache import read_source
 from gatekeeper.core.config_file import parse_config
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.git import Git
-from gatekeeper.core.layout import Layout, gate_command
+from gatekeeper.core.layout import Layout
 from gatekeeper.install.formats import refuse_lfs
 from gatekeeper.install.history import branch_tips, choose_branch, has_commits, head_branch, read_refs
 from gatekeeper.install.location import shares_history
@@ -18,7 +17,8 @@ from gatekeeper.install.seed import Seed, differing_refs, plan_seed
 from gatekeeper.install.source import Source, is_url, local_repository, require_usable, without_credentials
 from gatekeeper.install.target import Target, require_permission_to_convert
 from gatekeeper.install.user_git import attempt_user_git, user_git
-from gatekeeper.policy.names import EMPTY_TREE, HEADS, parse_id, shell_word, some
+from gatekeeper.policy.names import EMPTY_TREE, HEADS, parse_id, some
+from gatekeeper.policy.problem import Advice, Command, GateError
 from gatekeeper.policy.refs import look_alike
 
 
@@ -41,7 +41,9 @@ def check_options(options: InstallOptions) -> None:
         raise GateError(
             "bad-repo",
             f"{without_credentials(address)} is an address, and a gate is a folder on this machine.",
-            f"To take the history from there: gatekeeper install --from {shell_word(without_credentials(address))}",
+            Advice(
+                "To take the history from there:", Command("install --from", without_credentials(address))
+            ),
         )
     if options.branch:
         _check_branch_name(options.branch)
@@ -167,7 +169,7 @@ def _configured_branch(layout: Layout, asked: str | None) -> str | None:
         raise GateError(
             "not-protected",
             f"This gate protects {some(list(protected))}, and install never changes its rules.",
-            gate_command(layout, f"config set protected {shell_word(f'[{names}]')}"),
+            Command("config set protected", f"[{names}]", gate=layout.repo),
         )
     return asked or protected[0]
 

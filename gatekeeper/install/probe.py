@@ -7,9 +7,9 @@ import tempfile
 
 from gatekeeper.core.git import Git, failure_cause
 from gatekeeper.core.layout import Layout, fix_command
-from gatekeeper.install.problem import Problem
 from gatekeeper.install.user_git import attempt_user_git
 from gatekeeper.policy.names import EMPTY_TREE, HEADS
+from gatekeeper.policy.problem import Problem
 
 # Which of these a working gate answers with depends on its rules.
 _PROOFS = ("unreviewed", "follows-upstream", "too-large")

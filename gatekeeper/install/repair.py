@@ -9,9 +9,9 @@ from gatekeeper.core.layout import Layout
 from gatekeeper.install.files import set_aside
 from gatekeeper.install.foreign import place_hooks
 from gatekeeper.install.hazards import find_hazards
-from gatekeeper.install.problem import Problem
 from gatekeeper.install.settings import apply_settings, read_settings, wrong_settings
 from gatekeeper.install.storage import damage, set_aside_empty_objects
+from gatekeeper.policy.problem import Problem
 
 
 def repair(layout: Layout, protected: tuple[str, ...], wanted: dict[str, str]) -> list[Problem]:

@@ -10,16 +10,15 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.git import Git
 from gatekeeper.core.text import to_git
 from gatekeeper.install.formats import commits_using_lfs, refuse_lfs
 from gatekeeper.install.history import branch_tips, choose_branch, has_commits, head_branch, read_refs
 from gatekeeper.install.probe import push_command
-from gatekeeper.install.problem import Problem
 from gatekeeper.install.source import Source, left_behind
 from gatekeeper.install.user_git import Progress, transfer, user_git
 from gatekeeper.policy.names import HEADS, TAGS, parse_id, some
+from gatekeeper.policy.problem import Advice, Command, GateError, Problem
 from gatekeeper.policy.refs import look_alike
 
 REPLACED = "refs/gatekeeper/replaced/"
@@ -48,7 +47,7 @@ def plan_seed(source: Source, asked: str | None) -> Seed:
         raise GateError(
             "empty-source",
             f"{source.label} has no commits yet.",
-            "Commit something and install again, or start from nothing: gatekeeper install --empty",
+            Advice("Commit something and install again, or start from nothing:", Command("install --empty")),
         )
     branch, tip = choose_branch(git, source.label, asked)
     refuse_lfs(git, tip, branch, source.label)

@@ -9,15 +9,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.git import Git
 from gatekeeper.core.layout import Layout
 from gatekeeper.install.formats import PLAIN_REFS, is_git_dir, reftable, require_supported
 from gatekeeper.install.history import head_branch
-from gatekeeper.install.problem import Problem
 from gatekeeper.install.settings import is_true, read_settings, value_of
 from gatekeeper.install.user_git import Progress, attempt_user_git, transfer, user_git
 from gatekeeper.policy.names import count, shell_word, some
+from gatekeeper.policy.problem import GateError, Problem
 
 REMOTE = "gate"
 

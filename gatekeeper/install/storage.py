@@ -8,10 +8,10 @@ from pathlib import Path
 import psutil
 
 from gatekeeper.core.git import Git
-from gatekeeper.core.layout import Layout, fix_command
+from gatekeeper.core.layout import Layout, fix_command, git_command
 from gatekeeper.install.files import read_file
-from gatekeeper.install.problem import Problem, git_command
 from gatekeeper.policy.names import count, shell_word, some
+from gatekeeper.policy.problem import Advice, Command, Problem
 
 DAMAGE = ("empty-object", "missing-object", "empty-ref")
 _NETWORK = {
@@ -32,7 +32,7 @@ def network_warnings(layout: Layout) -> list[Problem]:
     else:
         return []
     message = f"The gate is on a network file system ({kind}), where its database's locks and syncs can fail."
-    step = "Move it to a local disk, then run: gatekeeper install NEW_PATH"
+    step = Advice("Move it to a local disk, then run:", Command("install NEW_PATH"))
     return [Problem("network-file-system", message, step)]
 
 

@@ -7,10 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from gatekeeper.core.config import Config
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.layout import Layout
-from gatekeeper.install.problem import Problem
 from gatekeeper.install.topic import Topic
+from gatekeeper.policy.problem import GateError, Problem
 from gatekeeper.runner.agents.base import AgentSpec
 from gatekeeper.runner.agents.missing import missing_settings
 from gatekeeper.runner.agents.opencode.config import config_problems
@@ -29,7 +28,7 @@ def _sandbox(config: Config) -> Topic:
     try:
         protection = probe(config.sandbox)
     except GateError as error:
-        return Topic("sandbox", warnings=[Problem.from_error(error)])
+        return Topic("sandbox", warnings=[error])
     if protection.confined:
         return Topic("sandbox", protection.reason)
     effect = (
@@ -57,7 +56,7 @@ def _agent(config: Config, checkout: str | None) -> Topic:
             errors += filter(None, [expected_free_model(spec, spec.checkout)])
     if uses_opencode:
         errors += config_problems(Path(checkout) if checkout else None)
-    topic.warnings = [Problem.from_error(error) for error in {e.message: e for e in errors}.values()]
+    topic.warnings = list({e.message: e for e in errors}.values())
     return topic
 
 

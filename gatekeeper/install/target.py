@@ -6,15 +6,14 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.git import Git
 from gatekeeper.core.layout import Layout
 from gatekeeper.install.foreign import refuse_foreign_proc_receive
 from gatekeeper.install.formats import is_git_dir, require_supported
-from gatekeeper.install.problem import install_command
 from gatekeeper.install.settings import is_true, read_settings
 from gatekeeper.install.source import Source, local_repository
 from gatekeeper.policy.names import shell_word
+from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.store.installs import read_meta
 
 # Keys in `meta`.
@@ -72,7 +71,7 @@ def require_permission_to_convert(layout: Layout, repository: Source) -> None:
             "needs-convert",
             f"{layout.repo} has {'working files' if files else 'a work tree'}, and a gate must have none. "
             "With --convert, what is there now moves to a folder beside it, and the gate takes its place.",
-            in_place if files else install_command(layout.repo, "--convert"),
+            in_place if files else Command("install", layout.repo, "--convert"),
         )
 
 

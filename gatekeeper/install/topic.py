@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from gatekeeper.core.errors import GateError
-from gatekeeper.install.problem import Problem
+from gatekeeper.policy.problem import GateError, Problem
 
 
 @dataclass
@@ -31,5 +30,5 @@ def examine(name: str, look: Callable[[Topic], None]) -> Topic:
     try:
         look(topic)
     except GateError as error:
-        topic.problems.append(Problem.from_error(error))
+        topic.problems.append(error)
     return topic

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from gatekeeper.core.layout import Layout, gate_command
+from gatekeeper.core.layout import Layout
 from gatekeeper.install.advice import suggest_checks
-from gatekeeper.install.problem import Problem
 from gatekeeper.install.topic import Topic
 from gatekeeper.install.user_git import Progress
 from gatekeeper.policy.names import shell_word
+from gatekeeper.policy.problem import Advice, Command, Problem
 from gatekeeper.review.checks.run import try_checks
 from gatekeeper.store.checks import log_path
 from gatekeeper.store.gate import Gate
@@ -15,10 +15,10 @@ from gatekeeper.store.gate import Gate
 
 def run_trial(layout: Layout, progress: Progress, topic: Topic) -> None:
     with Gate(layout.repo) as gate:
-        branch, command = gate.config.protected[0], gate_command(layout, "").rstrip()
+        branch = gate.config.protected[0]
         if not gate.config.checks:
-            lines = suggest_checks(gate, gate.tip(branch), command)
-            step = " && ".join(lines) or f"{command} config set checks.tests.run COMMAND"
+            lines = suggest_checks(gate, gate.tip(branch), layout.repo)
+            step = Advice(*lines) or Command("config set checks.tests.run COMMAND", gate=layout.repo)
             topic.warnings.append(Problem("no-checks", "There are no checks to try.", step))
             return
         attempts = try_checks(gate, lambda event: progress(f"Running the check {event.attempt.name}"))

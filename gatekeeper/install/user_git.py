@@ -7,11 +7,11 @@ import re
 import shutil
 from collections.abc import Callable
 
-from gatekeeper.core.errors import GateError, GitError
-from gatekeeper.core.git import failure_cause, user_environment
+from gatekeeper.core.git import GitError, failure_cause, user_environment
 from gatekeeper.core.redact import redact
 from gatekeeper.core.spawn import spawn
 from gatekeeper.core.text import from_git
+from gatekeeper.policy.problem import GateError
 
 Progress = Callable[[str], None]  # called with one line that says what is happening now
 

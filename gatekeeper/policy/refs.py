@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from gatekeeper.policy.names import FOR, HEADS, TAGS, ZERO, parse_id, shell_word, ticket_name
-from gatekeeper.policy.refusal import Refusal
+from gatekeeper.policy.problem import Command, Problem
 from gatekeeper.policy.rules import Rules
 
 PROTECTED, FREE, TAG, SUBMISSION = "protected", "free", "tag", "submission"
@@ -23,15 +23,15 @@ class Update:
         self.ref = ref
 
 
-def classify(update: Update, rules: Rules, remote: str, clone_of: int | None) -> str | Refusal:
+def classify(update: Update, rules: Rules, remote: str, clone_of: int | None) -> str | Problem:
     """What kind of push this is. `clone_of` is the ticket whose clone says that the push comes from it."""
     ref = update.ref
     branch = ref.removeprefix(HEADS) if ref.startswith(HEADS) else None
     submit = submit_command(remote, update.new, rules.protected[0])
     if update.new == ZERO:
         removable = branch is not None and branch not in rules.protected
-        step = f"gatekeeper branch delete {shell_word(branch or '')}" if removable else "gatekeeper status"
-        return Refusal("delete", f"A push may not delete {ref}.", step)
+        step = Command("branch delete", branch or "") if removable else Command("status")
+        return Problem("delete", f"A push may not delete {ref}.", step)
     if branch in rules.protected:
         return PROTECTED
     if ref.startswith(FOR):
@@ -39,15 +39,15 @@ def classify(update: Update, rules: Rules, remote: str, clone_of: int | None) ->
     if branch is None and not ref.startswith(TAGS):
         reason = f"{ref} is outside the names that may be pushed: branches, tags and refs/for/."
         is_work = not ref.startswith(("refs/notes/", "refs/replace/"))
-        return Refusal("reserved-ref", reason, submit if is_work else "Leave that ref out of the push.")
+        return Problem("reserved-ref", reason, submit if is_work else "Leave that ref out of the push.")
     name = ref.removeprefix(TAGS) if branch is None else branch
     if (ticket := parse_id(name, "T", bare=False)) is not None:
         if branch is not None and clone_of is not None and ticket == clone_of:
             return SUBMISSION
         reason = f"A ref named {name} would look like a ticket, and submit nothing."
-        return Refusal("reserved-ref", reason, submit_command(remote, update.new, ticket_name(ticket)))
+        return Problem("reserved-ref", reason, submit_command(remote, update.new, ticket_name(ticket)))
     if twin := look_alike(name, rules.protected, tag=branch is None):
-        return Refusal("reserved-ref", f"{ref} could be mistaken for {twin}.", submit)
+        return Problem("reserved-ref", f"{ref} could be mistaken for {twin}.", submit)
     if branch is None:
         return TAG
     return FREE if clone_of is None else SUBMISSION

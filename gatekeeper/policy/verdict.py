@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from gatekeeper.policy.evidence import OVERTAKEN, SQUASH, Evidence
 from gatekeeper.policy.names import count, some, ticket_name
-from gatekeeper.policy.refusal import Refusal
+from gatekeeper.policy.problem import Command, Problem
 from gatekeeper.policy.rules import Rules
 from gatekeeper.policy.standing import APPROVE, REQUEST_CHANGES, counting_approvals, is_ignored, standing
 
@@ -13,7 +13,7 @@ Finding = tuple[str, str, str]  # code, reason, next command
 _CHECK_OUTCOMES = {"failed": "failed", "timed-out": "timed out", "could-not-run": "could not run"}
 
 
-def judge(evidence: Evidence, rules: Rules) -> list[Refusal]:
+def judge(evidence: Evidence, rules: Rules) -> list[Problem]:
     """Every reason why this landing may not happen. None means that it may."""
     name = ticket_name(evidence.ticket)
     findings = _newest(evidence, name) or [
@@ -24,38 +24,38 @@ def judge(evidence: Evidence, rules: Rules) -> list[Refusal]:
     # A push always hears this. Someone who only asks hears it last, once publishing is the next step.
     if rules.follows_upstream and (evidence.landing_tree is not None or not findings):
         reason = f"{evidence.branch} only follows its upstream, so {name} lands there, by a pull request."
-        findings.append(("follows-upstream", reason, f"gatekeeper upstream publish {name}"))
-    return [Refusal(*finding, evidence.ticket) for finding in findings]
+        findings.append(("follows-upstream", reason, Command("upstream publish", name)))
+    return [Problem(*finding, evidence.ticket) for finding in findings]
 
 
 def _newest(evidence: Evidence, name: str) -> list[Finding]:
     if evidence.number == evidence.newest_number:
         return []
     reason = f"This is revision {evidence.number} of {name}, but the newest is {evidence.newest_number}."
-    return [("stale-revision", reason, f"gatekeeper review {name}")]
+    return [("stale-revision", reason, Command("review", name))]
 
 
 def _tree(evidence: Evidence, rules: Rules, name: str) -> list[Finding]:
     candidate, branch = evidence.candidate, evidence.branch
     if not candidate.clean:
         where = f" in {some(candidate.conflicts)}" if candidate.conflicts else ""
-        return [("conflict", f"{name} conflicts with {branch}{where}.", f"gatekeeper ticket update {name}")]
+        return [("conflict", f"{name} conflicts with {branch}{where}.", Command("ticket update", name))]
     if evidence.landing_tree not in (None, candidate.tree):
         reason = f"The pushed files are not what {name}'s reviewed change gives on {branch}."
-        return [("tree-mismatch", reason, f"gatekeeper merge {name}")]
+        return [("tree-mismatch", reason, Command("merge", name))]
     if candidate.tree == evidence.tip_tree and evidence.keeps_upstream is None:
         reason = f"{name} changes nothing: {branch} already has all of it."
-        return [("empty", reason, f"gatekeeper ticket close {name}")]
+        return [("empty", reason, Command("ticket close", name))]
     return []
 
 
 def _join(evidence: Evidence, rules: Rules, name: str) -> list[Finding]:
     if evidence.keeps_upstream is False:
         reason = f"{name} is to join upstream, but this revision no longer holds upstream's commits."
-        return [("drops-upstream", reason, "gatekeeper upstream pull")]
+        return [("drops-upstream", reason, Command("upstream pull"))]
     if evidence.keeps_upstream and evidence.how == SQUASH:
         reason = f"{name} is to join upstream, and a squash would leave upstream's commits out."
-        return [("drops-upstream", reason, f"gatekeeper merge {name}")]
+        return [("drops-upstream", reason, Command("merge", name))]
     return []
 
 
@@ -68,7 +68,7 @@ def _requests(evidence: Evidence, rules: Rules, name: str) -> list[Finding]:
         (f"{reviewer} asked for changes to this same commit in {ticket_name(other)}.", ticket_name(other))
         for other, reviewer in evidence.requests_elsewhere
     ]
-    return [("changes-requested", reason, f"gatekeeper review {where}") for reason, where in here + elsewhere]
+    return [("changes-requested", reason, Command("review", where)) for reason, where in here + elsewhere]
 
 
 def _idle_dismissal(evidence: Evidence, reviewer: str) -> str:
@@ -77,25 +77,26 @@ def _idle_dismissal(evidence: Evidence, reviewer: str) -> str:
 
 
 def _dependencies(evidence: Evidence, rules: Rules, name: str) -> list[Finding]:
-    findings = []
+    findings: list[Finding] = []
     for number, state in evidence.holds_work_of.items():
         other = ticket_name(number)
         if state == "open":
-            reason, step = f"{name} holds work of {other}, which has not landed.", f"review {other}"
+            reason, step = f"{name} holds work of {other}, which has not landed.", Command("review", other)
         elif state == OVERTAKEN:
             reason = f"{name} stands on {other}, which has landed, and part of that work was taken back."
-            step = f"ticket update {name}"
+            step = Command("ticket update", name)
         else:
             fate = "was closed" if state == "closed" else "landed in another form"
-            reason, step = f"{name} holds commits of {other}, which {fate}.", f"ticket update {name}"
-        findings.append(("depends-on", reason, f"gatekeeper {step}"))
+            reason, step = f"{name} holds commits of {other}, which {fate}.", Command("ticket update", name)
+        findings.append(("depends-on", reason, step))
     for number, state in evidence.waits_for.items():
         other = ticket_name(number)
         if state == "closed":
-            reason, step = f"{name} waits for {other}, which was closed.", f"ticket edit {name} --no-after"
+            reason = f"{name} waits for {other}, which was closed."
+            step = Command("ticket edit", name, "--no-after")
         else:
-            reason, step = f"{name} waits for {other} to land.", f"ticket show {other}"
-        findings.append(("depends-on", reason, f"gatekeeper {step}"))
+            reason, step = f"{name} waits for {other} to land.", Command("ticket show", other)
+        findings.append(("depends-on", reason, step))
     return findings
 
 
@@ -105,7 +106,7 @@ def _approvals(evidence: Evidence, rules: Rules, name: str) -> list[Finding]:
         return []
     if evidence.keeps_upstream is None and len(counting_approvals(evidence, SQUASH)) >= rules.approvals:
         reason = f"{name}'s commits changed after it was approved, so it can land only as a squash."
-        return [("not-approved", reason, f"gatekeeper merge {name}")]
+        return [("not-approved", reason, Command("merge", name))]
     reason = (
         f"Revision {evidence.number} of {name} needs {count(rules.approvals, 'approval')} and has {have}."
     )
@@ -115,19 +116,19 @@ def _approvals(evidence: Evidence, rules: Rules, name: str) -> list[Finding]:
             reason += f" {approval.bar}"
         elif approval.subject not in counted:
             reason += f" {approval.subject} approved an earlier, different change."
-    return [("not-approved", reason, f"gatekeeper review {name}")]
+    return [("not-approved", reason, Command("review", name))]
 
 
 def _flags(evidence: Evidence, rules: Rules, name: str) -> list[Finding]:
     if evidence.flags_outdated:
         reason = f"{name}'s flags were found under other settings, and have not been looked for again."
-        return [("flags-outdated", reason, f"gatekeeper ticket show {name}")]
+        return [("flags-outdated", reason, Command("ticket show", name))]
     accepted = {found for approval in counting_approvals(evidence, SQUASH) for found in approval.accepted}
     if waiting := [code for code, findings in evidence.flags.items() if not findings <= accepted]:
         reason = f"{name} is flagged {', '.join(waiting)}. An approver must accept each flag by name."
         if accepted & {found for code in waiting for found in evidence.flags[code]}:
             reason += " More was found after it was approved."
-        return [("flagged", reason, f"gatekeeper review {name}")]
+        return [("flagged", reason, Command("review", name))]
     return []
 
 
@@ -135,13 +136,13 @@ def _runs(evidence: Evidence, rules: Rules, name: str) -> list[Finding]:
     if evidence.active_run is None:
         return []
     reason = f"Run R-{evidence.active_run} is still at work on {name}."
-    return [("run-active", reason, f"gatekeeper session follow {name}")]
+    return [("run-active", reason, Command("session follow", name))]
 
 
 def _checks(evidence: Evidence, rules: Rules, name: str) -> list[Finding]:
     if not evidence.candidate.clean or evidence.candidate.tree == evidence.tip_tree:
         return []  # there is nothing to check yet
-    findings = []
+    findings: list[Finding] = []
     for check in rules.required_checks:
         status = evidence.check_results.get(check)
         if status == "passed" or check in evidence.waived:
@@ -153,5 +154,5 @@ def _checks(evidence: Evidence, rules: Rules, name: str) -> list[Finding]:
         reason = f"Check {check} {what} {name} as it would land on {evidence.branch}."
         if lapses := [waiver.lapse for waiver in evidence.waivers if waiver.check == check]:
             reason += f" Its waiver does not count: {lapses[-1]}"
-        findings.append((code, reason, f"gatekeeper check {name} {check}"))
+        findings.append((code, reason, Command("check", name, check)))
     return findings

@@ -7,8 +7,8 @@ from gatekeeper.core.database import get_meta
 from gatekeeper.core.history import Commit, History
 from gatekeeper.policy import refs
 from gatekeeper.policy.names import HEADS, ZERO, shell_word, ticket_name
+from gatekeeper.policy.problem import Command, Problem
 from gatekeeper.policy.refs import Update, submit_command
-from gatekeeper.policy.refusal import Refusal
 from gatekeeper.policy.rules import Rules
 from gatekeeper.receive.imports import IMPORT, is_recorded_import
 from gatekeeper.receive.landings import Division, Step
@@ -29,7 +29,7 @@ class Ruling:
     ) -> None:
         self.history, self.rules, self.remote = history, rules, remote
         self.clone_of, self.may_seed = clone_of, may_seed
-        self.refusals: list[tuple[Update, Refusal]] = []
+        self.refusals: list[tuple[Update, Problem]] = []
         self.steps: list[Step] = []
         self.outdated: set[int] = set()  # tickets whose flags must be looked for again
         self.submissions: list[Update] = []
@@ -46,7 +46,7 @@ class Ruling:
         }
         for update in updates:
             kind = self._alias(update) or refs.classify(update, rules, remote, clone_of)
-            if isinstance(kind, Refusal):
+            if isinstance(kind, Problem):
                 self._refuse(update, kind)
             else:
                 kinds[kind].append(update)
@@ -60,23 +60,23 @@ class Ruling:
         if self._count_commits(kinds[refs.FREE] + self.submissions) and not self.submissions:
             self.unsubmitted = kinds[refs.FREE]
 
-    def _refuse(self, update: Update, refusal: Refusal | None) -> None:
+    def _refuse(self, update: Update, refusal: Problem | None) -> None:
         if refusal:
             self.refusals.append((update, refusal))
 
-    def _alias(self, update: Update) -> Refusal | None:
+    def _alias(self, update: Update) -> Problem | None:
         if (
             update.ref.startswith("refs/")
             and ".." not in update.ref
             and self.history.git.is_symbolic(update.ref)
         ):
             reason = f"{update.ref} is a symbolic ref: a push to it would move another ref."
-            return Refusal("reserved-ref", reason, "gatekeeper doctor")
+            return Problem("reserved-ref", reason, Command("doctor"))
         return None
 
-    def _too_large(self, what: str, limit: int) -> Refusal:
+    def _too_large(self, what: str, limit: int) -> Problem:
         reason = f"This push has more than {limit:,} {what}. Push in parts, or raise limits.{what}."
-        return Refusal("too-large", reason, f"gatekeeper config get limits.{what}")
+        return Problem("too-large", reason, Command("config get", f"limits.{what}"))
 
     def _count_commits(self, updates: list[Update]) -> int:
         if not updates:
@@ -102,7 +102,7 @@ class Ruling:
         if len(self.refusals) == refused:
             self._accepted_tips.append(update.new)
 
-    def _create(self, update: Update, branch: str) -> Refusal | None:
+    def _create(self, update: Update, branch: str) -> Problem | None:
         others = [tip for tip in self._tips.values() if tip]
         if self.may_seed and get_meta(self.history.connection, AWAIT_SEED) == branch:
             how = "seed"
@@ -117,7 +117,7 @@ class Ruling:
                 if others
                 else ""
             )
-            return Refusal("unreviewed", reason, start or "gatekeeper doctor")
+            return Problem("unreviewed", reason, start or Command("doctor"))
         self.steps.append(Step(branch, how, ZERO, update.new))
         return None
 
@@ -141,17 +141,17 @@ class Ruling:
             reason = f"This would drop commits from {branch}."
             self._refuse(update, self._behind("non-fast-forward", reason, update, branch))
 
-    def _behind(self, code: str, reason: str, update: Update, branch: str) -> Refusal:
+    def _behind(self, code: str, reason: str, update: Update, branch: str) -> Problem:
         """For a push that does not build on the tip. If it is a ticket's work, `merge` can place it."""
         row = self.history.connection.execute(
             "SELECT ticket FROM revisions JOIN tickets ON tickets.id = ticket WHERE sha = ? AND state = 'open'",
             (update.new,),
         ).fetchone()
         if row:
-            return Refusal(code, reason, f"gatekeeper merge {ticket_name(row[0])}", row[0])
+            return Problem(code, reason, Command("merge", ticket_name(row[0])), row[0])
         if code == "foxtrot":
-            return Refusal(code, reason, self._how_to_submit(update, branch))
-        return Refusal(code, reason, f"git fetch {shell_word(self.remote)} {shell_word(branch)}")
+            return Problem(code, reason, self._how_to_submit(update, branch))
+        return Problem(code, reason, f"git fetch {shell_word(self.remote)} {shell_word(branch)}")
 
     def _how_to_submit(self, update: Update, branch: str) -> str:
         """Work from a ticket's clone belongs to that ticket, and must not be sent to open another."""
@@ -159,16 +159,16 @@ class Ruling:
         row = self.clone_of and self.history.connection.execute(query, (self.clone_of, branch)).fetchone()
         return submit_command(self.remote, update.new, ticket_name(row[0]) if row else branch)
 
-    def _tag(self, update: Update) -> Refusal | None:
+    def _tag(self, update: Update) -> Problem | None:
         if update.old != ZERO or self.history.git.read_ref(update.ref):
-            return Refusal("non-fast-forward", "A tag never moves. Use a new name.", "git tag --list")
+            return Problem("non-fast-forward", "A tag never moves. Use a new name.", "git tag --list")
         commit = self.history.git.commit_of(update.new)
         landed = [*(tip for tip in self._tips.values() if tip), *self._accepted_tips]
         if commit and not self.history.ask("rev-list", "-1", commit, "--not", *landed, "--"):
             return None
         reason = "A tag must name a commit that has landed on a protected branch."
         step = submit_command(self.remote, commit, self.rules.protected[0]) if commit else "git tag --list"
-        return Refusal("unreviewed", reason, step)
+        return Problem("unreviewed", reason, step)
 
 
 def _first_parent_line(commits: dict[str, Commit], new: str) -> list[Commit]:

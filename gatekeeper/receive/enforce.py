@@ -9,15 +9,14 @@ from gatekeeper.core import ledger
 from gatekeeper.core.claims import claim, settle_claims
 from gatekeeper.core.config_cache import load_rules
 from gatekeeper.core.database import SCHEMA_VERSION, Transaction, connect, schema_version
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.git import QUARANTINE, Git, isolated_environment
 from gatekeeper.core.history import History
 from gatekeeper.core.liveness import is_alive
 from gatekeeper.core.spawn import spawn
 from gatekeeper.core.text import from_git, printable
 from gatekeeper.policy.names import FOR, ticket_name
+from gatekeeper.policy.problem import Command, GateError, Problem
 from gatekeeper.policy.refs import Update, submit_command
-from gatekeeper.policy.refusal import Refusal
 from gatekeeper.receive.decide import Ruling
 from gatekeeper.receive.landings import Step
 from gatekeeper.receive.push import Push, say, say_refused
@@ -64,7 +63,7 @@ def enforce(push: Push, updates: list[Update], *, whole_push: bool) -> bool:
                 _claim(push, connection, ruling.steps)
     if ruling.submissions and not whole_push:
         reason = f"git did not hand this push to the hook that takes {FOR}*, so nothing was submitted."
-        raise GateError("no-proc-receive", reason, "gatekeeper doctor --fix")
+        raise GateError("no-proc-receive", reason, Command("doctor --fix"))
     if ruling.refusals:
         _refuse(push, connection, ruling.refusals)
         return False
@@ -93,14 +92,14 @@ def _migrate(push: Push) -> None:
     """The first push after an upgrade."""
     if failure := _run_module("gatekeeper.store.migrations", push.layout.database):
         reason = f"The gate's database could not be brought to format {SCHEMA_VERSION}: {failure}"
-        raise GateError("database-older", reason, "gatekeeper doctor --fix")
+        raise GateError("database-older", reason, Command("doctor --fix"))
 
 
 def _refresh_flags(push: Push, tickets: set[int]) -> None:
     """The first push after a change to what flags depend on, unless a command has come between."""
     if failure := _run_module("gatekeeper.review.flags.current", push.layout.repo, *map(str, tickets)):
         reason = f"Flags could not be looked for under today's settings: {failure}"
-        raise GateError("flags-outdated", reason, f"gatekeeper ticket show {ticket_name(min(tickets))}")
+        raise GateError("flags-outdated", reason, Command("ticket show", ticket_name(min(tickets))))
 
 
 def _run_module(module: str, *arguments: str) -> str:
@@ -131,11 +130,11 @@ def _claim(push: Push, connection: Connection, steps: list[Step]) -> None:
         )
 
 
-def _refuse(push: Push, connection: Connection, refusals: list[tuple[Update, Refusal]]) -> None:
+def _refuse(push: Push, connection: Connection, refusals: list[tuple[Update, Problem]]) -> None:
     shown = refusals[:MOST_SHOWN]
     for update, refusal in shown:
         ticket = f"{ticket_name(refusal.ticket)} -> " if refusal.ticket else ""
-        say_refused(refusal.code, ticket + update.ref, refusal.reason, refusal.next_step)
+        say_refused(refusal.code, ticket + update.ref, refusal.message, refusal.next_step)
     if len(refusals) > len(shown):
         say(f"gatekeeper: and {len(refusals) - len(shown):,} more refusals.")
     if push.is_probe:
@@ -143,7 +142,7 @@ def _refuse(push: Push, connection: Connection, refusals: list[tuple[Update, Ref
     with Transaction(connection):
         for update, refusal in shown:
             move = {"ref": printable(update.ref), "old": update.old, "new": update.new}
-            reason = printable(refusal.reason)
+            reason = printable(refusal.message)
             ledger.record(
                 connection, "refusal", push.actor, refusal.ticket, code=refusal.code, reason=reason, **move
             )

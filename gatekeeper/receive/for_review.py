@@ -6,9 +6,9 @@ import os
 from typing import BinaryIO
 
 from gatekeeper.core.detached import start_detached
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.text import from_git, one_line, to_git
 from gatekeeper.policy.names import FOR, HEADS, ticket_name
+from gatekeeper.policy.problem import GateError
 from gatekeeper.policy.refs import Update
 from gatekeeper.receive.protocol import parse_update, read_packets, write_packets
 from gatekeeper.receive.push import Push, say, say_refused
@@ -49,7 +49,7 @@ def _answer(push: Push, gate: Gate, update: Update, options: list[str]) -> list[
     say(f"gatekeeper: {result.headline}", *(f"  {note}" for note in result.notes))
     name, needs = result.ticket.name, blockers(gate, result.ticket)
     for blocker in needs:
-        say(f"  needs [{blocker.code}] {blocker.reason}")
+        say(f"  needs [{blocker.code}] {blocker.message}")
     if result.created and (gate.config.checks or gate.config.review.reviewer):
         if "GATEKEEPER_URL" not in os.environ:  # the server starts them itself, with the keys that hooks lack
             start_detached("gatekeeper.workflow.after_push", gate.layout.repo, name, cwd=gate.layout.state)

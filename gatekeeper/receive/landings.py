@@ -6,7 +6,7 @@ from gatekeeper.core.evidence import load_evidence
 from gatekeeper.core.history import Commit, History
 from gatekeeper.policy.evidence import FAST_FORWARD, MERGE, SQUASH
 from gatekeeper.policy.names import count, ticket_name
-from gatekeeper.policy.refusal import Refusal
+from gatekeeper.policy.problem import Command, Problem
 from gatekeeper.policy.rules import Rules
 from gatekeeper.policy.standing import counting_approvals
 from gatekeeper.policy.verdict import judge
@@ -48,7 +48,7 @@ class Division:
     def __init__(self, history: History, rules: Rules, branch: str, how_to_submit: str) -> None:
         self.history, self.rules, self.branch, self.how_to_submit = history, rules, branch, how_to_submit
         self.steps: list[Step] = []
-        self.refusals: list[Refusal] = []
+        self.refusals: list[Problem] = []
         self.outdated: set[int] = set()  # tickets whose flags must be looked for again
         self._landed: dict[int, int] = {}
         self._line: list[Commit] = []
@@ -71,7 +71,7 @@ class Division:
 
     def _take_landing(self, tip: str, position: int) -> int | None:
         """Take the first reading that passes, else the first that fits. Returns where on the line it ends."""
-        chosen: tuple[Step, list[Refusal], int, int, int] | None = None
+        chosen: tuple[Step, list[Problem], int, int, int] | None = None
         for how, end, revision, ticket in self._readings(tip, position):
             if ticket in self._landed:
                 continue
@@ -171,7 +171,7 @@ class Division:
         query = f"{_OPEN_REVISIONS}{condition} ORDER BY 3 DESC, r.id DESC"
         return self.history.connection.execute(query, (self.branch, value)).fetchall()
 
-    def _unreviewed(self, position: int) -> Refusal:
+    def _unreviewed(self, position: int) -> Problem:
         commit, rest = self._line[position], self._line[position:]
         for sha in (commit.sha, *commit.parents[1:2], rest[-1].sha):
             row = self.history.connection.execute(
@@ -183,8 +183,8 @@ class Division:
                 name = ticket_name(row[0])
                 why = f"is for {row[2]}" if row[1] == "open" else f"is already {row[1]}"
                 reason = f"Commit {sha[:12]} is a revision of {name}, which {why}."
-                return Refusal("unreviewed", reason, f"gatekeeper ticket show {name}", row[0])
+                return Problem("unreviewed", reason, Command("ticket show", name), row[0])
         reason = f"Commit {commit.sha[:12]} belongs to no open ticket"
         if len(rest) > 1:
             reason += f" ({count(len(rest) - 1, 'more commit')} after it not judged)"
-        return Refusal("unreviewed", f"{reason}.", self.how_to_submit)
+        return Problem("unreviewed", f"{reason}.", self.how_to_submit)

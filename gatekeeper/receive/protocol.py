@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.text import from_git
 from gatekeeper.policy.names import ZERO
+from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.policy.refs import Update
 
 TYPE_CHECKING = False
@@ -54,4 +54,4 @@ def _is_object_id(word: bytes) -> bool:
 
 
 def _garbled(what: str) -> GateError:
-    return GateError("bad-hook-input", f"The hook could not read {what}.", "gatekeeper doctor")
+    return GateError("bad-hook-input", f"The hook could not read {what}.", Command("doctor"))

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.history import History
+from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.revisions import Revision, get_revision
 from gatekeeper.store.tickets import Ticket
@@ -14,7 +14,7 @@ def candidate_tree(gate: Gate, ticket: Ticket, revision: Revision, tip: str) -> 
     candidate = History(gate.git, gate.db.conn).merge(revision.base, revision.sha, tip)
     if not candidate.clean:
         reason = f"{ticket.name} conflicts with {ticket.branch} in: {', '.join(candidate.conflicts[:10])}."
-        raise GateError("conflict", reason, f"gatekeeper ticket update {ticket.name}")
+        raise GateError("conflict", reason, Command("ticket update", ticket.name))
     return candidate.tree
 
 

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from gatekeeper.core.errors import GitError
+from gatekeeper.core.git import GitError
 from gatekeeper.core.text import from_git, to_git
 from gatekeeper.policy.names import FOR, HEADS, shell_word
 from gatekeeper.repo.clones import own_git

@@ -5,10 +5,10 @@ from __future__ import annotations
 import subprocess
 from pathlib import Path
 
-from gatekeeper.core.errors import GateError, GitError
-from gatekeeper.core.git import isolated_environment
+from gatekeeper.core.git import GitError, isolated_environment
 from gatekeeper.core.git_locks import TOP_LOCKS, clear_stale_locks
 from gatekeeper.core.text import from_git, to_git
+from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.repo.shielded import ShieldedGit, broken_clone
 from gatekeeper.repo.snapshots import MERGE_FILES, Work, adopt_index, forget_operations
 from gatekeeper.sandbox.untrusted import remove_tree, walk, write_plain
@@ -34,7 +34,7 @@ def own_git(folder: Path, *args: str, data: bytes = b"", env: dict[str, str] | N
         )
     except subprocess.TimeoutExpired as error:
         reason = f"In {folder}, git did not finish in {_COPY_SECONDS} seconds."
-        raise GateError("clone-stuck", reason, "gatekeeper doctor") from error
+        raise GateError("clone-stuck", reason, Command("doctor")) from error
     if done.returncode:
         raise GitError(args[0], done.returncode, from_git(done.stderr))
     return done.stdout

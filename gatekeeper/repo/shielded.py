@@ -18,12 +18,12 @@ from pathlib import Path
 from typing import IO
 
 from gatekeeper.core.config import SandboxConfig
-from gatekeeper.core.errors import GateError, GitError
 from gatekeeper.core.failures import explain_failure
-from gatekeeper.core.git import isolated_environment
+from gatekeeper.core.git import GitError, isolated_environment
 from gatekeeper.core.layout import Layout
 from gatekeeper.core.text import from_git, one_line, to_git
 from gatekeeper.policy.names import shell_word
+from gatekeeper.policy.problem import Advice, Command, GateError, Shell
 from gatekeeper.sandbox.confinement import Confinement
 from gatekeeper.sandbox.process import Process
 from gatekeeper.sandbox.space import PLUMBING, Space
@@ -65,12 +65,12 @@ _LONGEST_SHOWN = 80
 
 
 def broken_clone(work: Path, cause: str, repair: str = "") -> GateError:
-    aside = f"mv {shell_word(str(work))} {shell_word(f'{work}.broken')}"
+    aside = Shell(f"mv {shell_word(str(work))} {shell_word(f'{work}.broken')}")
     return GateError(
         "broken-clone",
         f"The clone {work} is damaged, and was left as it is: {cause}",
         repair
-        or f"Move it aside, and the next run or shell makes a new one to copy your files into: {aside}",
+        or Advice("Move it aside, and the next run or shell makes a new one to copy your files into:", aside),
     )
 
 
@@ -107,7 +107,7 @@ class ShieldedGit:
         done = self._finish(Confinement(space, self._config, self._layout), args, variables, data, into)
         errors = from_git(done.stderr)
         if done.returncode in _NOT_STARTED or (done.returncode and errors.startswith("bwrap: ")):
-            cure = "gatekeeper doctor" if done.returncode not in _NOT_STARTED else _PLAIN_GIT
+            cure = Command("doctor") if done.returncode not in _NOT_STARTED else _PLAIN_GIT
             raise GateError("cannot-start", f"git does not start in the sandbox: {one_line(errors)}", cure)
         if not 0 <= done.returncode <= _USAGE_STATUS:  # callers must not take this for git's answer
             raise GateError("clone-blocked", f"In {self.work}, git {args[0]} was killed.", "Try again.")
@@ -145,7 +145,7 @@ class ShieldedGit:
                 "clone-stuck",
                 f"{one_line(str(pipe))} is a named pipe, for which git would wait for ever. "
                 "The other files are still there.",
-                f"rm {shell_word(str(pipe))}",
+                Shell(f"rm {shell_word(str(pipe))}"),
             )
         return subprocess.CompletedProcess(argv, process.returncode, output, errors)
 
@@ -199,11 +199,12 @@ class ShieldedGit:
         return from_git(output).split("\0")[:-1]
 
     def _unreadable(self, path: str, cause: str) -> GateError:
+        cure: str
         if cause == "Permission denied":
             parts = path.split("/")
             ways = [self.work.joinpath(*parts[: end + 1]) for end in range(len(parts))]
             place = next((way for way in ways[:-1] if not way.lstat().st_mode & stat.S_IXUSR), ways[-1])
-            problem, cure = f"{place} may not be read", f"chmod -R u+rwX {shell_word(str(place))}"
+            problem, cure = f"{place} may not be read", Shell(f"chmod -R u+rwX {shell_word(str(place))}")
         else:
             problem = f"The folders at {self.work / path[:_LONGEST_SHOWN]}... are nested too deep for git"
             cure = "Delete those folders, or add them to .gitignore, then try again."
@@ -268,7 +269,7 @@ def _inspect(work: Path) -> None:
         raise broken_clone(work, "it has no .git folder of its own.")
     for name in _DETOURS:
         if os.path.lexists(git_dir / name):
-            remove = f"rm {shell_word(str(git_dir / name))}"
+            remove = Shell(f"rm {shell_word(str(git_dir / name))}")
             raise broken_clone(work, f".git/{name} points at another repository.", remove)
     with os.scandir(git_dir) as entries:
         for entry in entries:

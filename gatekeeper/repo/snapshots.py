@@ -12,10 +12,10 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.git import Git
 from gatekeeper.core.text import from_git, one_line, to_git
 from gatekeeper.policy.names import EMPTY_TREE
+from gatekeeper.policy.problem import Advice, Command, GateError
 from gatekeeper.repo.shielded import ShieldedGit, broken_clone
 from gatekeeper.sandbox.home import user_git_settings
 from gatekeeper.sandbox.untrusted import read_plain, remove_tree, write_plain
@@ -141,7 +141,7 @@ def send(git: ShieldedGit, gate: Git, commits: list[str], known: list[str], most
             raise GateError(
                 "too-large",
                 f"The work in {git.work} is larger than limits.pack_size ({most_bytes:,} bytes).",
-                "Add the large files to .gitignore, or raise the limit: gatekeeper config edit",
+                Advice("Add the large files to .gitignore, or raise the limit:", Command("config edit")),
             )
         pack.seek(8)
         (count,) = struct.unpack(">I", pack.read(4))

@@ -13,13 +13,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gatekeeper.core.database import get_meta
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.git import Git, failure_cause
 from gatekeeper.core.git_locks import clear_stale_locks
 from gatekeeper.core.lean import sha256
 from gatekeeper.core.redact import redact
 from gatekeeper.core.text import one_line, to_git
 from gatekeeper.policy.names import EMPTY_TREE
+from gatekeeper.policy.problem import Advice, Command, GateError
 from gatekeeper.repo.clone_settings import Settings, read_settings
 from gatekeeper.repo.clones import start_repository
 from gatekeeper.repo.lfs import new_pointers
@@ -100,7 +100,7 @@ def _collect(
                 "submodule-unapproved",
                 f"The change takes the submodule {path} from a new address, {redact(entry['url'])}. "
                 "The gate fetches only from addresses that have landed.",
-                "Try the change by hand, then waive its checks with: gatekeeper review --waive",
+                Advice("Try the change by hand, then waive its checks with:", Command("review --waive")),
             )
         urls = list(dict.fromkeys(resolve_url(entry["url"], home) for home in homes))
         mirror = _mirror(gate, urls, path, pinned)

@@ -10,10 +10,10 @@ from typing import Any
 
 from gatekeeper.core.claims import AWAIT_SEED
 from gatekeeper.core.database import get_meta
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.lean import sha256
 from gatekeeper.core.text import one_line
-from gatekeeper.policy.names import HEADS, ZERO, count, is_agent, shell_word, ticket_name
+from gatekeeper.policy.names import HEADS, ZERO, count, is_agent, ticket_name
+from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.review.branch_history import BranchHistory, Move, trace_branch
 from gatekeeper.review.tickets import clean_text
 from gatekeeper.store import ledger
@@ -59,9 +59,9 @@ def run_audit(gate: Gate) -> Audit:
 def acknowledge(gate: Gate, finding_id: str, reason: str) -> Finding:
     """A person takes responsibility for one finding. It stays on the ledger, with their reason."""
     if is_agent(gate.actor):
-        raise GateError("agent-cannot-review", "Only a person can acknowledge a finding.", "gatekeeper audit")
+        raise GateError("agent-cannot-review", "Only a person can acknowledge a finding.", Command("audit"))
     if not reason.strip():
-        retry = f'gatekeeper audit --acknowledge {shell_word(one_line(finding_id))} -m "..."'
+        retry = Command("audit --acknowledge", one_line(finding_id), blank='-m "..."')
         raise GateError("needs-message", "An acknowledgement needs a reason.", retry)
     findings = run_audit(gate).findings
     # A move is named by the commit that it led to, which people abbreviate as they like.
@@ -71,7 +71,7 @@ def acknowledge(gate: Gate, finding_id: str, reason: str) -> Finding:
         if finding_id == one.id or (len(finding_id) >= 7 and (one.new or "").startswith(finding_id))
     ]
     if not matches:
-        raise GateError("no-finding", f"The audit has no finding {one_line(finding_id)}.", "gatekeeper audit")
+        raise GateError("no-finding", f"The audit has no finding {one_line(finding_id)}.", Command("audit"))
     finding = matches[0]
     move = {"branch": finding.branch, "old": finding.old, "new": finding.new} if finding.branch else {}
     gate.record(

@@ -5,9 +5,9 @@ from __future__ import annotations
 import dataclasses
 from dataclasses import dataclass
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.text import one_line
 from gatekeeper.policy.names import FOR, parse_id, ticket_name
+from gatekeeper.policy.problem import Advice, GateError, Shell
 from gatekeeper.policy.refs import submit_command
 from gatekeeper.review.flags.current import scan_new_ticket
 from gatekeeper.review.rewrites import amended_lower_ticket, read_commits, relatives
@@ -113,7 +113,7 @@ def _refuse_amended_lower_work(gate: Gate, ticket: int, change: Change, branch: 
             f"or, to make it all {upper}'s work, push to {FOR}{upper}."
         )
         pushes = (submit_command(remote, top, lower), submit_command(remote, change.commit, branch))
-        raise GateError("depends-on", reason, " && ".join(pushes))
+        raise GateError("depends-on", reason, Advice(*map(Shell, pushes)))
 
 
 def _ticket_with_commit(gate: Gate, branch: str, commit: str, remote: str) -> Ticket | None:

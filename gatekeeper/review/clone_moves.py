@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.text import one_line
+from gatekeeper.policy.problem import Advice, Command, GateError
 from gatekeeper.repo import clones
 from gatekeeper.repo.shielded import ShieldedGit
 from gatekeeper.repo.snapshots import advance
@@ -78,7 +78,7 @@ def follow_before_submitting(desk: Desk, git: ShieldedGit) -> None:
             "clone-behind",
             f"{name} got a newer revision from elsewhere, and the clone's own work conflicts with it in "
             f"{one_line(', '.join(conflicts[:10]))}. Both versions are now in the clone, between conflict markers.",
-            f"Resolve them, then submit again: gatekeeper shell {name}",
+            Advice("Resolve them, then submit again:", Command("shell", name)),
         )
 
 
@@ -113,7 +113,7 @@ def merge(desk: Desk, git: ShieldedGit, commit: str, base: str | None) -> list[s
         return []
     if not (base := base or gate.git.merge_base(own, target)):
         reason = f"{ticket.name}'s clone shares no history with {target[:12]}."
-        raise GateError("unrelated-history", reason, f"gatekeeper shell {ticket.name}")
+        raise GateError("unrelated-history", reason, Command("shell", ticket.name))
     advance(git, work, own)
     work = desk.survey(git)
     clone_saving.save_aside(desk, git, work, f"before {target[:12]} was merged in")
@@ -141,7 +141,7 @@ def _fetch(desk: Desk, git: ShieldedGit, name: str) -> str:
     commit = desk.gate.git.commit_of(name)
     if commit is None:
         reason = f"The gate has no commit {one_line(name)}."
-        raise GateError("no-commit", reason, f"gatekeeper ticket show {desk.ticket.name}")
+        raise GateError("no-commit", reason, Command("ticket show", desk.ticket.name))
     git.fetch(desk.gate.layout.repo, commit, clones.BRANCHES)
     return commit
 

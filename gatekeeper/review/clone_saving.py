@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.text import to_git
 from gatekeeper.policy.names import saved_prefix, shell_word
+from gatekeeper.policy.problem import Advice, Command, GateError, Shell
 from gatekeeper.repo.clones import REBASE_FOLDERS
 from gatekeeper.repo.shielded import ShieldedGit
 from gatekeeper.repo.snapshots import Work, autostashes, commit_work, send, side_commits
@@ -90,12 +90,12 @@ def refuse_unsavable(desk: Desk, git: ShieldedGit, work: Work) -> None:
     rest = f" Everything else is saved at {refs[0]}." if refs else ""
     if work.nested:
         inner = desk.clone / work.nested[0]
-        move = f"mv {shell_word(str(inner / '.git'))} {shell_word(f'{desk.clone}.{inner.name}.git')}"
+        move = Shell(f"mv {shell_word(str(inner / '.git'))} {shell_word(f'{desk.clone}.{inner.name}.git')}")
         unstage = f"{_git_in(desk)} update-index --force-remove -- {shell_word(work.nested[0])}"
         raise GateError(
             "nested-repository",
             f"{inner} is a git repository of its own, so its files cannot be saved or reviewed.{rest}",
-            f"Add it to .gitignore, or make it an ordinary folder: {move} && {unstage}",
+            Advice("Add it to .gitignore, or make it an ordinary folder:", move, Shell(unstage)),
         )
     raise GateError(
         "submodule-changed",
@@ -112,8 +112,10 @@ def refuse_added_submodules(desk: Desk, work: Work) -> None:
             raise GateError(
                 "submodule-changed",
                 f"The submodule {desk.clone / path} was added in the clone, and may hold work that is nowhere else.",
-                f"Keep the clone under another name, and delete it once you are sure: "
-                f"mv {shell_word(str(desk.clone))} {shell_word(f'{desk.clone}.kept')}",
+                Advice(
+                    "Keep the clone under another name, and delete it once you are sure:",
+                    Shell(f"mv {shell_word(str(desk.clone))} {shell_word(f'{desk.clone}.kept')}"),
+                ),
             )
 
 
@@ -123,7 +125,7 @@ def refuse_unfit_for_review(desk: Desk, git: ShieldedGit, work: Work) -> None:
         raise GateError(
             "rebase-in-progress",
             f"{name}'s clone is in the middle of a rebase, so some of its commits would be left out.",
-            f"Run `git rebase --continue` or `git rebase --abort` in: gatekeeper shell {name}",
+            Advice("Run `git rebase --continue` or `git rebase --abort` in:", Command("shell", name)),
         )
     copied = sorted(desk.notes.copied)
     if not copied or work.head is None:
@@ -132,11 +134,11 @@ def refuse_unfit_for_review(desk: Desk, git: ShieldedGit, work: Work) -> None:
     question = f"{work.head}\n{limits}--\n" + "".join(f"{path}\n" for path in copied if "\n" not in path)
     options = ("--reverse", "--topo-order", "--full-history", "--ignore-missing", "--stdin")
     if culprit := git.text("rev-list", *options, data=to_git(question)):
+        reset = Shell(f"{_git_in(desk)} reset {culprit[:12]}~")
         raise GateError(
             "copied-file-committed",
             f"Commit {culprit[:12]} in {name}'s clone holds a private file from runner.copy.",
-            "Take those commits apart, keeping your files, and submit again: "
-            f"{_git_in(desk)} reset {culprit[:12]}~",
+            Advice("Take those commits apart, keeping your files, and submit again:", reset),
         )
 
 
@@ -160,7 +162,7 @@ def _own_tags(desk: Desk, git: ShieldedGit) -> list[str]:
 
 
 def _git_in(desk: Desk) -> str:
-    return f"git -C {shell_word(str(desk.clone))}"
+    return Shell(f"git -C {shell_word(str(desk.clone))}")
 
 
 def _send(desk: Desk, git: ShieldedGit, commits: list[str]) -> None:

@@ -8,9 +8,9 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.redact import redact
 from gatekeeper.core.text import one_line, printable, to_git
+from gatekeeper.policy.problem import Advice, Command, GateError
 from gatekeeper.repo.clone_settings import Settings, ignore_patterns, write_ignores
 from gatekeeper.repo.clones import BRANCHES, TAGS, start_repository
 from gatekeeper.repo.shielded import ShieldedGit
@@ -148,7 +148,7 @@ def run_setup(desk: Desk, git: ShieldedGit, confinement: Confinement) -> None:
         # The ticket's own change may be the cause, and the agent must be able to mend that.
         desk.warn(message)
         return
-    raise GateError("setup-failed", message, f"Try it by hand: gatekeeper shell {desk.ticket.name}")
+    raise GateError("setup-failed", message, Advice("Try it by hand:", Command("shell", desk.ticket.name)))
 
 
 def settle_setup(desk: Desk, git: ShieldedGit) -> None:

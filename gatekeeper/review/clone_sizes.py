@@ -7,10 +7,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.layout import Layout
 from gatekeeper.core.text import one_line
 from gatekeeper.policy.names import parse_id, shell_word
+from gatekeeper.policy.problem import GateError
 from gatekeeper.sandbox.untrusted import Entry, walk
 from gatekeeper.store.reserve import LOW_BYTES, free_bytes
 

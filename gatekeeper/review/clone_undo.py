@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.text import to_git
 from gatekeeper.policy.names import shell_word
+from gatekeeper.policy.problem import Command, GateError, Shell
 from gatekeeper.repo import clones
 from gatekeeper.repo.shielded import ShieldedGit
 from gatekeeper.repo.snapshots import Work, commit_work
@@ -56,7 +56,7 @@ def undo_unfinished_move(desk: Desk, git: ShieldedGit) -> GateError | None:
 
     message = f"An update of {name}'s clone was cut short, so the clone was put back as it was before."
     if saved:
-        fetch = f"git -C {shell_word(str(desk.clone))} fetch origin {saved[0]}"
+        fetch = Shell(f"git -C {shell_word(str(desk.clone))} fetch origin {saved[0]}")
         message += f" If you have edited it since, those edits are in the commit that this fetches: {fetch}"
     desk.warn(message)
-    return GateError("clone-restored", message, f"gatekeeper submit {name}")
+    return GateError("clone-restored", message, Command("submit", name))

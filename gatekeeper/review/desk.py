@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import TypedDict
 
 from gatekeeper.core.database import get_meta
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.layout import Layout, fix_command
+from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.repo.clone_settings import Settings, configure, ignore_patterns, ticket_settings
 from gatekeeper.repo.shielded import ShieldedGit, shielded
 from gatekeeper.repo.snapshots import Work, survey
@@ -103,7 +103,7 @@ class Desk:
         if not self.clone.exists():
             self.refuse_if_left_behind()
             name = self.ticket.name
-            raise GateError("no-clone", f"{name} has no clone here.", f"gatekeeper shell {name}")
+            raise GateError("no-clone", f"{name} has no clone here.", Command("shell", name))
 
     def refuse_if_left_behind(self) -> None:
         """A new clone would take the name of the one that stayed where the gate used to be."""

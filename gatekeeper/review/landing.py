@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from string import Template
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.evidence import joined_commit
 from gatekeeper.core.git import user_environment
 from gatekeeper.core.resources import template
 from gatekeeper.core.text import one_line
 from gatekeeper.policy.evidence import MERGE, SQUASH
 from gatekeeper.policy.names import HEADS
+from gatekeeper.policy.problem import Command, GateError, read_step
 from gatekeeper.repo.candidates import candidate_tree
 from gatekeeper.review.credit import agents_and_models
 from gatekeeper.review.readiness import assess
@@ -85,5 +85,5 @@ def push_to_gate(gate: Gate, commit: str, branch: str) -> None:
     if status == 0:
         return
     if refusal := _REFUSAL.search(errors):
-        raise GateError(*refusal.groups())
-    raise GateError("push-failed", f"The push to {branch} failed: {errors.strip()}", "gatekeeper doctor")
+        raise GateError(refusal[1], refusal[2], read_step(refusal[3]))
+    raise GateError("push-failed", f"The push to {branch} failed: {errors.strip()}", Command("doctor"))

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.evidence import active_run
 from gatekeeper.policy.names import FOR, shell_word
+from gatekeeper.policy.problem import Advice, Command, GateError, Shell
 from gatekeeper.repo.shielded import ShieldedGit
 from gatekeeper.repo.snapshots import Work
 from gatekeeper.review.clone_saving import is_unsubmitted, saved_refs, unsaved_side_work
@@ -40,7 +40,7 @@ def leftover_warnings(gate: Gate, ticket: Ticket) -> list[str]:
 def carry_on(gate: Gate, ticket: Ticket) -> str:
     """How work in a landed ticket's clone gets a ticket of its own."""
     clone, target = shell_word(gate.layout.clone(ticket.id)), shell_word(f"HEAD:{FOR}{ticket.branch}")
-    return f"For a new ticket, commit it there and run: git -C {clone} push gate {target}"
+    return Advice("For a new ticket, commit it there and run:", Shell(f"git -C {clone} push gate {target}"))
 
 
 def _left_in_clone(desk: Desk, git: ShieldedGit, work: Work) -> str | None:
@@ -49,5 +49,5 @@ def _left_in_clone(desk: Desk, git: ShieldedGit, work: Work) -> str | None:
         aside = f"{name}'s clone has work on another branch or in a stash, which no revision has."
         return aside if unsaved_side_work(desk, git) else None
     if desk.ticket.state == "open":
-        return f"{name}'s clone holds work that no revision has. To add it: gatekeeper submit {name}"
+        return Advice(f"{name}'s clone holds work that no revision has. To add it:", Command("submit", name))
     return f"{name}'s clone holds work that did not land. {carry_on(desk.gate, desk.ticket)}"

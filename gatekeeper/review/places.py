@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.text import one_line, storable
+from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.repo.diffs import FileDiff, Line, diff_revision, diff_since
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.revisions import Revision, get_revision
@@ -37,7 +37,7 @@ def checked_place(gate: Gate, revision: Revision, place: Place) -> Place:
         return Place(place.path, line)
     name, what = f"T-{revision.ticket}", "file" if line is None else f"line {line} in"
     reason = f"Revision {revision.number} of {name} has no {what} {one_line(path)}."
-    raise GateError("no-line", reason, f"gatekeeper diff {name}")
+    raise GateError("no-line", reason, Command("diff", name))
 
 
 def removed_line(gate: Gate, revision: Revision, place: Place, context: int) -> list[tuple[bool, Line]]:

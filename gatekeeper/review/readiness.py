@@ -5,12 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cache
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.evidence import active_run, load_evidence
 from gatekeeper.core.history import History
 from gatekeeper.policy.evidence import SQUASH, Evidence
 from gatekeeper.policy.names import HEADS
-from gatekeeper.policy.refusal import Refusal
+from gatekeeper.policy.problem import Command, GateError, Problem
 from gatekeeper.policy.standing import counting_approvals
 from gatekeeper.policy.verdict import judge
 from gatekeeper.review.flags.current import refresh_flags
@@ -21,7 +20,7 @@ from gatekeeper.store.tickets import Ticket
 
 @dataclass(frozen=True)
 class Readiness:
-    blockers: list[Refusal]
+    blockers: list[Problem]
     approvers: tuple[str, ...] = ()
     revision: Revision | None = None
     evidence: Evidence | None = None
@@ -48,22 +47,22 @@ def assess(gate: Gate, ticket: Ticket, how: str = SQUASH, shared: Moment | None 
     tip = moment.read_ref(HEADS + ticket.branch)
     if tip is None or ticket.branch not in rules.protected:
         reason = f"{name} is for {ticket.branch}, which is not a protected branch of this gate any more."
-        step = "gatekeeper doctor" if ticket.branch in rules.protected else "gatekeeper config get protected"
-        return Readiness([Refusal("no-branch", reason, step, ticket.id)], revision=revision)
+        step = Command("doctor") if ticket.branch in rules.protected else Command("config get protected")
+        return Readiness([Problem("no-branch", reason, step, ticket.id)], revision=revision)
     if revision is None:
         if (run := active_run(gate.db.conn, ticket.id)) is not None:
             waiting = (
                 "run-active",
                 f"Run R-{run} is still at work on {name}.",
-                f"gatekeeper session follow {name}",
+                Command("session follow", name),
             )
         else:
             waiting = (
                 "no-revision",
                 f"Nothing has been submitted to {name} yet.",
-                f"gatekeeper run-agent {name}",
+                Command("run-agent", name),
             )
-        return Readiness([Refusal(*waiting, ticket.id)])
+        return Readiness([Problem(*waiting, ticket.id)])
     evidence = load_evidence(moment.history, rules, revision.id, tip=tip, how=how)
     failures = []
     if evidence.flags_outdated:
@@ -71,7 +70,7 @@ def assess(gate: Gate, ticket: Ticket, how: str = SQUASH, shared: Moment | None 
             refresh_flags(gate, revision)
         except GateError as error:  # it holds up this ticket, and no list that the ticket is in
             gate.log.failure("flags-not-refreshed", error, ticket=name)
-            failures.append(Refusal(error.code, error.message, error.next_step, ticket.id))
+            failures.append(Problem(error.code, error.message, error.next_step, ticket.id))
         evidence = load_evidence(moment.history, rules, revision.id, tip=tip, how=how)
     if shared is None:
         save_replays(gate, moment.history)
@@ -79,5 +78,5 @@ def assess(gate: Gate, ticket: Ticket, how: str = SQUASH, shared: Moment | None 
     return Readiness(failures + judge(evidence, rules), approvers, revision, evidence)
 
 
-def blockers(gate: Gate, ticket: Ticket) -> list[Refusal]:
+def blockers(gate: Gate, ticket: Ticket) -> list[Problem]:
     return assess(gate, ticket).blockers if ticket.state == "open" else []

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.evidence import contributors, decisions
 from gatekeeper.core.text import one_line
 from gatekeeper.policy.codes import FLAGS
 from gatekeeper.policy.names import is_agent
+from gatekeeper.policy.problem import Advice, Command, GateError
 from gatekeeper.policy.standing import APPROVE, REQUEST_CHANGES, standing
 from gatekeeper.repo.candidates import candidate_commit
 from gatekeeper.review.flags.current import refresh_flags
@@ -49,7 +49,7 @@ def request_changes(
         reviewed = _viewed(gate, ticket, revision)
         said = [review for review in reviews.list_reviews(gate, ticket.id) if review.actor == gate.actor]
         if not message.strip() and not (said and said[-1].kind in ("comment", REQUEST_CHANGES)):
-            raise _needs_text("Say what should change", f"{ticket.name} --request-changes")
+            raise _needs_text("Say what should change", ticket.name, "--request-changes")
         _record(gate, reviewed, REQUEST_CHANGES, message, at=at and checked_place(gate, reviewed, at))
     return reviewed
 
@@ -58,7 +58,7 @@ def comment(
     gate: Gate, ticket: Ticket, message: str, *, revision: int | None = None, at: Place | None = None
 ) -> Revision:
     if not message.strip():
-        raise _needs_text("A comment needs text", f"{ticket.name} --comment")
+        raise _needs_text("A comment needs text", ticket.name, "--comment")
     reviewed = _viewed(gate, ticket, revision)
     place = at and checked_place(gate, reviewed, at)
     with gate.transaction():
@@ -74,7 +74,7 @@ def revoke(gate: Gate, ticket: Ticket, message: str = "") -> Revision:
         _require_changeable(gate, ticket)
         if gate.actor not in _standing(gate, ticket, APPROVE):
             reason = f"You ({gate.actor}) have no approval or request for changes on {ticket.name} to revoke."
-            raise GateError("nothing-to-revoke", reason, f"gatekeeper ticket show {ticket.name}")
+            raise GateError("nothing-to-revoke", reason, Command("ticket show", ticket.name))
         newest = get_revision(gate, ticket.id)
         _record(gate, newest, "revoke", message)
     return newest
@@ -88,11 +88,11 @@ def dismiss(gate: Gate, ticket: Ticket, reviewer: str, reason: str) -> Revision:
         if reviewer not in requesters:
             others = f" Requests stand from: {', '.join(requesters)}." if requesters else ""
             message = f"{one_line(reviewer)} has no request for changes on {ticket.name}.{others}"
-            raise GateError("nothing-to-dismiss", message, f"gatekeeper ticket show {ticket.name}")
+            raise GateError("nothing-to-dismiss", message, Command("ticket show", ticket.name))
         if reviewer != gate.actor:  # anyone may withdraw their own
             _require_say(gate, ticket, "dismiss another's request")
             if not reason.strip():
-                raise _needs_text("A dismissal needs a reason", f"{ticket.name} --dismiss REVIEWER")
+                raise _needs_text("A dismissal needs a reason", ticket.name, "--dismiss", "REVIEWER")
         newest = get_revision(gate, ticket.id)
         _record(gate, newest, "dismiss", reason, subject=reviewer)
     return newest
@@ -105,9 +105,9 @@ def waive(gate: Gate, ticket: Ticket, check: str, reason: str, *, revision: int 
     if check not in config.checks:
         known = ", ".join(config.checks) or "none"
         message = f"There is no check named {one_line(check)}. Configured checks: {known}."
-        raise GateError("no-check", message, "gatekeeper config get checks")
+        raise GateError("no-check", message, Command("config get checks"))
     if not reason.strip():
-        raise _needs_text("A waiver needs a reason", f"{ticket.name} --waive {check}")
+        raise _needs_text("A waiver needs a reason", ticket.name, "--waive", check)
     waived = _current(gate, ticket, revision)
     tree = gate.git.tree_of(candidate_commit(gate, ticket, waived))
     with gate.transaction():
@@ -133,19 +133,20 @@ def _current(gate: Gate, ticket: Ticket, number: int | None) -> Revision:
         reason = (
             f"You reviewed revision {viewed.number} of {ticket.name}, but {newest.number} has arrived since."
         )
-        raise GateError("stale-revision", reason, f"gatekeeper review {ticket.name}")
+        raise GateError("stale-revision", reason, Command("review", ticket.name))
     return newest
 
 
 def _accepted(gate: Gate, ticket: Ticket, revision: Revision, accept: Sequence[str]) -> list[str]:
     if unknown := [one_line(code) for code in accept if code not in FLAGS]:
         reason = f"There is no flag named {unknown[0]}. Flags: {', '.join(FLAGS)}."
-        raise GateError("no-flag", reason, f"gatekeeper review {ticket.name}")
+        raise GateError("no-flag", reason, Command("review", ticket.name))
     raised = sorted({flag["code"] for flag in list_flags(gate, revision)})
     if waiting := [code for code in raised if code not in accept]:
         options = " ".join(f"--accept {code}" for code in raised)
-        reason = f"{ticket.name} is flagged {', '.join(waiting)}. Read the flags; to approve anyway, add: {options}"
-        raise GateError("flagged", reason, f"gatekeeper review {ticket.name}")
+        flagged = f"{ticket.name} is flagged {', '.join(waiting)}. Read the flags; to approve anyway,"
+        reason = Advice(flagged, f"add: {options}", browser=f"{flagged} tick each one above “Approve”.")
+        raise GateError("flagged", reason, Command("review", ticket.name))
     return raised
 
 
@@ -163,19 +164,21 @@ def _require_changeable(gate: Gate, ticket: Ticket) -> None:
 def _require_say(gate: Gate, ticket: Ticket, action: str) -> None:
     if is_barred(gate, ticket):
         reason = f"You ({gate.actor}) worked on {ticket.name}, and review.self_approval is off, so you cannot {action}."
-        raise GateError("self-approval", reason, f"Ask someone else to run: gatekeeper review {ticket.name}")
+        raise GateError(
+            "self-approval", reason, Advice("Ask someone else to run:", Command("review", ticket.name))
+        )
 
 
 def _require_person(gate: Gate, ticket: Ticket, action: str) -> None:
     if is_agent(gate.actor):
         reason = f"{gate.actor} is an agent, and only a person can {action}."
         raise GateError(
-            "agent-cannot-review", reason, f"Ask a person to run: gatekeeper review {ticket.name}"
+            "agent-cannot-review", reason, Advice("Ask a person to run:", Command("review", ticket.name))
         )
 
 
-def _needs_text(what: str, arguments: str) -> GateError:
-    return GateError("needs-message", f"{what}.", f'gatekeeper review {arguments} -m "..."')
+def _needs_text(what: str, *arguments: str) -> GateError:
+    return GateError("needs-message", f"{what}.", Command("review", *arguments, blank='-m "..."'))
 
 
 def _record(

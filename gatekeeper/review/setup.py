@@ -8,8 +8,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from gatekeeper.core.config import RunnerConfig
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.text import from_git, one_line
+from gatekeeper.policy.problem import Advice, Command, GateError
 from gatekeeper.repo.source import source_checkout
 from gatekeeper.sandbox.mounts import is_within
 from gatekeeper.sandbox.untrusted import read_plain, walk, write_plain
@@ -39,7 +39,9 @@ def files_to_copy(
     for name in (name for name in patterns if name not in exclusions):
         if not os.path.isabs(os.path.expanduser(name)) and checkout is None:
             problem = f"runner.copy names {name}, but this gate knows of no checkout to take it from."
-            raise GateError("bad-config", problem, "Give the file's full path: gatekeeper config edit")
+            raise GateError(
+                "bad-config", problem, Advice("Give the file's full path:", Command("config edit"))
+            )
         if not (sources := globs.on_disk(name, checkout)):
             warn(f'runner.copy: "{one_line(name)}" matches no file, so nothing is copied for it.')
         for source in sources:

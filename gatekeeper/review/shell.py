@@ -6,8 +6,8 @@ import os
 import shutil
 from collections.abc import Sequence
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.evidence import active_run
+from gatekeeper.policy.problem import GateError
 from gatekeeper.review.desk import Desk, Progress
 from gatekeeper.review.workspace import disarm_clone, prepare_clone, ticket_confinement
 from gatekeeper.sandbox.confinement import Confinement

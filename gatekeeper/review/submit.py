@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.evidence import active_run, joined_commit
 from gatekeeper.core.history import History
 from gatekeeper.policy.names import saved_prefix, shell_word
+from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.review.carry import absorbs_lower_work, commits_match, same_change
 from gatekeeper.review.dropped import dropped_files_note
 from gatekeeper.review.flags import Flag
@@ -93,7 +93,7 @@ def submit_commit(
         newest = revisions.newest_revision(gate, ticket.id)
         if rebases and rebases != newest:
             reason = f"A newer revision of {ticket.name} arrived meanwhile, and it stays the newest."
-            raise GateError("stale-revision", reason, f"gatekeeper ticket update {ticket.name}")
+            raise GateError("stale-revision", reason, Command("ticket update", ticket.name))
         if newest and newest.sha == commit and not refresh_base:
             return Submission(ticket, newest, created=False)
         joins = joined_commit(gate.db.conn, ticket.id) is not None
@@ -109,7 +109,7 @@ def submit_commit(
 def require_idle(gate: Gate, ticket: Ticket) -> None:
     if (run := active_run(gate.db.conn, ticket.id)) is not None:
         reason = f"Run R-{run} is still at work on {ticket.name}."
-        raise GateError("run-active", reason, f"gatekeeper session follow {ticket.name}")
+        raise GateError("run-active", reason, Command("session follow", ticket.name))
 
 
 def examine(gate: Gate, branch: str, commit: str, *, history_only: bool = False) -> Change:
@@ -129,7 +129,7 @@ def examine(gate: Gate, branch: str, commit: str, *, history_only: bool = False)
     commits = history.ask("rev-list", f"-{limit + 1}", commit, f"^{tip}", "--").decode().split()
     if len(commits) > limit:
         reason = f"The work has more than {limit:,} commits. Squash them, or raise limits.commits."
-        raise GateError("too-large", reason, "gatekeeper config get limits.commits")
+        raise GateError("too-large", reason, Command("config get limits.commits"))
     paths = history.changed_paths(base, commit)
     if not paths and not (history_only and commits):
         reason = f"There is nothing to submit: no file differs from {branch}."

@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 from collections.abc import Sequence
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.text import one_line, storable
+from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.store import tickets
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.landings import is_claimed
@@ -31,7 +31,7 @@ def open_ticket(
     branch = branch or protected[0]
     if branch not in protected:
         reason = f"{one_line(branch)} is not a protected branch. Tickets are for: {', '.join(protected)}."
-        raise GateError("no-branch", reason, "gatekeeper config get protected")
+        raise GateError("no-branch", reason, Command("config get protected"))
     gate.tip(branch)
     with gate.transaction():
         waits_for = [get_ticket(gate, other).id for other in after]
@@ -83,7 +83,7 @@ def reopen_ticket(gate: Gate, ticket: Ticket) -> Ticket:
     with gate.transaction():
         ticket = get_ticket(gate, ticket.id)
         if ticket.state == "merged":
-            raise GateError("ticket-merged", f"{ticket.name} has landed.", f"gatekeeper revert {ticket.name}")
+            raise GateError("ticket-merged", f"{ticket.name} has landed.", Command("revert", ticket.name))
         return ticket if ticket.state == "open" else _set_state(gate, ticket, "open")
 
 
@@ -93,11 +93,9 @@ def require_open(gate: Gate, ticket: Ticket) -> Ticket:
     ticket = get_ticket(gate, ticket.id)
     if ticket.state == "merged":
         reason = f"{ticket.name} has already landed on {ticket.branch}."
-        raise GateError("ticket-merged", reason, f"gatekeeper ticket show {ticket.name}")
+        raise GateError("ticket-merged", reason, Command("ticket show", ticket.name))
     if ticket.state == "closed":
-        raise GateError(
-            "ticket-closed", f"{ticket.name} is closed.", f"gatekeeper ticket reopen {ticket.name}"
-        )
+        raise GateError("ticket-closed", f"{ticket.name} is closed.", Command("ticket reopen", ticket.name))
     return ticket
 
 
@@ -106,7 +104,7 @@ def require_undecided(gate: Gate, ticket: Ticket) -> Ticket:
     ticket = require_open(gate, ticket)
     if is_claimed(gate, ticket.id):
         reason = f"Too late: the gate has accepted a push that is landing {ticket.name} right now."
-        raise GateError("already-landing", reason, f"gatekeeper ticket show {ticket.name}")
+        raise GateError("already-landing", reason, Command("ticket show", ticket.name))
     return ticket
 
 
@@ -150,7 +148,7 @@ def _refuse_circle(gate: Gate, ticket: Ticket, others: list[Ticket]) -> None:
         number = waiting.pop()
         if number == ticket.id:
             reason = f"{ticket.name} would wait for itself, so it could never land."
-            raise GateError("bad-after", reason, f"gatekeeper ticket show {others[0].name}")
+            raise GateError("bad-after", reason, Command("ticket show", others[0].name))
         if number not in visited:
             visited.add(number)
             waiting += get_ticket(gate, number).waits_for

@@ -9,6 +9,7 @@ from typing import Any
 from gatekeeper.core.redact import redact
 from gatekeeper.policy.evidence import Evidence
 from gatekeeper.policy.names import ticket_name
+from gatekeeper.policy.problem import Command
 from gatekeeper.policy.standing import REQUEST_CHANGES, standing
 from gatekeeper.review.checks.results import without_colors
 from gatekeeper.review.checks.view import checks_view, log_tail
@@ -66,7 +67,7 @@ def ticket_view(gate: Gate, ticket: Ticket) -> dict[str, Any]:
         "waivers": list_waivers(gate, ticket.id),
         "approvers": list(landing.approvers if landing else readiness.approvers),
         "candidate_tree": candidate.tree if candidate and candidate.clean else None,
-        "blockers": [blocker.as_json() for blocker in readiness.blockers],
+        "blockers": list(readiness.blockers),
         "ready": ticket.state == "open" and not readiness.blockers,
         "next": next_command(gate, ticket, readiness) if ticket.state == "open" else None,
         "landing": landing
@@ -138,8 +139,9 @@ def landing_command(gate: Gate, ticket: Ticket, readiness: Readiness) -> str | N
     if not readiness.codes <= {"check-missing", "follows-upstream"}:
         return None
     if gate.config.upstream.mode != "pr":
-        return f"gatekeeper merge {ticket.name}"
-    return "gatekeeper upstream " + ("pull" if published_on(gate, readiness) else f"publish {ticket.name}")
+        return Command("merge", ticket.name)
+    waits = published_on(gate, readiness)
+    return Command("upstream pull") if waits else Command("upstream publish", ticket.name)
 
 
 def published_on(gate: Gate, readiness: Readiness) -> str | None:
@@ -158,7 +160,7 @@ def next_command(gate: Gate, ticket: Ticket, readiness: Readiness) -> str:
     if step := steps.get("run-active") or steps.get("conflict"):
         return step
     if readiness.evidence and has_unanswered_request(readiness.evidence):
-        return f"gatekeeper review {ticket.name} --fix"
+        return Command("review", ticket.name, "--fix")
     return steps.get("check-failed") or readiness.blockers[0].next_step
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from gatekeeper.core.errors import GateError
+from gatekeeper.policy.problem import GateError
 from gatekeeper.repo import clones
 from gatekeeper.repo.clone_settings import ignore_patterns, write_ignores
 from gatekeeper.repo.shielded import ShieldedGit

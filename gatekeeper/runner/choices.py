@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from gatekeeper.core.database import get_meta
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.redact import redact
+from gatekeeper.policy.problem import GateError, reword
 from gatekeeper.runner.agents.base import Choices
 from gatekeeper.runner.agents.resolve import agent_names, create_agent, resolve_agent, sandbox_needs
 from gatekeeper.store.gate import Gate
@@ -24,7 +24,7 @@ def list_agents(gate: Gate) -> list[dict[str, Any]]:
             spec = resolve_agent(config, name)
             agent.update(kind=spec.kind, model=spec.model or None, effort=spec.effort or None, error=None)
         except GateError as error:
-            agent.update(kind=None, model=None, effort=None, error=error.as_json())
+            agent.update(kind=None, model=None, effort=None, error=error)
         agents.append(agent)
     return agents
 
@@ -46,7 +46,9 @@ def describe_agents(gate: Gate, name: str | None, progress: Callable[[str], None
             if name:
                 raise
             gate.log.failure("agent.choices-failed", error, agent=agent["name"])
-            agent["error"] = {key: redact(text) for key, text in error.as_json().items()}
+            agent["error"] = error.but(
+                message=redact(error.message), next_step=reword(error.next_step, redact)
+            )
         else:
             agent.update(model=choices.default_model or None, effort=choices.default_effort or None)
             agent.update(models=choices.models, modes=choices.modes, warning=choices.warning or None)

@@ -6,9 +6,9 @@ import json
 import os
 import subprocess
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.redact import redact
 from gatekeeper.core.text import one_line
+from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.runner.recorder import report_failure
 from gatekeeper.sandbox.confinement import shell_command
 from gatekeeper.store.events import stop_was_asked
@@ -55,10 +55,10 @@ def _news(gate: Gate, ticket: Ticket, run: Run) -> str:
     from gatekeeper.review.readiness import blockers
 
     if run.error:
-        return f"{run.name} ended as {run.outcome}: {run.error['message']}"
+        return f"{run.name} ended as {run.outcome}: {run.error.message}"
     made = f"made revision {run.revision}" if run.revision else "changed nothing"
     did = "finished its review" if run.role == "review" else made
-    return " ".join([f"{run.name} {did}.", *(blocker.reason for blocker in blockers(gate, ticket))])
+    return " ".join([f"{run.name} {did}.", *(blocker.message for blocker in blockers(gate, ticket))])
 
 
 def _takes_over(other: Run, run: Run) -> bool:
@@ -88,4 +88,4 @@ def _call(command: str, facts: dict[str, str]) -> None:
             printed.seek(0)
             words = one_line(printed.read(_LONGEST_MESSAGE).decode(errors="replace"))
             reason = f"runner.notify {problem}" + (f": {words}" if words else ".")
-            raise GateError("notify-failed", reason, "gatekeeper config get runner.notify")
+            raise GateError("notify-failed", reason, Command("config get runner.notify"))

@@ -9,8 +9,8 @@ from contextlib import closing
 from pathlib import Path
 
 from gatekeeper.core.clock import now
-from gatekeeper.core.errors import GateError
 from gatekeeper.policy.names import count, ticket_name
+from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.runner.recovery import recover_runs
 from gatekeeper.runner.watch import Watch, wake
 from gatekeeper.store.events import append_events
@@ -42,7 +42,7 @@ class Line:
             if ticket.state == "closed":
                 name = ticket_name(run.ticket)
                 reason = f"{name} waits for {ticket.name}, which was closed."
-                raise GateError("depends-on", reason, f"gatekeeper ticket edit {name} --no-after")
+                raise GateError("depends-on", reason, Command("ticket edit", name, "--no-after"))
             return {"kind": "after", "message": f"Waiting for {ticket.name} to land."}
         ahead = [
             other

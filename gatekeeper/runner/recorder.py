@@ -8,10 +8,10 @@ from typing import Any
 
 from gatekeeper.core.clock import now
 from gatekeeper.core.database import DatabaseError
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.failures import explain_failure
 from gatekeeper.core.redact import redact
 from gatekeeper.core.text import storable
+from gatekeeper.policy.problem import Advice, GateError, Problem, pack, reword
 from gatekeeper.runner.agents import events
 from gatekeeper.runner.agents.events import Event
 from gatekeeper.runner.transcript import Transcript
@@ -26,7 +26,7 @@ from gatekeeper.store.tickets import update_ticket
 @dataclass(frozen=True)
 class Ending:
     outcome: str
-    error: GateError | None = None
+    error: Problem | None = None
     snapshot: str | None = None
     revision: Revision | None = None
     passing: bool = False  # this and `retry_at` are those of the turn's `End`
@@ -104,7 +104,7 @@ def report_failure(gate: Gate, run: Run, code: str, error: Exception) -> None:
     """For what goes wrong around a run without changing its outcome."""
     cause = explained(gate, run, error)
     gate.log.error(f"run.{code}", cause=cause.code, message=cause.message, **run.labels)
-    notice = events.Notice(code, _clean(f"[{cause.code}] {cause.message} Next: {cause.next_step}"))
+    notice = events.Notice(code, _clean(Advice(f"[{cause.code}]", cause.message, "Next:", cause.next_step)))
     append_events(gate, run, [events.to_json(notice)])
 
 
@@ -128,7 +128,7 @@ def record_ending(gate: Gate, run: Run, ending: Ending) -> Run:
     revision = ending.revision
     facts: dict[str, Any] = {
         "outcome": ending.outcome,
-        "error": error,
+        "error": error and pack(error),
         "snapshot": ending.snapshot,
         "revision": revision and revision.number,
     }
@@ -153,4 +153,4 @@ def record_rest(gate: Gate, run: Run) -> None:
 
 
 def _clean(text: str) -> str:
-    return redact(storable(text))
+    return reword(text, storable, redact)

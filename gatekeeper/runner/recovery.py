@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.layout import Layout
+from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.runner.watch import nap_file
 from gatekeeper.store.events import stop_was_asked
 from gatekeeper.store.gate import Gate
@@ -60,7 +60,7 @@ def _recover(gate: Gate, run: Run) -> Run:
         record_ending(gate, run, save_work(gate, run, ending) if run.started_at else ending)
     elif run.has_follow_up and not stop_was_asked(gate, run.id):
         reason = "The run's process ended before the checks and rounds that follow it did."
-        cut = GateError("interrupted", reason, f"gatekeeper check {run.labels['ticket']}")
+        cut = GateError("interrupted", reason, Command("check", run.labels["ticket"]))
         report_failure(gate, run, "follow-up-failed", crash or cut)
     record_rest(gate, run)
     return get_run(gate, run.id)
@@ -75,4 +75,4 @@ def _crash(gate: Gate, run: Run) -> GateError | None:
     if run.started_at and "Traceback" not in words:
         return None  # only a warning, and something else ended the process
     reason = f"The run's process failed: {words.splitlines()[-1][:_LAST_WORDS]}"
-    return GateError("worker-failed", reason, f"gatekeeper log --run {run.name}")
+    return GateError("worker-failed", reason, Command("log --run", run.name))

@@ -6,8 +6,8 @@ import os
 from dataclasses import replace
 from functools import partial
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.policy.names import AGENT_PREFIX
+from gatekeeper.policy.problem import GateError
 from gatekeeper.review.flags.scanner import announcing_waits
 from gatekeeper.review.submit import submit_commit
 from gatekeeper.review.workspace import snapshot

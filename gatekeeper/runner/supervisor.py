@@ -5,9 +5,9 @@ from __future__ import annotations
 import threading
 import time
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.liveness import is_alive
 from gatekeeper.policy.names import count
+from gatekeeper.policy.problem import Advice, GateError, Problem
 from gatekeeper.runner.agents.base import Agent, Answer, Turn
 from gatekeeper.runner.agents.events import Asked, Notice
 from gatekeeper.runner.background import in_background
@@ -57,7 +57,7 @@ class Supervisor:
         if end and end.status == "finished":
             return Ending("succeeded")
         if end and end.error:
-            error = GateError(end.error["code"], end.error["message"], end.error["next"])
+            error = Problem.from_json(end.error)
             return Ending("failed", error, passing=end.passing, retry_at=end.retry_at)
         return Ending(
             "failed", GateError("aborted", "The agent broke off its turn.", self._run.resume_command)
@@ -105,9 +105,8 @@ def interrupted(run: Run, terminated: threading.Event) -> Ending | None:
     if terminated.is_set():
         reason = "The run's process was told to end, as it is when the machine shuts down."
     elif run.owner and not is_alive(run.owner):
-        reason = (
-            "The command that started the run was killed or lost its terminal. With --detach a run goes on."
-        )
+        killed = "The command that started the run was killed or lost its terminal."
+        reason = Advice(killed, "With --detach a run goes on.", browser=killed)
     else:
         return None
     return Ending("interrupted", interruption(run, reason))

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from gatekeeper.core.config import SandboxConfig
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.layout import Layout
 from gatekeeper.policy.names import shell_word
+from gatekeeper.policy.problem import Command, GateError, Shell
 from gatekeeper.sandbox import environment, mounts
 from gatekeeper.sandbox.home import furnish
 from gatekeeper.sandbox.probe import demand
@@ -68,7 +68,7 @@ class Confinement:
             process = start(command, variables, self.registry, entry, self.confined, cwd=folder, **popen)
         except OSError as error:
             raise GateError(
-                "cannot-start", f"Cannot start {argv[0]} in {folder}: {error.strerror}.", "gatekeeper doctor"
+                "cannot-start", f"Cannot start {argv[0]} in {folder}: {error.strerror}.", Command("doctor")
             ) from error
         if not self.space.bare:
             about = {**entry.about, "confined": self.confined}
@@ -161,7 +161,7 @@ class Confinement:
                 problem = "would open everything: name the folders in it that are needed"
             else:
                 continue
-            raise GateError("bad-config", f"sandbox.{key}: {name} {problem}.", "gatekeeper config edit")
+            raise GateError("bad-config", f"sandbox.{key}: {name} {problem}.", Command("config edit"))
         return paths
 
 
@@ -169,7 +169,7 @@ def _not_found(name: str, wanted: Path, work: Path) -> GateError:
     if os.sep not in name:
         problem, cure = f"Cannot find a program named {name}.", "Install it, or put its folder on PATH."
     elif os.path.isfile(wanted):
-        problem, cure = f"{name} is not executable.", f"chmod +x {shell_word(str(wanted))}"
+        problem, cure = f"{name} is not executable.", Shell(f"chmod +x {shell_word(str(wanted))}")
     else:
         problem = (
             f"There is no {name} in {work}." if mounts.is_within(wanted, [work]) else f"There is no {name}."

@@ -9,12 +9,12 @@ import sys
 from dataclasses import dataclass
 
 from gatekeeper.core.config import SandboxConfig
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.text import from_git, one_line
+from gatekeeper.policy.problem import Advice, Command, GateError, Shell
 from gatekeeper.sandbox.mounts import ISOLATION, arguments, system_mounts
 
 _PROBE_SECONDS = 60
-_INSTALL = "Install the bubblewrap package, for example: sudo apt install bubblewrap"
+_INSTALL = Advice("Install the bubblewrap package, for example:", Shell("sudo apt install bubblewrap"))
 _ALLOW = (
     "Allow bwrap to create user namespaces: an AppArmor profile on Ubuntu, "
     "or looser seccomp rules in a container."
@@ -38,7 +38,7 @@ class Protection:
 
 def probe(config: SandboxConfig) -> Protection:
     if config.mode == "off":
-        return Protection("off", 'sandbox.mode is "off".', "gatekeeper config set sandbox.mode auto")
+        return Protection("off", 'sandbox.mode is "off".', Command("config set sandbox.mode auto"))
     if not sys.platform.startswith("linux"):
         return Protection("unsupported", "The sandbox needs Linux.", "Run the gate in a Linux machine.")
     if program := shutil.which("bwrap"):
@@ -64,7 +64,7 @@ def _try(program: str) -> Protection:
     except subprocess.TimeoutExpired as error:
         # An overloaded machine is no reason to run an agent unconfined.
         raise GateError(
-            "no-sandbox", f"bubblewrap did not start within {_PROBE_SECONDS} seconds.", "gatekeeper doctor"
+            "no-sandbox", f"bubblewrap did not start within {_PROBE_SECONDS} seconds.", Command("doctor")
         ) from error
     except OSError as error:
         return Protection("forbidden", f"{program} cannot be run: {error.strerror}.", _INSTALL)

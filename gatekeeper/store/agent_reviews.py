@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gatekeeper.core.clock import now
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.liveness import is_alive
 from gatekeeper.core.text import storable
+from gatekeeper.policy.problem import GateError, Problem
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.revisions import Revision
 
@@ -90,9 +90,9 @@ def set_handover(gate: Gate, revision: Revision, reason: GateError | None) -> No
             gate.db.execute("INSERT INTO handovers VALUES (?, ?, ?, ?)", row)
 
 
-def handover_of(gate: Gate, revision: Revision) -> dict[str, str] | None:
+def handover_of(gate: Gate, revision: Revision) -> Problem | None:
     query = "SELECT code, message, next_step AS next FROM handovers WHERE revision = ?"
-    return next(iter(gate.db.query(query, [revision.id])), None)
+    return next(map(Problem.from_json, gate.db.query(query, [revision.id])), None)
 
 
 def _latest(gate: Gate, condition: str, *values: int) -> AgentReview | None:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gatekeeper.core.clock import now
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.liveness import is_alive, process_token
+from gatekeeper.policy.problem import Command, GateError, read_step
 from gatekeeper.store.gate import Gate
 
 RUNNING, PASSED, FAILED, TIMED_OUT, COULD_NOT_RUN = (
@@ -80,7 +80,7 @@ def running_attempts(gate: Gate, *, dead: bool = False) -> list[Attempt]:
 def get_attempt(gate: Gate, attempt: int) -> Attempt:
     for found in _select(gate, "id = ?", attempt):
         return found
-    raise GateError("no-attempt", f"There is no attempt {attempt} at a check.", "gatekeeper status")
+    raise GateError("no-attempt", f"There is no attempt {attempt} at a check.", Command("status"))
 
 
 def attempts_on(gate: Gate, tree: str, name: str, definition: str) -> list[Attempt]:
@@ -95,4 +95,7 @@ def attempts_of(gate: Gate, ticket: int) -> list[Attempt]:
 
 def _select(gate: Gate, condition: str, *values: object) -> list[Attempt]:
     rows = gate.db.query(f"SELECT * FROM check_attempts WHERE {condition} ORDER BY id", values)
-    return [Attempt(**{**row, "confined": bool(row["confined"])}) for row in rows]
+    return [
+        Attempt(**{**row, "confined": bool(row["confined"]), "next_step": read_step(row["next_step"])})
+        for row in rows
+    ]

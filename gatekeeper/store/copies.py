@@ -6,8 +6,8 @@ import sqlite3
 from contextlib import closing
 
 from gatekeeper.core.database import Transaction, connect
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.liveness import is_alive
+from gatekeeper.policy.problem import Command, GateError
 
 _NOBODY = "0-backup"  # a process that is never alive
 
@@ -26,7 +26,7 @@ def write_copy(source: sqlite3.Connection, path: str) -> None:
             _disown_processes(copy)
         (verdict,) = copy.execute("PRAGMA integrity_check(1)").fetchone()
     if verdict != "ok":
-        raise GateError("database-corrupt", f"The gate's database is damaged: {verdict}", "gatekeeper doctor")
+        raise GateError("database-corrupt", f"The gate's database is damaged: {verdict}", Command("doctor"))
 
 
 def _disown_processes(copy: sqlite3.Connection) -> None:

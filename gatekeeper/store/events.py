@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+from gatekeeper.policy.problem import pack, unpack
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.runs import Run
 
@@ -30,7 +31,7 @@ class Control:
 
 
 def append_events(gate: Gate, run: Run, events: Iterable[dict[str, Any]]) -> None:
-    rows = [(run.session, run.id, json.dumps(event, separators=(",", ":"))) for event in events]
+    rows = [(run.session, run.id, json.dumps(pack(event), separators=(",", ":"))) for event in events]
     with _unsynced(gate), gate.transaction():
         # A run's checks can outlast its session, and must not bring back part of what was erased.
         if not gate.db.execute(
@@ -66,7 +67,7 @@ def read_events(
     given = {"id > ?": after, **{test: value for test, value in filters.items() if value is not None}}
     query = f"SELECT id, run, data FROM events WHERE {' AND '.join(given)} ORDER BY id LIMIT ?"
     rows = gate.db.execute(query, [*given.values(), limit]).fetchall()
-    return [StoredEvent(number, owner, json.loads(data)) for number, owner, data in rows]
+    return [StoredEvent(number, owner, unpack(json.loads(data))) for number, owner, data in rows]
 
 
 def replay_events(gate: Gate, run: int, until: int) -> Iterator[StoredEvent]:

@@ -15,11 +15,11 @@ from gatekeeper.core.config import Config
 from gatekeeper.core.config_cache import load_rules, read_source
 from gatekeeper.core.config_file import parse_config
 from gatekeeper.core.database import DatabaseError, Transaction, connect, explain
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.git import Git
 from gatekeeper.core.layout import Layout
 from gatekeeper.core.log import Log
 from gatekeeper.policy.names import HEADS
+from gatekeeper.policy.problem import GateError
 from gatekeeper.policy.refs import start_command
 from gatekeeper.store.migrations import migrate
 

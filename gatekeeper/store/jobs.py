@@ -7,16 +7,12 @@ from dataclasses import dataclass
 from typing import Any, cast
 
 from gatekeeper.core.clock import now
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.liveness import is_alive, process_token
 from gatekeeper.core.text import storable
+from gatekeeper.policy.problem import GateError, Problem, pack, unpack
 from gatekeeper.store.gate import Gate
 
-_INTERRUPTED = {
-    "code": "interrupted",
-    "message": "Its process ended before it finished.",
-    "next": "Try again.",
-}
+_INTERRUPTED = Problem("interrupted", "Its process ended before it finished.", "Try again.")
 
 
 @dataclass(frozen=True)
@@ -27,7 +23,7 @@ class Job:
     actor: str
     arguments: dict[str, Any]
     progress: str
-    error: dict[str, str] | None
+    error: Problem | None
     started_at: str
     finished_at: str | None
 
@@ -55,7 +51,7 @@ def note_progress(gate: Gate, job: int, text: str) -> None:
 
 def finish_job(gate: Gate, job: int, error: GateError | None = None, remark: str = "") -> None:
     """The remark takes the place of its progress, and stays on the page until it is dismissed."""
-    failure = error and json.dumps(error.as_json())
+    failure = error and json.dumps(pack(error.as_json()))
     _update(gate, job, error=failure, progress=storable(remark), finished_at=now())
 
 
@@ -93,6 +89,7 @@ def _select(gate: Gate, condition: str, value: object) -> list[Job]:
     jobs = []
     for row in gate.db.query(f"SELECT * FROM jobs WHERE {condition} ORDER BY id", [value]):
         row.update({column: json.loads(row[column] or "null") for column in ("arguments", "error")})
+        row["error"] = row["error"] and Problem.from_json(unpack(row["error"]))
         if row.pop("process") in dead and not row["finished_at"]:
             row["error"] = _INTERRUPTED
         jobs.append(Job(**row))

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from gatekeeper.core.clock import now
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.history import History
 from gatekeeper.core.text import to_git
 from gatekeeper.policy.names import revision_ref, ticket_name
+from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.store.gate import Gate
 
 
@@ -46,11 +46,11 @@ def get_revision(gate: Gate, ticket: int, number: int | None = None) -> Revision
     revisions, name = list_revisions(gate, ticket), ticket_name(ticket)
     if not revisions:
         raise GateError(
-            "no-revision", f"Nothing has been submitted to {name} yet.", f"gatekeeper run-agent {name}"
+            "no-revision", f"Nothing has been submitted to {name} yet.", Command("run-agent", name)
         )
     if number is not None and not 1 <= number <= len(revisions):
         reason = f"{name} has no revision {number}; its newest is {len(revisions)}."
-        raise GateError("no-revision", reason, f"gatekeeper ticket show {name}")
+        raise GateError("no-revision", reason, Command("ticket show", name))
     return revisions[-1 if number is None else number - 1]
 
 

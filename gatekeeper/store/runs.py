@@ -8,10 +8,10 @@ from dataclasses import dataclass, replace
 from typing import Any, cast
 
 from gatekeeper.core.clock import now
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.liveness import is_alive
 from gatekeeper.core.text import one_line
 from gatekeeper.policy.names import parse_id, ticket_name
+from gatekeeper.policy.problem import Command, GateError, Problem, unpack
 from gatekeeper.store.gate import Gate
 
 _JSON_COLUMNS = ("waiting", "asks", "error")
@@ -51,7 +51,7 @@ class Run:
     active_at: str
     waiting: dict[str, str] | None
     asks: list[dict[str, Any]]
-    error: dict[str, str] | None
+    error: Problem | None
     prompt: str
     abandoned: bool = False  # its process died before it rested, and nothing has tidied up yet
 
@@ -75,9 +75,9 @@ class Run:
     @property
     def resume_command(self) -> str:
         if self.role == "review":
-            return f"gatekeeper review {ticket_name(self.ticket)} --by-agent"
-        how = "Continue" if self.started_at else f"--again {self.name}"
-        return f"gatekeeper run-agent {ticket_name(self.ticket)} {how}"
+            return Command("review", ticket_name(self.ticket), "--by-agent")
+        how = ["Continue"] if self.started_at else ["--again", self.name]
+        return Command("run-agent", ticket_name(self.ticket), *how)
 
     @property
     def labels(self) -> dict[str, str]:
@@ -98,7 +98,7 @@ def get_run(gate: Gate, name: str | int) -> Run:
     number = name if isinstance(name, int) else parse_id(name, "R")
     for run in _select(gate, "id = ?", number):
         return run
-    raise GateError("no-run", f"There is no run {one_line(str(name))[:80]}.", "gatekeeper session list")
+    raise GateError("no-run", f"There is no run {one_line(str(name))[:80]}.", Command("session list"))
 
 
 def list_runs(
@@ -180,13 +180,13 @@ def _left_behind(gate: Gate, number: int) -> Run:
     (run,) = map(_run, gate.db.query("SELECT * FROM runs WHERE id = ?", [number]))
     if run.outcome:
         return replace(run, abandoned=not run.rested)
-    error = interruption(run).as_json()
-    return replace(run, outcome="interrupted", error=error, waiting=None, asks=[], abandoned=True)
+    return replace(run, outcome="interrupted", error=interruption(run), waiting=None, asks=[], abandoned=True)
 
 
 def _run(row: dict[str, Any]) -> Run:
     tokens = {name.removeprefix("tokens_"): row.pop(name) for name in list(row) if name.startswith("tokens_")}
     row.update({name: row[name] and json.loads(row[name]) for name in _JSON_COLUMNS})
+    row["error"] = row["error"] and Problem.from_json(unpack(row["error"]))
     confined = None if row["confined"] is None else bool(row["confined"])
     row.update(asks=row["asks"] or [], rested=bool(row["rested"]), confined=confined)
     return Run(**row, tokens=tokens)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import cast
 
 from gatekeeper.core.clock import now
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.text import one_line
 from gatekeeper.policy.names import parse_id
+from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.tickets import get_ticket
 
@@ -44,10 +44,10 @@ def get_session(gate: Gate, name: str | int) -> Session:
         found = _select(gate, "id = (SELECT session FROM runs WHERE id = ?)", number)
     else:
         reason = f"'{one_line(text)[:80]}' does not name a session. Use S-1, or T-1 for a ticket's newest."
-        raise GateError("no-session", reason, "gatekeeper session list")
+        raise GateError("no-session", reason, Command("session list"))
     if not found:
         reason = f"There is no session for {text.strip().upper()}."
-        raise GateError("no-session", reason, "gatekeeper session list --all")
+        raise GateError("no-session", reason, Command("session list --all"))
     return found[0]
 
 
@@ -99,7 +99,7 @@ def _session_of_ticket(gate: Gate, name: str) -> Session:
     found = _select(gate, at_work, ticket.id) or list_sessions(gate, ticket.id, archived=True)
     if not found:
         reason = f"{ticket.name} has no session."
-        raise GateError("no-session", reason, f"gatekeeper run-agent {ticket.name}")
+        raise GateError("no-session", reason, Command("run-agent", ticket.name))
     return next((session for session in found if session.role == "work"), found[0])
 
 

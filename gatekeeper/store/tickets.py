@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from gatekeeper.core.clock import now
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.text import one_line, storable
 from gatekeeper.policy.names import parse_id, ticket_name
+from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.store.gate import Gate
 
 _SELECT = "SELECT *, (SELECT json_group_array(waits_for) FROM ticket_waits WHERE ticket = id) AS waits_for FROM tickets"
@@ -43,10 +43,10 @@ def get_ticket(gate: Gate, name: str | int) -> Ticket:
     number = name if isinstance(name, int) else parse_id(name, "T")
     if number is None:
         reason = f"'{one_line(str(name))[:80]}' does not name a ticket. Tickets are named like T-1."
-        raise GateError("no-ticket", reason, "gatekeeper ticket list")
+        raise GateError("no-ticket", reason, Command("ticket list"))
     for row in gate.db.query(f"{_SELECT} WHERE id = ?", [number]):
         return _ticket(row)
-    raise GateError("no-ticket", f"There is no ticket {ticket_name(number)}.", "gatekeeper ticket list --all")
+    raise GateError("no-ticket", f"There is no ticket {ticket_name(number)}.", Command("ticket list --all"))
 
 
 def list_tickets(

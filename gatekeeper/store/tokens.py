@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 from gatekeeper.core.clock import now
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.text import one_line, to_git
+from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.users import User, get_user, note_change
 
@@ -88,7 +88,7 @@ def revoke_token(gate: Gate, number: int) -> Token:
             _delete(gate, token.id)
             note_change(gate, "token-revoked", user=token.user, number=token.id)
             return token
-    raise GateError("no-token", f"There is no token number {number}.", "gatekeeper user list")
+    raise GateError("no-token", f"There is no token number {number}.", Command("user list"))
 
 
 def _insert(

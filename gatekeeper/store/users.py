@@ -7,9 +7,9 @@ import unicodedata
 from dataclasses import dataclass
 
 from gatekeeper.core.clock import now
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.text import one_line
 from gatekeeper.policy.names import ticket_name
+from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.reviews import void_decisions
 
@@ -60,7 +60,7 @@ def find_user(gate: Gate, name: str) -> User | None:
 def get_user(gate: Gate, name: str) -> User:
     if user := find_user(gate, name):
         return user
-    raise GateError("no-user", f"There is no user named {one_line(name)[:80]}.", "gatekeeper user list")
+    raise GateError("no-user", f"There is no user named {one_line(name)[:80]}.", Command("user list"))
 
 
 def add_user(gate: Gate, name: str, role: str) -> User:
@@ -71,7 +71,7 @@ def add_user(gate: Gate, name: str, role: str) -> User:
         raise GateError("bad-user-name", reason, rule)
     with gate.transaction():
         if existing := find_user(gate, name):
-            raise GateError("user-exists", f"{existing.name} is a user already.", "gatekeeper user list")
+            raise GateError("user-exists", f"{existing.name} is a user already.", Command("user list"))
         gate.db.execute("INSERT INTO users VALUES (?, ?, ?)", [name, _known(role), now()])
         note_change(gate, "user-added", user=name, role=role)
     return get_user(gate, name)

@@ -11,8 +11,7 @@ import base64
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from gatekeeper.core.errors import GateError
-from gatekeeper.policy.names import shell_word
+from gatekeeper.policy.problem import Advice, Command, GateError
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.tokens import LINK, Token, find_token, note_use
 from gatekeeper.store.users import User, get_user
@@ -56,10 +55,14 @@ def admitted(repo: str, secret: str, role: str) -> Iterator[tuple[Gate, User, To
 def require_role(user: User, role: str) -> None:
     if not user.may(role):
         reason = f"This needs the {role} role, and {user.name} has the {user.role} role."
-        step = f"Ask an admin to run: gatekeeper user role {shell_word(user.name)} {role}"
+        step = Advice(
+            "Ask an admin to run:", Command("user role", user.name, role), browser="Ask an admin for it."
+        )
         raise GateError("forbidden", reason, step)
 
 
 def unknown_token() -> GateError:
     reason = "That token or link is not valid. It may have been used, revoked or left to expire."
-    return GateError("bad-token", reason, "Ask the gate's admin for a new one, or run: gatekeeper user link")
+    return GateError(
+        "bad-token", reason, Advice("Ask the gate's admin for a new one, or run:", Command("user link"))
+    )

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from urllib.parse import quote, urlsplit
 
 from gatekeeper.core.database import get_meta, set_meta
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.text import one_line
+from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.tokens import issue_link
 from gatekeeper.store.users import User
@@ -69,13 +69,13 @@ def listen(host: str, port: int | None) -> socket.socket:
         except (OSError, TypeError) as error:  # TypeError: a name that cannot be encoded
             if getattr(error, "errno", None) != errno.EADDRINUSE:
                 reason = f"Cannot listen on {one_line(host)}, port {attempt}: {error}."
-                raise GateError("cannot-listen", reason, "gatekeeper serve") from error
+                raise GateError("cannot-listen", reason, Command("serve")) from error
         else:
             # Connections inherit this. Without it a small write waits 40 ms for the one before.
             listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             return listener
     taken = f"Port {port} is" if port else f"Ports {USUAL_PORTS[0]} to {USUAL_PORTS[-1]} are"
-    raise GateError("port-taken", f"{taken} in use by another program.", "gatekeeper serve --port 0")
+    raise GateError("port-taken", f"{taken} in use by another program.", Command("serve --port 0"))
 
 
 def site_of(repo: str, listener: socket.socket, host: str, url: str | None) -> Site:
@@ -93,7 +93,7 @@ def note_served(gate: Gate, url: str) -> None:
 def served_url(gate: Gate) -> str:
     if url := get_meta(gate.db.conn, _SERVED_AT):
         return url
-    raise GateError("not-served", "This gate's workbench has never been started.", "gatekeeper serve")
+    raise GateError("not-served", "This gate's workbench has never been started.", Command("serve"))
 
 
 def sign_in_link(gate: Gate, url: str, user: User) -> str:

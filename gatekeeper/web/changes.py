@@ -6,9 +6,9 @@ import asyncio
 from contextlib import closing, suppress
 
 from gatekeeper.core.database import DatabaseError, connect
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.layout import Layout
 from gatekeeper.core.log import Log
+from gatekeeper.policy.problem import GateError
 
 _POLL_SECONDS = 0.015
 _IDLE_SECONDS = 5

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.failures import explain_failure
 from gatekeeper.core.layout import Layout
 from gatekeeper.core.log import Log
+from gatekeeper.policy.problem import GateError
 
 _CODES = {
     400: ("bad-request",),

@@ -13,11 +13,11 @@ from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
 from gatekeeper.core.clock import now
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.git import isolated_environment
 from gatekeeper.core.layout import Layout
 from gatekeeper.core.log import Log
 from gatekeeper.install.health import require_healthy
+from gatekeeper.policy.problem import GateError
 from gatekeeper.web.access import admitted, git_secret
 from gatekeeper.web.address import Site
 from gatekeeper.web.failures import not_found, report, too_slow

@@ -6,9 +6,9 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.layout import Layout
 from gatekeeper.core.log import Log
+from gatekeeper.policy.problem import GateError
 from gatekeeper.web.address import Site
 
 _POLICY = (

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from typing import Any
 
 from gatekeeper.core.detached import start_detached
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.failures import explain_failure
 from gatekeeper.review.checks.ticket import check_ticket
 from gatekeeper.review.flags.scanner import announcing_waits
@@ -74,7 +73,7 @@ def _merge(gate: Gate, ticket: Ticket, report: Report) -> str:
     (result,) = merge_tickets(gate, [ticket], report)
     if not result.ok:
         first = result.blockers[0]
-        raise GateError(first.code, " ".join(blocker.reason for blocker in result.blockers), first.next_step)
+        raise first.error(message=" ".join(blocker.message for blocker in result.blockers))
     return " ".join(result.warnings)
 
 

@@ -11,6 +11,8 @@ from markupsafe import Markup
 from gatekeeper.core.resources import shipped
 from gatekeeper.core.text import printable
 from gatekeeper.policy.names import count, ticket_name
+from gatekeeper.policy.problem import Advice, Command
+from gatekeeper.web.advice import as_html
 from gatekeeper.web.markup import growing_markdown, markdown
 
 TEMPLATES = shipped("templates") / "web"
@@ -32,6 +34,8 @@ def compile_templates() -> None:
 
 def _shown(value: object) -> object:
     """Control characters, and those that reorder text, are spelled out wherever a plain string is shown."""
+    if isinstance(value, Advice):
+        return as_html(value)
     return printable(value) if type(value) is str else value
 
 
@@ -63,6 +67,7 @@ _environment = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
+_environment.globals.update(Command=Command)
 _environment.filters.update(
     ago=_ago,
     money=_money,

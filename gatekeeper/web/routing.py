@@ -14,17 +14,18 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.routing import Route
 
-from gatekeeper.core.errors import GateError
+from gatekeeper.install.health import quick_problems
+from gatekeeper.policy.problem import GateError
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.tickets import Ticket, get_ticket
 from gatekeeper.store.tokens import Token
 from gatekeeper.store.users import User
 from gatekeeper.web.access import admitted, bearer_secret
 from gatekeeper.web.address import Site
+from gatekeeper.web.advice import as_text
 from gatekeeper.web.failures import report, too_slow
 from gatekeeper.web.rendering import render
 from gatekeeper.web.submissions import Submissions
-from gatekeeper.workflow.inbox import health
 
 LARGEST_FORM = 2_000_000
 FORM_SECONDS = 60.0
@@ -72,7 +73,7 @@ class Visit:
             template,
             site=self.site,
             git_url=self.site.git_url(self.request.headers["host"]),
-            problems=health(self.gate),
+            problems=quick_problems(self.gate.layout),
             **values,
         )
 
@@ -130,7 +131,7 @@ class Routes(list[RoleRoute]):
 
 def done(message: str = "", *, go: str = "", **more: object) -> Response:
     """The answer to a form. The page shows the message, then goes to `go` or else refreshes itself."""
-    return JSONResponse({"message": message, "go": go, **more})
+    return JSONResponse({"message": as_text(message), "go": go, **more})
 
 
 def failure_response(request: Request, error: Exception, visit: Visit | None = None) -> Response:
@@ -138,13 +139,14 @@ def failure_response(request: Request, error: Exception, visit: Visit | None = N
     cause, status = report(request.app.state.site.repo, error, path=request.url.path[:200], **where)
     headers = {"WWW-Authenticate": "Bearer"} if status == 401 else None
     if request.method != "GET" or "json" in request.headers.get("accept", ""):
-        return JSONResponse({"error": cause.as_json()}, status, headers)
+        said = {key: as_text(text) for key, text in cause.as_json().items()}
+        return JSONResponse({"error": said}, status, headers)
     if status == 401:
         # A browser's first request has no key. This page holds no data; its script asks again with the key.
         return HTMLResponse(render("signin.html"), status, headers)
     if visit is None:
-        return HTMLResponse(render("error.html", error=cause.as_json(), user=None), status)
-    response = visit.page("error.html", error=cause.as_json())
+        return HTMLResponse(render("error.html", error=cause, user=None), status)
+    response = visit.page("error.html", error=cause)
     response.status_code = status
     return response
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 from contextlib import AbstractContextManager
 from pathlib import Path
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.evidence import active_run
 from gatekeeper.policy.names import count
+from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.repo.clones import draft_clone
 from gatekeeper.review.flags.masking import mask_secrets
 from gatekeeper.review.submit import require_idle
@@ -31,7 +31,7 @@ def start_review(gate: Gate, ticket: Ticket, cause: Run | None = None) -> Run:
     """Of the newest revision. `finish_review` stores the result when the run has ended."""
     reviewer = gate.config.review.reviewer
     if not reviewer:
-        step = f"gatekeeper config set review.reviewer {gate.config.runner.agent}"
+        step = Command("config set review.reviewer", gate.config.runner.agent)
         raise GateError("no-reviewer", "No agent is set to review in this gate.", step)
     with _lock(gate, ticket):
         ticket = require_open(gate, ticket)
@@ -93,9 +93,9 @@ def finish_review(gate: Gate, ticket: Ticket, run: Run, report: Report) -> Agent
 
 def _answer(gate: Gate, run: Run) -> str:
     if run.outcome != "succeeded":
-        cause = f": {run.error['message']}" if run.error else "."
+        cause = f": {run.error.message}" if run.error else "."
         reason = f"The reviewer's run {run.name} ended as '{run.outcome}'{cause}"
-        raise GateError("review-failed", reason, f"gatekeeper session show S-{run.session}")
+        raise GateError("review-failed", reason, Command("session show", f"S-{run.session}"))
     return str(run_view(gate, run)["answer"] or "")
 
 

@@ -18,11 +18,11 @@ from typing import Any
 from gatekeeper.core.clock import now
 from gatekeeper.core.database import connect
 from gatekeeper.core.durability import sync, sync_tree
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.layout import Layout
 from gatekeeper.core.text import to_git
 from gatekeeper.install.history import read_refs
 from gatekeeper.policy.names import HEADS, ZERO, saved_prefix, shell_word
+from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.review.submit import require_idle
 from gatekeeper.review.workspace import has_unsubmitted_work, snapshot
 from gatekeeper.sandbox.untrusted import remove_tree
@@ -88,7 +88,7 @@ def _require_room(gate: Gate, target: Path) -> None:
         folder = target.parent if not target.is_dir() or (target / "HEAD").exists() else target
         fresh = folder / f"{Path(gate.layout.repo).stem}-{_stamp()}.git"
         reason = f"{target} already exists, and a backup never overwrites anything."
-        raise GateError("bad-destination", reason, f"gatekeeper backup {shell_word(str(fresh))}")
+        raise GateError("bad-destination", reason, Command("backup", str(fresh)))
 
 
 def _save_clones(gate: Gate, backup: Backup, progress: Callable[[str], None]) -> None:

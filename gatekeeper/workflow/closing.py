@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.policy.names import saved_prefix
+from gatekeeper.policy.problem import GateError
 from gatekeeper.review.clone_sizes import full_disk
 from gatekeeper.review.tickets import mark_closed
 from gatekeeper.review.workspace import has_unsubmitted_work, snapshot
@@ -31,7 +31,7 @@ def close_ticket(gate: Gate, ticket: Ticket, warn: Callable[[str], None] = lambd
     except GateError as error:
         reason = f"{ticket.name} is closed, but some of its work is only in its clone. {error.message}"
         if error.code != "disk-full" and free_bytes(gate.layout) >= LOW_BYTES:
-            raise GateError(error.code, reason, error.next_step) from error
+            raise error.error(message=reason) from error
         gate.log.failure("close-not-saved", error, ticket=ticket.name)
         warn(reason)  # no failure: closing is how a person stops the ticket that fills the disk
     if problem := full_disk(gate.layout):

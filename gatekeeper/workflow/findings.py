@@ -6,8 +6,8 @@ import json
 import re
 from typing import Any
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.text import one_line, printable
+from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.store.agent_reviews import BLOCKING, Finding
 
 LONGEST_ANSWER = 200_000
@@ -87,4 +87,4 @@ def _text(text: str) -> str:
 
 
 def _unreadable(why: str) -> GateError:
-    return GateError("review-unreadable", f"The reviewer's answer cannot be read: {why}.", "gatekeeper log")
+    return GateError("review-unreadable", f"The reviewer's answer cannot be read: {why}.", Command("log"))

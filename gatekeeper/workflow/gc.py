@@ -11,10 +11,10 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.failures import explain_failure
 from gatekeeper.core.liveness import is_alive
 from gatekeeper.policy.names import parse_id, shell_word
+from gatekeeper.policy.problem import Advice, Command, GateError, Shell
 from gatekeeper.repo.shielded import ShieldedGit
 from gatekeeper.repo.snapshots import submodules_with_side_work
 from gatekeeper.review.checks.subject import checks_folder
@@ -127,12 +127,12 @@ def _collect_ticket(desk: Desk, result: Collection) -> None:
 
 def _require_unused(gate: Gate, ticket: Ticket) -> None:
     if get_ticket(gate, ticket.id).state == "open":
-        raise GateError("in-use", "The ticket was reopened.", f"gatekeeper ticket show {ticket.name}")
+        raise GateError("in-use", "The ticket was reopened.", Command("ticket show", ticket.name))
     if any(run.abandoned or not run.rested for run in list_runs(gate, ticket=ticket.id)):
-        raise GateError("in-use", "A run has not finished with it.", f"gatekeeper session show {ticket.name}")
+        raise GateError("in-use", "A run has not finished with it.", Command("session show", ticket.name))
     for entry in Registry(gate.layout).entries():
         if entry.ticket == ticket.id and is_alive(entry.owner):
-            raise GateError("in-use", f"Its {entry.purpose} is still running.", "gatekeeper gc")
+            raise GateError("in-use", f"Its {entry.purpose} is still running.", Command("gc"))
 
 
 def _free_clone(desk: Desk, item: Item, dry_run: bool) -> None:
@@ -157,9 +157,11 @@ def _refuse_linked_worktrees(desk: Desk, git: ShieldedGit) -> None:
     for entry in (git.git_dir / "worktrees").glob("*"):
         folder = Path(git.read(f"worktrees/{entry.name}/gitdir").strip()).parent
         if folder.is_absolute() and folder.is_dir():
-            step = f"git -C {shell_word(str(desk.clone))} worktree remove {shell_word(str(folder))}"
+            step = Shell(f"git -C {shell_word(str(desk.clone))} worktree remove {shell_word(str(folder))}")
             raise GateError(
-                "in-use", f"The worktree {folder} depends on it.", f"Once you are done with that: {step}"
+                "in-use",
+                f"The worktree {folder} depends on it.",
+                Advice("Once you are done with that:", step),
             )
 
 
@@ -168,7 +170,7 @@ def _free_agent_data(desk: Desk, item: Item, dry_run: bool) -> None:
         return
     with desk.lock():
         if desk.clone.exists():
-            raise GateError("in-use", "The ticket has a clone again.", "gatekeeper gc")
+            raise GateError("in-use", "The ticket has a clone again.", Command("gc"))
         remove_tree(desk.folder)
 
 

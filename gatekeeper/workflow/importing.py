@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.text import one_line
 from gatekeeper.policy.names import parse_id
+from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.review.tickets import clean_paths, clean_text, clean_title, open_ticket
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.tickets import Ticket, get_ticket, list_tickets
@@ -49,12 +49,12 @@ def check_drafts(gate: Gate, file: TicketFile, branch: str | None = None) -> Non
             clean_paths(draft.paths)
             if target not in gate.config.protected:
                 reason = f"{one_line(target)} is not a protected branch."
-                raise GateError("no-branch", reason, "gatekeeper config get protected")
+                raise GateError("no-branch", reason, Command("config get protected"))
             for name in set(map(one_line, draft.after)) - earlier:
                 _require_ticket(gate, name)
         except GateError as error:
             reason = f"{file.name}, {draft.where}: {error.message} No ticket was opened."
-            raise GateError(error.code, reason, error.next_step) from None
+            raise error.error(message=reason) from None
         earlier.add(title)
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from gatekeeper.core.database import get_meta
-from gatekeeper.core.errors import GateError
 from gatekeeper.install.health import moved_problems, quick_problems
+from gatekeeper.policy.problem import Command, GateError, Problem
 from gatekeeper.repo.source import GATE_PATH
 from gatekeeper.review.audit import branches_moved_unseen
 from gatekeeper.review.readiness import Moment, Readiness, assess
@@ -48,36 +48,22 @@ def inbox(gate: Gate, *, everything: bool = False, landed: int = MOST_LANDED) ->
     sections[NEEDS_YOU].sort(key=lambda entry: URGENCY.get(entry["code"], 1))
     for landing in landings:
         ticket = get_ticket(gate, landing.pop("ticket"))
-        place = Place("landed", "landed", f"on {ticket.branch} as {landing['commit'][:12]}", None)
+        place = Place("landed", Problem("landed", f"on {ticket.branch} as {landing['commit'][:12]}"))
         sections["landed"].append({**_entry(ticket, place, activities.get(ticket.id)), "landing": landing})
-    problems = health(gate)
+    problems = quick_problems(gate.layout)
     alarms = {"health": problems, "warnings": [] if problems else _warnings(gate)}
     return {**alarms, **sections, "hidden": hidden - len(started) - len(waiting)}
 
 
-def health(gate: Gate) -> list[dict[str, str]]:
-    """Why the gate is not in working order. Empty when it is."""
-    return [problem.as_json() for problem in quick_problems(gate.layout)]
-
-
-def _warnings(gate: Gate) -> list[dict[str, str]]:
-    moved = moved_problems(gate.layout, get_meta(gate.db.conn, GATE_PATH))
-    return [*_unseen_moves(gate), *(problem.as_json() for problem in moved)]
-
-
-def _unseen_moves(gate: Gate) -> list[dict[str, str]]:
+def _warnings(gate: Gate) -> list[Problem]:
     try:
-        moved = branches_moved_unseen(gate)
+        unseen = [
+            Problem("unexplained-move", f"{branch} moved behind the hooks' back.", Command("audit"))
+            for branch in branches_moved_unseen(gate)
+        ]
     except GateError as error:
-        return [error.as_json()]
-    return [
-        {
-            "code": "unexplained-move",
-            "message": f"{branch} moved behind the hooks' back.",
-            "next": "gatekeeper audit",
-        }
-        for branch in moved
-    ]
+        unseen = [error]
+    return unseen + moved_problems(gate.layout, get_meta(gate.db.conn, GATE_PATH))
 
 
 def _started(
@@ -87,9 +73,9 @@ def _started(
         readiness = assess(gate, ticket, shared=moment)
         place = place_of(gate, ticket, readiness, activity, checking)
     except GateError as error:  # one broken ticket must not hide the others
-        readiness, place = Readiness([]), Place(NEEDS_YOU, error.code, error.message, error.next_step)
+        readiness, place = Readiness([]), Place(NEEDS_YOU, error)
     entry = _entry(ticket, place, activity)
-    entry["blockers"] = [blocker.as_json() for blocker in readiness.blockers]
+    entry["blockers"] = list(readiness.blockers)
     if revision := readiness.revision:
         entry["revision"] = revision.number
         entry["flags"] = sorted({flag["code"] for flag in list_flags(gate, revision)})
@@ -99,9 +85,9 @@ def _started(
 def _entry(ticket: Ticket, place: Place, activity: Activity | None = None) -> dict[str, Any]:
     return {
         **ticket_summary(ticket),
-        "code": place.code,
-        "message": place.message,
-        "next": place.next_step,
+        "code": place.why.code,
+        "message": place.why.message,
+        "next": place.why.next_step or None,
         "revision": None,
         "flags": [],
         "blockers": [],

@@ -9,11 +9,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.failures import explain_failure
 from gatekeeper.install.health import require_healthy
 from gatekeeper.policy.names import ticket_name
-from gatekeeper.policy.refusal import Refusal
+from gatekeeper.policy.problem import Command, GateError, Problem
 from gatekeeper.review.landing import build_landing, landing_strategy, push_to_gate
 from gatekeeper.review.leftovers import leftover_warnings
 from gatekeeper.review.readiness import assess
@@ -33,7 +32,7 @@ class MergeResult:
     ticket: Ticket
     outcome: str
     commit: str | None = None
-    blockers: Sequence[Refusal] = field(default_factory=list)
+    blockers: Sequence[Problem] = field(default_factory=list)
     warnings: Sequence[str] = ()
 
     @property
@@ -47,7 +46,7 @@ class MergeResult:
             "branch": self.ticket.branch,
             "outcome": self.outcome,
             "commit": self.commit,
-            "blockers": [blocker.as_json() for blocker in self.blockers],
+            "blockers": list(self.blockers),
             "warnings": list(self.warnings),
         }
 
@@ -71,11 +70,10 @@ def merge_ticket(gate: Gate, ticket: Ticket, report: Report = silent) -> MergeRe
     except Exception as error:
         gate.log.failure("merge-failed", error, ticket=ticket.name)
         cause = explain_failure(error, gate.log.path, gate.layout.database)
-        blocker = Refusal(cause.code, cause.message, cause.next_step, ticket.id)
-        return MergeResult(ticket, REFUSED, blockers=[blocker])
+        return MergeResult(ticket, REFUSED, blockers=[cause.but(ticket=ticket.id)])
     if not result.ok:
         codes = [blocker.code for blocker in result.blockers]
-        gate.log.warning("merge-refused", ticket=ticket.name, codes=codes, message=result.blockers[0].reason)
+        gate.log.warning("merge-refused", ticket=ticket.name, codes=codes, message=result.blockers[0].message)
         return result
     return replace(result, warnings=leftover_warnings(gate, ticket))
 
@@ -159,10 +157,10 @@ def _check_and_push(gate: Gate, ticket: Ticket, report: Report) -> MergeResult:
         else:
             return MergeResult(ticket, LANDED, commit)
     reason = f"{ticket.branch} or {ticket.name} kept changing while {ticket.name} was being landed."
-    raise GateError("branch-busy", reason, f"gatekeeper merge {ticket.name}")
+    raise GateError("branch-busy", reason, Command("merge", ticket.name))
 
 
 def _refuse_if_upstream_decides(gate: Gate, ticket: Ticket) -> None:
     if gate.config.rules().follows_upstream:
         reason = f"{ticket.branch} only follows its upstream here, so tickets land through pull requests."
-        raise GateError("follows-upstream", reason, f"gatekeeper upstream publish {ticket.name}")
+        raise GateError("follows-upstream", reason, Command("upstream publish", ticket.name))

@@ -8,10 +8,10 @@ from itertools import accumulate
 from string import Template
 from typing import TYPE_CHECKING
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.resources import template
 from gatekeeper.core.text import from_git, one_line, storable
 from gatekeeper.policy.names import is_agent
+from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.repo.rebasing import marked_paths
 from gatekeeper.review.flags.masking import mask_secrets
 from gatekeeper.review.places import OLD, Place, removed_line
@@ -83,7 +83,7 @@ def _feedback(gate: Gate, ticket: Ticket, comments: dict[int, str]) -> Feedback:
     points = [*comments.values(), *_faults(gate, ticket, revision)]
     if not points:
         reason = f"{ticket.name} has no open comment, failed check or blocking finding to send."
-        raise GateError("nothing-to-fix", reason, f"gatekeeper review {ticket.name}")
+        raise GateError("nothing-to-fix", reason, Command("review", ticket.name))
     text = _cut("\n\n".join(points), LONGEST_POINTS, "the rest follows in a later round")
     starts = accumulate((len(point) + 2 for point in points), initial=0)
     # The first counts even if it was cut, or it would keep the others out for ever.

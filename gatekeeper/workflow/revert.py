@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.history import History
+from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.review.submit import Submission, submit_commit
 from gatekeeper.review.tickets import LONGEST_TITLE, open_ticket
 from gatekeeper.store.gate import Gate
@@ -37,9 +37,9 @@ def _not_landed(gate: Gate, ticket: Ticket) -> GateError:
     problem = f"{ticket.name} has not landed, so there is nothing to revert."
     if list_proposals(gate, ticket.id):
         problem += " If its pull request was merged, the gate has yet to see that."
-        return GateError("not-landed", problem, "gatekeeper upstream pull")
+        return GateError("not-landed", problem, Command("upstream pull"))
     problem += " To give it up, close it." * (ticket.state == "open")
-    return GateError("not-landed", problem, f"gatekeeper ticket show {ticket.name}")
+    return GateError("not-landed", problem, Command("ticket show", ticket.name))
 
 
 def _reverse(gate: Gate, ticket: Ticket, landing: Landing, title: str) -> str:
@@ -52,7 +52,7 @@ def _reverse(gate: Gate, ticket: Ticket, landing: Landing, title: str) -> str:
         return undo
     if on_tip.tree == history.tree_of(tip):
         problem = f"Nothing of {ticket.name} is left on {landing.branch}, so a revert would change no file."
-        raise GateError("empty", problem, f"gatekeeper ticket show {ticket.name}")
+        raise GateError("empty", problem, Command("ticket show", ticket.name))
     return git.commit_tree(on_tip.tree, [tip], message)
 
 

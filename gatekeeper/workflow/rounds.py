@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from functools import partial
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.policy.names import count
+from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.review.readiness import Readiness, assess
 from gatekeeper.review.views import fixable_checks
 from gatekeeper.runner import recorder
@@ -111,4 +111,4 @@ def _hand_over(gate: Gate, revision: Revision, reason: GateError, report: Report
 
 
 def _read_answer(ticket: Ticket) -> str:
-    return f"gatekeeper session show {ticket.name}"
+    return Command("session show", ticket.name)

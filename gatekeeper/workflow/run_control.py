@@ -9,9 +9,9 @@ from typing import Any
 
 import psutil
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.liveness import is_alive
 from gatekeeper.policy.names import count
+from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.review.tickets import clean_text
 from gatekeeper.runner.agents.base import Answer
 from gatekeeper.runner.recorder import record_ending, record_rest
@@ -70,7 +70,7 @@ def answer_ask(gate: Gate, run: Run, answer: Answer, ask: str | None = None) -> 
     texts = [clean_text(text) for text in answer.texts]
     with gate.transaction():
         waiting = [each for each in open_asks(gate, run) if ask in (None, each["id"])]
-        show = f"gatekeeper session show {sessions.session_name(run.session)}"
+        show = Command("session show", sessions.session_name(run.session))
         if not waiting:
             reason = f"{run.name} is not waiting for {'that' if ask else 'an'} answer."
             raise GateError("nothing-asked", reason, show)

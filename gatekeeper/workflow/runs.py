@@ -8,10 +8,10 @@ import time
 from pathlib import Path
 
 from gatekeeper.core.detached import module_command, start_detached
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.liveness import process_token
 from gatekeeper.core.text import one_line
 from gatekeeper.install.health import require_healthy
+from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.review.tickets import clean_text, require_open, require_undecided
 from gatekeeper.runner.agents.resolve import resolve_agent
 from gatekeeper.runner.briefing import ticket_text
@@ -80,7 +80,7 @@ def start_run(
         require_undecided(gate, ticket)
         if cause and stop_was_asked(gate, cause.id):
             reason = f"{cause.name} was stopped, so no further run follows from it."
-            raise GateError("stopped", reason, f"gatekeeper ticket show {ticket.name}")
+            raise GateError("stopped", reason, Command("ticket show", ticket.name))
         if from_revision is not None:  # only the conversation starts again, not the choice of agent
             agent = agent or _pinned_agent(gate, ticket)
         session = None if fresh else _session_to_continue(gate, ticket, session, agent, default_agent)
@@ -150,7 +150,7 @@ def _session_to_continue(
     if named:
         if named.id not in {session.id for session in open_ones}:
             reason = f"{named.name} is not an open conversation with {ticket.name}'s working agent."
-            raise GateError("session-closed", reason, f"gatekeeper run-agent {ticket.name} --new-session")
+            raise GateError("session-closed", reason, Command("run-agent", ticket.name, "--new-session"))
         return named if agent in (None, "", named.agent) else None
     for newest in open_ones[:1]:
         wanted = agent or (newest.agent if newest.pinned else default_agent)

@@ -14,12 +14,12 @@ from tomlkit.exceptions import TOMLKitError
 
 from gatekeeper.core.config import Config
 from gatekeeper.core.config_cache import load_rules, read_source
-from gatekeeper.core.config_file import TOO_DEEP, all_keys, invalid, parse_config, unknown_key
+from gatekeeper.core.config_file import TOO_DEEP, InvalidConfig, all_keys, parse_config, unknown_key
 from gatekeeper.core.config_record import last_protected
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.text import decode_user_file, storable
 from gatekeeper.install.files import write_file
-from gatekeeper.policy.names import HEADS, is_agent, shell_word
+from gatekeeper.policy.names import HEADS, is_agent
+from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.review.branch_history import is_landed
 from gatekeeper.store.gate import Gate
 
@@ -47,9 +47,9 @@ def set_setting(gate: Gate, key: str, text: str) -> None:
         if list(value) == ["value"]:
             try:
                 return replace_text(gate, _with(gate, key, value["value"]))
-            except GateError as error:
+            except InvalidConfig as error:
                 # `config set checks.ok.run true` means the command `true`.
-                if isinstance(value["value"], list | dict) or not _wants_text(error):
+                if isinstance(value["value"], list | dict) or not error.wants_text:
                     raise
         return replace_text(gate, _with(gate, key, text))
 
@@ -80,12 +80,9 @@ def _blaming_the_input(gate: Gate) -> Iterator[None]:
     """A wrong key or value on the command line must not send the user to edit a file that is sound."""
     try:
         yield
-    except GateError as error:
-        if not error.message.startswith("gate.toml: "):
-            raise
+    except InvalidConfig as error:
         parse_config(read_source(gate.layout))
-        reason = error.message.removeprefix("gate.toml: ")
-        raise GateError(error.code, f"Not accepted: {reason}", "gatekeeper config get") from None
+        raise GateError(error.code, f"Not accepted: {error.reason}.", Command("config get")) from None
 
 
 def current_text(gate: Gate) -> str:
@@ -121,9 +118,9 @@ def _with(gate: Gate, key: str, value: object) -> str:
         _put(document, key, value)
         return tomlkit.dumps(document)
     except (TOMLKitError, ValueError) as error:
-        raise invalid(str(error)) from error
+        raise InvalidConfig(str(error)) from error
     except RecursionError:
-        raise invalid(TOO_DEEP) from None
+        raise InvalidConfig(TOO_DEEP) from None
 
 
 def _put(table: Any, key: str, value: object) -> None:
@@ -156,18 +153,14 @@ def _require_reviewed_branches(gate: Gate, config: Config) -> None:
             f"The gate has no branch {config.protected[0]}, and {guarded[0]} would be left unprotected. "
             "To move to a new branch, protect both until it exists."
         )
-        raise GateError("no-branch", reason, "gatekeeper config get protected")
+        raise GateError("no-branch", reason, Command("config get protected"))
     for branch in config.protected:
         commit = gate.git.read_ref(HEADS + branch)
         if commit and branch not in before and not is_landed(gate, commit):
             reason = (
                 f"{branch} holds commits that were never reviewed. Delete it, protect it, and start it again."
             )
-            raise GateError("unreviewed", reason, f"gatekeeper branch delete {shell_word(branch)}")
-
-
-def _wants_text(error: GateError) -> bool:
-    return "must be text" in error.message or "must be a table of text" in error.message
+            raise GateError("unreviewed", reason, Command("branch delete", branch))
 
 
 def _overlay(values: dict[str, Any], written: dict[str, Any]) -> None:
@@ -180,5 +173,5 @@ def _overlay(values: dict[str, Any], written: dict[str, Any]) -> None:
 
 def _not_set(key: str) -> GateError:
     if key in all_keys() or key.startswith(("checks.", "agents.")):
-        return GateError("bad-config", f"{key} is not set in gate.toml.", "gatekeeper config get")
+        return GateError("bad-config", f"{key} is not set in gate.toml.", Command("config get"))
     return unknown_key(key)

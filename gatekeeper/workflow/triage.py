@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from gatekeeper.policy.evidence import Evidence
 from gatekeeper.policy.names import count, ticket_name
-from gatekeeper.policy.refusal import Refusal
+from gatekeeper.policy.problem import Advice, Command, Problem
 from gatekeeper.policy.standing import REQUEST_CHANGES, standing
 from gatekeeper.review.checks.results import is_flaky
 from gatekeeper.review.readiness import Readiness
@@ -34,9 +34,7 @@ _FAULTS = ("no-branch", "conflict", "empty", "check-failed")
 
 class Place(NamedTuple):
     section: str
-    code: str
-    message: str
-    next_step: str | None
+    why: Problem
 
 
 def place_of(
@@ -50,7 +48,7 @@ def place_of(
         return place
     if revision is None or evidence is None:
         return (
-            _blocked(NEEDS_YOU, readiness.blockers[0])
+            Place(NEEDS_YOU, readiness.blockers[0])
             if "no-branch" in readiness.codes
             else unstarted(gate, ticket)
         )
@@ -68,62 +66,67 @@ def place_of(
 def unstarted(gate: Gate, ticket: Ticket) -> Place:
     states = {ticket_name(other): get_ticket(gate, other).state for other in ticket.waits_for}
     if closed := [name for name, state in states.items() if state == "closed"]:
-        message = f"Waits for {closed[0]}, which is closed. Reopen that, or change this ticket's --after."
-        return Place(NEEDS_YOU, "depends-on", message, f"gatekeeper ticket show {closed[0]}")
+        message = f"Waits for {closed[0]}, which is closed. Reopen that, or change"
+        message = Advice(message, "this ticket's --after.", browser=f"{message} what this ticket waits for.")
+        return Place(NEEDS_YOU, Problem("depends-on", message, Command("ticket show", closed[0])))
     waits = [name for name, state in states.items() if state != "merged"]
     message = f"Waits for {', '.join(waits)}." if waits else ""
-    return Place(NOT_STARTED, "not-started", message, f"gatekeeper run-agent {ticket.name}")
+    return Place(NOT_STARTED, Problem("not-started", message, Command("run-agent", ticket.name)))
 
 
 def _is_flaky(gate: Gate, evidence: Evidence, check: str) -> bool:
     return is_flaky(attempts_on(gate, evidence.candidate.tree, check, gate.config.check_definition(check)))
 
 
-def _checking(checks: list[str], follow: str | None = None) -> Place:
+def _checking(checks: list[str], follow: str = "") -> Place:
     message = f"Running check {', '.join(checks)}." if checks else "Checking the new work."
-    return Place(RUNNING, "checking", message, follow)
+    return Place(RUNNING, Problem("checking", message, follow))
 
 
 def _at_work(ticket: Ticket, activity: Activity, checking: list[str]) -> Place | None:
-    follow = f"gatekeeper session follow {ticket.name}"
+    follow = Command("session follow", ticket.name)
     run = activity.active or next(iter(activity.queued), None)
     if run is None:
         return _checking(checking, follow) if activity.finishing else None
     if run.role == "review":
-        follow = f"gatekeeper session follow S-{run.session}"
+        follow = Command("session follow", f"S-{run.session}")
     if run.waiting and run.waiting["kind"] == "ask":
         message = f"{run.name} is waiting for an answer: {run.waiting['message']}"
-        return Place(NEEDS_YOU, "waiting-for-answer", message, f"gatekeeper session answer S-{run.session}")
+        return Place(
+            NEEDS_YOU, Problem("waiting-for-answer", message, Command("session answer", f"S-{run.session}"))
+        )
     if run.waiting:
-        return Place(RUNNING, "waiting", f"{run.name}: {run.waiting['message']}", follow)
+        return Place(RUNNING, Problem("waiting", f"{run.name}: {run.waiting['message']}", follow))
     doing = "reviewing" if run.role == "review" else "working" if run.root == run.id else "fixing"
     doing = "queued" if run.state == "queued" else doing
-    return Place(RUNNING, doing, f"{run.agent} is {doing} ({run.name}).", follow)
+    return Place(RUNNING, Problem(doing, f"{run.agent} is {doing} ({run.name}).", follow))
 
 
 def _last_run(gate: Gate, ticket: Ticket, revision: Revision | None, activity: Activity) -> Place | None:
     """A run that went wrong, unless a revision or a review has come since."""
-    run, show = activity.last, f"gatekeeper session show {ticket.name}"
+    run, show = activity.last, Command("session show", ticket.name)
     if run is None:
         return None
     if run.outcome == "succeeded":
         message = f"{run.name} ended without changing anything."
-        return None if revision else Place(NEEDS_YOU, "no-changes", message, show)
+        return None if revision else Place(NEEDS_YOU, Problem("no-changes", message, show))
     since = (
         [revision.created_at, *(one.created_at for one in list_reviews(gate, ticket.id))] if revision else []
     )
     if any(moment > (run.ended_at or run.created_at) for moment in since):
         return None
-    cause = f": {run.error['message']}" if run.error else "."
-    return Place(NEEDS_YOU, f"run-{run.outcome}", f"{run.name} ended as '{run.outcome}'{cause}", show)
+    cause = f": {run.error.message}" if run.error else "."
+    return Place(
+        NEEDS_YOU, Problem(f"run-{run.outcome}", f"{run.name} ended as '{run.outcome}'{cause}", show)
+    )
 
 
 def _fault(gate: Gate, readiness: Readiness, revision: Revision) -> Place | None:
     for blocker in readiness.blockers:
         if blocker.code in _FAULTS:
             handover = handover_of(gate, revision)
-            message = f"{blocker.reason} {handover['message']}" if handover else blocker.reason
-            return Place(NEEDS_YOU, blocker.code, message, blocker.next_step)
+            message = f"{blocker.message} {handover.message}" if handover else blocker.message
+            return Place(NEEDS_YOU, blocker.but(message=message))
     return None
 
 
@@ -134,7 +137,7 @@ def _earlier_failure(gate: Gate, ticket: Ticket, evidence: Evidence, revision: R
             message = (
                 f"Check {name} {last.status.replace('-', ' ')} on {ticket.name} before {ticket.branch} moved."
             )
-            return Place(NEEDS_YOU, "check-failed", message, f"gatekeeper check {ticket.name} {name}")
+            return Place(NEEDS_YOU, Problem("check-failed", message, Command("check", ticket.name, name)))
     return None
 
 
@@ -147,7 +150,7 @@ def _unresolved(
         and (paths := markers_left(gate, revision))
     ):
         message = f"Revision {revision.number} leaves conflict markers in {', '.join(paths[:5])}."
-        return Place(NEEDS_YOU, "conflict-markers", message, f"gatekeeper review {ticket.name} --fix")
+        return Place(NEEDS_YOU, Problem("conflict-markers", message, Command("review", ticket.name, "--fix")))
     return None
 
 
@@ -160,22 +163,23 @@ def _review(
     remarks: list[str],
 ) -> Place | None:
     by_code = {blocker.code: blocker for blocker in reversed(readiness.blockers)}
-    review = f"gatekeeper review {ticket.name}"
+    review = Command("review", ticket.name)
     if "changes-requested" in by_code:
         requests = standing(evidence.decisions, REQUEST_CHANGES)
         if has_unanswered_request(evidence):
-            return _blocked(IN_REVIEW, by_code["changes-requested"])._replace(next_step=f"{review} --fix")
+            fix = Command("review", ticket.name, "--fix")
+            return Place(IN_REVIEW, by_code["changes-requested"].but(next_step=fix))
         if gate.actor not in {request.subject for request in requests}:
-            return _blocked(IN_REVIEW, by_code["changes-requested"])
+            return Place(IN_REVIEW, by_code["changes-requested"])
         remarks = ["It follows your request for changes.", *remarks]
     elif not (waiting := by_code.get("not-approved") or by_code.get("flagged")):
         return None
     elif waiting.code == "not-approved" and not _can_add_approval(gate, readiness, evidence):
-        return _blocked(IN_REVIEW, waiting)
+        return Place(IN_REVIEW, waiting)
     if evidence.flags:
         remarks = [f"Flagged {', '.join(evidence.flags)}.", *remarks]
     code, opinion = _agent_opinion(gate, revision)
-    return Place(NEEDS_YOU, code, " ".join([opinion, *remarks]), review)
+    return Place(NEEDS_YOU, Problem(code, " ".join([opinion, *remarks]), review))
 
 
 def _can_add_approval(gate: Gate, readiness: Readiness, evidence: Evidence) -> bool:
@@ -188,7 +192,7 @@ def _agent_opinion(gate: Gate, revision: Revision) -> tuple[str, str]:
     if review and review.blocking:
         handover = handover_of(gate, revision)
         found = f"{review.agent} has {count(len(review.blocking), 'blocking finding')} on revision {number}."
-        return "blocking-findings", f"{found} {handover['message']}" if handover else found
+        return "blocking-findings", f"{found} {handover.message}" if handover else found
     if review and review.status == FAILED:
         return "review-failed", f"The agent review of revision {number} failed. {review.summary}"
     return "ready-for-review", f"Revision {number} is ready for you."
@@ -196,18 +200,14 @@ def _agent_opinion(gate: Gate, revision: Revision) -> tuple[str, str]:
 
 def _landing(gate: Gate, ticket: Ticket, readiness: Readiness, remarks: list[str]) -> Place:
     if command := landing_command(gate, ticket, readiness):
-        if command == "gatekeeper upstream pull":
-            message = f"Published on {published_on(gate, readiness)}, and waiting to land upstream."
-            return Place(IN_REVIEW, "published", message, command)
+        if gate.config.upstream.mode == "pr" and (head := published_on(gate, readiness)):
+            message = f"Published on {head}, and waiting to land upstream."
+            return Place(IN_REVIEW, Problem("published", message, command))
         approved = (
             f"Approved by {', '.join(readiness.approvers)}." if readiness.approvers else "Needs no approval."
         )
-        return Place(READY, "ready", " ".join([approved, *remarks]), command)
+        return Place(READY, Problem("ready", " ".join([approved, *remarks]), command))
     blocker, evidence = readiness.blockers[0], readiness.evidence
     below = [*evidence.waits_for.values(), *evidence.holds_work_of.values()] if evidence else []
     # Waiting for an open ticket ends by itself. Waiting for a closed or rewritten one does not.
-    return _blocked(IN_REVIEW if set(below) == {"open"} else NEEDS_YOU, blocker)
-
-
-def _blocked(section: str, blocker: Refusal) -> Place:
-    return Place(section, blocker.code, blocker.reason, blocker.next_step)
+    return Place(IN_REVIEW if set(below) == {"open"} else NEEDS_YOU, blocker)

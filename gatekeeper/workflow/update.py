@@ -6,12 +6,12 @@ import os
 from dataclasses import dataclass, field
 from typing import Any
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.evidence import joined_commit
 from gatekeeper.core.history import History
 from gatekeeper.core.text import to_git
 from gatekeeper.policy.evidence import FAST_FORWARD, MERGE
 from gatekeeper.policy.names import saved_prefix
+from gatekeeper.policy.problem import Advice, Command, GateError
 from gatekeeper.repo import rebasing
 from gatekeeper.repo.rebasing import Stack
 from gatekeeper.review import clone_conflicts, workspace
@@ -93,7 +93,7 @@ class _Updater:
             return self._conflict(revision, stack, replayed.conflicts)
         if replayed.tree == gate.git.tree_of(self.onto) and not self._ends_divergence():
             reason = f"{ticket.name} changes nothing: {self.onto_name} already has all of it."
-            raise GateError("empty", reason, f"gatekeeper ticket close {ticket.name}")
+            raise GateError("empty", reason, Command("ticket close", ticket.name))
         return self._submit(revision, self._rebased(stack, replayed.tree))
 
     def _stack(self, head: str) -> Stack:
@@ -168,7 +168,7 @@ class _Updater:
 
     def _stands_on(self, lower: Ticket, trouble: str, command: str) -> GateError:
         reason = f"{self.ticket.name} stands on {lower.name}, which {trouble}."
-        return GateError("depends-on", reason, f"gatekeeper {command} {lower.name}")
+        return GateError("depends-on", reason, Command(command, lower.name))
 
     def _drops(self, stack: Stack) -> bool:
         """Whether some of the commits underneath must go: their ticket landed, was amended or was closed."""
@@ -208,7 +208,7 @@ class _Updater:
             clone_conflicts.follow_revision(gate, ticket, self.notes.append)
         except GateError as error:  # the revision is made, and must still be reported and checked
             gate.log.failure("clone-not-updated", error, ticket=ticket.name)
-            self.notes.append(f"Its clone was left as it is. {error.message} Next: {error.next_step}")
+            self.notes.append(Advice("Its clone was left as it is.", error.message, "Next:", error.next_step))
         return Update(UPDATED if submission.created else CURRENT, self.onto_name, self.notes)
 
     def _conflict(self, revision: Revision, stack: Stack, expected: list[str]) -> Update:

@@ -6,11 +6,12 @@ import dataclasses
 from bisect import bisect_left
 from typing import Any
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.evidence import joined_commit
 from gatekeeper.core.history import History
+from gatekeeper.core.layout import git_command
 from gatekeeper.core.text import from_git, one_line, to_git
-from gatekeeper.policy.names import ZERO, count, shell_word
+from gatekeeper.policy.names import ZERO, count
+from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.repo.blame import Origin, blame_line, read_file, same_line_in
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.landings import Landing, landings_on
@@ -33,10 +34,10 @@ def explain_line(
     branch = branch or gate.config.protected[0]
     if branch not in gate.config.protected:
         reason = f"{one_line(branch)} is not a protected branch, so no landing accounts for its lines."
-        raise GateError("no-branch", reason, "gatekeeper config get protected")
+        raise GateError("no-branch", reason, Command("config get protected"))
     tip = gate.tip(branch)
     if (content := read_file(gate.git, tip, path)) is None:
-        listing = f"git --git-dir {shell_word(gate.layout.repo)} ls-tree -r --name-only {shell_word(branch)}"
+        listing = git_command(gate.layout.repo, "ls-tree", "-r", "--name-only", branch)
         raise GateError("no-file", f"{branch} has no file {one_line(path)}.", listing)
     text = _text_of(content if local is None else local, path, line)
     view = {

@@ -4,7 +4,7 @@ import random
 import pytest
 
 from gatekeeper.core.config_file import parse_config
-from gatekeeper.core.errors import GateError
+from gatekeeper.policy.problem import GateError
 
 HEAD = 'version = 1\nprotected = ["main"]\n'
 SAMPLE = (

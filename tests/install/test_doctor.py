@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.resources import PACKAGE, shipped
 from gatekeeper.install.health import quick_problems, require_healthy
+from gatekeeper.policy.problem import GateError
 from tests.support.installs import codes, files_under, script
 
 

@@ -144,7 +144,7 @@ def test_the_verdict(changes, codes):
     )
     refusals = verdict.judge(Evidence(**evidence), Rules(**rules))
     assert [refusal.code for refusal in refusals] == codes.split()
-    assert all(refusal.reason and refusal.next_step.startswith("gatekeeper ") for refusal in refusals)
+    assert all(refusal.message and refusal.next_step.startswith("gatekeeper ") for refusal in refusals)
 
 
 def test_the_table_has_every_code():

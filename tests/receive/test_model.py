@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from gatekeeper.core.errors import GateError
+from gatekeeper.policy.problem import GateError
 from gatekeeper.review import reviews
 from gatekeeper.review.submit import submit_commit
 from gatekeeper.review.tickets import open_ticket

@@ -5,8 +5,8 @@ import random
 
 import pytest
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.text import to_git
+from gatekeeper.policy.problem import GateError
 from gatekeeper.receive.protocol import parse_updates, read_packets, write_packets
 
 

@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from gatekeeper.core.database import set_meta
-from gatekeeper.core.errors import GateError
+from gatekeeper.policy.problem import GateError
 from gatekeeper.review import workspace
 from gatekeeper.review.submit import submit_commit
 from gatekeeper.sandbox.confinement import shell_command

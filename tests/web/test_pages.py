@@ -127,7 +127,7 @@ def test_a_merge_does_not_block_and_its_failure_outlives_the_server(bench, world
             member.post("/tickets/T-1/approve", data={"revision": "1", "merge": "1"})
         assert "Merging…" in member.get("/tickets/T-1/review").text
         bench.stop()
-    assert finished_job(world).error["code"] == "check-failed"
+    assert finished_job(world).error.code == "check-failed"
     bench.start()
     assert world.tip() == tip
     assert all(

@@ -3,8 +3,8 @@ import random
 
 import pytest
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.resources import template
+from gatekeeper.policy.problem import GateError
 from gatekeeper.store.agent_reviews import Finding
 from gatekeeper.workflow.findings import LONGEST_ANSWER, read_findings
 

@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from gatekeeper.core.errors import GateError
+from gatekeeper.policy.problem import GateError
 from gatekeeper.workflow.importing import import_tickets
 from gatekeeper.workflow.ticket_files import read_ticket_file
 

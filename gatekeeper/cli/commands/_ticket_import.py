@@ -10,6 +10,7 @@ from gatekeeper.cli.findings_view import quoted
 from gatekeeper.cli.options import json_option, open_gate, read_text_file
 from gatekeeper.core.text import one_line
 from gatekeeper.policy.names import count
+from gatekeeper.policy.problem import Command
 
 if TYPE_CHECKING:
     from gatekeeper.workflow.importing import Imported
@@ -63,7 +64,7 @@ def import_(file: BinaryIO, branch: str | None, dry_run: bool, run: bool, as_jso
         output.print_json({**lists, "notes": read.notes})
     else:
         first = imported.opened[0].name if imported.opened and not run else None
-        output.next_step(f"gatekeeper run-agent {first}" if first else "gatekeeper status")
+        output.next_step(Command("run-agent", first) if first else Command("status"))
 
 
 def _show_imported(imported: Imported) -> None:

@@ -7,6 +7,7 @@ import click
 from gatekeeper.cli import output
 from gatekeeper.cli.options import json_option, open_ticket, ticket_argument
 from gatekeeper.core.text import one_line
+from gatekeeper.policy.problem import Command, Problem
 
 if TYPE_CHECKING:
     from gatekeeper.store.gate import Gate
@@ -54,7 +55,7 @@ def update(name: str, run: bool, as_json: bool) -> None:
             f"{ticket.name} is not updated yet. Resolve the conflict in {gate.layout.clone(ticket.id)}"
             f" and run `gatekeeper submit {ticket.name}`, or let the agent do it."
         )
-        output.show_error("conflict", reason, f"gatekeeper ticket update {ticket.name} --run")
+        output.show_error(Problem("conflict", reason, Command("ticket update", ticket.name, "--run")))
         click.get_current_context().exit(1)
 
 
@@ -76,7 +77,7 @@ def _show(gate: Gate, ticket: Ticket, result: Update) -> None:
     for note in result.notes:
         output.say(note)
     if result.outcome == CLONE_UPDATED:
-        output.next_step(f"gatekeeper submit {ticket.name}")
+        output.next_step(Command("submit", ticket.name))
 
 
 def _show_conflict(ticket: Ticket, conflict: Conflict) -> None:

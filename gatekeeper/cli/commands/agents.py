@@ -6,6 +6,7 @@ import click
 
 from gatekeeper.cli import output
 from gatekeeper.cli.options import json_option, open_gate
+from gatekeeper.policy.problem import Command
 
 
 @click.command()
@@ -30,7 +31,7 @@ def command(name: str | None, as_json: bool) -> None:
     for agent in agents:
         _show(agent)
     if usable := next((agent for agent in agents if agent["models"]), None):
-        output.next_step(f"gatekeeper run-agent TICKET --agent {usable['name']} --model MODEL")
+        output.next_step(Command("run-agent TICKET --agent", usable["name"], "--model", "MODEL"))
 
 
 def _show(agent: dict[str, Any]) -> None:
@@ -39,8 +40,8 @@ def _show(agent: dict[str, Any]) -> None:
     about = " · ".join(filter(None, [agent["kind"], "the default" * agent["default"]]))
     output.say((agent["name"], "bold"), (f"  {about}".rstrip(), "dim"))
     if error := agent["error"]:
-        output.say((f"  [{error['code']}] ", "yellow"), error["message"])
-        output.say(("  next: ", "dim"), (error["next"], "cyan"))
+        output.say((f"  [{error.code}] ", "yellow"), error.message)
+        output.say(("  next: ", "dim"), (error.next_step, "cyan"))
     elif agent["models"]:
         default = "default" + (f", at {one_line(agent['effort'])}" if agent["effort"] else "")
         rows: list[list[output.Span]] = [

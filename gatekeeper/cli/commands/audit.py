@@ -7,6 +7,7 @@ import click
 from gatekeeper.cli import output
 from gatekeeper.cli.options import json_option, message_option, open_gate
 from gatekeeper.policy.names import count, ticket_name
+from gatekeeper.policy.problem import Command
 
 if TYPE_CHECKING:
     from gatekeeper.review.audit import Audit
@@ -61,7 +62,9 @@ def _show(audit: Audit) -> None:
         output.say((f"✗ [{finding.code}] ", "bold red"), finding.message)
         for commit in finding.commits:
             output.say((f"    {commit[:12]}", "yellow"), commit[40:])
-        output.say(("  if this was meant: ", "dim"), f'gatekeeper audit --acknowledge {finding.id} -m "why"')
+        output.say(
+            ("  if this was meant: ", "dim"), Command("audit --acknowledge", finding.id, blank='-m "why"')
+        )
     if not audit.findings:
         output.done("The audit is clean: every commit is accounted for.")
 

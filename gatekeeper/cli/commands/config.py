@@ -9,7 +9,7 @@ import click
 from gatekeeper.cli import output
 from gatekeeper.cli.editor import editor_errors
 from gatekeeper.cli.options import json_option, open_gate
-from gatekeeper.core.errors import GateError
+from gatekeeper.policy.problem import Command, GateError
 
 
 def _complete_key(_: click.Context, __: click.Parameter, typed: str) -> list[str]:
@@ -115,10 +115,10 @@ def edit() -> None:
         except GateError as error:
             if not (sys.stdin.isatty() and click.confirm(f"{error.message}\nEdit again?", default=True)):
                 kept = f"{error.message} Nothing was changed; your text is in {draft}."
-                raise GateError(error.code, kept, error.next_step) from None
+                raise error.error(message=kept) from None
     aside = draft.replace(draft.with_name("gate.unsaved.toml"))
     reason = f"Someone changed gate.toml while you edited it. Nothing was saved; your text is in {aside}."
-    raise GateError("bad-config", reason, "gatekeeper config edit")
+    raise GateError("bad-config", reason, Command("config edit"))
 
 
 @contextmanager

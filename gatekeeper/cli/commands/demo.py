@@ -6,6 +6,7 @@ import click
 
 from gatekeeper.cli import output
 from gatekeeper.policy.names import shell_word
+from gatekeeper.policy.problem import Command
 
 
 @click.command()
@@ -46,4 +47,4 @@ def command(folder: Path | None, serve: bool, port: int | None, no_browser: bool
     output.say()
     output.done("That was the whole flow. The demo's files stay until you delete them:")
     output.say(f"  rm -rf {shell_word(str(stage.folder))}")
-    output.say(("next: ", "dim"), "in a checkout of your own, run ", ("gatekeeper install", "bold cyan"))
+    output.say(("next: ", "dim"), "in a checkout of your own, run ", (Command("install"), "bold cyan"))

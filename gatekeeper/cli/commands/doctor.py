@@ -47,12 +47,9 @@ def _show(diagnosis: Diagnosis) -> None:
     from gatekeeper.policy.names import count
 
     output.say(("gate: ", "dim"), diagnosis.gate)
-    explained = [note.message for note in diagnosis.notes]
-    for finding in diagnosis.fixed:
-        if not any(note.startswith(finding.message) for note in explained):
-            output.say(("fixed: ", "green"), finding.message)
-    for note in explained:
-        output.say(("fixed: ", "green"), note)
+    explained = {note.code for note in diagnosis.notes}
+    for finding in [each for each in diagnosis.fixed if each.code not in explained] + diagnosis.notes:
+        output.say(("fixed: ", "green"), finding.message)
     steps = list(dict.fromkeys(problem.next_step for problem in diagnosis.problems))
     for topic in diagnosis.topics:
         _show_topic(topic, steps)

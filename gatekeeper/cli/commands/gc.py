@@ -6,6 +6,7 @@ import click
 
 from gatekeeper.cli import output
 from gatekeeper.cli.options import json_option, open_gate
+from gatekeeper.policy.problem import Command
 
 if TYPE_CHECKING:
     from gatekeeper.workflow.gc import Item
@@ -53,7 +54,7 @@ def command(dry_run: bool, caches: bool, as_json: bool) -> None:
         output.done("Nothing to free.")
     elif dry_run:
         output.say(f"Would free {decimal(result.freed_bytes)}.")
-        output.next_step("gatekeeper gc --caches" if caches else "gatekeeper gc")
+        output.next_step(Command("gc --caches") if caches else Command("gc"))
     else:
         output.done(f"Freed {decimal(result.freed_bytes)}.")
 

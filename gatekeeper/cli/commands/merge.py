@@ -7,6 +7,7 @@ import click
 
 from gatekeeper.cli import output
 from gatekeeper.cli.options import complete_ticket, json_option, open_gate
+from gatekeeper.policy.problem import Command
 
 if TYPE_CHECKING:
     from gatekeeper.store.gate import Gate
@@ -69,7 +70,7 @@ def _show_result(gate: Gate, result: MergeResult) -> None:
     output.say(("✗ ", "red"), (ticket.name, "bold yellow"), " did not land: ", ticket.title, err=True)
     # A check that was not run for a ticket that is blocked anyway is no reason of its own.
     for blocker in [each for each in result.blockers if each.code != "check-missing"] or result.blockers:
-        output.say((f"  [{blocker.code}] ", "red"), blocker.reason, err=True)
+        output.say((f"  [{blocker.code}] ", "red"), blocker.message, err=True)
     if any(blocker.code == "check-failed" for blocker in result.blockers):
         for line in check_lines([check for check in ticket_view(gate, ticket)["checks"] if check["output"]]):
             output.say("  ", *line, err=True)
@@ -85,8 +86,8 @@ def _show_summary(gate: Gate, summary: dict[str, Any]) -> None:
         left = ", ".join(result["id"] for result in results if not result["commit"])
         output.say(f"{len(landed)} of {len(results)} landed." + (f" Not landed: {left}." if left else ""))
     for name in summary["conflicts"]:
-        output.say((f"{name} now conflicts: ", "yellow"), (f"gatekeeper ticket update {name}", "cyan"))
+        output.say((f"{name} now conflicts: ", "yellow"), (Command("ticket update", name), "cyan"))
     if landed and gate.config.upstream.url:
-        output.say(("to send it upstream: ", "dim"), ("gatekeeper upstream publish", "cyan"))
+        output.say(("to send it upstream: ", "dim"), (Command("upstream publish"), "cyan"))
     for branch in dict.fromkeys(result["branch"] for result in landed):
         output.next_step(pull_command(gate, branch))

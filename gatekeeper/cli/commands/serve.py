@@ -6,6 +6,7 @@ import click
 
 from gatekeeper.cli import output
 from gatekeeper.cli.options import gate_path
+from gatekeeper.policy.problem import Advice, Command
 
 if TYPE_CHECKING:
     from gatekeeper.web.address import Address
@@ -46,7 +47,9 @@ def announce(address: Address) -> None:
     output.done("The workbench is at ", (address.url, "bold"), ". Ctrl-C stops it.")
     if address.link:
         output.say(("  sign in: ", "dim"), (address.link, "bold cyan"))
-        output.say(("           It works once, within 15 minutes. For another: gatekeeper user link", "dim"))
+        output.say(
+            (Advice("           It works once, within 15 minutes. For another:", Command("user link")), "dim")
+        )
     output.say(("  git:     ", "dim"), address.git_url)
     if address.exposed:
         output.warn(

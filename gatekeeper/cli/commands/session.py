@@ -7,7 +7,7 @@ import click
 
 from gatekeeper.cli import output
 from gatekeeper.cli.options import complete_ticket, json_option, open_gate
-from gatekeeper.core.errors import GateError
+from gatekeeper.policy.problem import Command, GateError
 
 if TYPE_CHECKING:
     from gatekeeper.store.gate import Gate
@@ -47,7 +47,7 @@ def list_(ticket: str | None, archived: bool, as_json: bool) -> None:
         return output.print_json(summaries)
     if not summaries:
         output.say("No sessions." if archived else "No sessions. --all would add archived ones.")
-        return output.next_step(f"gatekeeper run-agent T-{number}" if number else "gatekeeper status")
+        return output.next_step(Command("run-agent", f"T-{number}") if number else Command("status"))
     headings = ("session", "ticket", "agent", "model", "runs", "status", "cost", "active")
     output.table([_row(summary) for summary in summaries], headings)
 
@@ -162,18 +162,18 @@ def answer(
     run, ask = next(((run, ask) for run, ask in asks if ask_id in (None, ask["id"])), (None, None))
     if run is None or ask is None:
         reason = f"{session.name} is not waiting for {'that' if ask_id else 'an'} answer."
-        raise GateError("nothing-asked", reason, f"gatekeeper session show {session.name}")
+        raise GateError("nothing-asked", reason, Command("session show", session.name))
     if not is_given:
         if not ask_at_terminal(gate, run, ask):
             click.get_current_context().exit(2)
-        return output.next_step(f"gatekeeper session follow {session.name}")
+        return output.next_step(Command("session follow", session.name))
     reply = read_answer(ask, texts, allow=allow, always=always, deny=deny)
     answer_ask(gate, run, reply, ask["id"])
     if as_json:
         return output.print_json({"id": session.name, "run": run.name, "ask": ask, "allowed": reply.allow})
     verb = "Declined" if not reply.allow else "Allowed" if ask["kind"] == "permission" else "Answered"
     output.done(f"{verb}: {one_line(ask['title'])}")
-    output.next_step(f"gatekeeper session follow {session.name}")
+    output.next_step(Command("session follow", session.name))
 
 
 @command.command()
@@ -187,7 +187,7 @@ def archive(name: str, as_json: bool) -> None:
     archive_session(gate, session)
     if as_json:
         return output.print_json({"id": session.name, "state": "archived"})
-    output.done(f"Archived {session.name}. `gatekeeper session show {session.name}` still reads it.")
+    output.done(f"Archived {session.name}. `", Command("session show", session.name), "` still reads it.")
 
 
 @command.command()

@@ -4,6 +4,7 @@ import click
 
 from gatekeeper.cli import output
 from gatekeeper.cli.options import open_ticket, ticket_argument
+from gatekeeper.policy.problem import Command
 
 
 @click.command()
@@ -31,5 +32,5 @@ def command(name: str, argv: tuple[str, ...]) -> None:
         output.say(
             f"In {confinement.space.work}. Leave with `exit`; then, to submit what you changed:", err=True
         )
-        output.next_step(f"gatekeeper submit {ticket.name}", err=True)
+        output.next_step(Command("submit", ticket.name), err=True)
     click.get_current_context().exit(run_shell(gate, ticket, confinement, argv))

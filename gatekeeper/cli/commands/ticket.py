@@ -18,6 +18,7 @@ from gatekeeper.cli.options import (
     read_text_file,
     ticket_argument,
 )
+from gatekeeper.policy.problem import Command
 
 if TYPE_CHECKING:
     from gatekeeper.store.gate import Gate
@@ -100,7 +101,7 @@ def new(
     if as_json:
         return _print_view(gate, ticket)
     output.say(("clone: ", "dim"), str(clone))
-    output.next_step(f"gatekeeper run-agent {ticket.name}")
+    output.next_step(Command("run-agent", ticket.name))
 
 
 @command.command("list")
@@ -132,7 +133,7 @@ def list_(state: str, every: bool, search: str, as_json: bool) -> None:
         )
     else:
         output.say("No tickets match." if search or every else f"No {state} tickets.")
-        output.next_step('gatekeeper ticket new "What to do"')
+        output.next_step(Command("ticket new", blank='"What to do"'))
 
 
 @command.command()

@@ -75,11 +75,11 @@ def _show(report: UpstreamReport, as_json: bool) -> None:
         if not as_json:
             _show_branch(branch)
         if branch.error:
-            output.show_error(branch.error.code, branch.error.message, branch.error.next_step)
+            output.show_error(branch.error)
     if not as_json:
         _show_tags(report)
     if report.error:
-        output.show_error(report.error.code, report.error.message, report.error.next_step)
+        output.show_error(report.error)
     if not report.ok:
         click.get_current_context().exit(1)
 

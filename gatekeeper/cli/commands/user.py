@@ -7,6 +7,7 @@ import click
 
 from gatekeeper.cli import output
 from gatekeeper.cli.options import json_option, open_gate
+from gatekeeper.policy.problem import Command
 
 if TYPE_CHECKING:
     from gatekeeper.store.tokens import Token
@@ -64,7 +65,7 @@ def list_(as_json: bool) -> None:
         )
     if not users:
         output.say("No users yet.")
-        return output.next_step("gatekeeper user add NAME --role review")
+        return output.next_step(Command("user add NAME --role review"))
     rows: list[list[output.Span]] = [
         [(user.name, "bold"), user.role, *cells]
         for user, own in held.items()

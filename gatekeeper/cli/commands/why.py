@@ -11,11 +11,14 @@ import click
 from gatekeeper.cli import output
 from gatekeeper.cli.options import json_option, open_gate
 from gatekeeper.core.text import one_line
+from gatekeeper.policy.problem import Advice, Command
 
 _ORIGINS = {
     "seed": "It was there when the gate was installed, so no ticket covers it.",
     "import": "It was imported from upstream.",
-    "unrecorded": "No landing accounts for it: it did not come through the hooks. See: gatekeeper audit",
+    "unrecorded": Advice(
+        "No landing accounts for it: it did not come through the hooks. See:", Command("audit")
+    ),
     "not-landed": "The gate's branch does not have this line: it has not landed, or has been changed since.",
 }
 _LONGEST_PROMPT = 12  # lines

@@ -13,8 +13,8 @@ from typing import Any
 
 from gatekeeper.cli import output
 from gatekeeper.core.detached import module_command
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.resources import shipped
+from gatekeeper.policy.problem import Command, GateError
 
 _PROJECT = {
     "README.md": "# Shop\n\nA very small shop.\n",
@@ -45,7 +45,7 @@ class Stage:
 
     def set_up(self) -> None:
         if self.folder.exists() and any(self.folder.iterdir()):
-            raise GateError("not-empty", f"{self.folder} is not empty.", "gatekeeper demo")
+            raise GateError("not-empty", f"{self.folder} is not empty.", Command("demo"))
         if not shutil.which("git"):
             raise GateError("no-git", "git is not on PATH.", "Install git 2.38 or later.")
         self.checkout.mkdir(parents=True)
@@ -89,7 +89,5 @@ class Stage:
             reason = (
                 f"`{shlex.join(command)}` exited with {done.returncode}, not {expect}. {done.stderr or ''}"
             )
-            raise GateError(
-                "demo-failed", reason.strip(), f"gatekeeper --gate {shlex.quote(str(self.gate))} doctor"
-            )
+            raise GateError("demo-failed", reason.strip(), Command("doctor", gate=str(self.gate)))
         return done.stdout or ""

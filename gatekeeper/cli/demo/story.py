@@ -8,7 +8,7 @@ import sys
 
 from gatekeeper.cli import output
 from gatekeeper.cli.demo.stage import Stage
-from gatekeeper.core.errors import GateError
+from gatekeeper.policy.problem import Command, GateError
 
 
 def one_ticket(stage: Stage) -> None:
@@ -36,7 +36,7 @@ def one_ticket(stage: Stage) -> None:
     before = stage.quietly("git", "ls-remote", "gate", "refs/heads/main")
     stage.show("git", "push", "gate", f"{revision[:12]}:main", expect=1)
     if stage.quietly("git", "ls-remote", "gate", "refs/heads/main") != before:
-        raise GateError("demo-failed", "main moved although the push was refused.", "gatekeeper doctor")
+        raise GateError("demo-failed", "main moved although the push was refused.", Command("doctor"))
 
     _heading("4. Read the change and approve it.")
     stage.show("gatekeeper", "review", "T-1")

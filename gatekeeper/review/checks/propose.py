@@ -9,10 +9,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.git import Git
 from gatekeeper.core.text import decode_user_file
 from gatekeeper.policy.names import shell_word
+from gatekeeper.policy.problem import Command, GateError
 
 Commands = tuple[str, str]  # set-up and test; either may be empty
 _TEST_GROUPS = ("test", "tests", "testing", "dev")
@@ -25,13 +25,11 @@ class Proposal:
     setup: str = ""
     checks: dict[str, str] = field(default_factory=dict)
 
-    def commands(self, *, with_setup: bool = True) -> list[str]:
+    def commands(self, *, with_setup: bool = True) -> list[Command]:
         """What to type to adopt it. Empty when nothing was recognised."""
         settings = {"runner.setup": self.setup if with_setup else ""}
         settings |= {f"checks.{name}.run": line for name, line in self.checks.items()}
-        return [
-            f"gatekeeper config set {key} {shell_word(value)}" for key, value in settings.items() if value
-        ]
+        return [Command("config set", key, value) for key, value in settings.items() if value]
 
 
 class _Project:

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from gatekeeper.core.config import CheckConfig
 from gatekeeper.core.text import one_line
-from gatekeeper.policy.names import shell_word
+from gatekeeper.policy.problem import Advice, Command, Problem
 from gatekeeper.store.checks import COULD_NOT_RUN, FAILED, PASSED, TIMED_OUT, Attempt
 
 if TYPE_CHECKING:  # listing tickets must not load the sandbox
@@ -20,11 +19,8 @@ _COLOR_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _KILLED = (-9, -15, 128 + 9, 128 + 15)
 
 
-@dataclass(frozen=True)
-class Result:
-    status: str
-    reason: str = ""
-    next_step: str = ""
+class Result(NamedTuple):
+    why: Problem  # its code is the attempt's status
     exit_status: int | None = None
     confined: bool = False
 
@@ -32,28 +28,22 @@ class Result:
 def judge(ending: Ending, name: str, check: CheckConfig, confined: bool) -> Result:
     last_line = one_line(ending.tail.strip().rpartition("\n")[2])[:300]
     if ending.status == 0:
-        verdict = PASSED, "", ""
+        why = Problem(PASSED, "")
     elif ending.status is None:
-        longer = f"gatekeeper config set {shell_word(f'checks.{name}.timeout')} {int(check.timeout * 2) + 1}s"
-        verdict = (
-            TIMED_OUT,
-            f"It did not finish within {describe_seconds(check.timeout)}.",
-            f"If it needs longer: {longer}",
-        )
+        longer = Command("config set", f"checks.{name}.timeout", f"{int(check.timeout * 2) + 1}s")
+        reason = f"It did not finish within {describe_seconds(check.timeout)}."
+        why = Problem(TIMED_OUT, reason, Advice("If it needs longer:", longer))
     elif ending.status in _NOT_STARTED:
         reason = f"A program {_NOT_STARTED[ending.status]}. {last_line}".strip()
-        verdict = (
-            COULD_NOT_RUN,
-            reason,
-            "Install it in runner.setup, or put it on PATH: gatekeeper config edit",
-        )
+        step = Advice("Install it in runner.setup, or put it on PATH:", Command("config edit"))
+        why = Problem(COULD_NOT_RUN, reason, step)
     elif ending.status in _KILLED:
-        verdict = COULD_NOT_RUN, "It was killed from outside.", ""
+        why = Problem(COULD_NOT_RUN, "It was killed from outside.")
     elif confined and ending.tail.startswith("bwrap: "):
-        verdict = COULD_NOT_RUN, f"The sandbox did not start: {last_line}", "gatekeeper doctor"
+        why = Problem(COULD_NOT_RUN, f"The sandbox did not start: {last_line}", Command("doctor"))
     else:
-        verdict = FAILED, f"It exited with {ending.status}.", ""
-    return Result(*verdict, ending.status, confined)
+        why = Problem(FAILED, f"It exited with {ending.status}.")
+    return Result(why, ending.status, confined)
 
 
 def is_flaky(attempts: Sequence[Attempt]) -> bool:

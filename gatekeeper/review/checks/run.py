@@ -8,10 +8,10 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import IO
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.failures import explain_failure
 from gatekeeper.core.redact import redact
 from gatekeeper.core.text import one_line, storable
+from gatekeeper.policy.problem import Command, GateError, Problem
 from gatekeeper.review.checks.directory import CheckDirectory, claim_directory, forget_setups
 from gatekeeper.review.checks.results import Result, describe_seconds, judge
 from gatekeeper.review.checks.subject import load_subject
@@ -81,7 +81,7 @@ def choose(gate: Gate, names: Sequence[str] | None) -> list[str]:
             message = (
                 f"There is no check named {one_line(name)}. Configured checks: {', '.join(known) or 'none'}."
             )
-            raise GateError("no-check", message, "gatekeeper config get checks")
+            raise GateError("no-check", message, Command("config get checks"))
     return [name for name in known if names is None or name in names]
 
 
@@ -133,15 +133,15 @@ class _Batch:
 
     def _attempt(self, attempt: Attempt, fresh: bool) -> Attempt:
         gate, started = self._gate, time.monotonic()
-        result = Result(COULD_NOT_RUN, "It was stopped before it finished.")
+        result = Result(Problem(COULD_NOT_RUN, "It was stopped before it finished."))
         try:
             self._on_event(CheckEvent("started", attempt))
             path = store.log_path(gate, attempt.id)
             path.parent.mkdir(parents=True, exist_ok=True)
             with open(path, "wb") as log:
                 result = self._obstacle or self._run(attempt, log, fresh)
-                if result.reason:
-                    log.write(f"\n[gatekeeper] {storable(result.reason)}\n".encode())
+                if result.why.message:
+                    log.write(f"\n[gatekeeper] {storable(result.why.message)}\n".encode())
         finally:
             finished = self._record(attempt, result, time.monotonic() - started)
         self._on_event(CheckEvent("finished", finished))
@@ -165,7 +165,7 @@ class _Batch:
             status = stream(confinement, self._config.runner.setup, log, SETUP_SECONDS, on_output).status
             if status != 0:
                 how = f"exited with {status}" if status else f"took over {describe_seconds(SETUP_SECONDS)}"
-                raise GateError("setup-failed", f"runner.setup {how}.", "gatekeeper config get runner.setup")
+                raise GateError("setup-failed", f"runner.setup {how}.", Command("config get runner.setup"))
 
         try:
             directory = self._claim(attempt, fresh)
@@ -174,7 +174,7 @@ class _Batch:
         except (GateError, OSError) as error:
             gate.log.failure("check.not-prepared", error, ticket=self._ticket_name, check=attempt.name)
             cause = explain_failure(error, gate.layout.log, gate.layout.database)
-            self._obstacle = Result(COULD_NOT_RUN, cause.message, cause.next_step)
+            self._obstacle = Result(cause.but(code=COULD_NOT_RUN))
             return self._obstacle
         if not confinement.confined:
             note(f"This check is not confined: {confinement.protection.reason}")
@@ -206,15 +206,14 @@ class _Batch:
         return self._directory
 
     def _record(self, attempt: Attempt, result: Result, seconds: float) -> Attempt:
-        gate, reason = self._gate, storable(redact(result.reason))
+        gate, status, step = self._gate, result.why.code, storable(result.why.next_step)
+        reason = storable(redact(result.why.message))
         facts = {"exit_status": result.exit_status, "confined": result.confined, "seconds": round(seconds, 2)}
-        about = {"check": attempt.name, "attempt": attempt.id, "tree": attempt.tree, "status": result.status}
+        about = {"check": attempt.name, "attempt": attempt.id, "tree": attempt.tree, "status": status}
         with gate.transaction():
-            store.finish_attempt(
-                gate, attempt.id, result.status, reason=reason, next_step=storable(result.next_step), **facts
-            )
+            store.finish_attempt(gate, attempt.id, status, reason=reason, next_step=step, **facts)
             gate.record("check", attempt.ticket, definition=attempt.definition, **about)
-        write = gate.log.info if result.status == store.PASSED else gate.log.warning
+        write = gate.log.info if status == store.PASSED else gate.log.warning
         write("check.finished", ticket=self._ticket_name, message=reason, **about, **facts)
         return store.get_attempt(gate, attempt.id)
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gatekeeper.core.config import Config
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.git import Git
 from gatekeeper.core.lean import sha256
 from gatekeeper.core.text import from_git, one_line, to_git
+from gatekeeper.policy.problem import GateError
 from gatekeeper.repo.clone_settings import Settings, render
 from gatekeeper.repo.clones import TAGS, copy_repository, own_git
 from gatekeeper.repo.snapshots import GITLINK

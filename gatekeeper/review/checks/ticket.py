@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from gatekeeper.core.errors import GateError
+from gatekeeper.policy.problem import Advice, Command, GateError
 from gatekeeper.repo.candidates import candidate_commit
 from gatekeeper.review.checks.propose import propose
 from gatekeeper.review.checks.run import OnEvent, choose, run_checks
@@ -31,8 +31,8 @@ def check_ticket(
         commands = propose(gate.git, gate.tip(ticket.branch)).commands(
             with_setup=not gate.config.runner.setup
         )
-        example = 'gatekeeper config set checks.tests.run "YOUR TEST COMMAND"'
-        raise GateError("no-check", "This gate has no checks.", " && ".join(commands) or example)
+        example = Command("config set checks.tests.run", blank='"YOUR TEST COMMAND"')
+        raise GateError("no-check", "This gate has no checks.", Advice(*commands) or example)
     names = choose(gate, None if name is None else [name])
     revision = get_revision(gate, ticket.id)
     candidate = candidate_commit(gate, ticket, revision)

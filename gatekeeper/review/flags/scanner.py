@@ -11,8 +11,8 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.log import Log
+from gatekeeper.policy.problem import GateError
 
 if TYPE_CHECKING:
     from kingfisher_sdk import Scanner

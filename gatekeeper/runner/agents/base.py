@@ -8,8 +8,8 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.policy.names import some
+from gatekeeper.policy.problem import Advice, GateError
 from gatekeeper.runner.agents.events import Event
 
 TICK_SECONDS = 0.05
@@ -99,6 +99,10 @@ class Agent(ABC):
         """End the program and all that it started. A later `run` starts it again."""
 
 
+def one_of(what: str) -> Advice:
+    return Advice(f"Pass one of them to --{what}.", browser=f"Choose one of them in the {what.title()} menu.")
+
+
 def unknown_choice(what: str, given: str, valid: Collection[str], owner: str, next_step: str) -> GateError:
     """Refuse a model, effort, mode or agent, naming the valid ones with the likeliest first."""
     containing = [name for name in sorted(valid) if given.lower() in name.lower()]
@@ -114,6 +118,6 @@ def effort_for(spec: AgentSpec, turn: Turn, model: str, efforts: Collection[str]
         return ""
     effort = turn.effort or spec.effort
     if effort and effort not in efforts:
-        next_step = "Pass one of them to --effort." if efforts else "Choose no effort, or another model."
+        next_step = one_of("effort") if efforts else "Choose no effort, or another model."
         raise unknown_choice("effort", effort, efforts, model, next_step)
     return effort

@@ -8,9 +8,9 @@ from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.log import Log
 from gatekeeper.core.redact import is_secret_name, remember_secret
+from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.runner.agents.base import TICK_SECONDS, Agent, AgentSpec, Answer, Turn
 from gatekeeper.runner.agents.events import End, Event, Notice, failure
 from gatekeeper.runner.agents.live import LiveTurn
@@ -114,4 +114,4 @@ class DrivenAgent(Agent):
         if self.program:
             self.program.kill()
         message = f"Talking to {self.spec.name} failed unexpectedly: {type(error).__name__}: {error}"
-        return failure(GateError("unexpected", message, "gatekeeper log"))
+        return failure(GateError("unexpected", message, Command("log")))

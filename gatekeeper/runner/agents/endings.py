@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from datetime import datetime
 
-from gatekeeper.core.errors import GateError
+from gatekeeper.policy.problem import Advice, GateError
 from gatekeeper.runner.agents.base import AgentSpec
 from gatekeeper.runner.agents.events import End, Notice, ProviderFailure, failure
 from gatekeeper.runner.agents.live import LiveTurn
 from gatekeeper.runner.agents.presets import PRESETS
 
 RUN_AGAIN = "Run the agent again to continue the conversation."
-OTHER_MODEL = "Run the agent again, or choose another model with --model."
+NEW_SESSION = "Press “New” beside the ticket's conversations."
+_EITHER = "Run the agent again, or choose another model"
+OTHER_MODEL = Advice(_EITHER, "with --model.", browser=f"{_EITHER} in the Model menu.")
 LONGEST_WAIT_SECONDS = 300.0  # a provider that asks for more has not just been busy
 
 
@@ -29,7 +31,8 @@ def usage_limit(message: str, retry_at: float | None) -> GateError:
     when = (
         f"after {datetime.fromtimestamp(retry_at):%a %d %b %H:%M}" if retry_at else "once the limit is reset"
     )
-    next_step = f"Run the agent again {when}, or choose another with --agent."
+    either = f"Run the agent again {when}, or choose another"
+    next_step = Advice(either, "with --agent.", browser=f"{either} in the Agent menu.")
     return ProviderFailure("usage-limit", message, next_step, retry_at=retry_at)
 
 
@@ -51,7 +54,9 @@ def refused_request(message: str, status: int | None, spec: AgentSpec) -> GateEr
 
 
 def context_full(message: str) -> GateError:
-    return GateError("provider-error", message, "Run the agent again with --new-session.")
+    return GateError(
+        "provider-error", message, Advice("Run the agent again with --new-session.", browser=NEW_SESSION)
+    )
 
 
 def stopped_early(reason: object = None) -> GateError:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 
-from gatekeeper.core.errors import GateError
+from gatekeeper.policy.problem import GateError
 
 TOKEN_KINDS = ("input", "output", "reasoning", "cache_read", "cache_write")
 

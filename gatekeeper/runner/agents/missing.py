@@ -11,9 +11,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.text import from_git
 from gatekeeper.policy.names import shell_word
+from gatekeeper.policy.problem import GateError
 from gatekeeper.runner.agents.base import AgentSpec
 from gatekeeper.runner.agents.presets import PRESETS, Preset, user_path
 from gatekeeper.runner.agents.settings import checkout_servers, claude_state, is_copied, read_settings, table

@@ -10,7 +10,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import IO, cast
 
-from gatekeeper.core.errors import GateError
+from gatekeeper.policy.problem import GateError
 from gatekeeper.sandbox.confinement import Confinement
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")

@@ -9,8 +9,8 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.log import Log
+from gatekeeper.policy.problem import GateError
 from gatekeeper.runner.agents.base import AgentSpec
 from gatekeeper.runner.agents.events import Notice
 from gatekeeper.runner.agents.logins import lend, lent_folder, link_logins

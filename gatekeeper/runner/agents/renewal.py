@@ -20,7 +20,7 @@ from typing import IO, cast
 from filelock import FileLock
 
 from gatekeeper.core.detached import module_command
-from gatekeeper.core.errors import GateError
+from gatekeeper.policy.problem import GateError
 from gatekeeper.runner.agents.base import AgentSpec
 from gatekeeper.runner.agents.logins import own_folder, renewable_token
 from gatekeeper.runner.agents.presets import PRESETS, Preset, Renewal, user_path

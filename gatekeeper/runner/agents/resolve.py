@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gatekeeper.core.config import AgentConfig, Config
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.log import Log
+from gatekeeper.policy.problem import Advice, Command, GateError, Shell
 from gatekeeper.runner.agents.base import Agent, AgentSpec, Needs, unknown_choice
 from gatekeeper.runner.agents.presets import PRESETS
 from gatekeeper.runner.agents.settings import needs_of
@@ -28,7 +28,11 @@ def resolve_agent(config: Config, name: str = "") -> AgentSpec:
     """The named agent, else the gate's default. Refuses one that is unknown or not installed."""
     name = name or config.runner.agent
     if name not in agent_names(config):
-        next_step = "Pass one of them to --agent, or add yours: gatekeeper config edit"
+        next_step = Advice(
+            "Pass one of them to --agent, or add yours:",
+            Command("config edit"),
+            browser="Choose one of them in the Agent menu.",
+        )
         raise unknown_choice("agent", name, agent_names(config), "This gate", next_step)
     spec = _describe(name, config.agents.get(name, AgentConfig()))
     arguments = (os.path.expanduser(word) if word.startswith("~/") else word for word in spec.command[1:])
@@ -37,8 +41,10 @@ def resolve_agent(config: Config, name: str = "") -> AgentSpec:
         raise GateError(
             "agent-not-installed",
             f"The agent {name} speaks ACP, and gatekeeper was installed without its acp extra.",
-            "Install agent-client-protocol into gatekeeper's Python environment, as in: "
-            "pipx inject git-gatekeeper agent-client-protocol",
+            Advice(
+                "Install agent-client-protocol into gatekeeper's Python environment, as in:",
+                Shell("pipx inject git-gatekeeper agent-client-protocol"),
+            ),
         )
     return spec
 
@@ -73,7 +79,7 @@ def _describe(name: str, settings: AgentConfig) -> AgentSpec:
         raise GateError(
             "agent-no-command",
             f"The agent {name} has no command to run.",
-            f"""gatekeeper config set agents.{name}.command '["program", "argument"]'""",
+            Command("config set", f"agents.{name}.command", '["program", "argument"]'),
         )
     return AgentSpec(
         name=name,
@@ -107,9 +113,9 @@ def _find_program(spec: AgentSpec) -> str:
     preset = PRESETS.get(spec.preset)
     if preset and program == preset.command[0]:
         message = f"{preset.title} is not installed: there is no {program} on your PATH."
-        raise GateError("agent-not-installed", message, f"npm install --global {preset.package}")
+        raise GateError("agent-not-installed", message, Shell(f"npm install --global {preset.package}"))
     raise GateError(
         "agent-not-installed",
         f"The agent {spec.name} runs {program}, which was not found or is not executable.",
-        f"Install it, or correct agents.{spec.name}.command: gatekeeper config edit",
+        Advice(f"Install it, or correct agents.{spec.name}.command:", Command("config edit")),
     )

@@ -12,8 +12,8 @@ from typing import Any
 
 import json5
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.text import decode_user_file, from_git
+from gatekeeper.policy.problem import GateError
 from gatekeeper.runner.agents.base import Needs
 from gatekeeper.runner.agents.logins import lent_folder
 from gatekeeper.runner.agents.presets import PRESETS, Preset, user_path

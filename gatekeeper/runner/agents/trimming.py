@@ -10,6 +10,7 @@ from typing import Any
 
 from gatekeeper.core.redact import redact
 from gatekeeper.core.text import storable
+from gatekeeper.policy.problem import reword
 from gatekeeper.runner.agents.events import Answered, Asked, End, Event, Notice, Step, Text, Tool, Waiting
 
 # In characters. Once a turn has used up its share, each further part or call still gets a little.
@@ -129,7 +130,7 @@ def _clip_words(event: Event) -> Event:
         case Notice() | Waiting():
             return replace(event, message=clip(redact(event.message)))
         case End(error=dict(error)):
-            return replace(event, error={name: clip(redact(text)) for name, text in error.items()})
+            return replace(event, error={name: reword(text, redact, clip) for name, text in error.items()})
         case Asked():
             questions = [_clip_fields(question, FIELD_LIMIT) for question in event.questions]
             return replace(

@@ -6,7 +6,7 @@ from typing import Any
 
 from starlette.responses import JSONResponse, Response
 
-from gatekeeper.core.errors import GateError
+from gatekeeper.policy.problem import GateError
 from gatekeeper.runner.agents.base import Answer
 from gatekeeper.runner.recovery import recover_runs
 from gatekeeper.store.jobs import clear_jobs

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from starlette.responses import Response
 
-from gatekeeper.core.errors import GateError
+from gatekeeper.policy.problem import GateError
 from gatekeeper.review import reviews
 from gatekeeper.review.places import NEW, OLD, Place
 from gatekeeper.web.routes.conversation import address_of

@@ -8,7 +8,7 @@ import subprocess
 from starlette.responses import Response
 
 from gatekeeper.core.detached import module_command
-from gatekeeper.core.errors import GateError
+from gatekeeper.policy.problem import Command, GateError, Problem
 from gatekeeper.runner.activity import ticket_activity
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.ledger import latest_entries
@@ -46,10 +46,10 @@ def audit(visit: Visit) -> Response:
         finished = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, check=False)
     if not finished.stdout:
         cause = finished.stderr.decode(errors="replace").strip()[-500:] or f"status {finished.returncode}"
-        raise GateError("unexpected", f"The audit ended without a result: {cause}", "gatekeeper audit")
+        raise GateError("unexpected", f"The audit ended without a result: {cause}", Command("audit"))
     result = json.loads(finished.stdout)
     if error := result.get("error"):
-        raise GateError(error["code"], error["message"], error["next"])
+        raise Problem.from_json(error).error()
     return visit.fragment("audit.html", audit=result)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from starlette.responses import Response
 
-from gatekeeper.core.errors import GateError
+from gatekeeper.policy.problem import GateError
 from gatekeeper.store import tokens, users
 from gatekeeper.web.address import sign_in_link
 from gatekeeper.web.routing import Routes, Visit, done

@@ -9,6 +9,7 @@ from urllib.parse import urlencode
 from starlette.responses import Response
 
 from gatekeeper.core.redact import redact
+from gatekeeper.install.health import quick_problems
 from gatekeeper.policy.standing import REQUEST_CHANGES, standing
 from gatekeeper.repo.diffs import last_reviewed, list_commits
 from gatekeeper.review.checks.results import without_colors
@@ -27,7 +28,6 @@ from gatekeeper.web.diff_page import file_numbers, shown_files
 from gatekeeper.web.failures import not_found
 from gatekeeper.web.routes.tickets import heading
 from gatekeeper.web.routing import Routes, Visit
-from gatekeeper.workflow.inbox import health
 from gatekeeper.workflow.prompts import markers_left
 
 routes = Routes()
@@ -94,7 +94,7 @@ def _approval_lands(gate: Gate, readiness: Readiness, requesters: list[str]) -> 
     left = [blocker.code for blocker in readiness.blockers if blocker.code not in _MET_BY_APPROVING]
     own_request = ["changes-requested"] if gate.actor in requesters else []
     enough = len({*readiness.approvers, gate.actor}) >= gate.config.review.approvals
-    return enough and left == own_request and not health(gate)
+    return enough and left == own_request and not quick_problems(gate.layout)
 
 
 def _revisions(visit: Visit) -> tuple[Revision, Revision | None]:

@@ -6,8 +6,8 @@ from typing import Any
 
 from starlette.responses import Response
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.lean import sha256
+from gatekeeper.policy.problem import GateError
 from gatekeeper.review import tickets
 from gatekeeper.review.views import ticket_view
 from gatekeeper.runner.activity import Activity, ticket_activity

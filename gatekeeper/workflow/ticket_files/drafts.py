@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from gatekeeper.core.errors import GateError
+from gatekeeper.policy.problem import GateError
 
 MOST_TICKETS = 1000
 _FORMS = 'Write a Markdown list with one "- Title" a ticket, or JSON like [{"title": "...", "body": "..."}].'

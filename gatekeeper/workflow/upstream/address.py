@@ -8,19 +8,18 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from gatekeeper.core.database import get_meta
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.git import Git
 from gatekeeper.core.redact import redact
 from gatekeeper.install.formats import is_git_dir
 from gatekeeper.install.target import linked_worktrees
-from gatekeeper.policy.names import shell_word
+from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.repo.remote_git import talk
 from gatekeeper.repo.source import SOURCE_URL
 from gatekeeper.store.gate import Gate
 
 _ADDRESS = re.compile(r"[a-zA-Z][\w+.-]*://.+|[^/:\s-][^/\s]*:.+")
 _FILE_URL = re.compile(r"file://[^/]*(/.*)", re.DOTALL)  # git ignores the host
-_SET = "gatekeeper config set upstream.url"
+_SET = "config set upstream.url"
 
 
 def usable_address(gate: Gate, url: str) -> str:
@@ -48,7 +47,7 @@ def _is_address(address: str) -> bool:
 
 def _suggestion(gate: Gate) -> str:
     known = get_meta(gate.db.conn, SOURCE_URL)
-    return f"{_SET} {shell_word(known) if known and not _fault(gate, known) else 'URL'}"
+    return Command(_SET, known if known and not _fault(gate, known) else "URL")
 
 
 def _fault(gate: Gate, address: str) -> str | None:

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.evidence import active_run
 from gatekeeper.core.history import History
+from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.review.readiness import blockers
 from gatekeeper.review.submit import submit_commit
 from gatekeeper.review.tickets import LONGEST_TITLE, mark_closed, open_ticket, reopen_ticket
@@ -48,7 +48,7 @@ def diverged(upstream: Upstream, ours: str, theirs: str, report: BranchReport) -
         f"{commits_ahead(gate, theirs, ours)}. {ticket.name} joins them. Land it, then publish."
     )
     waiting = blockers(gate, ticket)
-    step = waiting[0].next_step if waiting else f"gatekeeper merge {ticket.name}"
+    step = waiting[0].next_step if waiting else Command("merge", ticket.name)
     return GateError("upstream-diverged", reason, step)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from functools import cache, cached_property, partial
 
 from gatekeeper.core.history import Commit, History
+from gatekeeper.policy.problem import Advice, Command
 from gatekeeper.review.carry import same_change
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.revisions import (
@@ -47,13 +48,19 @@ def mark_landed(gate: Gate, since: str, tip: str, report: BranchReport) -> None:
         older = (each for each in reversed(revisions[:-1]) if each.id in approvers)
         if earlier := next((each for each in older if arrivals.landing_of(each, proposed=True)), None):
             report.notes.append(
-                f"Revision {earlier.number} of {ticket.name} landed upstream, but the ticket has newer work, so "
-                f"it stays {ticket.state}. To go on with that: gatekeeper ticket update {ticket.name}"
+                Advice(
+                    f"Revision {earlier.number} of {ticket.name} landed upstream, but the ticket has newer",
+                    f"work, so it stays {ticket.state}. To go on with that:",
+                    Command("ticket update", ticket.name),
+                )
             )
         elif approvers and (named := arrivals.naming(ticket)):
             report.notes.append(
-                f"Upstream's commit {named[:12]} names {ticket.name} but does not hold its change, so the ticket "
-                f"stays {ticket.state}. If it is done: gatekeeper ticket close {ticket.name}"
+                Advice(
+                    f"Upstream's commit {named[:12]} names {ticket.name} but does not hold its change, so",
+                    f"the ticket stays {ticket.state}. If it is done:",
+                    Command("ticket close", ticket.name),
+                )
             )
 
 

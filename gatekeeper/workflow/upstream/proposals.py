@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import re
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.text import one_line
 from gatekeeper.policy.evidence import SQUASH
-from gatekeeper.policy.names import HEADS, shell_word
+from gatekeeper.policy.names import HEADS
+from gatekeeper.policy.problem import Advice, Command, GateError, Problem
 from gatekeeper.policy.refs import look_alike
-from gatekeeper.policy.refusal import Refusal
 from gatekeeper.review.landing import build_landing, landing_strategy
 from gatekeeper.review.readiness import Readiness, assess
 from gatekeeper.review.tickets import require_open
@@ -35,7 +34,7 @@ def propose_ticket(upstream: Upstream, ticket: Ticket, head: str | None, report:
         raise missing_branch(upstream, branch)
     if report.outcome == "ahead":
         reason = f"{report.message} A pull request for {ticket.name} would need that work, so it goes first."
-        raise GateError("upstream-diverged", reason, "gatekeeper upstream publish")
+        raise GateError("upstream-diverged", reason, Command("upstream publish"))
     if report.outcome == "imported":
         report.notes.append(report.message)
     tip = gate.tip(branch)
@@ -64,7 +63,9 @@ def propose_branch(upstream: Upstream, head: str | None, report: BranchReport) -
             raise
     else:
         if report.outcome != "ahead":
-            report.message += " In pr mode, publish a ticket: gatekeeper upstream publish TICKET"
+            report.message = Advice(
+                report.message, "In pr mode, publish a ticket:", Command("upstream publish TICKET")
+            )
             return
     require_accounted_for(gate, branch)
     if head and branch != gate.config.protected[0]:  # or each branch would replace the one before it
@@ -85,11 +86,11 @@ def _pass_the_rule(upstream: Upstream, ticket: Ticket, how: str) -> Readiness:
     return readiness
 
 
-def _refused(gate: Gate, ticket: Ticket, blockers: list[Refusal]) -> GateError:
+def _refused(gate: Gate, ticket: Ticket, blockers: list[Problem]) -> GateError:
     first, others = blockers[0], [blocker for blocker in blockers[1:] if blocker.code != "check-missing"]
-    reason = first.reason + "".join(f" [{blocker.code}] {blocker.reason}" for blocker in others)
+    reason = first.message + "".join(f" [{blocker.code}] {blocker.message}" for blocker in others)
     gate.record("refusal", ticket.id, code=first.code, reason=one_line(reason), ref="upstream")
-    return GateError(first.code, reason, first.next_step)
+    return first.error(message=reason)
 
 
 def _reparent(gate: Gate, commit: str, parent: str, new_parent: str) -> str:
@@ -114,9 +115,11 @@ def _unused(upstream: Upstream, head: str) -> str:
 
 def _send(upstream: Upstream, ticket: Ticket | None, proposal: Proposal, report: BranchReport) -> None:
     gate, head, number = upstream.gate, proposal.head, ticket.id if ticket else None
-    command = f"gatekeeper upstream publish {ticket.name}" if ticket else "gatekeeper upstream publish"
+    publish = f"upstream publish {ticket.name}" if ticket else "upstream publish"
     if look_alike(head, gate.config.protected) or gate.git.attempt("check-ref-format", HEADS + head)[0]:
-        raise GateError("bad-branch", f"{one_line(head)} cannot be the branch of a pull request.", command)
+        raise GateError(
+            "bad-branch", f"{one_line(head)} cannot be the branch of a pull request.", Command(publish)
+        )
     present, subject = upstream.refs.get(HEADS + head), ticket.name if ticket else report.branch
     if present == proposal.sha:
         message = f"{subject} is already upstream, on {head}."
@@ -128,14 +131,15 @@ def _send(upstream: Upstream, ticket: Ticket | None, proposal: Proposal, report:
                 f"Upstream's {head} holds commits that this gate did not put there, so it was left alone."
             )
             raise GateError(
-                "upstream-branch-taken", reason, f"{command} --branch {shell_word(_unused(upstream, head))}"
+                "upstream-branch-taken", reason, Command(publish, "--branch", _unused(upstream, head))
             )
         insert_proposal(gate, number, proposal)
         if refusal := upstream.push(
             [f"{proposal.sha}:{HEADS}{head}"], lease=f"{HEADS}{head}:{present or ''}"
         ):
-            step = (
-                f"Put right what upstream names, and publish again. For another name: {command} --branch NAME"
+            step = Advice(
+                "Put right what upstream names, and publish again. For another name:",
+                Command(publish, "--branch", "NAME"),
             )
             raise GateError("upstream-refused", f"Upstream refused {head}: {refusal}", step)
         sent = {"url": upstream.name, "branch": head, "old": present, "new": proposal.sha}
@@ -144,4 +148,4 @@ def _send(upstream: Upstream, ticket: Ticket | None, proposal: Proposal, report:
         message, report.link = f"{subject} is upstream, on {head}.", link_in(upstream.remarks)
     report.head = head
     report.link = report.link or pull_request_link(upstream.name, report.branch, head)
-    report.conclude("proposed", message, "gatekeeper upstream pull")
+    report.conclude("proposed", message, Command("upstream pull"))

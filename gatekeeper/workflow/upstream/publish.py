@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from functools import partial
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.policy.names import HEADS
+from gatekeeper.policy.problem import Advice, Command, GateError
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.tickets import Ticket
 from gatekeeper.workflow.revisions import Report, silent
@@ -29,7 +29,7 @@ def publish(
     with open_upstream(gate, tell) as upstream:
         if ticket and ticket.branch not in gate.config.protected:
             reason = f"{ticket.name} is for {ticket.branch}, which is not a protected branch any more."
-            raise GateError("no-branch", reason, "gatekeeper config get protected")
+            raise GateError("no-branch", reason, Command("config get protected"))
         if not upstream.follows:
             _require_push_mode_sense(ticket, head)
             work = partial(_publish_branch, upstream)
@@ -46,11 +46,11 @@ def publish(
 def _require_push_mode_sense(ticket: Ticket | None, head: str | None) -> None:
     if head:
         reason = "--branch names the branch of a pull request, and upstream.mode is push."
-        raise GateError("push-mode", reason, "gatekeeper upstream publish")
+        raise GateError("push-mode", reason, Command("upstream publish"))
     if ticket and ticket.state != "merged":
         reason = f"upstream.mode is push, so {ticket.name} lands here first, and goes upstream with {ticket.branch}."
         step = "merge" if ticket.state == "open" else "ticket reopen"
-        raise GateError("push-mode", reason, f"gatekeeper {step} {ticket.name}")
+        raise GateError("push-mode", reason, Command(step, ticket.name))
 
 
 def _publish_branch(upstream: Upstream, report: BranchReport, attempts: int = 3) -> None:
@@ -62,7 +62,7 @@ def _publish_branch(upstream: Upstream, report: BranchReport, attempts: int = 3)
         return report.conclude("missing", f"The gate has no branch {branch}.")
     if theirs and ours != theirs and standing.fork == ours:
         message = f"Upstream has all of {branch}, and {commits_ahead(gate, theirs, ours)} more."
-        return report.conclude("behind", message, "gatekeeper upstream pull")
+        return report.conclude("behind", message, Command("upstream pull"))
     if theirs and standing.fork is None:
         raise unrelated(upstream, branch)
     if theirs and standing.fork != theirs:
@@ -74,9 +74,9 @@ def _publish_branch(upstream: Upstream, report: BranchReport, attempts: int = 3)
         if refusal := upstream.push([f"{ours}:{HEADS}{branch}"]):
             if attempts > 1 and upstream.refs.get(HEADS + branch) != theirs:  # a teammate was quicker
                 return _publish_branch(upstream, report, attempts - 1)
-            step = (
-                "Put right what upstream names, and publish again. "
-                "If it takes only pull requests: gatekeeper config set upstream.mode pr"
+            step = Advice(
+                "Put right what upstream names, and publish again. If it takes only pull requests:",
+                Command("config set upstream.mode pr"),
             )
             raise GateError("upstream-refused", f"Upstream refused {branch}: {refusal}", step)
         gate.record("published", None, url=upstream.name, branch=branch, old=theirs, new=ours)

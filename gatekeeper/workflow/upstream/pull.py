@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.history import History
 from gatekeeper.policy.names import EMPTY_TREE, HEADS, ZERO, count
+from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.repo.lfs import new_pointers
 from gatekeeper.review.landing import push_to_gate
 from gatekeeper.store.gate import Gate
@@ -36,9 +36,7 @@ def missing_branch(upstream: Upstream, branch: str) -> GateError:
     others = sorted(ref.removeprefix(HEADS) for ref in upstream.refs if ref.startswith(HEADS))
     has = f"It has {', '.join(others[:10])}." if others else "It is empty."
     step = "config get upstream.url" if others or upstream.follows else "upstream publish"
-    return GateError(
-        "upstream-no-branch", f"{upstream.name} has no branch {branch}. {has}", f"gatekeeper {step}"
-    )
+    return GateError("upstream-no-branch", f"{upstream.name} has no branch {branch}. {has}", Command(step))
 
 
 @dataclass
@@ -84,7 +82,7 @@ class Puller:
             report.conclude("up-to-date", f"{branch} is up to date.")
         else:
             message = f"{branch} has {commits_ahead(self.gate, target, theirs)} that upstream lacks."
-            report.conclude("ahead", message, None if resends else "gatekeeper upstream publish")
+            report.conclude("ahead", message, None if resends else Command("upstream publish"))
         mark_landed(self.gate, since, theirs, report)
         upstream.note_seen(branch, theirs)
         joins.close_if_needless(self.gate, report)
@@ -110,7 +108,7 @@ class Puller:
                 reason += (
                     " If their pull request was changed or declined, `pull --rejoin` takes upstream's files."
                 )
-            raise GateError("upstream-diverged", reason, "gatekeeper upstream publish")
+            raise GateError("upstream-diverged", reason, Command("upstream publish"))
         raise joins.diverged(self.upstream, ours, theirs, report)
 
     def _has_all_of(self, theirs: str, ours: str, fork: str) -> bool:
@@ -130,7 +128,7 @@ class Puller:
             )
             if not self.accept_pointers:
                 options = "--rejoin --accept-pointers" if self.rejoin else "--accept-pointers"
-                raise GateError("lfs", warning, f"gatekeeper upstream pull {options}")
+                raise GateError("lfs", warning, Command(f"upstream pull {options}"))
             report.notes.append(warning)
         self.upstream.progress(f"Importing {branch}")
         move = {"url": self.upstream.name, "branch": branch, "old": old, "new": target}

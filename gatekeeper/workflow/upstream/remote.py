@@ -9,7 +9,6 @@ from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.git import failure_cause
 from gatekeeper.core.git_locks import clear_stale_locks
 from gatekeeper.core.lean import sha256
@@ -17,6 +16,7 @@ from gatekeeper.core.redact import redact, remember_secret
 from gatekeeper.core.text import to_git
 from gatekeeper.install.health import require_healthy
 from gatekeeper.policy.names import HEADS, TAGS, shell_word
+from gatekeeper.policy.problem import GateError, Shell
 from gatekeeper.repo.remote_git import Reply, talk
 from gatekeeper.store.gate import Gate
 from gatekeeper.workflow.revisions import Report
@@ -80,7 +80,7 @@ class Upstream:
             said = f"git did not store {absent[0]}. A shallow repository cannot be an upstream."
         if said is not None:
             reason = f"Could not fetch from {self.name}: {self._clean(said)}"
-            raise GateError("upstream-fetch-failed", reason, f"git ls-remote {shell_word(self.name)}")
+            raise GateError("upstream-fetch-failed", reason, Shell(f"git ls-remote {shell_word(self.name)}"))
 
     def copy_of(self, ref: str) -> str:
         return self.space + ref.removeprefix("refs/")
@@ -123,7 +123,7 @@ class Upstream:
 
     def _unreachable(self, errors: str) -> GateError:
         reason = f"Could not reach {self.name}: {self._clean(errors)}"
-        return GateError("upstream-unreachable", reason, f"git ls-remote {shell_word(self.name)}")
+        return GateError("upstream-unreachable", reason, Shell(f"git ls-remote {shell_word(self.name)}"))
 
     def _clean(self, said: str) -> str:
         return " ".join(failure_cause(redact(said.replace(self._address, self.name))).split())

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from gatekeeper.core.errors import GateError
+from gatekeeper.policy.problem import GateError
 from gatekeeper.workflow.upstream.remote import Upstream
 
 
@@ -41,9 +41,7 @@ class UpstreamReport:
         return not self.error and not any(branch.error for branch in self.branches)
 
     def as_json(self) -> dict[str, Any]:
-        branches = [{**vars(each), "error": each.error and each.error.as_json()} for each in self.branches]
-        error = self.error and self.error.as_json()
-        return {**vars(self), "ok": self.ok, "branches": branches, "error": error}
+        return {**vars(self), "ok": self.ok, "branches": [vars(each) for each in self.branches]}
 
 
 def for_each_branch(

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.policy.names import HEADS, count
+from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.review.branch_history import trace_branch
 from gatekeeper.store.gate import Gate
 from gatekeeper.workflow.upstream.remote import Upstream
@@ -48,14 +48,14 @@ def require_accounted_for(gate: Gate, branch: str) -> None:
     """Its whole history counts: a landing on top of a stray commit must not carry that upstream."""
     if trace_branch(gate, branch).unexplained:
         reason = f"{branch} was moved behind the hooks' back, so it may hold work that nobody reviewed."
-        raise GateError("unexplained-move", reason, "gatekeeper audit")
+        raise GateError("unexplained-move", reason, Command("audit"))
 
 
 def unrelated(upstream: Upstream, branch: str) -> GateError:
     reason = (
         f"{branch} in {upstream.name} shares no history with the gate's {branch}. Is that the right address?"
     )
-    return GateError("unrelated-history", reason, "gatekeeper config get upstream.url")
+    return GateError("unrelated-history", reason, Command("config get upstream.url"))
 
 
 def _rewritten(upstream: Upstream, branch: str, shared: str, theirs: str | None) -> GateError:
@@ -68,4 +68,4 @@ def _rewritten(upstream: Upstream, branch: str, shared: str, theirs: str | None)
         if upstream.follows
         else "If you rejoin, the next publish sends it upstream again, so first ask why it was removed."
     )
-    return GateError("upstream-rewritten", reason, "gatekeeper upstream pull --rejoin")
+    return GateError("upstream-rewritten", reason, Command("upstream pull --rejoin"))

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from gatekeeper.core.errors import GateError
 from gatekeeper.core.git import failure_cause
 from gatekeeper.core.text import one_line
 from gatekeeper.install.history import read_refs
 from gatekeeper.policy.names import HEADS, TAGS, ZERO, some
+from gatekeeper.policy.problem import GateError
 from gatekeeper.policy.refs import TAG, Update, classify
 from gatekeeper.store.gate import Gate
 from gatekeeper.workflow.upstream.remote import Upstream

@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from gatekeeper.core.errors import GateError
+from gatekeeper.policy.problem import GateError
 from tests.support.flag_bench import github_token
 
 CONFLICT = f"{'<' * 7} HEAD\nours\n{'=' * 7}\ntheirs\n{'>' * 7} main\n"

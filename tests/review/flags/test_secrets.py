@@ -9,7 +9,7 @@ from unittest import mock
 
 import pytest
 
-from gatekeeper.core.errors import GateError
+from gatekeeper.policy.problem import GateError
 from gatekeeper.review.flags import contents, scanner, secret_rules
 from tests.support.flag_bench import FlagBench, github_token, random_text
 

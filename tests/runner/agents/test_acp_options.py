@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from gatekeeper.core.errors import GateError
+from gatekeeper.policy.problem import GateError
 from gatekeeper.runner.agents.acp.conversation import Conversation
 from gatekeeper.runner.agents.base import AgentSpec, Turn
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from gatekeeper.core.errors import GateError
+from gatekeeper.policy.problem import GateError
 from gatekeeper.runner.agents import events
 from gatekeeper.runner.agents.base import Answer
 from gatekeeper.runner.agents.opencode import api, catalogue, stream

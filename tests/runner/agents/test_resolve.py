@@ -3,7 +3,7 @@ import importlib.util
 import pytest
 
 from gatekeeper.core.config import AgentConfig
-from gatekeeper.core.errors import GateError
+from gatekeeper.policy.problem import GateError
 from gatekeeper.runner.agents.presets import PRESETS
 from gatekeeper.runner.agents.resolve import resolve_agent, sandbox_needs
 from gatekeeper.runner.agents.settings import copy_settings

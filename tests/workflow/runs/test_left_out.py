@@ -70,5 +70,5 @@ def test_a_prompt_that_was_stopped_while_queued_can_be_sent_again(bench, world):
     bench.paused("T-1")
     queued = bench.start("T-1", "echo later | tee later")
     world.cli("session", "stop", "T-1")
-    world.obey("next: " + bench.now(queued).error["next"])
+    world.obey("next: " + bench.now(queued).error.next_step)
     assert world.show("later", "refs/gatekeeper/runs/R-3") == "later"

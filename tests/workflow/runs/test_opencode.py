@@ -129,7 +129,7 @@ def test_a_loop_is_ended_by_the_step_limit(bench, world, model):
 def assert_loop_is_ended(bench, world, model, code):
     model.script("Loop", lambda request: calls(bash(f"echo {request.step} >> laps; sleep 0.2")))
     run = bench.run("T-1", "Loop", keep_warm=True)
-    assert (run.outcome, run.error["code"], run.revision) == ("limit", code, None)
+    assert (run.outcome, run.error.code, run.revision) == ("limit", code, None)
     assert world.show("laps", run.ref).startswith("0")
     assert 2 <= len(model.requests_for("Loop")) < 10
     assert bench.agent_processes() == []

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from gatekeeper.core.errors import GateError
+from gatekeeper.policy.problem import GateError
 from gatekeeper.runner.activity import ticket_activity
 from gatekeeper.runner.agents.events import Notice
 from gatekeeper.runner.recorder import Recorder
@@ -51,8 +51,8 @@ def test_the_agent_is_told_its_ticket(bench, world):
 def test_a_failed_run_keeps_its_work_unsubmitted_and_its_error_without_secrets(bench, world):
     world.cli("config", "set", "agents.sh.env", '{ MY_API_KEY = "hunter2hunter2" }')
     run = bench.run("T-1", 'echo half > a.txt; echo "bad key $MY_API_KEY" >&2; exit 3')
-    assert (run.outcome, run.error["code"], run.revision) == ("failed", "agent-failed", None)
-    assert "bad key [redacted]" in run.error["message"]
+    assert (run.outcome, run.error.code, run.revision) == ("failed", "agent-failed", None)
+    assert "bad key [redacted]" in run.error.message
     assert "hunter2" not in json.dumps([bench.events(run), world.log()])
     assert world.show("a.txt", run.ref) == "half"
     assert any(entry.get("code") == "agent-failed" and entry["level"] == "error" for entry in world.log())
@@ -64,14 +64,14 @@ def test_a_failed_run_keeps_its_work_unsubmitted_and_its_error_without_secrets(b
 
 def test_work_that_cannot_be_submitted_is_no_success(bench, world):
     run = bench.run("T-1", "echo kept > a.txt; git init -q inner; echo x > inner/x; echo Done")
-    assert (run.outcome, run.error["code"]) == ("failed", "nested-repository")
+    assert (run.outcome, run.error.code) == ("failed", "nested-repository")
     assert world.show("a.txt", "refs/gatekeeper/saved/T-1/1") == "kept"
 
 
 def test_the_time_limit_really_ends_the_agent(bench, world):
     world.configure(runner__max_time="1s")
     run = bench.run("T-1", f"{STRAY}; trap '' TERM; sleep 600")
-    assert (run.outcome, run.error["code"], run.revision) == ("limit", "max-time", None)
+    assert (run.outcome, run.error.code, run.revision) == ("limit", "max-time", None)
     assert bench.agent_processes() == []
 
 
@@ -79,7 +79,7 @@ def test_a_failing_set_up_is_the_runs_error(bench, world):
     world.configure(runner__setup="echo no compiler; exit 7")
     run = bench.run("T-1", "echo never > a.txt")
     assert run.outcome == "failed"
-    assert "no compiler" in run.error["message"]
+    assert "no compiler" in run.error.message
     assert not (bench.clone() / "a.txt").exists()
 
 

@@ -59,7 +59,7 @@ def test_a_run_that_waits_for_a_closed_ticket_fails_and_says_so(bench, world):
     late = bench.start(bench.ticket(after=["T-1"]), "echo never")
     world.cli("ticket", "close", "T-1")
     late = bench.rested(late)
-    assert (late.outcome, late.error["code"], late.started_at) == ("failed", "depends-on", None)
+    assert (late.outcome, late.error.code, late.started_at) == ("failed", "depends-on", None)
     world.fails("depends-on", "run-agent", "T-2")
     assert len(list_runs(bench.gate)) == 1
 

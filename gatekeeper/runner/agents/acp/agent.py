@@ -5,7 +5,7 @@ from __future__ import annotations
 from contextlib import nullcontext
 from typing import TYPE_CHECKING
 
-from gatekeeper.core.errors import GateError
+from gatekeeper.policy.problem import GateError
 from gatekeeper.runner.agents.acp.claude import ClaudeWitness
 from gatekeeper.runner.agents.acp.codex import CodexWitness
 from gatekeeper.runner.agents.acp.gemini import GeminiWitness

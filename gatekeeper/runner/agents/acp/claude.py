@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 
-from gatekeeper.core.errors import GateError
+from gatekeeper.policy.problem import GateError
 from gatekeeper.runner.agents import endings
 from gatekeeper.runner.agents.acp.witness import Json, Refused, Witness
 from gatekeeper.runner.agents.events import Waiting

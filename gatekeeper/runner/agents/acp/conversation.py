@@ -6,11 +6,12 @@ import json
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from gatekeeper.core.errors import GateError
+from gatekeeper.policy.problem import Advice, Command, GateError
 from gatekeeper.runner.agents.acp.claude import SDK_MESSAGES
 from gatekeeper.runner.agents.acp.link import Link
 from gatekeeper.runner.agents.acp.witness import Json
-from gatekeeper.runner.agents.base import AgentSpec, Choices, Turn, effort_for, unknown_choice
+from gatekeeper.runner.agents.base import AgentSpec, Choices, Turn, effort_for, one_of, unknown_choice
+from gatekeeper.runner.agents.endings import NEW_SESSION
 from gatekeeper.runner.agents.events import Model
 
 _EFFORT = "thought_level"
@@ -72,11 +73,11 @@ class Conversation:
         if spec.mode in modes:
             self._set("mode", spec.mode)
         elif spec.mode != "build":  # which means the agent's ordinary mode, whatever it calls that
-            next_step = f"Set agents.{spec.name}.mode to one of them: gatekeeper config edit"
+            next_step = Advice(f"Set agents.{spec.name}.mode to one of them:", Command("config edit"))
             raise unknown_choice("mode", spec.mode, modes, spec.name, next_step)
         model, models = turn.model or spec.model or self._default_model, self._option("model").values
         if model != self._default_model and model not in models:
-            raise unknown_choice("model", model, models, spec.name, "Pass one of them to --model.")
+            raise unknown_choice("model", model, models, spec.name, one_of("model"))
         self._set("model", model)
         usual = self._default_efforts.setdefault(model, self._option(_EFFORT).current)
         self._set(_EFFORT, effort_for(spec, turn, model or spec.name, self._option(_EFFORT).values) or usual)
@@ -123,7 +124,11 @@ def resume(link: Link, folder: Path, handle: str, spec: AgentSpec) -> Conversati
     elif capabilities.get("loadSession"):
         method = "session/load"
     else:
-        raise GateError("agent-error", "It cannot resume conversations.", "Use --new-session.")
+        raise GateError(
+            "agent-error",
+            "It cannot resume conversations.",
+            Advice("Use --new-session.", browser=NEW_SESSION),
+        )
     session, _, memory = handle.partition(_MEMORY)
     description = link.call(method, {"sessionId": session, **_place(folder)})
     conversation = Conversation(link, session, description)

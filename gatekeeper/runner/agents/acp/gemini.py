@@ -13,7 +13,7 @@ import time
 from functools import cached_property
 from pathlib import Path
 
-from gatekeeper.core.errors import GateError
+from gatekeeper.policy.problem import GateError
 from gatekeeper.runner.agents import endings
 from gatekeeper.runner.agents.acp.witness import Json, Refused, Witness, wait_for_record
 from gatekeeper.runner.agents.presets import user_path

@@ -14,7 +14,7 @@ from acp import PROTOCOL_VERSION, RequestError
 from acp.connection import Connection
 
 from gatekeeper import __version__
-from gatekeeper.core.errors import GateError
+from gatekeeper.policy.problem import GateError
 from gatekeeper.runner.agents.acp.witness import Json, Refused
 from gatekeeper.runner.agents.base import TICK_SECONDS, AgentSpec
 from gatekeeper.runner.agents.endings import RUN_AGAIN

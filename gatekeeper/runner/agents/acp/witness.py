@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
-from gatekeeper.core.errors import GateError
+from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.runner.agents import endings
 from gatekeeper.runner.agents.base import TICK_SECONDS, AgentSpec
 from gatekeeper.runner.agents.events import Event
@@ -31,7 +31,7 @@ class Refused(GateError):
             super().__init__("provider-error", words, endings.OTHER_MODEL)
         else:
             message = f"The agent {spec.name} refused {method}: {words}"
-            super().__init__("agent-error", message, "gatekeeper doctor")
+            super().__init__("agent-error", message, Command("doctor"))
 
 
 class Witness:

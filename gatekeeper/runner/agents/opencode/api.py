@@ -7,7 +7,7 @@ from typing import Any
 
 import httpx
 
-from gatekeeper.core.errors import GateError
+from gatekeeper.policy.problem import Command, GateError, Shell
 from gatekeeper.runner.agents.opencode.server import USER, Server
 
 REQUEST_SECONDS = 30.0
@@ -32,7 +32,7 @@ def unsupported(problem: str) -> GateError:
     return GateError(
         "agent-unsupported",
         f"{problem} gatekeeper is tested with OpenCode {TESTED_VERSION}.",
-        f"npm install --global opencode-ai@{TESTED_VERSION}",
+        Shell(f"npm install --global opencode-ai@{TESTED_VERSION}"),
     )
 
 
@@ -68,7 +68,7 @@ class Api:
             if self.server.program.exits_within(0.3):
                 raise self.server.crash() from error
             message = f"OpenCode did not answer {method} {path}: {str(error) or type(error).__name__}"
-            raise Unreachable("agent-unreachable", message, "gatekeeper doctor") from error
+            raise Unreachable("agent-unreachable", message, Command("doctor")) from error
 
     def _json(self, response: httpx.Response) -> Any:
         request = f"{response.request.method} {response.request.url.path}"
@@ -90,7 +90,7 @@ class Api:
             message = f"OpenCode cannot use {file}: {problem.strip() or error['name']}"
             return GateError("bad-agent-config", message, f"Correct {file}, then run the agent again.")
         message = f"OpenCode answered {request} with status {response.status_code}: {response.text[:2000]}"
-        return GateError("agent-error", self.server.explain(message), "gatekeeper doctor")
+        return GateError("agent-error", self.server.explain(message), Command("doctor"))
 
 
 def _describe_issue(issue: dict[str, Any]) -> str:

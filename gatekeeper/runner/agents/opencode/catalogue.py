@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection
 from typing import Any
 
-from gatekeeper.core.errors import GateError
-from gatekeeper.runner.agents.base import AgentSpec, Choices, Turn, effort_for, unknown_choice
+from gatekeeper.policy.problem import Advice, Command, GateError
+from gatekeeper.runner.agents.base import AgentSpec, Choices, Turn, effort_for, one_of, unknown_choice
 from gatekeeper.runner.agents.endings import log_in_step
 from gatekeeper.runner.agents.opencode.api import Api, unsupported
 from gatekeeper.runner.agents.opencode.free_model import free_model
@@ -62,7 +62,7 @@ def _name(model: Json) -> str:
 def choose(spec: AgentSpec, turn: Turn, choices: Choices) -> dict[str, Any]:
     """The prompt's settings. OpenCode accepts wrong ones and then fails, or ignores them, without a word."""
     if spec.mode not in choices.modes:
-        next_step = f"Set agents.{spec.name}.mode to one of them: gatekeeper config edit"
+        next_step = Advice(f"Set agents.{spec.name}.mode to one of them:", Command("config edit"))
         raise unknown_choice("mode", spec.mode, choices.modes, "OpenCode", next_step)
     # Named every time, so that a `default_agent` left behind by a removed plugin does not matter.
     settings: dict[str, Any] = {"agent": spec.mode}
@@ -70,10 +70,14 @@ def choose(spec: AgentSpec, turn: Turn, choices: Choices) -> dict[str, Any]:
     if not model:
         if turn.effort or spec.effort:
             message = "An effort belongs to a model, and none is chosen."
-            raise GateError("no-model", message, f"Pass --model too, or set agents.{spec.name}.model.")
+            raise GateError(
+                "no-model",
+                message,
+                Advice(f"Pass --model too, or set agents.{spec.name}.model.", browser="Choose a model too."),
+            )
         return settings
     if model not in choices.models:
-        raise unknown_choice("model", model, choices.models, "OpenCode", "Pass one of them to --model.")
+        raise unknown_choice("model", model, choices.models, "OpenCode", one_of("model"))
     provider, _, name = model.partition("/")
     settings["model"] = {"providerID": provider, "modelID": name}
     if effort := effort_for(spec, turn, model, choices.models[model]):

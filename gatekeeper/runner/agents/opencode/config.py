@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 from typing import Any
 
-from gatekeeper.core.errors import GateError
+from gatekeeper.policy.problem import GateError
 from gatekeeper.runner.agents.presets import user_path
 from gatekeeper.runner.agents.settings import read_settings
 from gatekeeper.sandbox.untrusted import walk

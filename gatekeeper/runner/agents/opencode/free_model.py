@@ -7,7 +7,7 @@ import os
 import time
 from pathlib import Path
 
-from gatekeeper.core.errors import GateError
+from gatekeeper.policy.problem import GateError
 from gatekeeper.runner.agents.base import TICK_SECONDS, AgentSpec, Turn
 from gatekeeper.runner.agents.events import Notice
 from gatekeeper.runner.agents.live import LiveTurn

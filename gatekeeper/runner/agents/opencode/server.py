@@ -8,7 +8,7 @@ import threading
 import time
 from collections.abc import Callable
 
-from gatekeeper.core.errors import GateError
+from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.runner.agents.base import TICK_SECONDS, AgentSpec
 from gatekeeper.runner.agents.endings import RUN_AGAIN
 from gatekeeper.runner.agents.program import Program
@@ -42,7 +42,7 @@ class Server:
             if time.monotonic() > deadline:
                 self.program.kill()
                 message = f"OpenCode did not start within {START_SECONDS:.0f} seconds."
-                raise GateError("agent-start-failed", self.with_log(message), "gatekeeper doctor")
+                raise GateError("agent-start-failed", self.with_log(message), Command("doctor"))
 
     def crash(self) -> GateError:
         return self.program.exit_error("agent-crashed", "OpenCode", RUN_AGAIN)
@@ -70,12 +70,12 @@ class Server:
     def _start_failure(self) -> GateError:
         from gatekeeper.runner.agents.opencode.config import config_problems
 
-        error = self.program.exit_error("agent-start-failed", "OpenCode", "gatekeeper doctor")
+        error = self.program.exit_error("agent-start-failed", "OpenCode", Command("doctor"))
         if self._spec.port and "ServeError" in error.message:
             return GateError(
                 "port-taken",
                 f"Port {self._spec.port} is taken, and gatekeeper never uses a server that it did not start.",
-                f"gatekeeper config set agents.{self._spec.name}.port 0",
+                Command("config set", f"agents.{self._spec.name}.port", "0"),
             )
         # OpenCode names a broken file of the user's before it prints all of it, and only the end is kept.
         return next((each for each in config_problems() if each.code == "bad-agent-config"), error)

@@ -7,7 +7,7 @@ import time
 from contextlib import closing
 from typing import Any
 
-from gatekeeper.core.errors import GateError
+from gatekeeper.policy.problem import GateError
 from gatekeeper.runner.agents.base import TICK_SECONDS, Answer
 from gatekeeper.runner.agents.endings import OTHER_MODEL, RUN_AGAIN
 from gatekeeper.runner.agents.events import Asked, Notice, ProviderFailure

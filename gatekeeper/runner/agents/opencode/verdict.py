@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import time
 
-from gatekeeper.core.errors import GateError
+from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.runner.agents import endings
 from gatekeeper.runner.agents.base import AgentSpec
 from gatekeeper.runner.agents.opencode.assembly import Assembler
@@ -66,4 +66,4 @@ def _failure(error: Json, spec: AgentSpec) -> GateError:
             return endings.declined()
         case "MessageAbortedError":
             return GateError("stopped-early", "Something else aborted the agent's turn.", endings.RUN_AGAIN)
-    return GateError("agent-error", message, "gatekeeper doctor")
+    return GateError("agent-error", message, Command("doctor"))
