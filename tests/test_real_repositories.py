@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from gatekeeper.core.progress import Progress
 from gatekeeper.review.workspace import prepare_clone
 from gatekeeper.store.tickets import get_ticket
 from tests.support.forge import Forge
@@ -189,7 +190,7 @@ def test_a_submodule_warns_of_its_pointers_and_gc_keeps_its_stash(tmp_path):
     world, _ = with_library(tmp_path, {".gitattributes": LFS_RULE, "model.bin": POINTER})
     library, warnings = Path(world.json("ticket", "new", "Work")["clone"], "library"), []
     with world.open() as gate:
-        prepare_clone(gate, get_ticket(gate, 1), warn=warnings.append)
+        prepare_clone(gate, get_ticket(gate, 1), progress=Progress.into(warnings))
     assert "model.bin are only pointers" in warnings[0]
     world.write({"idea.txt": "only here\n"}, cwd=library)
     world.git("stash", "-u", cwd=library)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from gatekeeper.cli import output
 from gatekeeper.cli.checkout import fetch_revision
-from gatekeeper.cli.reporting import reporting
 from gatekeeper.cli.ticket_view import show_outcome
 from gatekeeper.review.views import ticket_view
 from gatekeeper.store.gate import Gate
@@ -16,8 +15,8 @@ from gatekeeper.workflow.revisions import prepare_revision
 def check_and_show(gate: Gate, ticket: Ticket, as_json: bool, **more: object) -> None:
     """`more` is added to the JSON. A failed check is shown, but the command has still done its job."""
     fetch_revision(gate, get_revision(gate, ticket.id))
-    with reporting(f"Checking {ticket.name}", quiet=as_json) as report:
-        prepare_revision(gate, ticket, report)
+    with output.progress(f"Checking {ticket.name}", quiet=as_json) as progress:
+        prepare_revision(gate, ticket, progress)
     view = ticket_view(gate, ticket)
     if as_json:
         output.print_json({**view, **more})

@@ -5,17 +5,19 @@ from __future__ import annotations
 import json
 import os
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from typing import TYPE_CHECKING, TextIO
 
+from gatekeeper.core.progress import Kind, Progress
 from gatekeeper.core.text import printable, storable
 from gatekeeper.policy.problem import Advice, Problem
 
 if TYPE_CHECKING:
     from rich.console import Console
+    from rich.status import Status
 
 Span = str | tuple[str, str]  # plain text, or (text, rich style)
 GATE_OPTION: ContextVar[str | None] = ContextVar("gate", default=None)
@@ -96,16 +98,41 @@ def page(lines: Iterable[Sequence[Span]]) -> None:
     click.echo_via_pager(text, color=color)
 
 
-@contextmanager
-def progress(title: str) -> Iterator[Callable[[str], None]]:
-    """A spinner on a terminal, silent in a pipe. Yields a function that changes its text."""
-    if not sys.stderr.isatty():
-        yield lambda text: None
-        return
-    from rich.text import Text
+class TerminalProgress(Progress):
+    """A spinner for the present step, on a terminal only, and a line for all that stays."""
 
-    with console(err=True).status(Text(printable(title))) as status:
-        yield lambda text: status.update(Text(printable(text)))
+    def __init__(self, quiet: bool) -> None:
+        super().__init__(self._tell)
+        self._quiet = quiet
+        self._spinner: Status | None = None
+
+    def pause(self) -> None:
+        """Clears the spinner, so that the caller can print. The next step brings it back."""
+        if self._spinner:
+            self._spinner.stop()
+
+    def _tell(self, kind: Kind, message: str) -> None:
+        if kind == "warn" or (kind == "say" and not self._quiet):
+            self.pause()
+            (warn if kind == "warn" else say)(message)
+        elif kind == "doing" and sys.stderr.isatty():
+            from rich.text import Text
+
+            self._spinner = self._spinner or console(err=True).status("")
+            self._spinner.update(Text(printable(message)))
+            self._spinner.start()
+
+
+@contextmanager
+def progress(title: str = "", *, quiet: bool = False) -> Iterator[TerminalProgress]:
+    """`quiet` keeps standard output free for JSON. With no title, nothing is drawn before the first news."""
+    shown = TerminalProgress(quiet)
+    try:
+        if title:
+            shown.doing(title)
+        yield shown
+    finally:
+        shown.pause()
 
 
 def console(*, err: bool = False) -> Console:

@@ -8,6 +8,7 @@ from functools import partial
 
 from gatekeeper.core.layout import Layout
 from gatekeeper.core.log import Log
+from gatekeeper.core.progress import SILENT, Progress
 from gatekeeper.install.examination import Examination
 from gatekeeper.install.files import install_lock
 from gatekeeper.install.moves import follow_move
@@ -16,7 +17,7 @@ from gatekeeper.install.surroundings import surroundings
 from gatekeeper.install.target import SEEDED_AT
 from gatekeeper.install.topic import Topic, examine
 from gatekeeper.install.trial import run_trial
-from gatekeeper.install.user_git import Progress, require_git
+from gatekeeper.install.user_git import require_git
 from gatekeeper.policy.problem import Command, Problem
 from gatekeeper.repo.source import CHECKOUT
 from gatekeeper.review.unmatched import unmatched_settings
@@ -63,15 +64,14 @@ class Diagnosis:
 
 
 def diagnose(
-    layout: Layout, *, fix: bool = False, checks: bool = False, progress: Progress | None = None
+    layout: Layout, *, fix: bool = False, checks: bool = False, progress: Progress = SILENT
 ) -> Diagnosis:
-    progress = progress or (lambda _: None)
     require_git()
     diagnosis, state = Diagnosis(layout.repo), Examination(layout)
     if fix and _can_repair(state):
-        progress("Repairing")
+        progress.doing("Repairing")
         state = _repair(state, diagnosis)
-    progress("Proving that an unreviewed push is refused")
+    progress.doing("Proving that an unreviewed push is refused")
     diagnosis.topics = [*state.topics, examine("proof", state.prove)]
     if state.config:
         diagnosis.topics += surroundings(state.config, state.meta.get(CHECKOUT))

@@ -12,6 +12,7 @@ from gatekeeper.core.database import get_meta, set_meta
 from gatekeeper.core.git import Git
 from gatekeeper.core.git_locks import clear_stale_locks
 from gatekeeper.core.layout import Layout
+from gatekeeper.core.progress import SILENT, Progress
 from gatekeeper.core.text import storable
 from gatekeeper.install import convert
 from gatekeeper.install.advice import advise
@@ -30,7 +31,7 @@ from gatekeeper.install.seed import keep_old_tips, push_refs
 from gatekeeper.install.settings import wanted_settings
 from gatekeeper.install.source import Source, local_repository, open_source, remote_url
 from gatekeeper.install.target import INSTALLED_AT, SEEDING_FROM, Target, inspect_target
-from gatekeeper.install.user_git import Progress, require_git
+from gatekeeper.install.user_git import require_git
 from gatekeeper.policy.names import EMPTY_TREE, HEADS, shell_word
 from gatekeeper.policy.problem import Advice, Command, GateError, Problem
 from gatekeeper.repo.source import CHECKOUT
@@ -39,8 +40,7 @@ from gatekeeper.store.gate import Gate
 __all__ = ["InstallOptions", "InstallReport", "install"]
 
 
-def install(options: InstallOptions, progress: Progress | None = None) -> InstallReport:
-    progress = progress or (lambda _: None)
+def install(options: InstallOptions, progress: Progress = SILENT) -> InstallReport:
     check_options(options)
     require_git()
     with ExitStack() as stack:
@@ -155,11 +155,11 @@ class _Install:
             report.notes.append(Problem("checkout-moved", message, f"cd {shell_word(moved.label)}"))
 
     def enforce(self, gate: Gate, report: InstallReport) -> None:
-        self.progress("Installing the hooks")
+        self.progress.doing("Installing the hooks")
         awaiting = get_meta(gate.db.conn, AWAIT_SEED) is not None
         wanted = wanted_settings(awaiting_seed=awaiting, pack_size=gate.config.limits.pack_size)
         report.notes += repair(self.layout, gate.config.protected, wanted)
-        self.progress("Proving that an unreviewed push is refused")
+        self.progress.doing("Proving that an unreviewed push is refused")
         if problem := prove_refusal(self.layout, report.branch):
             raise problem.error(next_step=Command("doctor", gate=self.layout.repo))
 

@@ -11,12 +11,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from gatekeeper.core.git import Git
+from gatekeeper.core.progress import Progress
 from gatekeeper.core.text import to_git
 from gatekeeper.install.formats import commits_using_lfs, refuse_lfs
 from gatekeeper.install.history import branch_tips, choose_branch, has_commits, head_branch, read_refs
 from gatekeeper.install.probe import push_command
 from gatekeeper.install.source import Source, left_behind
-from gatekeeper.install.user_git import Progress, transfer, user_git
+from gatekeeper.install.user_git import transfer, user_git
 from gatekeeper.policy.names import HEADS, TAGS, parse_id, some
 from gatekeeper.policy.problem import Advice, Command, GateError, Problem
 from gatekeeper.policy.refs import look_alike
@@ -98,7 +99,7 @@ def push_refs(source: Source, refs: dict[str, str], gate: Git, progress: Progres
     missing = {ref: sha for ref, sha in refs.items() if present.get(ref) != sha}
     if not missing:
         return []
-    progress(f"Seeding from {source.label}")
+    progress.doing(f"Seeding from {source.label}")
     lenient = [word for setting in _LENIENT for word in ("-c", setting)]
     options = ["--progress", f"--receive-pack={shlex.join(['git', *lenient, 'receive-pack'])}"]
     with _view_of(source, missing) as view:

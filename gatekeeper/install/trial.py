@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from gatekeeper.core.layout import Layout
+from gatekeeper.core.progress import Progress
 from gatekeeper.install.advice import suggest_checks
 from gatekeeper.install.topic import Topic
-from gatekeeper.install.user_git import Progress
 from gatekeeper.policy.names import shell_word
 from gatekeeper.policy.problem import Advice, Command, Problem
 from gatekeeper.review.checks.run import try_checks
@@ -21,7 +21,7 @@ def run_trial(layout: Layout, progress: Progress, topic: Topic) -> None:
             step = Advice(*lines) or Command("config set checks.tests.run COMMAND", gate=layout.repo)
             topic.warnings.append(Problem("no-checks", "There are no checks to try.", step))
             return
-        attempts = try_checks(gate, lambda event: progress(f"Running the check {event.attempt.name}"))
+        attempts = try_checks(gate, lambda event: progress.doing(f"Running the check {event.attempt.name}"))
         where = "in the sandbox" if all(attempt.confined for attempt in attempts) else "unconfined"
         topic.summary = f"Passed on {branch}, {where}: {', '.join(attempt.name for attempt in attempts)}."
         for attempt in (attempt for attempt in attempts if not attempt.passed):

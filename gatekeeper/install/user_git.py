@@ -5,15 +5,13 @@ from __future__ import annotations
 import os
 import re
 import shutil
-from collections.abc import Callable
 
 from gatekeeper.core.git import GitError, failure_cause, user_environment
+from gatekeeper.core.progress import Progress
 from gatekeeper.core.redact import redact
 from gatekeeper.core.spawn import spawn
 from gatekeeper.core.text import from_git
 from gatekeeper.policy.problem import GateError
-
-Progress = Callable[[str], None]  # called with one line that says what is happening now
 
 OLDEST_GIT = (2, 38)  # for merge-tree --write-tree
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 import subprocess
 import threading
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from queue import Empty, SimpleQueue
@@ -14,6 +13,7 @@ from typing import IO
 import psutil
 
 from gatekeeper.core.git import user_environment
+from gatekeeper.core.progress import SILENT, Progress
 from gatekeeper.core.text import from_git, to_git
 
 FIRST_WORD_SECONDS = 120.0  # long enough to type a password
@@ -30,9 +30,7 @@ class Reply:
     errors: str  # without the meter; may hold credentials
 
 
-def talk(
-    args: list[str], progress: Callable[[str], None] = lambda _: None, env: dict[str, str] | None = None
-) -> Reply:
+def talk(args: list[str], progress: Progress = SILENT, env: dict[str, str] | None = None) -> Reply:
     """Give a transfer `--progress`: its meter goes to `progress`, and shows that the other side is alive."""
     # It stays in our session, where it can ask for a password on the terminal.
     process = subprocess.Popen(
@@ -56,7 +54,7 @@ def talk(
         while (chunk := news.get(timeout=patience)) is not None:
             patience = SILENCE_SECONDS
             if meters := [meter[1] for line in _lines(chunk) if (meter := _METER.fullmatch(line))]:
-                progress(meters[-1])
+                progress.doing(meters[-1])
     except Empty:
         return Reply(1, "", f"{_said(errors)}\nNo answer for {patience:.0f} seconds.".lstrip())
     finally:

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+from gatekeeper.core.progress import Progress
 from gatekeeper.repo import clones
 from gatekeeper.review import clone_moves
 from gatekeeper.review.clone_unsaved import make_way
-from gatekeeper.review.desk import Desk, Progress
+from gatekeeper.review.desk import Desk
 from gatekeeper.review.workspace import create_clone, disarm_clone, settled
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.tickets import Ticket
 
 
-def follow_revision(gate: Gate, ticket: Ticket, warn: Progress) -> None:
+def follow_revision(gate: Gate, ticket: Ticket, progress: Progress) -> None:
     """Move the clone, if there is one, to the newest revision, with its own work on top."""
-    desk = Desk(gate, ticket, warn=warn)
+    desk = Desk(gate, ticket, progress=progress)
     if desk.clone.exists():
         disarm_clone(gate, ticket)
         with desk.lock(), settled(desk) as git:

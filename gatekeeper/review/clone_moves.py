@@ -57,7 +57,7 @@ def follow(desk: Desk, git: ShieldedGit) -> list[str]:
     work = desk.survey(git)
     if not clone_saving.is_unsubmitted(desk, git, work) or work.tree == newest.tree:
         reset(desk, git, newest.sha)
-        desk.progress(f"Moved {name}'s clone to revision {newest.number}")
+        desk.progress.doing(f"Moved {name}'s clone to revision {newest.number}")
         return []
     with resetting(desk, git, newest.sha) as saved:
         own = gate.git.text("rev-parse", saved[0])

@@ -59,7 +59,7 @@ def _place(desk: Desk, git: ShieldedGit, submodule: Submodule) -> None:
     if folder.resolve() != folder or not folder.is_dir():
         return
     if not any(folder.iterdir()):
-        desk.progress(f"Adding the submodule {one_line(submodule.path)}")
+        desk.progress.doing(f"Adding the submodule {one_line(submodule.path)}")
         start_repository(folder)
     for inner in git.inside(submodule.path):
         head, placed = inner.commit_of("HEAD"), inner.commit_of(PLACED)
@@ -107,7 +107,7 @@ def run_setup(desk: Desk, git: ShieldedGit, confinement: Confinement) -> None:
         return
     for warning in idle_inputs(runner, files):
         desk.warn(warning)
-    desk.progress(f"Setting up: {one_line(runner.setup)}")
+    desk.progress.doing(f"Setting up: {one_line(runner.setup)}")
     desk.note(setup_key="")
     present, pulse = set(os.listdir(desk.clone)), desk.folder / _PULSE
     log = Path(desk.gate.layout.logs, "setup", f"{desk.ticket.name}.log")
@@ -116,7 +116,7 @@ def run_setup(desk: Desk, git: ShieldedGit, confinement: Confinement) -> None:
     def on_output(text: str) -> None:
         pulse.touch()
         if line := one_line(text.strip().rpartition("\n")[2]):
-            desk.progress(f"Setting up: {line[:200]}")
+            desk.progress.doing(f"Setting up: {line[:200]}")
 
     pulse.touch()
     shutil.copy2(work.index, desk.folder / f"{_BEFORE}.new")

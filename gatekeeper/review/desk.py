@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -12,6 +12,7 @@ from typing import TypedDict
 
 from gatekeeper.core.database import get_meta
 from gatekeeper.core.layout import Layout, fix_command
+from gatekeeper.core.progress import SILENT, Progress
 from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.repo.clone_settings import Settings, configure, ignore_patterns, ticket_settings
 from gatekeeper.repo.shielded import ShieldedGit, shielded
@@ -20,8 +21,6 @@ from gatekeeper.repo.source import GATE_PATH
 from gatekeeper.sandbox.untrusted import write_plain
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.tickets import Ticket
-
-Progress = Callable[[str], None]
 
 
 class Before(TypedDict):
@@ -49,13 +48,10 @@ class Notes:
 
 
 class Desk:
-    def __init__(
-        self, gate: Gate, ticket: Ticket, progress: Progress | None = None, warn: Progress | None = None
-    ) -> None:
+    def __init__(self, gate: Gate, ticket: Ticket, progress: Progress = SILENT) -> None:
         self.gate = gate
         self.ticket = ticket
-        self.progress: Progress = progress or (lambda _: None)
-        self._warn = warn or self.progress
+        self.progress = progress
         clones = Path(gate.layout.clones).resolve()
         self.clone = clones / Path(gate.layout.clone(ticket.id)).name
         self.folder = clones / ".tickets" / ticket.name
@@ -68,7 +64,7 @@ class Desk:
 
     def warn(self, message: str) -> None:
         self.gate.log.warning("clone.notice", ticket=self.ticket.name, message=message)
-        self._warn(message)
+        self.progress.warn(message)
 
     @property
     def notes(self) -> Notes:

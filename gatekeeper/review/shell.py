@@ -7,31 +7,32 @@ import shutil
 from collections.abc import Sequence
 
 from gatekeeper.core.evidence import active_run
+from gatekeeper.core.progress import Progress
 from gatekeeper.policy.problem import GateError
-from gatekeeper.review.desk import Desk, Progress
+from gatekeeper.review.desk import Desk
 from gatekeeper.review.workspace import disarm_clone, prepare_clone, ticket_confinement
 from gatekeeper.sandbox.confinement import Confinement
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.tickets import Ticket
 
 
-def prepare_shell(
-    gate: Gate, ticket: Ticket, argv: Sequence[str], progress: Progress, warn: Progress
-) -> Confinement:
+def prepare_shell(gate: Gate, ticket: Ticket, argv: Sequence[str], progress: Progress) -> Confinement:
     """A clone that cannot be prepared is opened as it is, since a shell is how one mends it."""
     if active_run(gate.db.conn, ticket.id) is not None:
-        warn(f"An agent is at work in {ticket.name}'s clone. What you change there becomes part of its work.")
+        progress.warn(
+            f"An agent is at work in {ticket.name}'s clone. What you change there becomes part of its work."
+        )
     else:
         try:
-            prepare_clone(gate, ticket, progress, warn)
+            prepare_clone(gate, ticket, progress)
         except GateError as error:
             if error.code == "no-sandbox" or not Desk(gate, ticket).clone.is_dir():
                 raise
             gate.log.failure("shell.not-prepared", error, ticket=ticket.name)
-            warn(error.message)
+            progress.warn(error.message)
     confinement = ticket_confinement(gate, ticket, purpose="shell", command=argv[:1])
     if not confinement.confined:
-        warn(f"This shell is not confined: {confinement.protection.reason}")
+        progress.warn(f"This shell is not confined: {confinement.protection.reason}")
     return confinement
 
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from gatekeeper.core.evidence import active_run, joined_commit
 from gatekeeper.core.history import History
+from gatekeeper.core.progress import SILENT, Progress
 from gatekeeper.policy.names import saved_prefix, shell_word
 from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.review.carry import absorbs_lower_work, commits_match, same_change
@@ -50,9 +50,7 @@ class Change:
     paths: list[bytes]
 
 
-def submit_clone(
-    gate: Gate, ticket: Ticket, message: str = "", warn: Callable[[str], None] | None = None
-) -> Submission:
+def submit_clone(gate: Gate, ticket: Ticket, message: str = "", progress: Progress = SILENT) -> Submission:
     """Submit everything in the ticket's clone, committed or not."""
     from gatekeeper.review.desk import Desk
     from gatekeeper.review.leftovers import carry_on
@@ -66,7 +64,7 @@ def submit_clone(
     Desk(gate, ticket).require_clone()
     message = clean_text(message)
     ref = f"{saved_prefix(ticket.id)}submit"
-    commit = snapshot(gate, ticket, ref, message or ticket.title, commit=True, warn=warn)
+    commit = snapshot(gate, ticket, ref, message or ticket.title, commit=True, progress=progress)
     submission = submit_commit(gate, ticket, commit, message=message)
     gate.git.run("update-ref", "-d", ref, commit)
     return submission

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from gatekeeper.core.progress import SILENT, Progress
 from gatekeeper.policy.problem import GateError
 from gatekeeper.repo import clones
 from gatekeeper.repo.clone_settings import ignore_patterns, write_ignores
@@ -17,7 +18,7 @@ from gatekeeper.repo.stand_in import refresh_stand_in, stand_in_config
 from gatekeeper.review import clone_moves, clone_saving, clone_setup, clone_unsaved
 from gatekeeper.review.clone_remarks import warn_of_work_left_out
 from gatekeeper.review.clone_undo import undo_unfinished_move
-from gatekeeper.review.desk import Desk, Progress
+from gatekeeper.review.desk import Desk
 from gatekeeper.sandbox.confinement import Confinement
 from gatekeeper.sandbox.registry import Registry
 from gatekeeper.sandbox.space import Space
@@ -29,7 +30,7 @@ from gatekeeper.store.tickets import Ticket, set_started_from
 _SHARE_A_HOME = ("agent", "shell", "setup")
 
 
-def create_clone(gate: Gate, ticket: Ticket, progress: Progress | None = None) -> Path:
+def create_clone(gate: Gate, ticket: Ticket, progress: Progress = SILENT) -> Path:
     """The ticket's clone, made if it is not there. It appears whole or not at all."""
     desk = Desk(gate, ticket, progress)
     if not desk.clone.exists():
@@ -38,11 +39,9 @@ def create_clone(gate: Gate, ticket: Ticket, progress: Progress | None = None) -
     return desk.clone
 
 
-def prepare_clone(
-    gate: Gate, ticket: Ticket, progress: Progress | None = None, warn: Progress | None = None
-) -> Path:
-    """Make the clone ready to work in. `warn` gets what a person should read; `progress` may be fleeting."""
-    desk = Desk(gate, ticket, progress, warn)
+def prepare_clone(gate: Gate, ticket: Ticket, progress: Progress = SILENT) -> Path:
+    """Make the clone ready to work in."""
+    desk = Desk(gate, ticket, progress)
     with desk.lock():
         _create(desk)
         with settled(desk) as git:
@@ -102,14 +101,14 @@ def ticket_confinement(
 
 
 def snapshot(
-    gate: Gate, ticket: Ticket, ref: str, message: str, *, commit: bool = False, warn: Progress | None = None
+    gate: Gate, ticket: Ticket, ref: str, message: str, *, commit: bool = False, progress: Progress = SILENT
 ) -> str:
     """Save all of the clone's work at `ref`, and return its commit: HEAD itself when the clone is clean.
 
     With `commit` the clone first catches up with the ticket's newest revision, work that is not fit to be a
-    revision is refused, and the clone's branch advances to the result. `warn` is told of work that it leaves out.
+    revision is refused, and the clone's branch advances to the result. `progress` hears of work that it leaves out.
     """
-    desk = Desk(gate, ticket, warn=warn)
+    desk = Desk(gate, ticket, progress=progress)
     with desk.lock(), settled(desk, submitting=commit) as git:
         if commit:
             clone_moves.follow_before_submitting(desk, git)
@@ -121,7 +120,7 @@ def snapshot(
         gate.git.run("update-ref", ref, saved)
         if commit:
             advance(git, work, saved)
-        if warn:
+        if progress is not SILENT:
             warn_of_work_left_out(desk, git, work)
     gate.log.info("clone.snapshot", ticket=ticket.name, ref=ref, commit=saved)
     return saved
@@ -206,7 +205,7 @@ def _create(desk: Desk) -> None:
     if os.path.lexists(desk.clone):
         return
     desk.refuse_if_left_behind()
-    desk.progress(f"Cloning for {ticket.name}")
+    desk.progress.doing(f"Cloning for {ticket.name}")
     revision, final = newest_revision(gate, ticket.id), desk.clone
     start = revision.sha if revision else gate.tip(ticket.branch)
     try:

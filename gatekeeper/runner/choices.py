@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from gatekeeper.core.database import get_meta
+from gatekeeper.core.progress import Progress
 from gatekeeper.core.redact import redact
 from gatekeeper.policy.problem import GateError, reword
 from gatekeeper.runner.agents.base import Choices
@@ -29,7 +29,7 @@ def list_agents(gate: Gate) -> list[dict[str, Any]]:
     return agents
 
 
-def describe_agents(gate: Gate, name: str | None, progress: Callable[[str], None]) -> list[dict[str, Any]]:
+def describe_agents(gate: Gate, name: str | None, progress: Progress) -> list[dict[str, Any]]:
     """Every agent with its choices, or only the named one. Only that one's failure is raised."""
     if name:
         resolve_agent(gate.config, name)
@@ -39,7 +39,7 @@ def describe_agents(gate: Gate, name: str | None, progress: Callable[[str], None
         if name in (None, agent["name"])
     ]
     for agent in (agent for agent in agents if not agent["error"]):
-        progress(f"Asking {agent['name']}")
+        progress.doing(f"Asking {agent['name']}")
         try:
             choices = agent_choices(gate, agent["name"])
         except GateError as error:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import threading
-import time
 from collections.abc import Callable
 from concurrent.futures import wait
 
@@ -13,7 +12,7 @@ from gatekeeper.runner.agents.base import TICK_SECONDS, Turn
 from gatekeeper.runner.background import in_background
 from gatekeeper.runner.briefing import instructions
 from gatekeeper.runner.queue import wait_for_turn
-from gatekeeper.runner.recorder import Ending, explained, record_ending, record_start, report
+from gatekeeper.runner.recorder import Ending, explained, record_ending, record_start, run_progress
 from gatekeeper.runner.seat import Seat
 from gatekeeper.runner.supervisor import Supervisor, interrupted
 from gatekeeper.sandbox.probe import demand
@@ -24,7 +23,7 @@ from gatekeeper.store.runs import Run, get_run
 from gatekeeper.store.sessions import conversation_of
 from gatekeeper.store.tickets import Ticket, get_ticket
 
-_PROGRESS_SECONDS = 0.5
+_PROGRESS_SECONDS = 0.5  # set-up reports every line that it prints; a few are enough
 
 
 def execute(
@@ -56,7 +55,7 @@ def _play(gate: Gate, run: Run, seat: Seat, terminated: threading.Event) -> Endi
     protection = demand(gate.config.sandbox)
     record_start(gate, run, protection.confined, protection.reason)
     if run.role == "work":
-        create_clone(gate, ticket, _fleeting(gate, run))
+        create_clone(gate, ticket, run_progress(gate, run, every=_PROGRESS_SECONDS))
     agent = seat.agent_for(gate, ticket, run)
     if run.role == "work":
         if not gate.config.runner.setup:  # set-up may be what installs the agent, or tools that it looks for
@@ -80,7 +79,7 @@ def _prepare(gate: Gate, ticket: Ticket, run: Run, supervisor: Supervisor) -> No
     def work(own: Gate) -> None:
         if run.from_revision is not None:
             _rewind(own, ticket, run, run.from_revision)
-        prepare_clone(own, ticket, _fleeting(own, run), lambda message: report(own, run, message))
+        prepare_clone(own, ticket, run_progress(own, run, every=_PROGRESS_SECONDS))
 
     prepared = in_background(gate, work)
     while not wait([prepared], TICK_SECONDS).done:
@@ -95,17 +94,4 @@ def _rewind(gate: Gate, ticket: Ticket, run: Run, number: int) -> None:
     saved = reset_clone(gate, ticket, commit)
     place = f"revision {number}" if number else ticket.branch
     kept = f" What it held is saved at {', '.join(saved)}." if saved else ""
-    report(gate, run, f"The clone was put back on {place}.{kept}")
-
-
-def _fleeting(gate: Gate, run: Run) -> Callable[[str], None]:
-    """Set-up reports every line that it prints; a few are enough."""
-    due = 0.0
-
-    def progress(message: str) -> None:
-        nonlocal due
-        if time.monotonic() >= due:
-            due = time.monotonic() + _PROGRESS_SECONDS
-            report(gate, run, message, fleeting=True)
-
-    return progress
+    run_progress(gate, run).say(f"The clone was put back on {place}.{kept}")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 from gatekeeper.core.clock import now
 from gatekeeper.core.database import DatabaseError
 from gatekeeper.core.failures import explain_failure
+from gatekeeper.core.progress import Kind, Progress
 from gatekeeper.core.redact import redact
 from gatekeeper.core.text import storable
 from gatekeeper.policy.problem import Advice, GateError, Problem, pack, reword
@@ -93,11 +95,21 @@ class Recorder:
                 log.info("run.asked", kind=event.kind, message=event.title, **labels)
 
 
-def report(gate: Gate, run: Run, message: str, fleeting: bool = False) -> None:
-    """Tell the run's followers what the gate is doing. A fleeting message matters only until the next."""
-    with gate.transaction():
-        append_events(gate, run, [{"type": "progress", "message": _clean(message), "fleeting": fleeting}])
-        update_run(gate, run.id)
+def run_progress(gate: Gate, run: Run, *, every: float = 0) -> Progress:
+    """Tells the run's followers what the gate is doing, at most once in `every` seconds, and all that stays."""
+    due = 0.0
+
+    def tell(kind: Kind, message: str) -> None:
+        nonlocal due
+        if fleeting := kind == "doing":
+            if time.monotonic() < due:
+                return
+            due = time.monotonic() + every
+        with gate.transaction():
+            append_events(gate, run, [{"type": "progress", "message": _clean(message), "fleeting": fleeting}])
+            update_run(gate, run.id)
+
+    return Progress(tell)
 
 
 def report_failure(gate: Gate, run: Run, code: str, error: Exception) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 
 from gatekeeper.core.detached import start_detached
 from gatekeeper.core.failures import explain_failure
+from gatekeeper.core.progress import Progress
 from gatekeeper.review.checks.ticket import check_ticket
 from gatekeeper.review.flags.scanner import announcing_waits
 from gatekeeper.review.submit import submit_clone
@@ -19,7 +20,7 @@ from gatekeeper.store.tickets import Ticket, get_ticket
 from gatekeeper.workflow.closing import close_ticket
 from gatekeeper.workflow.merge_queue import merge_tickets
 from gatekeeper.workflow.prompts import conflict_prompt
-from gatekeeper.workflow.revisions import Report, prepare_revision
+from gatekeeper.workflow.revisions import prepare_revision
 from gatekeeper.workflow.runs import start_run
 from gatekeeper.workflow.update import CLONE_UPDATED, CONFLICT, CURRENT, UPDATED, update_ticket
 
@@ -56,12 +57,10 @@ def run_job(gate: Gate, number: int) -> None:
     with gate.transaction():  # waits until the server has stored it
         job = jobs.get_job(gate, number)
 
-    def report(message: str, *, fleeting: bool = False) -> None:
-        jobs.note_progress(gate, job.id, message)
-
+    progress = Progress(lambda kind, message: jobs.note_progress(gate, job.id, message))
     ticket = get_ticket(gate, job.ticket)
     try:
-        remark = _WORK[job.kind](gate, ticket, report, **job.arguments)
+        remark = _WORK[job.kind](gate, ticket, progress, **job.arguments)
     except Exception as error:
         gate.log.failure("job-failed", error, ticket=ticket.name, job=job.kind, actor=gate.actor)
         jobs.finish_job(gate, job.id, explain_failure(error, gate.log.path, gate.layout.database))
@@ -69,44 +68,44 @@ def run_job(gate: Gate, number: int) -> None:
         jobs.finish_job(gate, job.id, remark=remark or "")
 
 
-def _merge(gate: Gate, ticket: Ticket, report: Report) -> str:
-    (result,) = merge_tickets(gate, [ticket], report)
+def _merge(gate: Gate, ticket: Ticket, progress: Progress) -> str:
+    (result,) = merge_tickets(gate, [ticket], progress)
     if not result.ok:
         first = result.blockers[0]
         raise first.error(message=" ".join(blocker.message for blocker in result.blockers))
     return " ".join(result.warnings)
 
 
-def _check(gate: Gate, ticket: Ticket, report: Report, name: str | None, base: bool) -> None:
+def _check(gate: Gate, ticket: Ticket, progress: Progress, name: str | None, base: bool) -> None:
     check_ticket(gate, ticket, name, fresh=bool(name) and not base, base=base)
 
 
-def _update(gate: Gate, ticket: Ticket, report: Report) -> str:
+def _update(gate: Gate, ticket: Ticket, progress: Progress) -> str:
     update = update_ticket(gate, ticket)
     if update.conflict:
         start_run(gate, ticket, conflict_prompt(gate, ticket, update.conflict))
     else:
-        prepare_revision(gate, ticket, report)
+        prepare_revision(gate, ticket, progress)
     return " ".join([_UPDATES[update.outcome].format(update.onto), *update.notes])
 
 
-def _submit(gate: Gate, ticket: Ticket, report: Report) -> str:
+def _submit(gate: Gate, ticket: Ticket, progress: Progress) -> str:
     warnings: list[str] = []
-    with announcing_waits(report):
-        submission = submit_clone(gate, ticket, warn=warnings.append)
-    prepare_revision(gate, ticket, report)
+    with announcing_waits(progress.doing):
+        submission = submit_clone(gate, ticket, progress=Progress.into(warnings))
+    prepare_revision(gate, ticket, progress)
     return " ".join([submission.headline, *submission.notes, *warnings])
 
 
-def _prepare(gate: Gate, ticket: Ticket, report: Report, revision: int) -> None:
-    prepare_revision(gate, ticket, report)
+def _prepare(gate: Gate, ticket: Ticket, progress: Progress, revision: int) -> None:
+    prepare_revision(gate, ticket, progress)
 
 
-def _clone(gate: Gate, ticket: Ticket, report: Report) -> None:
-    create_clone(gate, ticket, report)
+def _clone(gate: Gate, ticket: Ticket, progress: Progress) -> None:
+    create_clone(gate, ticket, progress)
 
 
-def _close(gate: Gate, ticket: Ticket, report: Report) -> None:
+def _close(gate: Gate, ticket: Ticket, progress: Progress) -> None:
     close_ticket(gate, ticket)
 
 

@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 
 from gatekeeper.core.evidence import active_run
+from gatekeeper.core.progress import Progress
 from gatekeeper.policy.names import count
 from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.repo.clones import draft_clone
@@ -23,7 +24,6 @@ from gatekeeper.store.runs import Run
 from gatekeeper.store.tickets import Ticket
 from gatekeeper.workflow.findings import read_findings
 from gatekeeper.workflow.prompts import reviewer_prompt
-from gatekeeper.workflow.revisions import Report
 from gatekeeper.workflow.runs import start_run
 
 
@@ -53,7 +53,7 @@ def start_review(gate: Gate, ticket: Ticket, cause: Run | None = None) -> Run:
     return run
 
 
-def start_review_or_record(gate: Gate, ticket: Ticket, report: Report, cause: Run | None) -> Run | None:
+def start_review_or_record(gate: Gate, ticket: Ticket, progress: Progress, cause: Run | None) -> Run | None:
     """A review that cannot start is stored as failed, so that its absence does not go unnoticed."""
     try:
         return start_review(gate, ticket, cause)
@@ -63,11 +63,11 @@ def start_review_or_record(gate: Gate, ticket: Ticket, report: Report, cause: Ru
             gate, get_revision(gate, ticket.id), gate.config.review.reviewer, None
         )
         store.finish_agent_review(gate, review, store.FAILED, f"{error.message} Next: {error.next_step}")
-        report(f"{ticket.name}: the agent review could not start. {error.message}")
+        progress.say(f"{ticket.name}: the agent review could not start. {error.message}")
         return None
 
 
-def finish_review(gate: Gate, ticket: Ticket, run: Run, report: Report) -> AgentReview | None:
+def finish_review(gate: Gate, ticket: Ticket, run: Run, progress: Progress) -> AgentReview | None:
     with _lock(gate, ticket):  # a quick run can end before `start_review` has stored its row
         review = store.agent_review_by_run(gate, ticket.id, run.id)
         if review is None:
@@ -78,14 +78,14 @@ def finish_review(gate: Gate, ticket: Ticket, run: Run, report: Report) -> Agent
         except GateError as error:
             gate.log.warning("agent-review-failed", ticket=ticket.name, run=run.name, message=error.message)
             store.finish_agent_review(gate, review.id, store.FAILED, error.message)
-            report(f"{ticket.name}: the agent review failed. {error.message}")
+            progress.say(f"{ticket.name}: the agent review failed. {error.message}")
         else:
             blocking = sum(finding.severity == store.BLOCKING for finding in findings)
             status = store.BLOCKING if blocking else store.CLEAR
             store.finish_agent_review(gate, review.id, status, summary, findings)
             gate.log.info("agent-reviewed", ticket=ticket.name, run=run.name, status=status)
             found = f"{count(blocking, 'blocking finding')} and {count(len(findings) - blocking, 'note')}"
-            report(f"{ticket.name}: {run.agent} reviewed revision {review.revision}, with {found}")
+            progress.say(f"{ticket.name}: {run.agent} reviewed revision {review.revision}, with {found}")
         if active_run(gate.db.conn, ticket.id) is None:  # else the next review may be reading it
             remove_tree(_checkout(gate, ticket))
         return store.agent_review_by_run(gate, ticket.id, run.id)

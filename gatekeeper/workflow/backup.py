@@ -9,7 +9,6 @@ import dataclasses
 import os
 import re
 import shutil
-from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -19,6 +18,7 @@ from gatekeeper.core.clock import now
 from gatekeeper.core.database import connect
 from gatekeeper.core.durability import sync, sync_tree
 from gatekeeper.core.layout import Layout
+from gatekeeper.core.progress import SILENT, Progress
 from gatekeeper.core.text import to_git
 from gatekeeper.install.history import read_refs
 from gatekeeper.policy.names import HEADS, ZERO, saved_prefix, shell_word
@@ -53,7 +53,7 @@ class Backup:
         return dataclasses.asdict(self)
 
 
-def back_up(gate: Gate, destination: str | Path, progress: Callable[[str], None] = lambda _: None) -> Backup:
+def back_up(gate: Gate, destination: str | Path, progress: Progress = SILENT) -> Backup:
     """`destination` appears whole and verified, or not at all."""
     target = Path(destination).expanduser().resolve()
     backup, draft = Backup(str(target)), target.parent / f".{target.name}.partial"
@@ -91,12 +91,12 @@ def _require_room(gate: Gate, target: Path) -> None:
         raise GateError("bad-destination", reason, Command("backup", str(fresh)))
 
 
-def _save_clones(gate: Gate, backup: Backup, progress: Callable[[str], None]) -> None:
+def _save_clones(gate: Gate, backup: Backup, progress: Progress) -> None:
     """Clones are not copied, but their unsubmitted files become a commit."""
     for ticket in list_tickets(gate, "open") + list_tickets(gate, "merged"):
         if not os.path.isdir(gate.layout.clone(ticket.id)):
             continue
-        progress(f"Looking at {ticket.name}'s clone")
+        progress.doing(f"Looking at {ticket.name}'s clone")
         ref = f"{saved_prefix(ticket.id)}backup-{_stamp()}"
         try:
             require_idle(gate, ticket)
@@ -107,9 +107,9 @@ def _save_clones(gate: Gate, backup: Backup, progress: Callable[[str], None]) ->
             backup.not_saved[ticket.name] = error.message
 
 
-def _copy(gate: Gate, draft: Path, backup: Backup, progress: Callable[[str], None]) -> None:
+def _copy(gate: Gate, draft: Path, backup: Backup, progress: Progress) -> None:
     repo = Path(gate.layout.repo)
-    progress("Copying hooks, settings and logs")
+    progress.doing("Copying hooks, settings and logs")
     _copy_plain_files(repo, draft)
     with closing(connect(gate.layout.database)) as reader:
         # Under the write lock no revision is stored and no landing is claimed. One that was claimed before may
@@ -119,7 +119,7 @@ def _copy(gate: Gate, draft: Path, backup: Backup, progress: Callable[[str], Non
             backup.at, refs = now(), read_refs(gate.git, "refs/")
             logs = [repo / "logs" / ref for ref in refs if ref.startswith(HEADS)]
             files = {path: path.read_bytes() for path in (*logs, Path(gate.layout.config)) if path.is_file()}
-        progress("Copying the database")
+        progress.doing("Copying the database")
         write_copy(reader, Layout(draft).database)
     for folder in ("objects/pack", "objects/info", "refs/heads", "refs/tags"):
         (draft / folder).mkdir(parents=True)
@@ -127,13 +127,13 @@ def _copy(gate: Gate, draft: Path, backup: Backup, progress: Callable[[str], Non
     for path, content in files.items():
         (copy := draft / path.relative_to(repo)).parent.mkdir(parents=True, exist_ok=True)
         copy.write_bytes(content)
-    progress("Copying objects")
+    progress.doing("Copying objects")
     past = {
         sha.decode() for path in logs for move in _REFLOG_MOVE.findall(files.get(path, b"")) for sha in move
     }
     wanted = "".join(f"{sha}\n" for sha in {*refs.values(), *past} - {ZERO})
     _pack(gate, wanted, draft)
-    progress("Verifying the copy")
+    progress.doing("Verifying the copy")
     with Gate(draft, gate.actor) as restored:
         restored.git.run("fsck", "--connectivity-only", "--no-dangling", "--no-progress")
     backup.branches = {name: refs[HEADS + name] for name in gate.config.protected if HEADS + name in refs}

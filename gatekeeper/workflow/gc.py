@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ from filelock import FileLock, Timeout
 
 from gatekeeper.core.failures import explain_failure
 from gatekeeper.core.liveness import is_alive
+from gatekeeper.core.progress import SILENT, Progress
 from gatekeeper.policy.names import parse_id, shell_word
 from gatekeeper.policy.problem import Advice, Command, GateError, Shell
 from gatekeeper.repo.shielded import ShieldedGit
@@ -64,7 +65,7 @@ def collect_garbage(
     *,
     dry_run: bool = False,
     caches: bool = False,
-    progress: Callable[[str], None] = lambda _: None,
+    progress: Progress = SILENT,
 ) -> Collection:
     """Check directories serve every ticket, so they go only when none is open, or with `caches`."""
     result = Collection(dry_run)
@@ -75,7 +76,7 @@ def collect_garbage(
         if unused or int(folder.name) > gate.config.runner.parallel:
             _collect_check_directory(gate, folder, result)
     for ticket in _finished_tickets(gate, result):
-        progress(f"Looking at {ticket.name}")
+        progress.doing(f"Looking at {ticket.name}")
         with gate.lock(f"gc-{ticket.name}"):
             _collect_ticket(Desk(gate, ticket), result)
     if problem := full_disk(gate.layout):

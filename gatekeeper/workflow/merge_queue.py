@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from gatekeeper.core.failures import explain_failure
+from gatekeeper.core.progress import SILENT, Progress
 from gatekeeper.install.health import require_healthy
 from gatekeeper.policy.names import ticket_name
 from gatekeeper.policy.problem import Command, GateError, Problem
@@ -21,7 +22,7 @@ from gatekeeper.store.board import open_tickets_sharing_paths
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.landings import landing_of
 from gatekeeper.store.tickets import Ticket, get_ticket
-from gatekeeper.workflow.revisions import Report, check_revision, checks_to_run, silent
+from gatekeeper.workflow.revisions import check_revision, checks_to_run
 
 LANDED, ALREADY_LANDED, REFUSED = "landed", "already-landed", "refused"
 MOST_ATTEMPTS = 10
@@ -51,22 +52,24 @@ class MergeResult:
         }
 
 
-def merge_tickets(gate: Gate, tickets: Sequence[Ticket], report: Report = silent) -> Iterator[MergeResult]:
+def merge_tickets(
+    gate: Gate, tickets: Sequence[Ticket], progress: Progress = SILENT
+) -> Iterator[MergeResult]:
     """One result for each ticket, as soon as it is known. A ticket that depends on a later one goes after it."""
     require_healthy(gate.layout)
     waiting = list({ticket.id: ticket for ticket in tickets}.values())
     while waiting:
         ticket = next((one for one in waiting if not _needs_one_of(gate, one, waiting)), waiting[0])
         waiting.remove(ticket)
-        yield merge_ticket(gate, ticket, report)
+        yield merge_ticket(gate, ticket, progress)
 
 
-def merge_ticket(gate: Gate, ticket: Ticket, report: Report = silent) -> MergeResult:
+def merge_ticket(gate: Gate, ticket: Ticket, progress: Progress = SILENT) -> MergeResult:
     """Whatever keeps the ticket from landing is in the result, not raised."""
     try:
-        report(f"{ticket.name}: waiting for its turn on {ticket.branch}", fleeting=True)
+        progress.doing(f"{ticket.name}: waiting for its turn on {ticket.branch}")
         with gate.lock(f"land-{ticket.branch}"):
-            result = _land(gate, ticket, report)
+            result = _land(gate, ticket, progress)
     except Exception as error:
         gate.log.failure("merge-failed", error, ticket=ticket.name)
         cause = explain_failure(error, gate.log.path, gate.layout.database)
@@ -107,10 +110,10 @@ def _needs_one_of(gate: Gate, ticket: Ticket, others: Sequence[Ticket]) -> bool:
     return any(other.id in needed for other in others)
 
 
-def _land(gate: Gate, ticket: Ticket, report: Report) -> MergeResult:
+def _land(gate: Gate, ticket: Ticket, progress: Progress) -> MergeResult:
     """A plain push can land the ticket at any moment. What then seems wrong with it is only that it has landed."""
     try:
-        result = _check_and_push(gate, ticket, report)
+        result = _check_and_push(gate, ticket, progress)
     except GateError as error:
         if landed := _already_landed(gate, ticket):
             gate.log.info("merge-overtaken", ticket=ticket.name, code=error.code, message=error.message)
@@ -125,7 +128,7 @@ def _already_landed(gate: Gate, ticket: Ticket) -> MergeResult | None:
     return MergeResult(ticket, ALREADY_LANDED, landing.new) if landing else None
 
 
-def _check_and_push(gate: Gate, ticket: Ticket, report: Report) -> MergeResult:
+def _check_and_push(gate: Gate, ticket: Ticket, progress: Progress) -> MergeResult:
     """Plain pushes and new revisions take no lock, so each step reads everything afresh."""
     checked: set[str] = set()
     for _ in range(MOST_ATTEMPTS):
@@ -140,12 +143,12 @@ def _check_and_push(gate: Gate, ticket: Ticket, report: Report) -> MergeResult:
         evidence, names = readiness.evidence, checks_to_run(gate, readiness)
         if evidence and names and evidence.candidate.tree not in checked:
             checked.add(evidence.candidate.tree)
-            check_revision(gate, ticket, report, names)
+            check_revision(gate, ticket, progress, names)
             continue
         if readiness.blockers or readiness.revision is None:
             return MergeResult(ticket, REFUSED, blockers=readiness.blockers)
         require_healthy(gate.layout)  # again: with its hooks off, the gate would take the push unjudged
-        report(f"{ticket.name}: landing", fleeting=True)
+        progress.doing(f"{ticket.name}: landing")
         commit = build_landing(gate, ticket, readiness.revision, tip, how, readiness.approvers)
         try:
             push_to_gate(gate, commit, ticket.branch)
@@ -153,7 +156,7 @@ def _check_and_push(gate: Gate, ticket: Ticket, report: Report) -> MergeResult:
             if gate.tip(ticket.branch) == tip:
                 raise
             gate.log.info("merge-retried", ticket=ticket.name, code=error.code, message=error.message)
-            report(f"{ticket.branch} moved meanwhile, so {ticket.name} is tried again on its new tip.")
+            progress.say(f"{ticket.branch} moved meanwhile, so {ticket.name} is tried again on its new tip.")
         else:
             return MergeResult(ticket, LANDED, commit)
     reason = f"{ticket.branch} or {ticket.name} kept changing while {ticket.name} was being landed."

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING
 
+from gatekeeper.core.progress import SILENT, Progress
 from gatekeeper.repo.candidates import candidate_commit
 from gatekeeper.review.checks.results import describe_seconds
 from gatekeeper.review.checks.view import checks_view
@@ -23,18 +24,8 @@ _NOTHING_TO_CHECK = {"conflict", "empty", "no-branch"}
 _CHECKS_CAN_SETTLE = {"check-missing", "check-failed"}
 
 
-class Report(Protocol):
-    """Tells the user what is happening. A fleeting message is replaced by the next."""
-
-    def __call__(self, message: str, *, fleeting: bool = False) -> None: ...
-
-
-def silent(message: str, *, fleeting: bool = False) -> None:
-    """For callers that have nobody to tell."""
-
-
 def prepare_revision(
-    gate: Gate, ticket: Ticket, report: Report = silent, cause: Run | None = None
+    gate: Gate, ticket: Ticket, progress: Progress = SILENT, cause: Run | None = None
 ) -> Run | None:
     """Runs the checks that have no result yet. Returns the agent review's run, if one was started."""
     if not (gate.config.checks or gate.config.review.reviewer):
@@ -50,18 +41,18 @@ def prepare_revision(
     if names := [
         check["name"] for check in checks if check["status"] in ("missing", "running", "could-not-run")
     ]:
-        check_revision(gate, ticket, report, names, stopped)
+        check_revision(gate, ticket, progress, names, stopped)
     if stopped() or not gate.config.review.reviewer or not _awaits_agent_review(gate, ticket):
         return None
     from gatekeeper.workflow.agent_review import start_review_or_record
 
-    return start_review_or_record(gate, ticket, report, cause)
+    return start_review_or_record(gate, ticket, progress, cause)
 
 
 def check_revision(
     gate: Gate,
     ticket: Ticket,
-    report: Report,
+    progress: Progress,
     names: Sequence[str],
     stopped: Callable[[], bool] | None = None,
 ) -> None:
@@ -72,10 +63,10 @@ def check_revision(
         attempt = event.attempt
         about = f"{ticket.name}: check {attempt.name}"
         if event.kind in ("started", "waiting"):
-            report(f"{about} is {'running' if event.kind == 'started' else 'waiting'}", fleeting=True)
+            progress.doing(f"{about} is {'running' if event.kind == 'started' else 'waiting'}")
         elif event.kind == "finished":
             took = f" in {describe_seconds(attempt.seconds or 0)}"
-            report(
+            progress.say(
                 f"{about} {attempt.status.replace('-', ' ')}{took * (attempt.status in ('passed', 'failed'))}"
             )
 

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from functools import partial
-
+from gatekeeper.core.progress import Progress
 from gatekeeper.policy.names import count
 from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.review.readiness import Readiness, assess
@@ -18,36 +17,36 @@ from gatekeeper.store.sent_comments import Feedback
 from gatekeeper.store.tickets import Ticket, get_ticket
 from gatekeeper.workflow.agent_review import finish_review
 from gatekeeper.workflow.prompts import conflict_prompt, fix_prompt, markers_left
-from gatekeeper.workflow.revisions import Report, prepare_revision
+from gatekeeper.workflow.revisions import prepare_revision
 from gatekeeper.workflow.runs import start_run
 from gatekeeper.workflow.update import CONFLICT, update_ticket
 
 
 def after_run(gate: Gate, run: Run) -> None:
     """Takes the next step after any finished run. A run that it starts comes back here when it ends."""
-    report, ticket = partial(recorder.report, gate, run), get_ticket(gate, run.ticket)
-    review = finish_review(gate, ticket, run, report) if run.role == "review" else None
+    progress, ticket = recorder.run_progress(gate, run), get_ticket(gate, run.ticket)
+    review = finish_review(gate, ticket, run, progress) if run.role == "review" else None
     revision = newest_revision(gate, ticket.id)
     if ticket.state != "open" or revision is None or run.outcome != "succeeded":
         return
     if run.role == "review":
         if review and review.blocking and review.revision == revision.number:
-            _fix(gate, ticket, revision, run, report)
+            _fix(gate, ticket, revision, run, progress)
     elif revision.run == run.id:
-        _check_then_fix(gate, ticket, revision, run, report)
+        _check_then_fix(gate, ticket, revision, run, progress)
     elif run.root != run.id:
         reason = f"The agent changed nothing in {run.name}, so the fix rounds have stopped."
-        _hand_over(gate, revision, GateError("no-progress", reason, _read_answer(ticket)), report)
+        _hand_over(gate, revision, GateError("no-progress", reason, _read_answer(ticket)), progress)
 
 
-def _check_then_fix(gate: Gate, ticket: Ticket, revision: Revision, run: Run, report: Report) -> None:
+def _check_then_fix(gate: Gate, ticket: Ticket, revision: Revision, run: Run, progress: Progress) -> None:
     if (
-        prepare_revision(gate, ticket, report, run) is None
+        prepare_revision(gate, ticket, progress, run) is None
     ):  # else a review has started, and its end comes next
-        _fix(gate, ticket, revision, run, report)
+        _fix(gate, ticket, revision, run, progress)
 
 
-def _fix(gate: Gate, ticket: Ticket, revision: Revision, run: Run, report: Report) -> None:
+def _fix(gate: Gate, ticket: Ticket, revision: Revision, run: Run, progress: Progress) -> None:
     chain = list_runs(gate, root=run.root)
     work = [each for each in chain if each.role == "work"]
     # With no work in the chain, a person asked only for a review: their revision is theirs to change.
@@ -64,14 +63,14 @@ def _fix(gate: Gate, ticket: Ticket, revision: Revision, run: Run, report: Repor
     try:
         _require_budget(gate, ticket, len(work) - 1, sum(each.cost_usd or 0 for each in chain))
         if prompt := _next_prompt(gate, ticket, readiness):
-            report(f"{ticket.name}: fix round {len(work)} of {gate.config.review.max_rounds}")
+            progress.say(f"{ticket.name}: fix round {len(work)} of {gate.config.review.max_rounds}")
             last = max(work, key=lambda each: each.id)
             model, effort = last.asked_model, last.asked_effort
             start_run(gate, ticket, prompt, agent=last.agent, model=model, effort=effort, cause=run)
         elif (updated := get_revision(gate, ticket.id)) != revision:
-            _check_then_fix(gate, ticket, updated, run, report)
+            _check_then_fix(gate, ticket, updated, run, progress)
     except GateError as error:
-        _hand_over(gate, revision, error, report)
+        _hand_over(gate, revision, error, progress)
 
 
 def _has_faults(gate: Gate, ticket: Ticket, readiness: Readiness, revision: Revision) -> bool:
@@ -104,10 +103,10 @@ def _next_prompt(gate: Gate, ticket: Ticket, readiness: Readiness) -> Feedback |
     )
 
 
-def _hand_over(gate: Gate, revision: Revision, reason: GateError, report: Report) -> None:
+def _hand_over(gate: Gate, revision: Revision, reason: GateError, progress: Progress) -> None:
     set_handover(gate, revision, reason)
     gate.log.warning("rounds-stopped", ticket=f"T-{revision.ticket}", **reason.as_json())
-    report(f"T-{revision.ticket} needs you. {reason.message}")
+    progress.say(f"T-{revision.ticket} needs you. {reason.message}")
 
 
 def _read_answer(ticket: Ticket) -> str:

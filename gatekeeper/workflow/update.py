@@ -8,6 +8,7 @@ from typing import Any
 
 from gatekeeper.core.evidence import joined_commit
 from gatekeeper.core.history import History
+from gatekeeper.core.progress import Progress
 from gatekeeper.core.text import to_git
 from gatekeeper.policy.evidence import FAST_FORWARD, MERGE
 from gatekeeper.policy.names import saved_prefix
@@ -205,7 +206,7 @@ class _Updater:
             carry_agent_review(gate, old, submission.revision)
         self.notes += submission.notes
         try:  # with no new revision too: an earlier update may have been killed just here
-            clone_conflicts.follow_revision(gate, ticket, self.notes.append)
+            clone_conflicts.follow_revision(gate, ticket, Progress.into(self.notes))
         except GateError as error:  # the revision is made, and must still be reported and checked
             gate.log.failure("clone-not-updated", error, ticket=ticket.name)
             self.notes.append(Advice("Its clone was left as it is.", error.message, "Next:", error.next_step))
@@ -214,7 +215,7 @@ class _Updater:
     def _conflict(self, revision: Revision, stack: Stack, expected: list[str]) -> Update:
         gate, ticket, work, base = self.gate, self.ticket, revision.sha, stack.base
         ref = f"{saved_prefix(ticket.id)}update-{os.urandom(4).hex()}"
-        clone_conflicts.follow_revision(gate, ticket, self.notes.append)
+        clone_conflicts.follow_revision(gate, ticket, Progress.into(self.notes))
         if workspace.has_unsubmitted_work(gate, ticket):
             work = workspace.snapshot(gate, ticket, ref, f"Work in {ticket.name}'s clone before an update")
             base = self._stack(work).base

@@ -1,9 +1,6 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from functools import cache
 from typing import TYPE_CHECKING
 
 import click
@@ -67,7 +64,7 @@ def command(
         replace_history=replace_history,
     )
     try:
-        with _late_spinner() as progress:
+        with output.progress() as progress:  # no title: it would draw over git's prompt for a password
             report = install(options, progress)
     except WrongOptions as error:
         raise click.UsageError(str(error)) from error
@@ -75,14 +72,6 @@ def command(
         output.print_json(report.as_json())
     else:
         _show(report)
-
-
-@contextmanager
-def _late_spinner() -> Iterator[Callable[[str], None]]:
-    """Starts with the first news, so that it does not draw over git's prompt for a password."""
-    with ExitStack() as stack:
-        start = cache(lambda: stack.enter_context(output.progress("Installing")))
-        yield lambda text: start()(text)
 
 
 def _named_gate() -> str | None:

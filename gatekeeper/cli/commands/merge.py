@@ -36,15 +36,14 @@ def command(names: tuple[str, ...], as_json: bool) -> None:
 
 def merge_and_show(gate: Gate, tickets: Sequence[Ticket], as_json: bool) -> None:
     """Exits with 1 unless every ticket has landed."""
-    from gatekeeper.cli.reporting import reporting
     from gatekeeper.workflow.merge_queue import merge_summary, merge_tickets
 
     results = []
-    with reporting("Landing", quiet=as_json) as report:
-        for result in merge_tickets(gate, tickets, report):
+    with output.progress("Landing", quiet=as_json) as progress:
+        for result in merge_tickets(gate, tickets, progress):
             results.append(result)
             if not as_json:
-                report.pause()
+                progress.pause()
                 _show_result(gate, result)
     summary = merge_summary(gate, results)
     if as_json:

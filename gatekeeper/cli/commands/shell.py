@@ -23,11 +23,8 @@ def command(name: str, argv: tuple[str, ...]) -> None:
     from gatekeeper.review.shell import prepare_shell, run_shell
 
     gate, ticket = open_ticket(name)
-    warnings: list[str] = []
     with output.progress(f"Preparing {ticket.name}'s clone") as progress:
-        confinement = prepare_shell(gate, ticket, argv, progress, warnings.append)
-    for warning in warnings:
-        output.warn(warning)
+        confinement = prepare_shell(gate, ticket, argv, progress)
     if not argv:
         output.say(
             f"In {confinement.space.work}. Leave with `exit`; then, to submit what you changed:", err=True

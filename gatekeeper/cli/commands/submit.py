@@ -22,8 +22,8 @@ def command(name: str, message: str, as_json: bool) -> None:
     from gatekeeper.review.submit import submit_clone
 
     gate, ticket = open_ticket(name)
-    with announcing_waits(lambda line: output.say((line, "dim"), err=True)):
-        submission = submit_clone(gate, ticket, message, output.warn)
+    with announcing_waits(lambda line: output.say((line, "dim"), err=True)), output.progress() as progress:
+        submission = submit_clone(gate, ticket, message, progress)
     if not as_json:
         output.done(submission.headline)
         for note in submission.notes:

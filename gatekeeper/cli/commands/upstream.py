@@ -6,7 +6,6 @@ import click
 
 from gatekeeper.cli import output
 from gatekeeper.cli.options import complete_ticket, json_option, open_gate, open_ticket
-from gatekeeper.cli.reporting import reporting
 
 if TYPE_CHECKING:
     from gatekeeper.workflow.upstream.report import BranchReport, UpstreamReport
@@ -40,8 +39,8 @@ def pull(rejoin: bool, accept_pointers: bool, as_json: bool) -> None:
     """
     from gatekeeper.workflow.upstream.pull import pull
 
-    with reporting("Pulling", quiet=as_json) as tell:
-        report = pull(open_gate(), rejoin=rejoin, accept_pointers=accept_pointers, tell=tell)
+    with output.progress("Pulling", quiet=as_json) as progress:
+        report = pull(open_gate(), rejoin=rejoin, accept_pointers=accept_pointers, progress=progress)
     _show(report, as_json)
 
 
@@ -63,8 +62,8 @@ def publish(name: str | None, head: str | None, tags: bool, as_json: bool) -> No
     from gatekeeper.workflow.upstream.publish import publish
 
     gate, ticket = open_ticket(name) if name else (open_gate(), None)
-    with reporting("Publishing", quiet=as_json) as tell:
-        report = publish(gate, ticket, head=head, tags=tags, tell=tell)
+    with output.progress("Publishing", quiet=as_json) as progress:
+        report = publish(gate, ticket, head=head, tags=tags, progress=progress)
     _show(report, as_json)
 
 

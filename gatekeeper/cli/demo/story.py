@@ -59,7 +59,7 @@ def a_busy_day(stage: Stage) -> None:
             ("Speed up the tests", 0),
             ("Move to decimals", 1),
         ):
-            progress(title)
+            progress.doing(title)
             stage.quietly("gatekeeper", "run-agent", "--new", title, expect=status)
         stage.quietly("gatekeeper", "review", "T-2", "--approve")
         stage.quietly("gatekeeper", "ticket", "new", "Support gift cards", "--after", "T-3")

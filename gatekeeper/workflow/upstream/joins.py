@@ -37,7 +37,7 @@ def diverged(upstream: Upstream, ours: str, theirs: str, report: BranchReport) -
     if commit := _next_revision(gate, ticket, joined, theirs):
         set_join(gate, ticket.id, theirs)
         if submit_commit(gate, ticket, commit, author="upstream").created:
-            prepare_revision(gate, ticket, upstream.tell)
+            prepare_revision(gate, ticket, upstream.progress)
     elif joined != theirs:
         report.notes.append(f"Upstream has moved on. Land {ticket.name} first; the rest will follow it.")
     # While the ticket still holds commits that upstream has dropped, a publish must go on noticing that.

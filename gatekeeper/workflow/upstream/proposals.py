@@ -78,7 +78,7 @@ def _pass_the_rule(upstream: Upstream, ticket: Ticket, how: str) -> Readiness:
     gate = upstream.gate
     readiness = assess(gate, ticket, how)
     if names := checks_to_run(gate, readiness):
-        check_revision(gate, ticket, upstream.tell, names)
+        check_revision(gate, ticket, upstream.progress, names)
         readiness = assess(gate, require_open(gate, ticket), how)
     blockers = [blocker for blocker in readiness.blockers if blocker.code != "follows-upstream"]
     if blockers:

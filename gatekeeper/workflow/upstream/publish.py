@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from functools import partial
 
+from gatekeeper.core.progress import SILENT, Progress
 from gatekeeper.policy.names import HEADS
 from gatekeeper.policy.problem import Advice, Command, GateError
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.tickets import Ticket
-from gatekeeper.workflow.revisions import Report, silent
 from gatekeeper.workflow.upstream import joins
 from gatekeeper.workflow.upstream.proposals import propose_branch, propose_ticket
 from gatekeeper.workflow.upstream.remote import Upstream, open_upstream
@@ -23,10 +23,10 @@ def publish(
     *,
     head: str | None = None,
     tags: bool = False,
-    tell: Report = silent,
+    progress: Progress = SILENT,
 ) -> UpstreamReport:
     """`head` names the branch of a pull request."""
-    with open_upstream(gate, tell) as upstream:
+    with open_upstream(gate, progress) as upstream:
         if ticket and ticket.branch not in gate.config.protected:
             reason = f"{ticket.name} is for {ticket.branch}, which is not a protected branch any more."
             raise GateError("no-branch", reason, Command("config get protected"))

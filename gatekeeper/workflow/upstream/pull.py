@@ -5,13 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from gatekeeper.core.history import History
+from gatekeeper.core.progress import SILENT, Progress
 from gatekeeper.policy.names import EMPTY_TREE, HEADS, ZERO, count
 from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.repo.lfs import new_pointers
 from gatekeeper.review.landing import push_to_gate
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.upstream import list_proposals, recorded_import
-from gatekeeper.workflow.revisions import Report, silent
 from gatekeeper.workflow.upstream import joins
 from gatekeeper.workflow.upstream.landed import mark_landed
 from gatekeeper.workflow.upstream.remote import Upstream, open_upstream
@@ -21,9 +21,9 @@ from gatekeeper.workflow.upstream.tags import pull_tags
 
 
 def pull(
-    gate: Gate, *, rejoin: bool = False, accept_pointers: bool = False, tell: Report = silent
+    gate: Gate, *, rejoin: bool = False, accept_pointers: bool = False, progress: Progress = SILENT
 ) -> UpstreamReport:
-    with open_upstream(gate, tell) as upstream:
+    with open_upstream(gate, progress) as upstream:
         protected = gate.config.protected
         report = for_each_branch(upstream, protected, Puller(upstream, rejoin, accept_pointers).pull_branch)
         if not rejoin and all(branch.outcome == "missing" for branch in report.branches):
@@ -130,7 +130,7 @@ class Puller:
                 options = "--rejoin --accept-pointers" if self.rejoin else "--accept-pointers"
                 raise GateError("lfs", warning, Command(f"upstream pull {options}"))
             report.notes.append(warning)
-        self.upstream.progress(f"Importing {branch}")
+        self.upstream.progress.doing(f"Importing {branch}")
         move = {"url": self.upstream.name, "branch": branch, "old": old, "new": target}
         gate.record("fetched", None, **move, commit=standing.theirs, lfs_pointers=len(pointers))
         with recorded_import(gate, branch, old, target, self.upstream.url):

@@ -12,6 +12,7 @@ from pathlib import Path
 from gatekeeper.core.git import failure_cause
 from gatekeeper.core.git_locks import clear_stale_locks
 from gatekeeper.core.lean import sha256
+from gatekeeper.core.progress import Progress
 from gatekeeper.core.redact import redact, remember_secret
 from gatekeeper.core.text import to_git
 from gatekeeper.install.health import require_healthy
@@ -19,7 +20,6 @@ from gatekeeper.policy.names import HEADS, TAGS, shell_word
 from gatekeeper.policy.problem import GateError, Shell
 from gatekeeper.repo.remote_git import Reply, talk
 from gatekeeper.store.gate import Gate
-from gatekeeper.workflow.revisions import Report
 from gatekeeper.workflow.upstream.address import usable_address
 
 _WEB_LOGIN = re.compile(r"(?<=://)(?:[^/\s]*:[^/\s]*)@|(?:(?<=http://)|(?<=https://))[^/\s]*@")
@@ -34,9 +34,9 @@ _PUSH = "push --progress --porcelain --no-follow-tags --recurse-submodules=no"
 
 
 class Upstream:
-    def __init__(self, gate: Gate, tell: Report) -> None:
+    def __init__(self, gate: Gate, progress: Progress) -> None:
         self.gate = gate
-        self.tell = tell
+        self.progress = progress
         self.url = gate.config.upstream.url
         self.follows = gate.config.upstream.mode == "pr"
         self.remarks = ""  # what the server said to the last push
@@ -48,9 +48,6 @@ class Upstream:
             remember_secret(secret)
         # By address, so that what one upstream once had is never held against another.
         self.space = f"refs/gatekeeper/upstream/{sha256(to_git(self.name))[:12]}/"
-
-    def progress(self, message: str) -> None:
-        self.tell(message, fleeting=True)
 
     @cached_property
     def refs(self) -> dict[str, str]:
@@ -118,7 +115,8 @@ class Upstream:
 
     def _git(self, doing: str, *args: str) -> Reply:
         # A lasting line stops the spinner, which would paint over git's question for a password.
-        self.tell(f"{doing} {self.name}", fleeting=os.path.isabs(self._address.removeprefix("file://")))
+        is_near = os.path.isabs(self._address.removeprefix("file://"))
+        (self.progress.doing if is_near else self.progress.say)(f"{doing} {self.name}")
         return talk(["--git-dir", self.gate.layout.repo, *args], self.progress)
 
     def _unreachable(self, errors: str) -> GateError:
@@ -130,9 +128,9 @@ class Upstream:
 
 
 @contextmanager
-def open_upstream(gate: Gate, tell: Report) -> Iterator[Upstream]:
+def open_upstream(gate: Gate, progress: Progress) -> Iterator[Upstream]:
     """One conversation with upstream at a time, and only from a gate whose hooks are on."""
-    upstream = Upstream(gate, tell)
+    upstream = Upstream(gate, progress)
     require_healthy(gate.layout)
     with gate.lock("upstream"):
         locks = Path(gate.layout.repo, upstream.space).rglob("*.lock")

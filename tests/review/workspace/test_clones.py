@@ -3,6 +3,7 @@ import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from gatekeeper.core.progress import Progress
 from gatekeeper.review import workspace
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.tickets import get_ticket, set_waits
@@ -58,7 +59,7 @@ def test_the_clone_follows_revisions_from_elsewhere_and_keeps_its_own_work(shop)
     write(clone, {"uncommitted": "x"})
     amended = shop.submit(ticket, shop.propose({"theirs": "2"}))
     warnings = []
-    workspace.prepare_clone(shop.gate, ticket, warn=warnings.append)
+    workspace.prepare_clone(shop.gate, ticket, progress=Progress.into(warnings))
 
     assert git(clone, "rev-parse", "T-1") == amended
     saved = shop.snapshot(ticket)
@@ -73,7 +74,7 @@ def test_own_work_that_conflicts_with_a_newer_revision_is_kept_beside_it(shop):
     write(clone, {"app.txt": "mine\n"})
     shop.submit(ticket, shop.propose({"app.txt": "theirs\n"}))
     warnings = []
-    workspace.prepare_clone(shop.gate, ticket, warn=warnings.append)
+    workspace.prepare_clone(shop.gate, ticket, progress=Progress.into(warnings))
     assert {"mine", "theirs"} <= set((clone / "app.txt").read_text().split())
     assert "conflicts in app.txt" in warnings[0]
 

@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 
+from gatekeeper.core.progress import Progress
 from gatekeeper.review import clone_setup, workspace
 from tests.support.runs import until
 from tests.support.sandbox import commit, git, nap, refusal, running, write
@@ -41,7 +42,7 @@ def test_a_failed_set_up_stops_a_fresh_ticket_but_not_one_that_may_mend_it(shop)
     assert shop.snapshot(ticket) == shop.gate.tip("main")
     write(shop.gate.layout.clone(1), {"mine": "x"})
     warnings = []
-    workspace.prepare_clone(shop.gate, ticket, warn=warnings.append)
+    workspace.prepare_clone(shop.gate, ticket, progress=Progress.into(warnings))
     assert "exited with 3" in warnings[0]
 
 
@@ -72,7 +73,7 @@ def test_copied_files_never_enter_a_revision(shop, home):
     write(home, {"extra.cfg": "2"})
     shop.configure('[runner]\ncopy = [".env", "local", "~/extra.cfg", "app.txt", "absent"]')
     ticket, warnings = shop.ticket(), []
-    clone = workspace.prepare_clone(shop.gate, ticket, warn=warnings.append)
+    clone = workspace.prepare_clone(shop.gate, ticket, progress=Progress.into(warnings))
     assert [(clone / name).read_text() for name in (".env", "local/a.json", "extra.cfg")] == [
         "KEY=dummy",
         "1",

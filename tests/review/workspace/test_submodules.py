@@ -1,5 +1,6 @@
 import pytest
 
+from gatekeeper.core.progress import Progress
 from gatekeeper.repo.submodules import resolve_url
 from gatekeeper.review import workspace
 from gatekeeper.review.checks.run import run_checks
@@ -66,7 +67,7 @@ def test_a_submodule_that_cannot_be_had_is_reported(shop):
     declare(shop.checkout, "lib", "../nowhere", "a" * 40)
     shop.land({})
     ticket, warnings = shop.ticket(), []
-    workspace.prepare_clone(shop.gate, ticket, warn=warnings.append)
+    workspace.prepare_clone(shop.gate, ticket, progress=Progress.into(warnings))
     assert "submodule lib" in warnings[0]
     assert shop.snapshot(ticket) == shop.gate.tip("main")
 

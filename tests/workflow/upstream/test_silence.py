@@ -6,6 +6,7 @@ import socket
 
 import pytest
 
+from gatekeeper.core.progress import Progress
 from gatekeeper.repo import remote_git
 
 
@@ -24,7 +25,9 @@ def test_a_transfer_that_stalls_is_ended_with_its_helper(tmp_path, monkeypatch):
     held, meters = os.open(tmp_path / "held", os.O_RDONLY | os.O_NONBLOCK), []
     said = r"Receiving objects: 4%%\rReceiving objects: 5%%\rTotal 3\n"  # in one write, so one read
     stall = f"alias.stall=!exec 3>held; printf '{said}' >&2; exec sleep 600"
-    reply = remote_git.talk(["-C", str(tmp_path), "-c", stall, "stall"], meters.append)
+    reply = remote_git.talk(
+        ["-C", str(tmp_path), "-c", stall, "stall"], Progress(lambda _, meter: meters.append(meter))
+    )
     assert (reply.status, meters) == (1, ["Receiving objects: 5%"])
     assert "No answer" in reply.errors
     assert select.select([held], [], [], 30)[0], "the helper still holds the pipe open"
