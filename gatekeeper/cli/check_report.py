@@ -5,8 +5,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from gatekeeper.cli import output
+from gatekeeper.core.formats import duration
 from gatekeeper.policy.problem import Command
-from gatekeeper.review.checks.results import describe_seconds, without_colors
+from gatekeeper.review.checks.results import without_colors
 
 if TYPE_CHECKING:
     from gatekeeper.review.checks.run import CheckEvent
@@ -76,7 +77,7 @@ def _row(check: dict[str, Any], branch: str) -> list[output.Span]:
         remarks.append(
             f"{base['status']} on {branch}" + (" too" if base["status"] == check["status"] else "")
         )
-    took = "" if last.get("seconds") is None else describe_seconds(last["seconds"])
+    took = "" if last.get("seconds") is None else duration(last["seconds"])
     return [
         (mark, style),
         check["name"],

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from gatekeeper.cli import output
-from gatekeeper.cli.run_lines import dollars, shorten
+from gatekeeper.core.formats import ago, dollars, shorten
 from gatekeeper.policy.names import count
 from gatekeeper.policy.problem import Command
 
@@ -49,7 +49,7 @@ def show_inbox(view: dict[str, Any]) -> None:
 def _show_entry(entry: dict[str, Any], width: int, *, brief: bool, act: bool) -> None:
     message = shorten(entry["message"], LONGEST_MESSAGE)
     cost = dollars(entry["cost_usd"]) if entry["cost_usd"] else ""
-    about = " · ".join(filter(None, [message.rstrip(".") * brief, cost, output.ago(entry["active_at"])]))
+    about = " · ".join(filter(None, [message.rstrip(".") * brief, cost, ago(entry["active_at"])]))
     output.say((f"  {entry['id']:<{width}}  ", "yellow"), entry["title"], (f"  {about}", "dim"))
     if not brief:
         output.say(" " * (width + 4), message)

@@ -142,16 +142,6 @@ def console(*, err: bool = False) -> Console:
     return Console(stderr=err, markup=False, emoji=False, highlight=False)
 
 
-def ago(timestamp: str) -> str:
-    from datetime import UTC, datetime
-
-    seconds = (datetime.now(UTC) - datetime.fromisoformat(timestamp)).total_seconds()
-    for unit, length in (("d", 86400), ("h", 3600), ("m", 60)):
-        if seconds >= length:
-            return f"{int(seconds // length)}{unit} ago"
-    return "just now"
-
-
 def _paint(text: str, style: str) -> str:
     start, end = _escapes(style)
     return f"{start}{text}{end}" if text else ""

@@ -9,8 +9,9 @@ import time
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from gatekeeper.cli.run_lines import answer_lines, ask_lines, shorten
+from gatekeeper.cli.run_lines import answer_lines, ask_lines
 from gatekeeper.cli.run_screen import Screen
+from gatekeeper.core.formats import shorten
 from gatekeeper.policy.problem import GateError
 from gatekeeper.runner.agents.base import Answer
 from gatekeeper.runner.following import POLL_SECONDS

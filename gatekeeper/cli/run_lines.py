@@ -7,6 +7,7 @@ from typing import Any
 from gatekeeper.cli import output
 from gatekeeper.cli.findings_view import Lines, quoted
 from gatekeeper.cli.output import Span
+from gatekeeper.core.formats import ago, dollars, elapsed, seconds_between, shorten
 from gatekeeper.core.text import one_line
 from gatekeeper.policy.names import count
 from gatekeeper.policy.problem import Command
@@ -19,7 +20,6 @@ STYLES = {
     "waiting": "bold yellow",
 }
 _TELLING_INPUTS = ("command", "filePath", "file_path", "pattern", "path", "url", "description")
-_LONGEST_SUBJECT = 100
 _DETAIL_LINES = 30
 
 
@@ -95,15 +95,6 @@ def outcome_line(run: dict[str, Any]) -> list[Span]:
     return [(f"{mark} {run['id']} {said}", f"bold {STYLES.get(word, 'red')}"), (about, "dim")]
 
 
-def dollars(amount: float) -> str:
-    return f"${amount:,.2f}" if amount >= 0.1 or not amount else f"${max(amount, 0.0001):.4f}"
-
-
-def shorten(text: str, most: int = _LONGEST_SUBJECT) -> str:
-    line = one_line(text[: most * 10])
-    return line if len(line) <= most else line[: most - 1] + "…"
-
-
 def _model(run: dict[str, Any]) -> str:
     return one_line((run["model"] or "") + (f" ({run['effort']})" if run["effort"] else ""))
 
@@ -117,19 +108,13 @@ def _usage(run: dict[str, Any]) -> str:
 
 
 def _took(run: dict[str, Any]) -> str:
-    from datetime import datetime
-
     if not (run["started_at"] and run["ended_at"]) or run["outcome"] == "interrupted":
         return ""
-    span = datetime.fromisoformat(run["ended_at"]) - datetime.fromisoformat(run["started_at"])
-    minutes, seconds = divmod(span.total_seconds(), 60)
-    return f"{minutes:.0f}m {int(seconds)}s" if minutes else f"{seconds:.1f}s"
+    return elapsed(seconds_between(run["started_at"], run["ended_at"]))
 
 
 def run_page(run: dict[str, Any], clone: str, *, notes: bool) -> Lines:
     """A whole run, from the data that `session show --json` prints."""
-    from gatekeeper.cli.output import ago
-
     yield [*heading_line(run)[:2], (f" · asked by {run['actor']} {ago(run['created_at'])}", "dim")]
     yield from prompt_lines(run["prompt"])
     if run["notes"] and notes:

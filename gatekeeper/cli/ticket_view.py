@@ -10,6 +10,7 @@ from gatekeeper.cli import output
 from gatekeeper.cli.diff_view import patch_lines, summary_lines
 from gatekeeper.cli.findings_view import Lines, agent_review_lines, check_lines, flag_lines, quoted
 from gatekeeper.cli.output import Span
+from gatekeeper.core.formats import ago
 from gatekeeper.policy.problem import Command
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ _REVIEW_VERBS = {
 
 def heading_lines(view: dict[str, Any]) -> Lines:
     yield [(view["id"], "bold yellow"), "  ", (view["title"], "bold")]
-    about = f" · for {view['branch']} · opened by {view['author']} {output.ago(view['created_at'])}"
+    about = f" · for {view['branch']} · opened by {view['author']} {ago(view['created_at'])}"
     yield [(view["state"], STATE_STYLES[view["state"]]), (about, "dim")]
     for label, value in (
         ("clone", view["clone"]),
@@ -43,7 +44,7 @@ def heading_lines(view: dict[str, Any]) -> Lines:
 
 def revision_line(revision: dict[str, Any]) -> list[Span]:
     source = revision["author"] + (f" in {revision['run']}" if revision["run"] else "")
-    about = f"  by {source}, {output.ago(revision['created_at'])}"
+    about = f"  by {source}, {ago(revision['created_at'])}"
     return [f"revision {revision['number']}  ", (revision["commit"][:12], "yellow"), (about, "dim")]
 
 

@@ -8,11 +8,11 @@ from __future__ import annotations
 
 import json
 from dataclasses import dataclass, replace
-from datetime import datetime
 from typing import Any
 
 from markupsafe import Markup
 
+from gatekeeper.core.formats import seconds_between
 from gatekeeper.runner.agents import events
 from gatekeeper.runner.transcript import Transcript
 from gatekeeper.store.events import StoredEvent, read_events
@@ -86,15 +86,14 @@ class Bubble:
         if name not in self.parts:
             self.parts[name] = Part(name, "transcript", macro(_TEMPLATE, "turn", run, {}), self.version)
         self._set(name, "head", run.name, run.agent, run.model, run.effort, run.outcome or run.state)
+        seconds = seconds_between(run.started_at, run.ended_at) if run.started_at and run.ended_at else None
         self._set(name, "notes", reply["notes"])
         for index, tool in enumerate(reply["tool_calls"]):
             self._set(name, "tool", f"{name}-tool-{index}", _tool_card(tool), index=index)
         self._set(name, "answer", reply["answer"], self.transcript.end is None)
         answered = [(self._asked.get(answer.id, ""), answer) for answer in self._answered]
         self._set(name, "asks", name, reply["asks"], answered)
-        self._set(
-            name, "tail", replace(run, active_at=""), reply["notices"], dict(self._gate_said), _seconds(run)
-        )
+        self._set(name, "tail", replace(run, active_at=""), reply["notices"], dict(self._gate_said), seconds)
 
     def html(self, run: Run) -> Markup:
         slots = {part.id: Markup(part.html) for part in self.parts.values() if not part.parent}
@@ -148,9 +147,3 @@ def _tool_card(tool: dict[str, Any]) -> dict[str, Any]:
     words = (value for value in tool["input"].values() if isinstance(value, str))
     subject = given.get("command") or tool["title"] or next(words, "")
     return {**tool, "input": given, "subject": subject[:200]}
-
-
-def _seconds(run: Run) -> float | None:
-    if not (run.started_at and run.ended_at):
-        return None
-    return (datetime.fromisoformat(run.ended_at) - datetime.fromisoformat(run.started_at)).total_seconds()

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from datetime import UTC, datetime
 from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
+from gatekeeper.core.clock import now
+from gatekeeper.core.formats import ago, dollars, elapsed, seconds_between
 from gatekeeper.core.resources import shipped
 from gatekeeper.core.text import printable
 from gatekeeper.policy.names import count, ticket_name
@@ -40,22 +41,9 @@ def _shown(value: object) -> object:
 
 
 def _ago(timestamp: str) -> Markup:
-    seconds = (datetime.now(UTC) - datetime.fromisoformat(timestamp)).total_seconds()
-    units = (("d", 86400), ("h", 3600), ("m", 60))
-    words = next((f"{seconds // size:.0f}{unit} ago" for unit, size in units if seconds >= size), "just now")
     exact = f"{timestamp[:10]} {timestamp[11:16]} UTC"
-    shown = timestamp[:10] if seconds > 30 * 86400 else words
+    shown = timestamp[:10] if seconds_between(timestamp, now()) > 30 * 86400 else ago(timestamp)
     return Markup('<time datetime="{}" title="{}">{}</time>').format(timestamp, exact, shown)
-
-
-def _money(dollars: float | None) -> str:
-    if not dollars:
-        return ""
-    return f"${dollars:,.2f}" if dollars >= 0.1 else f"${max(dollars, 0.0001):.4f}"
-
-
-def _duration(seconds: float) -> str:
-    return f"{seconds:.1f}s" if seconds < 60 else f"{seconds // 60:.0f}m {int(seconds % 60)}s"
 
 
 _environment = Environment(
@@ -70,8 +58,8 @@ _environment = Environment(
 _environment.globals.update(Command=Command)
 _environment.filters.update(
     ago=_ago,
-    money=_money,
-    duration=_duration,
+    money=lambda amount: dollars(amount) if amount else "",
+    duration=elapsed,
     markdown=markdown,
     growing_markdown=growing_markdown,
     counted=count,

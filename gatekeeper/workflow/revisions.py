@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
+from gatekeeper.core.formats import duration
 from gatekeeper.core.progress import SILENT, Progress
 from gatekeeper.repo.candidates import candidate_commit
-from gatekeeper.review.checks.results import describe_seconds
 from gatekeeper.review.checks.view import checks_view
 from gatekeeper.review.readiness import Readiness, assess
 from gatekeeper.review.views import checked_trees, fixable_checks
@@ -65,7 +65,7 @@ def check_revision(
         if event.kind in ("started", "waiting"):
             progress.doing(f"{about} is {'running' if event.kind == 'started' else 'waiting'}")
         elif event.kind == "finished":
-            took = f" in {describe_seconds(attempt.seconds or 0)}"
+            took = f" in {duration(attempt.seconds or 0)}"
             progress.say(
                 f"{about} {attempt.status.replace('-', ' ')}{took * (attempt.status in ('passed', 'failed'))}"
             )

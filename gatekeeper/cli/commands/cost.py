@@ -8,7 +8,7 @@ import click
 
 from gatekeeper.cli import output
 from gatekeeper.cli.options import complete_ticket, json_option, open_gate, open_ticket
-from gatekeeper.cli.run_lines import dollars
+from gatekeeper.core.formats import dollars
 from gatekeeper.policy.names import count
 
 MOST_TICKETS = 20

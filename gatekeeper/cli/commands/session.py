@@ -7,6 +7,7 @@ import click
 
 from gatekeeper.cli import output
 from gatekeeper.cli.options import complete_ticket, json_option, open_gate
+from gatekeeper.core.formats import ago, dollars
 from gatekeeper.policy.problem import Command, GateError
 
 if TYPE_CHECKING:
@@ -58,7 +59,7 @@ def list_(ticket: str | None, archived: bool, as_json: bool) -> None:
 @json_option
 def show(name: str, notes: bool, as_json: bool) -> None:
     """Show each prompt with its reply, outcome and cost."""
-    from gatekeeper.cli.run_lines import dollars, run_page
+    from gatekeeper.cli.run_lines import run_page
     from gatekeeper.runner.views import session_view
 
     gate, session = _open(name)
@@ -222,7 +223,7 @@ def _stop_report(run: Run) -> str:
 
 
 def _row(summary: dict[str, Any]) -> list[output.Span]:
-    from gatekeeper.cli.run_lines import STYLES, dollars
+    from gatekeeper.cli.run_lines import STYLES
     from gatekeeper.core.text import one_line
 
     waits = {"ask": "waiting", "rate-limit": "rate-limited"}
@@ -235,5 +236,5 @@ def _row(summary: dict[str, Any]) -> list[output.Span]:
         str(summary["run_count"]),
         (status + ", archived" * (summary["state"] == "archived"), STYLES.get(status, "red")),
         dollars(summary["cost_usd"]),
-        (output.ago(summary["active_at"]), "dim"),
+        (ago(summary["active_at"]), "dim"),
     ]

@@ -18,6 +18,7 @@ from gatekeeper.cli.options import (
     read_text_file,
     ticket_argument,
 )
+from gatekeeper.core.formats import ago
 from gatekeeper.policy.problem import Command
 
 if TYPE_CHECKING:
@@ -126,7 +127,7 @@ def list_(state: str, every: bool, search: str, as_json: bool) -> None:
         styles = ticket_view.STATE_STYLES
         output.table(
             [
-                [(one.name, "yellow"), (one.state, styles[one.state]), output.ago(one.updated_at), one.title]
+                [(one.name, "yellow"), (one.state, styles[one.state]), ago(one.updated_at), one.title]
                 for one in found
             ],
             ["TICKET", "STATE", "ACTIVE", "TITLE"],

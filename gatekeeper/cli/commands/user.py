@@ -7,6 +7,7 @@ import click
 
 from gatekeeper.cli import output
 from gatekeeper.cli.options import json_option, open_gate
+from gatekeeper.core.formats import ago
 from gatekeeper.policy.problem import Command
 
 if TYPE_CHECKING:
@@ -137,7 +138,7 @@ def link(name: str | None, as_json: bool) -> None:
 
 
 def _cells(token: Token) -> list[str]:
-    used = output.ago(token.used_at) if token.used_at else "never"
+    used = ago(token.used_at) if token.used_at else "never"
     return [str(token.id), token.kind, used, (token.expires_at or "never")[:10], token.label]
 
 

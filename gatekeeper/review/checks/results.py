@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from gatekeeper.core.config import CheckConfig
+from gatekeeper.core.formats import duration
 from gatekeeper.core.text import one_line
 from gatekeeper.policy.problem import Advice, Command, Problem
 from gatekeeper.store.checks import COULD_NOT_RUN, FAILED, PASSED, TIMED_OUT, Attempt
@@ -31,7 +32,7 @@ def judge(ending: Ending, name: str, check: CheckConfig, confined: bool) -> Resu
         why = Problem(PASSED, "")
     elif ending.status is None:
         longer = Command("config set", f"checks.{name}.timeout", f"{int(check.timeout * 2) + 1}s")
-        reason = f"It did not finish within {describe_seconds(check.timeout)}."
+        reason = f"It did not finish within {duration(check.timeout)}."
         why = Problem(TIMED_OUT, reason, Advice("If it needs longer:", longer))
     elif ending.status in _NOT_STARTED:
         reason = f"A program {_NOT_STARTED[ending.status]}. {last_line}".strip()
@@ -54,10 +55,3 @@ def is_flaky(attempts: Sequence[Attempt]) -> bool:
 
 def without_colors(output: str) -> str:
     return _COLOR_CODES.sub("", output)
-
-
-def describe_seconds(seconds: float) -> str:
-    if seconds < 60:
-        return f"{round(seconds, 1):g}s"
-    minutes, rest = divmod(round(seconds), 60)
-    return f"{minutes}m {rest}s" if rest else f"{minutes}m"

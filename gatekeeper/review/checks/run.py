@@ -9,11 +9,12 @@ from dataclasses import dataclass
 from typing import IO
 
 from gatekeeper.core.failures import explain_failure
+from gatekeeper.core.formats import duration
 from gatekeeper.core.redact import redact
 from gatekeeper.core.text import one_line, storable
 from gatekeeper.policy.problem import Command, GateError, Problem
 from gatekeeper.review.checks.directory import CheckDirectory, claim_directory, forget_setups
-from gatekeeper.review.checks.results import Result, describe_seconds, judge
+from gatekeeper.review.checks.results import Result, judge
 from gatekeeper.review.checks.subject import load_subject
 from gatekeeper.review.setup import SETUP_SECONDS
 from gatekeeper.sandbox.confinement import Confinement
@@ -164,7 +165,7 @@ class _Batch:
             note(f"set-up: {self._config.runner.setup}")
             status = stream(confinement, self._config.runner.setup, log, SETUP_SECONDS, on_output).status
             if status != 0:
-                how = f"exited with {status}" if status else f"took over {describe_seconds(SETUP_SECONDS)}"
+                how = f"exited with {status}" if status else f"took over {duration(SETUP_SECONDS)}"
                 raise GateError("setup-failed", f"runner.setup {how}.", Command("config get runner.setup"))
 
         try:
