@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from gatekeeper.cli import output
 from gatekeeper.cli.locate import checkout_git, remote_for
-from gatekeeper.core.text import from_git
+from gatekeeper.core.user_git import attempt_user_git
 from gatekeeper.policy.names import HEADS, shell_word, ticket_name
 
 if TYPE_CHECKING:
@@ -21,9 +21,10 @@ def fetch_revision(gate: Gate, revision: Revision) -> str | None:
         return None
     name = f"{remote}/{ticket_name(revision.ticket)}"
     quiet = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc")
-    fetched = checkout_git("fetch", *quiet, "--", remote, f"+{revision.ref}:refs/remotes/{name}")
-    if fetched.returncode:
-        cause = from_git(fetched.stderr).strip()
+    refspec = f"+{revision.ref}:refs/remotes/{name}"
+    status, _, errors = attempt_user_git("fetch", *quiet, "--", remote, refspec)
+    if status:
+        cause = errors.strip()
         gate.log.warning("fetch-failed", ref=revision.ref, message=cause)
         output.warn(f"The revision is in the gate, but could not be fetched into this checkout: {cause}")
         return None
@@ -34,15 +35,14 @@ def pull_command(gate: Gate, branch: str) -> str:
     """How to bring this checkout's copy of the branch in step. A plain pull fails once the two have parted."""
     name = remote_for(gate.layout.repo)
     remote, local = shell_word(name or gate.layout.repo), shell_word(branch)
-    line = checkout_git("rev-list", "--first-parent", "-200", HEADS + branch, "--").stdout if name else b""
-    commits, tip = line.decode().split(), gate.tip(branch)
+    line = checkout_git("rev-list", "--first-parent", "-200", HEADS + branch, "--") if name else ""
+    commits, tip = line.split(), gate.tip(branch)
     if not commits:
         return f"git pull {remote} {local}"
-    current = from_git(checkout_git("symbolic-ref", "--quiet", "HEAD").stdout).strip()
+    current = checkout_git("symbolic-ref", "--quiet", "HEAD")
     git, switch = "git", ""
     if current not in ("", HEADS + branch):
-        listing = checkout_git("for-each-ref", "--format=%(worktreepath)", HEADS + branch).stdout
-        if worktree := from_git(listing).removesuffix("\n"):
+        if worktree := checkout_git("for-each-ref", "--format=%(worktreepath)", HEADS + branch):
             git = f"git -C {shell_word(worktree)}"
         else:
             switch = f"git switch {local} && "

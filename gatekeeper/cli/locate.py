@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import os
-import subprocess
 from pathlib import Path
 from urllib.parse import unquote
 
-from gatekeeper.core.git import user_environment
-from gatekeeper.core.text import from_git
+from gatekeeper.core.user_git import attempt_user_git
 from gatekeeper.policy.names import parse_id, shell_word
 from gatekeeper.policy.problem import Advice, Command, GateError
 
@@ -69,25 +67,21 @@ def remote_for(gate: str) -> str | None:
 
 
 def checkout_remotes() -> dict[str, str]:
-    listing = checkout_git("config", "-z", "--get-regexp", r"^remote\..*\.url$").stdout
-    entries = (from_git(entry).partition("\n") for entry in listing.split(b"\0") if entry)
+    listing = checkout_git("config", "-z", "--get-regexp", r"^remote\..*\.url$")
+    entries = (entry.partition("\n") for entry in listing.split("\0") if entry)
     return {key.removeprefix("remote.").removesuffix(".url"): url for key, _, url in entries}
 
 
-def checkout_git(*args: str) -> subprocess.CompletedProcess[bytes]:
-    try:
-        return subprocess.run(
-            ["git", *args], env=user_environment(), capture_output=True, stdin=subprocess.DEVNULL
-        )
-    except FileNotFoundError as error:
-        raise GateError("no-git", "git is not on PATH.", "Install git 2.38 or later.") from error
+def checkout_git(*args: str) -> str:
+    """What git prints in the current folder: nothing, where that is no checkout."""
+    return attempt_user_git(*args)[1]
 
 
 def _remote_path(url: str) -> Path:
     if url.startswith("file://"):
         return Path(unquote(url.removeprefix("file://")))
     if url.startswith("."):  # git reads a relative remote from the top of the checkout
-        return Path(from_git(checkout_git("rev-parse", "--show-toplevel").stdout).removesuffix("\n"), url)
+        return Path(checkout_git("rev-parse", "--show-toplevel"), url)
     return Path(os.path.expanduser(url))
 
 

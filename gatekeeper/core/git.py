@@ -55,6 +55,18 @@ def failure_cause(said: str) -> str:
     return "\n".join(line[:_LONGEST_LINE] for line in kept) or "git printed nothing"
 
 
+def start_git(
+    args: tuple[str, ...], env: dict[str, str], data: bytes = b"", program: str = "git"
+) -> tuple[int, bytes, str]:
+    """Returns the exit status, standard output and standard error. `env` sets the level of trust."""
+    try:
+        status, output, errors = spawn([os.fsencode(program), *map(to_git, args)], env, data)
+    except FileNotFoundError as error:
+        step = Advice("Install git, then run:", Command("doctor --fix"))
+        raise GateError("no-git", f"Cannot run {program}.", step) from error
+    return status, output, from_git(errors)
+
+
 class GitError(GateError):
     """A git command that we expected to work did not."""
 
@@ -77,12 +89,13 @@ class Git:
         self, *args: str, data: bytes = b"", env: dict[str, str] | None = None
     ) -> tuple[int, bytes, str]:
         """Returns the exit status, standard output and standard error."""
-        status, output, errors = self._spawn(args, data, env)
+        start = (("--git-dir", self.git_dir, *args), {**self.env, **(env or {})}, data, self.program)
+        status, output, errors = start_git(*start)
         if status and args[0] in _TAKE_LOCKS and "File exists" in errors:
             from gatekeeper.core.git_locks import clear_stale_locks
 
             clear_stale_locks(self.git_dir)
-            status, output, errors = self._spawn(args, data, env)
+            status, output, errors = start_git(*start)
         if not status and args[0] == "update-ref":  # callers go on to store a row, or to delete a clone
             words = (*args, *from_git(data).split())
             sync_refs(self.git_dir, [word for word in words if word.startswith("refs/")])
@@ -102,20 +115,6 @@ class Git:
                 self.configure(key, value)
         if arrived := self.env.get("GIT_QUARANTINE_PATH"):  # this push began without them
             sync_tree(arrived)
-
-    def _spawn(
-        self, args: tuple[str, ...], data: bytes, env: dict[str, str] | None
-    ) -> tuple[int, bytes, str]:
-        argv = [os.fsencode(self.program), b"--git-dir", os.fsencode(self.git_dir), *map(to_git, args)]
-        try:
-            status, output, errors = spawn(argv, {**self.env, **(env or {})}, data)
-        except FileNotFoundError as error:
-            raise GateError(
-                "no-git",
-                f"Cannot run {self.program}.",
-                Advice("Install git, then run:", Command("doctor --fix")),
-            ) from error
-        return status, output, from_git(errors)
 
     def run(self, *args: str, data: bytes = b"", env: dict[str, str] | None = None) -> bytes:
         status, output, errors = self.attempt(*args, data=data, env=env)

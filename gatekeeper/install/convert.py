@@ -7,11 +7,11 @@ import os
 from gatekeeper.core.git import Git
 from gatekeeper.core.git_locks import clear_stale_locks
 from gatekeeper.core.layout import Layout
+from gatekeeper.core.user_git import user_git
 from gatekeeper.install.files import read_file, unused_name, write_file
 from gatekeeper.install.foreign import pin_hook_paths
 from gatekeeper.install.formats import PLAIN_REFS, is_git_dir
 from gatekeeper.install.source import Source, local_repository
-from gatekeeper.install.user_git import user_git
 from gatekeeper.policy.problem import GateError
 
 _HOISTING = ".git.converting"

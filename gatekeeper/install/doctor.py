@@ -9,6 +9,7 @@ from functools import partial
 from gatekeeper.core.layout import Layout
 from gatekeeper.core.log import Log
 from gatekeeper.core.progress import SILENT, Progress
+from gatekeeper.core.user_git import require_git
 from gatekeeper.install.examination import Examination
 from gatekeeper.install.files import install_lock
 from gatekeeper.install.moves import follow_move
@@ -17,7 +18,6 @@ from gatekeeper.install.surroundings import surroundings
 from gatekeeper.install.target import SEEDED_AT
 from gatekeeper.install.topic import Topic, examine
 from gatekeeper.install.trial import run_trial
-from gatekeeper.install.user_git import require_git
 from gatekeeper.policy.problem import Command, Problem
 from gatekeeper.repo.source import CHECKOUT
 from gatekeeper.review.unmatched import unmatched_settings

@@ -8,10 +8,10 @@ import shutil
 
 from gatekeeper.core.git import Git
 from gatekeeper.core.layout import Layout, git_command
+from gatekeeper.core.user_git import user_git
 from gatekeeper.install import hooks
 from gatekeeper.install.files import read_file, set_aside, unused_name, write_file
 from gatekeeper.install.settings import ESSENTIAL, apply_settings, read_settings, value_of
-from gatekeeper.install.user_git import user_git
 from gatekeeper.policy.problem import Advice, GateError, Problem
 
 CHAINED = ("pre-receive", "update", "post-receive")

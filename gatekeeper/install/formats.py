@@ -8,8 +8,8 @@ import re
 from gatekeeper.core.git import Git, GitError
 from gatekeeper.core.layout import git_command
 from gatekeeper.core.text import from_git
+from gatekeeper.core.user_git import user_git
 from gatekeeper.install.files import read_file
-from gatekeeper.install.user_git import user_git
 from gatekeeper.policy.names import EMPTY_TREE, HEADS, some
 from gatekeeper.policy.problem import GateError, Problem
 from gatekeeper.repo.filters import LFS, filtered_paths

@@ -14,6 +14,7 @@ from gatekeeper.core.git_locks import clear_stale_locks
 from gatekeeper.core.layout import Layout
 from gatekeeper.core.progress import SILENT, Progress
 from gatekeeper.core.text import storable
+from gatekeeper.core.user_git import require_git
 from gatekeeper.install import convert
 from gatekeeper.install.advice import advise
 from gatekeeper.install.clones import bring_clones_in_step
@@ -31,7 +32,6 @@ from gatekeeper.install.seed import keep_old_tips, push_refs
 from gatekeeper.install.settings import wanted_settings
 from gatekeeper.install.source import Source, local_repository, open_source, remote_url
 from gatekeeper.install.target import INSTALLED_AT, SEEDING_FROM, Target, inspect_target
-from gatekeeper.install.user_git import require_git
 from gatekeeper.policy.names import EMPTY_TREE, HEADS, shell_word
 from gatekeeper.policy.problem import Advice, Command, GateError, Problem
 from gatekeeper.repo.source import CHECKOUT

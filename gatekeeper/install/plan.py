@@ -9,6 +9,7 @@ from gatekeeper.core.config_cache import read_source
 from gatekeeper.core.config_file import parse_config
 from gatekeeper.core.git import Git
 from gatekeeper.core.layout import Layout
+from gatekeeper.core.user_git import attempt_user_git, user_git
 from gatekeeper.install.formats import refuse_lfs
 from gatekeeper.install.history import branch_tips, choose_branch, has_commits, head_branch, read_refs
 from gatekeeper.install.location import shares_history
@@ -16,7 +17,6 @@ from gatekeeper.install.options import InstallOptions, WrongOptions
 from gatekeeper.install.seed import Seed, differing_refs, plan_seed
 from gatekeeper.install.source import Source, is_url, local_repository, require_usable, without_credentials
 from gatekeeper.install.target import Target, require_permission_to_convert
-from gatekeeper.install.user_git import attempt_user_git, user_git
 from gatekeeper.policy.names import EMPTY_TREE, HEADS, parse_id, some
 from gatekeeper.policy.problem import Advice, Command, GateError
 from gatekeeper.policy.refs import look_alike

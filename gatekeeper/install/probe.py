@@ -7,7 +7,7 @@ import tempfile
 
 from gatekeeper.core.git import Git, failure_cause
 from gatekeeper.core.layout import Layout, fix_command
-from gatekeeper.install.user_git import attempt_user_git
+from gatekeeper.core.user_git import attempt_user_git
 from gatekeeper.policy.names import EMPTY_TREE, HEADS
 from gatekeeper.policy.problem import Problem
 

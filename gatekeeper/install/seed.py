@@ -13,14 +13,15 @@ from pathlib import Path
 from gatekeeper.core.git import Git
 from gatekeeper.core.progress import Progress
 from gatekeeper.core.text import to_git
+from gatekeeper.core.user_git import user_git
 from gatekeeper.install.formats import commits_using_lfs, refuse_lfs
 from gatekeeper.install.history import branch_tips, choose_branch, has_commits, head_branch, read_refs
 from gatekeeper.install.probe import push_command
 from gatekeeper.install.source import Source, left_behind
-from gatekeeper.install.user_git import transfer, user_git
 from gatekeeper.policy.names import HEADS, TAGS, parse_id, some
 from gatekeeper.policy.problem import Advice, Command, GateError, Problem
 from gatekeeper.policy.refs import look_alike
+from gatekeeper.repo.remote_git import transfer
 
 REPLACED = "refs/gatekeeper/replaced/"
 # For this one push: old history may fail fsck, and an adopted repository may deny a replacement.

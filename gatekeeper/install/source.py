@@ -12,12 +12,13 @@ from dataclasses import dataclass
 from gatekeeper.core.git import Git
 from gatekeeper.core.layout import Layout
 from gatekeeper.core.progress import Progress
+from gatekeeper.core.user_git import attempt_user_git, user_git
 from gatekeeper.install.formats import PLAIN_REFS, is_git_dir, reftable, require_supported
 from gatekeeper.install.history import head_branch
 from gatekeeper.install.settings import is_true, read_settings, value_of
-from gatekeeper.install.user_git import attempt_user_git, transfer, user_git
 from gatekeeper.policy.names import count, shell_word, some
 from gatekeeper.policy.problem import GateError, Problem
+from gatekeeper.repo.remote_git import transfer
 
 REMOTE = "gate"
 

@@ -12,9 +12,11 @@ from typing import IO
 
 import psutil
 
-from gatekeeper.core.git import user_environment
+from gatekeeper.core.git import failure_cause
 from gatekeeper.core.progress import SILENT, Progress
+from gatekeeper.core.redact import redact
 from gatekeeper.core.text import from_git, to_git
+from gatekeeper.core.user_git import user_git_environment
 
 FIRST_WORD_SECONDS = 120.0  # long enough to type a password
 SILENCE_SECONDS = 600.0  # a server's hooks may think for long
@@ -35,7 +37,7 @@ def talk(args: list[str], progress: Progress = SILENT, env: dict[str, str] | Non
     # It stays in our session, where it can ask for a password on the terminal.
     process = subprocess.Popen(
         [b"git", *map(to_git, args)],
-        env={**user_environment(), "LC_ALL": "C", **(env or {})},
+        env=user_git_environment(env),
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
@@ -94,3 +96,9 @@ def _end(process: subprocess.Popen[bytes]) -> None:
                 with suppress(psutil.NoSuchProcess):
                     each.terminate()
     process.wait()
+
+
+def transfer(args: list[str], progress: Progress, env: dict[str, str] | None = None) -> str | None:
+    """Run a clone or push, passing on git's meter. Returns what git said if it failed."""
+    reply = talk(args, progress, env)
+    return failure_cause(redact(reply.errors)) if reply.status else None

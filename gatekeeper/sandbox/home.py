@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import os
 import re
-import subprocess
 from pathlib import Path
 
-from gatekeeper.core.git import user_environment
 from gatekeeper.core.text import from_git, to_git
+from gatekeeper.core.user_git import attempt_user_git
 from gatekeeper.sandbox.environment import without_logins
 from gatekeeper.sandbox.untrusted import read_plain, write_plain
 
@@ -44,14 +43,10 @@ def write_link(home: Path, name: str, target: Path) -> None:
 def user_git_settings() -> dict[str, str]:
     """The user's own name, e-mail and ignore file, where they have set them."""
     wanted = r"^(user\.name|user\.email|core\.excludesfile)$"
-    done = subprocess.run(
-        ["git", "config", "--global", "--includes", "--null", "--get-regexp", wanted],
-        env=user_environment(),
-        cwd=os.path.abspath(os.sep),
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-    )
-    pairs = (entry.partition("\n") for entry in from_git(done.stdout).split("\0"))
+    listing = attempt_user_git(
+        "-C", os.path.abspath(os.sep), "config", "--global", "--includes", "-z", "--get-regexp", wanted
+    )[1]
+    pairs = (entry.partition("\n") for entry in listing.split("\0"))
     return {key: value for key, _, value in pairs if value}
 
 

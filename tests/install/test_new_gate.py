@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from gatekeeper.install.installer import InstallOptions, install
-from gatekeeper.install.user_git import transfer
+from gatekeeper.repo.remote_git import transfer
 from tests.support.installs import Site, codes, files_under, script
 from tests.support.programs import require
 

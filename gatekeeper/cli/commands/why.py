@@ -64,7 +64,7 @@ def _project_top(repo: str) -> Path | None:
     from gatekeeper.cli.locate import checkout_git, gate_of_clone, remote_for
 
     if remote_for(repo):
-        return Path(os.fsdecode(checkout_git("rev-parse", "--show-toplevel").stdout).removesuffix("\n"))
+        return Path(checkout_git("rev-parse", "--show-toplevel"))
     # Git is never run in an agent's clone.
     return next(filter(gate_of_clone, (Path.cwd(), *Path.cwd().parents)), None)
 

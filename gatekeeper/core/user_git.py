@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-import os
 import re
 import shutil
 
-from gatekeeper.core.git import GitError, failure_cause, user_environment
-from gatekeeper.core.progress import Progress
+from gatekeeper.core.git import GitError, start_git, user_environment
 from gatekeeper.core.redact import redact
-from gatekeeper.core.spawn import spawn
 from gatekeeper.core.text import from_git
 from gatekeeper.policy.problem import GateError
 
@@ -25,9 +22,14 @@ def require_git() -> None:
         raise GateError("git-too-old", f"This is {version}, and a gate needs {needed}.", f"Install {needed}.")
 
 
+def user_git_environment(extra: dict[str, str] | None) -> dict[str, str]:
+    # Without optional locks, `git status` does not rewrite the user's index.
+    return {**user_environment(), "LC_ALL": "C", "GIT_OPTIONAL_LOCKS": "0", **(extra or {})}
+
+
 def attempt_user_git(*args: str, env: dict[str, str] | None = None) -> tuple[int, str, str]:
-    status, output, errors = spawn([b"git", *map(os.fsencode, args)], _environment(env))
-    return status, from_git(output).removesuffix("\n"), from_git(errors)
+    status, output, errors = start_git(args, user_git_environment(env))
+    return status, from_git(output).removesuffix("\n"), errors
 
 
 def user_git(*args: str) -> str | None:
@@ -36,16 +38,3 @@ def user_git(*args: str) -> str | None:
     if status not in (0, 1):
         raise GitError(redact(" ".join(args)), status, redact(errors))
     return None if status else output
-
-
-def transfer(args: list[str], progress: Progress, env: dict[str, str] | None = None) -> str | None:
-    """Run a clone or push, passing on git's meter. Returns what git said if it failed."""
-    from gatekeeper.repo.remote_git import talk
-
-    reply = talk(args, progress, env)
-    return failure_cause(redact(reply.errors)) if reply.status else None
-
-
-def _environment(extra: dict[str, str] | None) -> dict[str, str]:
-    # Without optional locks, `git status` does not rewrite the user's index.
-    return {**user_environment(), "LC_ALL": "C", "GIT_OPTIONAL_LOCKS": "0", **(extra or {})}
