@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
+from collections import defaultdict
+from dataclasses import dataclass
 from typing import Any
 
 from gatekeeper.cli import output, run_lines
 from gatekeeper.cli.run_screen import Screen
 from gatekeeper.core.text import one_line
-from gatekeeper.runner.transcript import split_thinking
+from gatekeeper.runner.transcript import Transcript, split_thinking
 from gatekeeper.runner.views import left_work_unsubmitted, run_summary
 from gatekeeper.store.events import StoredEvent
 from gatekeeper.store.gate import Gate
@@ -24,7 +25,6 @@ _HALF_A_TAG = re.compile(r"<[/a-z]{0,9}\Z")
 class _Part:
     key: tuple[int, str]
     is_note: bool
-    chunks: list[str] = field(default_factory=list)
     shown: str = ""
     folded: bool = False
 
@@ -39,6 +39,7 @@ class RunStream:
         self._notes = notes
         self._status = ""
         self._runs: dict[int, Run] = {}
+        self._transcripts: dict[int, Transcript] = defaultdict(Transcript)
         self._parts: dict[tuple[int, str], _Part] = {}
         self._part: _Part | None = None  # the one that is being written
         self._tools: set[tuple[int, str]] = set()
@@ -47,6 +48,7 @@ class RunStream:
         for event in events:
             if event.run not in self._runs:
                 self._runs[event.run] = get_run(self._gate, event.run)
+            self._transcripts[event.run].read(event.data)
             if event.data["type"] == "text":
                 self._add_text(event.run, event.data)
             elif event.data["type"] not in ("usage", "session"):
@@ -132,9 +134,6 @@ class RunStream:
             self._leave_part()
         is_note = data["subagent"] or data["channel"] == "reasoning" or self._runs[run].role == "review"
         self._part = self._parts.setdefault(key, _Part(key, is_note))
-        if data["replace"]:
-            self._part.chunks.clear()
-        self._part.chunks.append(data["text"])
 
     def _leave_part(self) -> None:
         if self._part:
@@ -143,7 +142,7 @@ class RunStream:
             self._part = None
 
     def _write(self, part: _Part, *, whole: bool) -> None:
-        part.chunks = [text := "".join(part.chunks)]
+        text = self._transcripts[part.key[0]].text_of(part.key[1])
         if not self._notes:
             thoughts, text = ([text], "") if part.is_note else split_thinking(text)
             if any(thought.strip() for thought in thoughts) and not part.folded:

@@ -1,4 +1,4 @@
-"""Folds a turn's events into one reply. Pure, so the terminal and the browser show the same thing."""
+"""Folds a run's events into one reply. Pure, so the terminal and the browser show the same thing."""
 
 from __future__ import annotations
 
@@ -20,6 +20,16 @@ class _Part:
     chunks: list[str] = field(default_factory=list)
 
 
+@dataclass(frozen=True)
+class GateSaid:
+    """What the gate, not the agent, has told the run's followers."""
+
+    reports: tuple[str, ...] = ()
+    doing: str = ""
+    unconfined: str = ""
+    rested: bool = False
+
+
 class Transcript:
     """Memory is bounded because agents cut their events to size (see `agents/trimming.py`)."""
 
@@ -35,12 +45,36 @@ class Transcript:
         self.waiting: events.Waiting | None = None
         self.notices: list[events.Notice] = []
         self.end: events.End | None = None
+        self.answered: list[tuple[str, events.Answered]] = []  # each with the title of what was asked
+        self.gate = GateSaid()
         self._step = 0
         self._parts: dict[str, _Part] = {}
         self._tools: dict[str, events.Tool] = {}
         self._usage: dict[str, events.Usage] = {}
         for event in earlier:
             self.add(event)
+
+    def read(self, data: dict[str, Any]) -> None:
+        """Any stored event, the agent's or the gate's."""
+        said, kind = self.gate, data["type"]
+        if event := events.from_json(data):
+            self.add(event)
+            self.gate = replace(said, doing="") if said.doing else said
+        elif kind == "progress" and data["fleeting"]:
+            self.gate = replace(said, doing=data["message"])
+        elif kind == "progress":
+            self.gate = replace(said, doing="", reports=(*said.reports, data["message"]))
+        elif kind == "started" and not data["confined"]:
+            self.gate = replace(said, unconfined=data["reason"] or "No sandbox is in use.")
+        elif kind == "rested":
+            self.gate = replace(said, rested=True)
+        elif kind == "finished" and not self.end:
+            self.add(events.End("aborted"))  # so that no tool call of a killed run reads as still running
+
+    def text_of(self, part: str) -> str:
+        chunks = self._parts[part].chunks
+        chunks[:] = ["".join(chunks)]
+        return chunks[0]
 
     def add(self, event: Event) -> None:
         if not isinstance(event, events.Notice):
@@ -62,7 +96,8 @@ class Transcript:
             case events.Asked():
                 self.open_asks[event.id] = event
             case events.Answered():
-                self.open_asks.pop(event.id, None)
+                asked = self.open_asks.pop(event.id, None)
+                self.answered.append((asked.title if asked else "", event))
             case events.Notice():
                 self.notices.append(event)
             case events.End():

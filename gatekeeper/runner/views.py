@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Any
 
 from gatekeeper.policy.names import ticket_name
-from gatekeeper.runner.agents import events
 from gatekeeper.runner.transcript import Transcript
 from gatekeeper.store.events import last_event_id, replay_events
 from gatekeeper.store.gate import Gate
@@ -96,19 +95,16 @@ def _session_facts(session: Session, runs: list[Run]) -> dict[str, Any]:
 
 
 def _view(gate: Gate, run: Run, cursor: int) -> dict[str, Any]:
-    transcript, reports = Transcript(), []
+    transcript = Transcript()
     for stored in replay_events(gate, run.id, cursor):
-        if event := events.from_json(stored.data):
-            transcript.add(event)
-        elif stored.data["type"] == "progress" and not stored.data["fleeting"]:
-            reports.append(stored.data["message"])
-    if run.outcome not in (None, "succeeded") and not transcript.end:
-        transcript.add(events.End("aborted"))  # so that no tool call of a killed run reads as still running
+        transcript.read(stored.data)
+    if run.outcome:  # a killed run's row is ahead of its events
+        transcript.read({"type": "finished"})
     return {
         "id": run.name,
         "prompt": run.prompt,
         **transcript.reply(),
         **run_summary(run),
-        "reports": reports,
+        "reports": list(transcript.gate.reports),
         "unsubmitted": left_work_unsubmitted(gate, run),
     }

@@ -13,7 +13,6 @@ from typing import Any
 from markupsafe import Markup
 
 from gatekeeper.core.formats import seconds_between
-from gatekeeper.runner.agents import events
 from gatekeeper.runner.transcript import Transcript
 from gatekeeper.store.events import StoredEvent, read_events
 from gatekeeper.store.gate import Gate
@@ -53,33 +52,15 @@ class Bubble:
         self.version = 0
         self.parts: dict[str, Part] = {}
         self._sources: dict[str, object] = {}
-        self._gate_said: dict[str, Any] = {"reports": [], "doing": "", "unconfined": "", "rested": False}
-        self._answered: list[events.Answered] = []
-        self._asked: dict[str, str] = {}
 
     def add(self, stored: StoredEvent) -> None:
-        self.version, data, said = stored.id, stored.data, self._gate_said
-        if data["type"] != "text":
+        self.version = stored.id
+        if stored.data["type"] != "text":
             # These show the run's row, which can be ahead of its events: a killed run reads as interrupted
             # at once. Sent again with each such event, they reach a follower whose cursor lies in between.
             self._sources.pop("head", None)
             self._sources.pop("tail", None)
-        if event := events.from_json(data):
-            self.transcript.add(event)
-            said["doing"] = ""
-            if isinstance(event, events.Asked):
-                self._asked[event.id] = event.title
-            elif isinstance(event, events.Answered):
-                self._answered.append(event)
-        elif data["type"] == "progress":
-            said["doing"] = data["message"] if data["fleeting"] else ""
-            said["reports"] = said["reports"] + ([] if data["fleeting"] else [data["message"]])
-        elif data["type"] == "started" and not data["confined"]:
-            said["unconfined"] = data["reason"] or "No sandbox is in use."
-        elif data["type"] == "rested":
-            said["rested"] = True
-        elif data["type"] == "finished" and not self.transcript.end:
-            self.transcript.add(events.End("aborted"))  # so that no tool call of a killed run spins for ever
+        self.transcript.read(stored.data)
 
     def draw(self, run: Run) -> None:
         reply, name = self.transcript.reply(), run.name
@@ -91,9 +72,8 @@ class Bubble:
         for index, tool in enumerate(reply["tool_calls"]):
             self._set(name, "tool", f"{name}-tool-{index}", _tool_card(tool), index=index)
         self._set(name, "answer", reply["answer"], self.transcript.end is None)
-        answered = [(self._asked.get(answer.id, ""), answer) for answer in self._answered]
-        self._set(name, "asks", name, reply["asks"], answered)
-        self._set(name, "tail", replace(run, active_at=""), reply["notices"], dict(self._gate_said), seconds)
+        self._set(name, "asks", name, reply["asks"], list(self.transcript.answered))
+        self._set(name, "tail", replace(run, active_at=""), reply["notices"], self.transcript.gate, seconds)
 
     def html(self, run: Run) -> Markup:
         slots = {part.id: Markup(part.html) for part in self.parts.values() if not part.parent}
