@@ -11,6 +11,7 @@ from gatekeeper.review.checks.results import without_colors
 
 if TYPE_CHECKING:
     from gatekeeper.review.checks.run import CheckEvent
+    from gatekeeper.review.checks.view import CheckView
 
 _MARKS = {"passed": ("✓", "green"), "running": ("…", "cyan"), "missing": ("·", "dim")}
 
@@ -44,44 +45,43 @@ class CheckPrinter:
 def show_report(report: dict[str, Any], branch: str) -> None:
     output.say()
     output.say((f"{report['ticket']}, revision {report['revision']}, on {branch}:", "bold"))
-    output.table([_row(check, branch) for check in report["checks"]])
-    unmet = [check for check in report["checks"] if check["status"] != "passed" and check["attempts"]]
+    checks: list[CheckView] = report["checks"]
+    output.table([_row(check, branch) for check in checks])
+    unmet = [check for check in checks if check.status != "passed" and check.attempts]
     for check in unmet:
-        last = check["attempts"][-1]
-        output.say(f"{check['name']}: {last['reason']} ", (f"Log: {last['log']}", "dim"))
+        last = check.attempts[-1]
+        output.say(f"{check.name}: {last.reason} ", (f"Log: {last.log}", "dim"))
     if report["passed"] or not unmet:
         return
-    worst = next((check for check in unmet if check["required"] and not check["waiver"]), unmet[0])
-    again = Command("check", report["ticket"], worst["name"])
-    if worst["status"] != "failed":
-        output.next_step(worst["attempts"][-1]["next"] or again)
-    elif not worst["base"]:
-        output.next_step(Command("check", report["ticket"], worst["name"], "--base"))
-    elif worst["base"]["status"] == "passed" and worst["required"] and not worst["waiver"]:
+    worst = next((check for check in unmet if check.required and not check.waiver), unmet[0])
+    again = Command("check", report["ticket"], worst.name)
+    if worst.status != "failed":
+        output.next_step(worst.attempts[-1].next or again)
+    elif not worst.base:
+        output.next_step(Command("check", report["ticket"], worst.name, "--base"))
+    elif worst.base.status == "passed" and worst.required and not worst.waiver:
         output.next_step(Command("review", report["ticket"], "--fix"))
     else:
         output.next_step(Command("shell", report["ticket"]))
 
 
-def _row(check: dict[str, Any], branch: str) -> list[output.Span]:
-    mark, style = _MARKS.get(check["status"], ("✗", "red"))
-    last = check["attempts"][-1] if check["attempts"] else {}
-    remarks = [] if check["required"] else ["not required"]
-    if check["flaky"]:
+def _row(check: CheckView, branch: str) -> list[output.Span]:
+    mark, style = _MARKS.get(check.status, ("✗", "red"))
+    last = check.attempts[-1] if check.attempts else None
+    remarks = [] if check.required else ["not required"]
+    if check.flaky:
         remarks.append("flaky: it has both passed and failed on this tree")
-    if waiver := check["waiver"]:
+    if waiver := check.waiver:
         remarks.append(f"waived by {waiver['actor']}")
-    if last.get("exit_status") is not None and not last["confined"]:
+    if last and last.exit_status is not None and not last.confined:
         remarks.append("unconfined")
-    if (base := check["base"]) and last and not base["status"] == check["status"] == "passed":
-        remarks.append(
-            f"{base['status']} on {branch}" + (" too" if base["status"] == check["status"] else "")
-        )
-    took = "" if last.get("seconds") is None else duration(last["seconds"])
+    if (base := check.base) and last and not base.status == check.status == "passed":
+        remarks.append(f"{base.status} on {branch}" + (" too" if base.status == check.status else ""))
+    took = "" if not last or last.seconds is None else duration(last.seconds)
     return [
         (mark, style),
-        check["name"],
-        (check["status"], style),
+        check.name,
+        (check.status, style),
         (took, "dim"),
         ("; ".join(remarks), "yellow"),
     ]

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gatekeeper.cli.output import Span
 from gatekeeper.policy.names import count
+
+if TYPE_CHECKING:
+    from gatekeeper.review.checks.view import CheckView
 
 MOST_FLAGS = 50
 LOG_LINES = 12
@@ -21,27 +24,25 @@ def quoted(text: str) -> Lines:
         yield [("  │ ", "dim"), line]
 
 
-def check_lines(checks: list[dict[str, Any]]) -> Lines:
+def check_lines(checks: list[CheckView]) -> Lines:
     for check in checks:
-        status = (
-            "has not run on this tree" if check["status"] == "missing" else check["status"].replace("-", " ")
-        )
+        status = "has not run on this tree" if check.status == "missing" else check.status.replace("-", " ")
         remarks = {
-            "flaky: it has both passed and failed on this tree": check["flaky"],
-            f"{check['last'].replace('-', ' ')} before the branch moved": check["last"] != check["status"],
-            "not required": not check["required"],
-            "waived": check["waiver"],
+            "flaky: it has both passed and failed on this tree": check.flaky,
+            f"{check.last.replace('-', ' ')} before the branch moved": check.last != check.status,
+            "not required": not check.required,
+            "waived": check.waiver,
         }
         said = "".join(f" ({remark})" for remark, applies in remarks.items() if applies)
         yield [
-            f"check {check['name']} ",
-            (status, _CHECK_STYLES.get(check["status"], "red")),
+            f"check {check.name} ",
+            (status, _CHECK_STYLES.get(check.status, "red")),
             (said, "yellow"),
         ]
-        if check["output"] and not check["waiver"]:
-            last = [line[:LONGEST_LOG_LINE] for line in check["output"].splitlines() if line.strip()]
+        if check.output and not check.waiver:
+            last = [line[:LONGEST_LOG_LINE] for line in check.output.splitlines() if line.strip()]
             yield from quoted("\n".join(last[-LOG_LINES:]))
-            yield [(f"  log: {check['log']}", "dim")]
+            yield [(f"  log: {check.log}", "dim")]
 
 
 def flag_lines(flags: list[dict[str, Any]]) -> Lines:

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gatekeeper.cli import output
 from gatekeeper.core.formats import ago, dollars, shorten
 from gatekeeper.policy.names import count
 from gatekeeper.policy.problem import Command
+
+if TYPE_CHECKING:
+    from gatekeeper.workflow.inbox import InboxEntry
 
 LONGEST_MESSAGE = 300
 _SECTIONS = {
@@ -32,7 +35,7 @@ def show_inbox(view: dict[str, Any]) -> None:
         output.next_step(warning.next_step)
     alarmed = view["health"] or view["warnings"]
     shown = [section for section in _SECTIONS if view[section]]
-    width = max((len(entry["id"]) for section in shown for entry in view[section]), default=0)
+    width = max((len(entry.id) for section in shown for entry in view[section]), default=0)
     for position, section in enumerate(shown):
         if position or alarmed:
             output.say()
@@ -46,12 +49,12 @@ def show_inbox(view: dict[str, Any]) -> None:
         output.next_step(Command("ticket new", blank='"What to do"'))
 
 
-def _show_entry(entry: dict[str, Any], width: int, *, brief: bool, act: bool) -> None:
-    message = shorten(entry["message"], LONGEST_MESSAGE)
-    cost = dollars(entry["cost_usd"]) if entry["cost_usd"] else ""
-    about = " · ".join(filter(None, [message.rstrip(".") * brief, cost, ago(entry["active_at"])]))
-    output.say((f"  {entry['id']:<{width}}  ", "yellow"), entry["title"], (f"  {about}", "dim"))
+def _show_entry(entry: InboxEntry, width: int, *, brief: bool, act: bool) -> None:
+    message = shorten(entry.message, LONGEST_MESSAGE)
+    cost = dollars(entry.cost_usd) if entry.cost_usd else ""
+    about = " · ".join(filter(None, [message.rstrip(".") * brief, cost, ago(entry.active_at)]))
+    output.say((f"  {entry.id:<{width}}  ", "yellow"), entry.title, (f"  {about}", "dim"))
     if not brief:
         output.say(" " * (width + 4), message)
-        if act and entry["next"]:
-            output.say(" " * (width + 4), (entry["next"], "cyan"))
+        if act and entry.next:
+            output.say(" " * (width + 4), (entry.next, "cyan"))

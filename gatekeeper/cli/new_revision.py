@@ -5,7 +5,7 @@ from __future__ import annotations
 from gatekeeper.cli import output
 from gatekeeper.cli.checkout import fetch_revision
 from gatekeeper.cli.ticket_view import show_outcome
-from gatekeeper.review.views import ticket_view
+from gatekeeper.review.views import TicketView
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.revisions import get_revision
 from gatekeeper.store.tickets import Ticket
@@ -17,8 +17,8 @@ def check_and_show(gate: Gate, ticket: Ticket, as_json: bool, **more: object) ->
     fetch_revision(gate, get_revision(gate, ticket.id))
     with output.progress(f"Checking {ticket.name}", quiet=as_json) as progress:
         prepare_revision(gate, ticket, progress)
-    view = ticket_view(gate, ticket)
+    view = TicketView(gate, ticket)
     if as_json:
-        output.print_json({**view, **more})
+        output.print_json({**vars(view), **more})
     else:
         show_outcome(view)

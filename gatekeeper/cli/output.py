@@ -12,7 +12,8 @@ from functools import cache
 from typing import TYPE_CHECKING, TextIO
 
 from gatekeeper.core.progress import Kind, Progress
-from gatekeeper.core.text import printable, storable
+from gatekeeper.core.text import printable
+from gatekeeper.core.view import plain
 from gatekeeper.policy.problem import Advice, Problem
 
 if TYPE_CHECKING:
@@ -66,7 +67,7 @@ def show_error(problem: Problem) -> None:
 
 
 def print_json(value: object) -> None:
-    sys.stdout.write(json.dumps(_valid_text(value), indent=2, ensure_ascii=True) + "\n")
+    sys.stdout.write(json.dumps(plain(value), indent=2, ensure_ascii=True) + "\n")
     sys.stdout.flush()
 
 
@@ -152,13 +153,3 @@ def _escapes(style: str) -> list[str]:
     from rich.style import Style
 
     return Style.parse(style).render("\0").split("\0")
-
-
-def _valid_text(value: object) -> object:
-    if isinstance(value, Problem):
-        value = value.as_json()
-    if isinstance(value, dict):
-        return {key: _valid_text(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_valid_text(item) for item in value]
-    return storable(value) if isinstance(value, str) else value

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gatekeeper.cli import output
 from gatekeeper.cli.findings_view import Lines, quoted
@@ -11,6 +11,9 @@ from gatekeeper.core.formats import ago, dollars, elapsed, seconds_between, shor
 from gatekeeper.core.text import one_line
 from gatekeeper.policy.names import count
 from gatekeeper.policy.problem import Command
+
+if TYPE_CHECKING:
+    from gatekeeper.runner.views import RunSummary, RunView
 
 STYLES = {
     "succeeded": "green",
@@ -23,10 +26,10 @@ _TELLING_INPUTS = ("command", "filePath", "file_path", "pattern", "path", "url",
 _DETAIL_LINES = 30
 
 
-def heading_line(run: dict[str, Any]) -> list[Span]:
-    doing = "reviews" if run["role"] == "review" else "works on"
-    about = f"  {run['agent']} {doing} {run['ticket']}"
-    return [(run["id"], "bold yellow"), (about, "bold"), (f" · session {run['session']}", "dim")]
+def heading_line(run: RunSummary) -> list[Span]:
+    doing = "reviews" if run.role == "review" else "works on"
+    about = f"  {run.agent} {doing} {run.ticket}"
+    return [(run.id, "bold yellow"), (about, "bold"), (f" · session {run.session}", "dim")]
 
 
 def prompt_lines(prompt: str, most: int | None = None) -> Lines:
@@ -85,67 +88,67 @@ def answer_lines(session: str, ask: dict[str, Any]) -> Lines:
         yield [(f"  {label} ", "dim"), (Command("session answer", session, blank=how), "bold cyan")]
 
 
-def outcome_line(run: dict[str, Any]) -> list[Span]:
-    word = run["outcome"] or run["state"]
+def outcome_line(run: RunSummary) -> list[Span]:
+    word = run.outcome or run.state
     mark = {"succeeded": "✓", "running": "…", "queued": "…", "stopped": "■"}.get(word, "✗")
-    facts = [_model(run), count(run["steps"], "step") if run["steps"] > 1 else "", _usage(run), _took(run)]
-    facts.append("unconfined" if run["confined"] is False else "")
+    facts = [_model(run), count(run.steps, "step") if run.steps > 1 else "", _usage(run), _took(run)]
+    facts.append("unconfined" if run.confined is False else "")
     said = "reached a limit" if word == "limit" else word
     about = "".join(f" · {fact}" for fact in facts if fact)
-    return [(f"{mark} {run['id']} {said}", f"bold {STYLES.get(word, 'red')}"), (about, "dim")]
+    return [(f"{mark} {run.id} {said}", f"bold {STYLES.get(word, 'red')}"), (about, "dim")]
 
 
-def _model(run: dict[str, Any]) -> str:
-    return one_line((run["model"] or "") + (f" ({run['effort']})" if run["effort"] else ""))
+def _model(run: RunSummary) -> str:
+    return one_line((run.model or "") + (f" ({run.effort})" if run.effort else ""))
 
 
-def _usage(run: dict[str, Any]) -> str:
-    tokens = run["tokens"]
+def _usage(run: RunSummary) -> str:
+    tokens = run.tokens
     read = tokens["input"] + tokens["cache_read"] + tokens["cache_write"]
     written = tokens["output"] + tokens["reasoning"]
     used = f"{read:,} tokens in, {written:,} out" if read or written else ""
-    return " · ".join(filter(None, [used, dollars(run["cost_usd"]) if run["cost_usd"] else ""]))
+    return " · ".join(filter(None, [used, dollars(run.cost_usd) if run.cost_usd else ""]))
 
 
-def _took(run: dict[str, Any]) -> str:
-    if not (run["started_at"] and run["ended_at"]) or run["outcome"] == "interrupted":
+def _took(run: RunSummary) -> str:
+    if not (run.started_at and run.ended_at) or run.outcome == "interrupted":
         return ""
-    return elapsed(seconds_between(run["started_at"], run["ended_at"]))
+    return elapsed(seconds_between(run.started_at, run.ended_at))
 
 
-def run_page(run: dict[str, Any], clone: str, *, notes: bool) -> Lines:
+def run_page(run: RunView, clone: str, *, notes: bool) -> Lines:
     """A whole run, from the data that `session show --json` prints."""
-    yield [*heading_line(run)[:2], (f" · asked by {run['actor']} {ago(run['created_at'])}", "dim")]
-    yield from prompt_lines(run["prompt"])
-    if run["notes"] and notes:
-        yield from ([(f"  ┆ {line}", "dim")] for line in run["notes"].split("\n"))
-    elif run["notes"]:
-        yield [(f"  ┆ {count(len(run['notes'].split()), 'word')} of notes; --notes shows them", "dim")]
-    for tool in run["tool_calls"]:
+    yield [*heading_line(run)[:2], (f" · asked by {run.actor} {ago(run.created_at)}", "dim")]
+    yield from prompt_lines(run.prompt)
+    if run.notes and notes:
+        yield from ([(f"  ┆ {line}", "dim")] for line in run.notes.split("\n"))
+    elif run.notes:
+        yield [(f"  ┆ {count(len(run.notes.split()), 'word')} of notes; --notes shows them", "dim")]
+    for tool in run.tool_calls:
         yield tool_line(tool, clone)
         if notes:
             yield from ([(f"    ┆ {line}", "dim")] for line in tool["output"].splitlines())
         if tool["status"] == "error":
             yield tool_failure_line(tool)
-    yield from quoted(run["answer"])
-    for notice in run["notices"]:
+    yield from quoted(run.answer)
+    for notice in run.notices:
         yield from notice_lines(notice["code"], notice["message"])
     yield outcome_line(run)
     yield from _standing_lines(run)
 
 
-def _standing_lines(run: dict[str, Any]) -> Lines:
-    for ask in run["asks"]:
+def _standing_lines(run: RunView) -> Lines:
+    for ask in run.asks:
         yield from ask_lines(ask)
-        yield from answer_lines(run["session"], ask)
-    if run["waiting"] and not run["asks"]:
-        label = "Rate-limited: " if run["waiting"]["kind"] == "rate-limit" else ""
-        yield [(f"  {label}{one_line(run['waiting']['message'])}", "yellow")]
-    if error := run["error"]:
+        yield from answer_lines(run.session, ask)
+    if run.waiting and not run.asks:
+        label = "Rate-limited: " if run.waiting["kind"] == "rate-limit" else ""
+        yield [(f"  {label}{one_line(run.waiting['message'])}", "yellow")]
+    if error := run.error:
         yield [(f"  [{error.code}] ", "red"), error.message.replace("\n", "\n  ")]
         yield [("  next: ", "dim"), (error.next_step, "cyan")]
-    if run["revision"]:
-        yield [f"  revision {run['revision']}  ", (run["snapshot"]["commit"][:12], "yellow")]
-    elif run["unsubmitted"]:
-        yield [(f"  The clone's work is saved at {run['snapshot']['ref']}.", "dim")]
-    yield from ([f"  {message}"] for message in run["reports"])
+    if run.snapshot and run.revision:
+        yield [f"  revision {run.revision}  ", (run.snapshot["commit"][:12], "yellow")]
+    elif run.snapshot and run.unsubmitted:
+        yield [(f"  The clone's work is saved at {run.snapshot['ref']}.", "dim")]
+    yield from ([f"  {message}"] for message in run.reports)

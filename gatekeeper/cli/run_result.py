@@ -8,8 +8,8 @@ from gatekeeper.cli.run_lines import unconfined_warning
 from gatekeeper.cli.ticket_view import show_outcome
 from gatekeeper.policy.names import ticket_name
 from gatekeeper.policy.problem import Command
-from gatekeeper.review.views import ticket_view
-from gatekeeper.runner.views import run_summary, run_view
+from gatekeeper.review.views import TicketView
+from gatekeeper.runner.views import RunSummary, RunView
 from gatekeeper.sandbox.probe import probe
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.revisions import newest_revision
@@ -27,7 +27,7 @@ def show_result(gate: Gate, ticket: Ticket, run: Run, as_json: bool) -> None:
         output.next_step(run.error.next_step)
     if run.outcome != "succeeded":
         return
-    view = ticket_view(gate, ticket)
+    view = TicketView(gate, ticket)
     if revision:
         here = f"; here as {local_name}" if local_name else ""
         output.say(
@@ -47,7 +47,7 @@ def show_detached(gate: Gate, ticket: Ticket, run: Run, as_json: bool) -> None:
 def show_queued(gate: Gate, runs: list[Run], as_json: bool) -> None:
     _warn_if_unconfined(gate, "Each run")
     if as_json:
-        return output.print_json({"runs": [run_summary(run) for run in runs]})
+        return output.print_json({"runs": [RunSummary(run) for run in runs]})
     for run in runs:
         _show_start(run)
     output.next_step(Command("status"))
@@ -66,4 +66,4 @@ def _warn_if_unconfined(gate: Gate, what: str) -> None:
 
 
 def _print_json(gate: Gate, ticket: Ticket, run: Run) -> None:
-    output.print_json({**ticket_view(gate, ticket), "run": run_view(gate, run)})
+    output.print_json({**vars(TicketView(gate, ticket)), "run": RunView(gate, run)})

@@ -11,7 +11,7 @@ from gatekeeper.cli import output, run_lines
 from gatekeeper.cli.run_screen import Screen
 from gatekeeper.core.text import one_line
 from gatekeeper.runner.transcript import Transcript, split_thinking
-from gatekeeper.runner.views import left_work_unsubmitted, run_summary
+from gatekeeper.runner.views import RunSummary, left_work_unsubmitted
 from gatekeeper.store.events import StoredEvent
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.revisions import get_revision
@@ -99,7 +99,7 @@ class RunStream:
     def _show_heading(self, run: Run) -> None:
         if len(self._runs) > 1:
             self._screen.line()
-        self._screen.line(*run_lines.heading_line(run_summary(run)))
+        self._screen.line(*run_lines.heading_line(RunSummary(run)))
         if run.role == "work":
             self._screen.lines(run_lines.prompt_lines(run.prompt, _PROMPT_LINES))
         self._status = "Starting"
@@ -117,7 +117,7 @@ class RunStream:
 
     def _show_ending(self, run: Run) -> None:
         screen = self._screen
-        screen.line(*run_lines.outcome_line(run_summary(run)))
+        screen.line(*run_lines.outcome_line(RunSummary(run)))
         if run.revision:
             revision = get_revision(self._gate, run.ticket, run.revision)
             screen.line(f"  revision {revision.number}  ", (revision.sha[:12], "yellow"))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from gatekeeper.cli import output
 from gatekeeper.cli.diff_view import patch_lines, summary_lines
@@ -15,6 +15,7 @@ from gatekeeper.policy.problem import Command
 
 if TYPE_CHECKING:
     from gatekeeper.repo.diffs import FileDiff
+    from gatekeeper.review.views import RevisionView, TicketView
 
 STATE_STYLES = {"open": "green", "merged": "magenta", "closed": "dim"}
 _REVIEW_VERBS = {
@@ -26,30 +27,30 @@ _REVIEW_VERBS = {
 }
 
 
-def heading_lines(view: dict[str, Any]) -> Lines:
-    yield [(view["id"], "bold yellow"), "  ", (view["title"], "bold")]
-    about = f" · for {view['branch']} · opened by {view['author']} {ago(view['created_at'])}"
-    yield [(view["state"], STATE_STYLES[view["state"]]), (about, "dim")]
+def heading_lines(view: TicketView) -> Lines:
+    yield [(view.id, "bold yellow"), "  ", (view.title, "bold")]
+    about = f" · for {view.branch} · opened by {view.author} {ago(view.created_at)}"
+    yield [(view.state, STATE_STYLES[view.state]), (about, "dim")]
     for label, value in (
-        ("clone", view["clone"]),
-        ("after", ", ".join(view["after"])),
-        ("paths", " ".join(view["paths"])),
+        ("clone", view.clone),
+        ("after", ", ".join(view.after)),
+        ("paths", " ".join(view.paths)),
     ):
         if value:
             yield [(f"{label}: ", "dim"), value]
-    if view["body"]:
+    if view.body:
         yield []
-        yield from quoted(view["body"])
+        yield from quoted(view.body)
 
 
-def revision_line(revision: dict[str, Any]) -> list[Span]:
-    source = revision["author"] + (f" in {revision['run']}" if revision["run"] else "")
-    about = f"  by {source}, {ago(revision['created_at'])}"
-    return [f"revision {revision['number']}  ", (revision["commit"][:12], "yellow"), (about, "dim")]
+def revision_line(revision: RevisionView) -> list[Span]:
+    source = revision.author + (f" in {revision.run}" if revision.run else "")
+    about = f"  by {source}, {ago(revision.created_at)}"
+    return [f"revision {revision.number}  ", (revision.commit[:12], "yellow"), (about, "dim")]
 
 
-def review_lines(view: dict[str, Any]) -> Lines:
-    for review in view["reviews"]:
+def review_lines(view: TicketView) -> Lines:
+    for review in view.reviews:
         verb, style = _REVIEW_VERBS[review["kind"]]
         if review["kind"] == "dismiss" and review["subject"] == review["actor"]:
             verb = "withdrew their request at"
@@ -60,8 +61,8 @@ def review_lines(view: dict[str, Any]) -> Lines:
         what = f" revision {review['revision']}{place}{accepted}"
         yield [f"{review['actor']} ", (verb.format(subject=review["subject"]), style), what]
         yield from quoted(review["message"])
-    for waiver in view["waivers"]:
-        lapsed = view["state"] == "open" and waiver["tree"] != view["candidate_tree"]
+    for waiver in view.waivers:
+        lapsed = view.state == "open" and waiver["tree"] != view.candidate_tree
         yield [
             f"{waiver['actor']} ",
             ("waived", "yellow"),
@@ -72,46 +73,46 @@ def review_lines(view: dict[str, Any]) -> Lines:
         yield from quoted(waiver["reason"])
 
 
-def standing_lines(view: dict[str, Any]) -> Lines:
-    if landing := view["landing"]:
-        yield [("landed", "magenta"), f" on {view['branch']} as {landing['commit'][:12]} ({landing['how']})"]
-    for blocker in view["blockers"]:
+def standing_lines(view: TicketView) -> Lines:
+    if landing := view.landing:
+        yield [("landed", "magenta"), f" on {view.branch} as {landing['commit'][:12]} ({landing['how']})"]
+    for blocker in view.blockers:
         yield [("needs ", "yellow"), (f"[{blocker.code}] ", "bold"), blocker.message]
-    if view["published_on"]:
-        yield [("published", "magenta"), f" upstream on {view['published_on']}"]
-    if handover := view["handover"]:
+    if view.published_on:
+        yield [("published", "magenta"), f" upstream on {view.published_on}"]
+    if handover := view.handover:
         yield [("stopped ", "yellow"), (f"[{handover.code}] ", "bold"), handover.message]
-    if view["ready"]:
+    if view.ready:
         yield [("ready to land", "bold green")]
 
 
-def show_standing(view: dict[str, Any]) -> None:
+def show_standing(view: TicketView) -> None:
     for line in standing_lines(view):
         output.say(*line)
-    if view["next"]:
-        output.next_step(view["next"])
+    if view.next:
+        output.next_step(view.next)
 
 
-def show_outcome(view: dict[str, Any]) -> None:
+def show_outcome(view: TicketView) -> None:
     """After new work: what the gate found wrong with it, then what the ticket still needs."""
-    failed = [check for check in view["checks"] if check["output"]]
-    flags = view["revisions"][-1]["flags"] if view["revisions"] else []
-    for line in (*check_lines(failed), *flag_lines(flags), *agent_review_lines(view["agent_review"])):
+    failed = [check for check in view.checks if check.output]
+    flags = view.revisions[-1].flags if view.revisions else []
+    for line in (*check_lines(failed), *flag_lines(flags), *agent_review_lines(view.agent_review)):
         output.say(*line)
     show_standing(view)
 
 
-def finding_lines(view: dict[str, Any]) -> Lines:
+def finding_lines(view: TicketView) -> Lines:
     """All that the gate has found out about the newest revision."""
-    if view["revisions"]:
-        yield from check_lines(view["checks"] if view["candidate_tree"] or view["landing"] else [])
-        yield from flag_lines(view["revisions"][-1]["flags"])
-        yield from agent_review_lines(view["agent_review"])
+    if view.revisions:
+        yield from check_lines(view.checks if view.candidate_tree or view.landing else [])
+        yield from flag_lines(view.revisions[-1].flags)
+        yield from agent_review_lines(view.agent_review)
 
 
-def ticket_page(view: dict[str, Any]) -> Lines:
-    revisions = [revision_line(revision) for revision in view["revisions"]]
-    revisions += [[("saved work: ", "dim"), ref] for ref in view["saved"]]
+def ticket_page(view: TicketView) -> Lines:
+    revisions = [revision_line(revision) for revision in view.revisions]
+    revisions += [[("saved work: ", "dim"), ref] for ref in view.saved]
     yield from _sections(
         heading_lines(view),
         revisions,
@@ -119,43 +120,43 @@ def ticket_page(view: dict[str, Any]) -> Lines:
         review_lines(view),
         [*_warning_lines(view), *standing_lines(view)],
     )
-    if view["next"]:
-        yield _next(view["next"])
+    if view.next:
+        yield _next(view.next)
 
 
-def review_page(view: dict[str, Any], files: Sequence[FileDiff], local_name: str | None) -> Lines:
-    revision = view["revisions"][view["revision"] - 1]
+def review_page(view: TicketView, files: Sequence[FileDiff], local_name: str | None) -> Lines:
+    revision = view.revisions[view.revision - 1]
     here = (f"; here as {local_name}" if local_name else "", "dim")
-    about = [[*revision_line(revision), here], *quoted(revision["message"])]
-    for commit in view["commits"]:
+    about = [[*revision_line(revision), here], *quoted(revision.message)]
+    for commit in view.commits:
         subject, _, body = commit["message"].partition("\n")
         about += [[(f"  {commit['commit'][:8]} ", "dim"), subject], *quoted(body.strip())]
-    is_newest = revision is view["revisions"][-1]
+    is_newest = revision is view.revisions[-1]
     attention = [
         *_warning_lines(view),
         *standing_lines(view),
-        *(finding_lines(view) if is_newest else flag_lines(revision["flags"])),
+        *(finding_lines(view) if is_newest else flag_lines(revision.flags)),
     ]
     yield from _sections(
         heading_lines(view), about, review_lines(view), attention, summary_lines(files), patch_lines(files)
     )
-    command, review = view["next"], partial(Command, "review", view["id"])
+    command, review = view.next, partial(Command, "review", view.id)
     if not is_newest:
         command = review()
     elif command in (review(), review("--fix")):
-        codes = sorted({flag["code"] for flag in revision["flags"]})
+        codes = sorted({flag["code"] for flag in revision.flags})
         accepts = [word for code in codes for word in ("--accept", code)]
         yield from ([], [("to approve: ", "dim"), (review("--approve", *accepts), "bold cyan")])
         yield [("or not:     ", "dim"), (review("--request-changes", blank='-m "..." --run'), "cyan")]
         return
     if command:
         yield from ([], _next(command))
-    if is_newest and view["state"] == "open" and any(check["last"] == "failed" for check in view["checks"]):
+    if is_newest and view.state == "open" and any(check.last == "failed" for check in view.checks):
         yield [("or let the agent fix it: ", "dim"), (review("--fix"), "cyan")]
 
 
-def _warning_lines(view: dict[str, Any]) -> Lines:
-    return ([("warning: ", "yellow"), warning] for warning in view["warnings"])
+def _warning_lines(view: TicketView) -> Lines:
+    return ([("warning: ", "yellow"), warning] for warning in view.warnings)
 
 
 def _next(command: str) -> list[Span]:

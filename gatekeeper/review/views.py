@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import dataclasses
 import os
+from collections.abc import Sequence
 from typing import Any
 
 from gatekeeper.core.redact import redact
+from gatekeeper.core.view import View
 from gatekeeper.policy.evidence import Evidence
 from gatekeeper.policy.names import ticket_name
 from gatekeeper.policy.problem import Command
 from gatekeeper.policy.standing import REQUEST_CHANGES, standing
 from gatekeeper.review.checks.results import without_colors
-from gatekeeper.review.checks.view import checks_view, log_tail
+from gatekeeper.review.checks.view import CheckView, checks_view, log_tail
 from gatekeeper.review.flags.masking import mask_secrets
 from gatekeeper.review.readiness import Readiness, assess
 from gatekeeper.store.agent_reviews import AgentReview, agent_review_of, handover_of
@@ -28,75 +30,81 @@ from gatekeeper.store.upstream import list_proposals
 UNMET = ("failed", "timed-out", "could-not-run")
 
 
-def ticket_summary(ticket: Ticket) -> dict[str, Any]:
-    return {
-        "id": ticket.name,
-        "title": ticket.title,
-        "state": ticket.state,
-        "branch": ticket.branch,
-        "author": ticket.author,
-        "created_at": ticket.created_at,
-        "updated_at": ticket.updated_at,
-    }
+class TicketSummary(View):
+    def __init__(self, ticket: Ticket) -> None:
+        self.id = ticket.name
+        self.title = ticket.title
+        self.state = ticket.state
+        self.branch = ticket.branch
+        self.author = ticket.author
+        self.created_at = ticket.created_at
+        self.updated_at = ticket.updated_at
 
 
-def ticket_view(gate: Gate, ticket: Ticket) -> dict[str, Any]:
-    ticket = get_ticket(gate, ticket.id)
-    readiness = assess(gate, ticket) if ticket.state == "open" else Readiness([])
-    landing, clone = landing_of(gate, ticket.id), gate.layout.clone(ticket.id)
-    candidate = readiness.evidence.candidate if readiness.evidence else None
-    revisions = list_revisions(gate, ticket.id)
-    opinion = agent_review_of(gate, revisions[-1]) if revisions else None
-    at_fault = readiness.codes & {"conflict", "check-failed"} or (
-        readiness.blockers and opinion and opinion.blocking
-    )
-    return {
-        **ticket_summary(ticket),
-        "body": ticket.body,
-        "clone": clone if os.path.isdir(clone) else None,
-        "after": [ticket_name(other) for other in ticket.waits_for],
-        "paths": list(ticket.paths),
-        "revisions": [revision_view(gate, revision) for revision in revisions],
-        "reviews": [
+class TicketView(TicketSummary):
+    # `ticket show` and `review` add these, which take longer to find.
+    warnings: list[str]
+    saved: Sequence[str]
+    revision: int
+    commits: list[dict[str, str]]
+
+    def __init__(self, gate: Gate, ticket: Ticket) -> None:
+        ticket = get_ticket(gate, ticket.id)
+        readiness = assess(gate, ticket) if ticket.state == "open" else Readiness([])
+        landing, clone = landing_of(gate, ticket.id), gate.layout.clone(ticket.id)
+        candidate = readiness.evidence.candidate if readiness.evidence else None
+        revisions = list_revisions(gate, ticket.id)
+        opinion = agent_review_of(gate, revisions[-1]) if revisions else None
+        at_fault = readiness.codes & {"conflict", "check-failed"} or (
+            readiness.blockers and opinion and opinion.blocking
+        )
+        super().__init__(ticket)
+        self.body = ticket.body
+        self.clone = clone if os.path.isdir(clone) else None
+        self.after = [ticket_name(other) for other in ticket.waits_for]
+        self.paths = list(ticket.paths)
+        self.revisions = [RevisionView(gate, revision) for revision in revisions]
+        self.reviews = [
             {**dataclasses.asdict(review), "ticket": ticket.name} for review in list_reviews(gate, ticket.id)
-        ],
-        "checks": check_results(gate, ticket, readiness),
-        "agent_review": opinion and agent_review_view(opinion),
-        "handover": handover_of(gate, revisions[-1]) if at_fault else None,
-        "published_on": published_on(gate, readiness),
-        "waivers": list_waivers(gate, ticket.id),
-        "approvers": list(landing.approvers if landing else readiness.approvers),
-        "candidate_tree": candidate.tree if candidate and candidate.clean else None,
-        "blockers": list(readiness.blockers),
-        "ready": ticket.state == "open" and not readiness.blockers,
-        "next": next_command(gate, ticket, readiness) if ticket.state == "open" else None,
-        "landing": landing
-        and {"commit": landing.new, "how": landing.kind, "actor": landing.actor, "at": landing.at},
-    }
+        ]
+        self.checks = check_results(gate, ticket, readiness)
+        self.agent_review = agent_review_view(opinion) if opinion else None
+        self.handover = handover_of(gate, revisions[-1]) if at_fault else None
+        self.published_on = published_on(gate, readiness)
+        self.waivers = list_waivers(gate, ticket.id)
+        self.approvers = list(landing.approvers if landing else readiness.approvers)
+        self.candidate_tree = candidate.tree if candidate and candidate.clean else None
+        self.blockers = list(readiness.blockers)
+        self.ready = ticket.state == "open" and not readiness.blockers
+        self.next = next_command(gate, ticket, readiness) if ticket.state == "open" else None
+        self.landing = (
+            {"commit": landing.new, "how": landing.kind, "actor": landing.actor, "at": landing.at}
+            if landing
+            else None
+        )
 
 
-def revision_view(gate: Gate, revision: Revision) -> dict[str, Any]:
-    return {
-        "number": revision.number,
-        "commit": revision.sha,
-        "base": revision.base,
-        "ref": revision.ref,
-        "author": revision.author,
-        "run": revision.run and f"R-{revision.run}",
-        "message": revision.message,
-        "created_at": revision.created_at,
-        "flags": [
+class RevisionView(View):
+    def __init__(self, gate: Gate, revision: Revision) -> None:
+        self.number = revision.number
+        self.commit = revision.sha
+        self.base = revision.base
+        self.ref = revision.ref
+        self.author = revision.author
+        self.run = f"R-{revision.run}" if revision.run else None
+        self.message = revision.message
+        self.created_at = revision.created_at
+        self.flags = [
             {key: flag[key] for key in ("code", "path", "line", "reason")}
             for flag in list_flags(gate, revision)
-        ],
-    }
+        ]
 
 
 def agent_review_view(review: AgentReview) -> dict[str, Any]:
     return {**dataclasses.asdict(review), "run": review.run and f"R-{review.run}"}
 
 
-def check_results(gate: Gate, ticket: Ticket, readiness: Readiness | None = None) -> list[dict[str, Any]]:
+def check_results(gate: Gate, ticket: Ticket, readiness: Readiness | None = None) -> list[CheckView]:
     """`checks_view`, and for each check its `last` status and, if that is no pass, the end of its `output`.
 
     `last` differs from `status` when the branch has moved since: a failure must not vanish with the old tip.
@@ -108,22 +116,22 @@ def check_results(gate: Gate, ticket: Ticket, readiness: Readiness | None = None
         checks, revision = checks_view(gate, ticket, checked_trees(readiness)), readiness.revision
     earlier = last_results(gate, revision) if revision else {}
     for check in checks:
-        own = LastResult(check["attempts"][-1]["id"], check["status"]) if check["attempts"] else None
-        last = own or earlier.get(check["name"])
+        own = LastResult(check.attempts[-1].id, check.status) if check.attempts else None
+        last = own or earlier.get(check.name)
         tail = log_tail(gate, last.attempt) if last and last.status in UNMET else ""
-        check["last"] = last.status if last else check["status"]
-        check["log"] = str(log_path(gate, last.attempt)) if last else None
+        check.last = last.status if last else check.status
+        check.log = str(log_path(gate, last.attempt)) if last else None
         tail = without_colors(tail)
-        check["output"] = redact(mask_secrets(gate, revision, tail) if revision and tail else tail)
+        check.output = redact(mask_secrets(gate, revision, tail) if revision and tail else tail)
     return checks
 
 
-def fixable_checks(gate: Gate, ticket: Ticket, readiness: Readiness | None = None) -> list[dict[str, Any]]:
+def fixable_checks(gate: Gate, ticket: Ticket, readiness: Readiness | None = None) -> list[CheckView]:
     """The failures that are the change's own. A check that could not run is the set-up's, and needs a person."""
     return [
         check
         for check in check_results(gate, ticket, readiness)
-        if check["required"] and check["last"] in ("failed", "timed-out") and not check["waiver"]
+        if check.required and check.last in ("failed", "timed-out") and not check.waiver
     ]
 
 

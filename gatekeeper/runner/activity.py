@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
 
-from gatekeeper.runner.views import run_summary
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.runs import Run, last_finished_runs, restless_runs, run_totals
 
@@ -19,16 +17,6 @@ class Activity:
     queued: list[Run] = field(default_factory=list)
     last: Run | None = None  # the last working run that has ended
     finishing: bool = False  # the checks or rounds that follow a run are under way
-
-    def as_json(self) -> dict[str, Any]:
-        return {
-            "active": self.active and run_summary(self.active),
-            "queued": [run_summary(run) for run in self.queued],
-            "last": self.last and run_summary(self.last),
-            "finishing": self.finishing,
-            "cost_usd": self.cost_usd,
-            "active_at": self.active_at,
-        }
 
 
 def ticket_activity(gate: Gate, ticket_ids: Iterable[int]) -> dict[int, Activity]:

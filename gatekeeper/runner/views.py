@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from gatekeeper.core.view import View
 from gatekeeper.policy.names import ticket_name
 from gatekeeper.runner.transcript import Transcript
 from gatekeeper.store.events import last_event_id, replay_events
@@ -14,63 +15,90 @@ from gatekeeper.store.sessions import Session, session_name
 from gatekeeper.store.tickets import get_ticket
 
 
-def session_summary(gate: Gate, session: Session) -> dict[str, Any]:
-    runs = list_runs(gate, session=session.id)
-    current = next((run for run in runs if not run.outcome), runs[-1])
-    return {
-        **_session_facts(session, runs),
-        "run_count": len(runs),
-        "status": current.outcome or current.state,
-        "waiting": current.waiting,
-        "model": next((run.model for run in reversed(runs) if run.model), None),
-    }
+class _SessionFacts(View):
+    def __init__(self, session: Session, runs: list[Run]) -> None:
+        self.id = session.name
+        self.ticket = ticket_name(session.ticket)
+        self.role = session.role
+        self.agent = session.agent
+        self.state = session.state
+        self.cost_usd = round(sum(run.cost_usd for run in runs), 9)
+        self.created_at = session.created_at
+        self.active_at = max(run.active_at for run in runs)
 
 
-def session_view(gate: Gate, session: Session) -> dict[str, Any]:
+class SessionSummary(_SessionFacts):
+    def __init__(self, gate: Gate, session: Session) -> None:
+        runs = list_runs(gate, session=session.id)
+        current = next((run for run in runs if not run.outcome), runs[-1])
+        super().__init__(session, runs)
+        self.run_count = len(runs)
+        self.status = current.outcome or current.state
+        self.waiting = current.waiting
+        self.model = next((run.model for run in reversed(runs) if run.model), None)
+
+
+class SessionView(_SessionFacts):
     """`cursor` is the last event that the transcripts include: follow from there."""
-    cursor = last_event_id(gate)
-    runs = list_runs(gate, session=session.id)
-    return {
-        **_session_facts(session, runs),
-        "cursor": cursor,
-        "runs": [_view(gate, run, cursor) for run in runs],
-    }
+
+    def __init__(self, gate: Gate, session: Session) -> None:
+        cursor = last_event_id(gate)
+        runs = list_runs(gate, session=session.id)
+        super().__init__(session, runs)
+        self.cursor = cursor
+        self.runs = [RunView(gate, run, cursor) for run in runs]
 
 
-def run_view(gate: Gate, run: Run) -> dict[str, Any]:
-    run = get_run(gate, run.id)
-    cursor = last_event_id(gate)
-    return {**_view(gate, run, cursor), "cursor": cursor}
-
-
-def run_summary(run: Run) -> dict[str, Any]:
+class RunSummary(View):
     """All that is known without reading the run's events."""
-    return {
-        "id": run.name,
-        "session": session_name(run.session),
-        "ticket": ticket_name(run.ticket),
-        "role": run.role,
-        "caused_by": None if run.root in (run.id, None) else run_name(run.root),
-        "actor": run.actor,
-        "agent": run.agent,
-        "model": run.model,
-        "effort": run.effort,
-        "state": run.state,
-        "waiting": run.waiting,
-        "asks": run.asks,
-        "outcome": run.outcome,
-        "error": run.error,
-        "confined": run.confined,
-        "steps": run.steps,
-        "tokens": run.tokens,
-        "cost_usd": run.cost_usd,
-        "snapshot": run.snapshot and {"ref": run.ref, "commit": run.snapshot},
-        "revision": run.revision,
-        "created_at": run.created_at,
-        "started_at": run.started_at,
-        "ended_at": run.ended_at,
-        "active_at": run.active_at,
-    }
+
+    def __init__(self, run: Run) -> None:
+        self.id = run.name
+        self.session = session_name(run.session)
+        self.ticket = ticket_name(run.ticket)
+        self.role = run.role
+        self.caused_by = None if run.root in (run.id, None) else run_name(run.root)
+        self.actor = run.actor
+        self.agent = run.agent
+        self.model = run.model
+        self.effort = run.effort
+        self.state = run.state
+        self.waiting = run.waiting
+        self.asks = run.asks
+        self.outcome = run.outcome
+        self.error = run.error
+        self.confined = run.confined
+        self.steps = run.steps
+        self.tokens = run.tokens
+        self.cost_usd = run.cost_usd
+        self.snapshot = {"ref": run.ref, "commit": run.snapshot} if run.snapshot else None
+        self.revision = run.revision
+        self.created_at = run.created_at
+        self.started_at = run.started_at
+        self.ended_at = run.ended_at
+        self.active_at = run.active_at
+
+
+class RunView(RunSummary):
+    """With its reply up to `cursor`. Without one, the run as it is now."""
+
+    def __init__(self, gate: Gate, run: Run, cursor: int | None = None) -> None:
+        if cursor is None:
+            run, cursor = get_run(gate, run.id), last_event_id(gate)
+        super().__init__(run)
+        transcript = Transcript()
+        for stored in replay_events(gate, run.id, cursor):
+            transcript.read(stored.data)
+        if run.outcome:  # a killed run's row is ahead of its events
+            transcript.read({"type": "finished"})
+        reply = transcript.reply()
+        self.prompt, self.cursor = run.prompt, cursor
+        self.answer: str = reply["answer"]
+        self.notes: str = reply["notes"]
+        self.tool_calls: list[dict[str, Any]] = reply["tool_calls"]
+        self.notices: list[dict[str, str]] = reply["notices"]
+        self.reports = transcript.gate.reports
+        self.unsubmitted = left_work_unsubmitted(gate, run)
 
 
 def left_work_unsubmitted(gate: Gate, run: Run) -> bool:
@@ -79,32 +107,3 @@ def left_work_unsubmitted(gate: Gate, run: Run) -> bool:
         return False
     known = [revision.sha for revision in list_revisions(gate, run.ticket)]
     return run.snapshot not in (*known, get_ticket(gate, run.ticket).started_from)
-
-
-def _session_facts(session: Session, runs: list[Run]) -> dict[str, Any]:
-    return {
-        "id": session.name,
-        "ticket": ticket_name(session.ticket),
-        "role": session.role,
-        "agent": session.agent,
-        "state": session.state,
-        "cost_usd": round(sum(run.cost_usd for run in runs), 9),
-        "created_at": session.created_at,
-        "active_at": max(run.active_at for run in runs),
-    }
-
-
-def _view(gate: Gate, run: Run, cursor: int) -> dict[str, Any]:
-    transcript = Transcript()
-    for stored in replay_events(gate, run.id, cursor):
-        transcript.read(stored.data)
-    if run.outcome:  # a killed run's row is ahead of its events
-        transcript.read({"type": "finished"})
-    return {
-        "id": run.name,
-        "prompt": run.prompt,
-        **transcript.reply(),
-        **run_summary(run),
-        "reports": list(transcript.gate.reports),
-        "unsubmitted": left_work_unsubmitted(gate, run),
-    }

@@ -32,9 +32,6 @@ class Protection:
     def confined(self) -> bool:
         return self.state == "active"
 
-    def as_json(self) -> dict[str, object]:
-        return {"confined": self.confined, "state": self.state, "reason": self.reason, "next": self.next_step}
-
 
 def probe(config: SandboxConfig) -> Protection:
     if config.mode == "off":

@@ -14,7 +14,7 @@ from gatekeeper.review.flags.masking import mask_secrets
 from gatekeeper.review.submit import require_idle
 from gatekeeper.review.tickets import require_open
 from gatekeeper.review.workspace import agent_data
-from gatekeeper.runner.views import run_view
+from gatekeeper.runner.views import RunView
 from gatekeeper.sandbox.untrusted import remove_tree
 from gatekeeper.store import agent_reviews as store
 from gatekeeper.store.agent_reviews import AgentReview
@@ -96,7 +96,7 @@ def _answer(gate: Gate, run: Run) -> str:
         cause = f": {run.error.message}" if run.error else "."
         reason = f"The reviewer's run {run.name} ended as '{run.outcome}'{cause}"
         raise GateError("review-failed", reason, Command("session show", f"S-{run.session}"))
-    return str(run_view(gate, run)["answer"] or "")
+    return str(RunView(gate, run).answer or "")
 
 
 def _checkout(gate: Gate, ticket: Ticket) -> Path:

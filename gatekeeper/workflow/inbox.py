@@ -10,7 +10,7 @@ from gatekeeper.policy.problem import Command, GateError, Problem
 from gatekeeper.repo.source import GATE_PATH
 from gatekeeper.review.audit import branches_moved_unseen
 from gatekeeper.review.readiness import Moment, Readiness, assess
-from gatekeeper.review.views import ticket_summary
+from gatekeeper.review.views import TicketSummary
 from gatekeeper.runner.activity import Activity, ticket_activity
 from gatekeeper.runner.recovery import recover_runs
 from gatekeeper.store.board import open_ticket_ids, recent_landings
@@ -35,7 +35,7 @@ def inbox(gate: Gate, *, everything: bool = False, landed: int = MOST_LANDED) ->
         started, waiting = started[:MOST_STARTED], waiting[:MOST_UNSTARTED]
     landings = recent_landings(gate, landed)
     activities = ticket_activity(gate, [*started, *(landing["ticket"] for landing in landings)])
-    sections: dict[str, list[dict[str, Any]]] = {name: [] for name in SECTIONS}
+    sections: dict[str, list[InboxEntry]] = {name: [] for name in SECTIONS}
     moment, running = Moment(gate), running_attempts(gate)
     for number in sorted(started):
         checking = [attempt.name for attempt in running if attempt.ticket == number]
@@ -44,12 +44,13 @@ def inbox(gate: Gate, *, everything: bool = False, landed: int = MOST_LANDED) ->
     save_replays(gate, moment.history)
     for ticket in (get_ticket(gate, number) for number in sorted(waiting)):
         place = unstarted(gate, ticket)
-        sections[place.section].append(_entry(ticket, place))
-    sections[NEEDS_YOU].sort(key=lambda entry: URGENCY.get(entry["code"], 1))
+        sections[place.section].append(InboxEntry(ticket, place))
+    sections[NEEDS_YOU].sort(key=lambda entry: URGENCY.get(entry.code, 1))
     for landing in landings:
         ticket = get_ticket(gate, landing.pop("ticket"))
         place = Place("landed", Problem("landed", f"on {ticket.branch} as {landing['commit'][:12]}"))
-        sections["landed"].append({**_entry(ticket, place, activities.get(ticket.id)), "landing": landing})
+        sections["landed"].append(entry := InboxEntry(ticket, place, activities.get(ticket.id)))
+        entry.landing = landing
     problems = quick_problems(gate.layout)
     alarms = {"health": problems, "warnings": [] if problems else _warnings(gate)}
     return {**alarms, **sections, "hidden": hidden - len(started) - len(waiting)}
@@ -68,30 +69,31 @@ def _warnings(gate: Gate) -> list[Problem]:
 
 def _started(
     gate: Gate, ticket: Ticket, activity: Activity | None, checking: list[str], moment: Moment
-) -> tuple[str, dict[str, Any]]:
+) -> tuple[str, InboxEntry]:
     try:
         readiness = assess(gate, ticket, shared=moment)
         place = place_of(gate, ticket, readiness, activity, checking)
     except GateError as error:  # one broken ticket must not hide the others
         readiness, place = Readiness([]), Place(NEEDS_YOU, error)
-    entry = _entry(ticket, place, activity)
-    entry["blockers"] = list(readiness.blockers)
+    entry = InboxEntry(ticket, place, activity)
+    entry.blockers = list(readiness.blockers)
     if revision := readiness.revision:
-        entry["revision"] = revision.number
-        entry["flags"] = sorted({flag["code"] for flag in list_flags(gate, revision)})
+        entry.revision = revision.number
+        entry.flags = sorted({flag["code"] for flag in list_flags(gate, revision)})
     return place.section, entry
 
 
-def _entry(ticket: Ticket, place: Place, activity: Activity | None = None) -> dict[str, Any]:
-    return {
-        **ticket_summary(ticket),
-        "code": place.why.code,
-        "message": place.why.message,
-        "next": place.why.next_step or None,
-        "revision": None,
-        "flags": [],
-        "blockers": [],
-        "run": activity.active.name if activity and activity.active else None,
-        "cost_usd": activity.cost_usd if activity else None,
-        "active_at": max(ticket.updated_at, (activity and activity.active_at) or ""),
-    }
+class InboxEntry(TicketSummary):
+    landing: dict[str, Any]  # only among those that have landed
+
+    def __init__(self, ticket: Ticket, place: Place, activity: Activity | None = None) -> None:
+        super().__init__(ticket)
+        self.code = place.why.code
+        self.message = place.why.message
+        self.next = place.why.next_step or None
+        self.revision: int | None = None
+        self.flags: list[str] = []
+        self.blockers: list[Problem] = []
+        self.run = activity.active.name if activity and activity.active else None
+        self.cost_usd = activity.cost_usd if activity else None
+        self.active_at = max(ticket.updated_at, (activity and activity.active_at) or "")

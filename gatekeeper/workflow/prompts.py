@@ -61,7 +61,7 @@ def conflict_prompt(gate: Gate, ticket: Ticket, conflict: Conflict) -> Feedback:
 def reviewer_prompt(gate: Gate, ticket: Ticket, revision: Revision) -> str:
     from gatekeeper.repo.diffs import as_patch, diff_revision  # pygit2 is slow to load
 
-    known = [f"Check {check['name']}: {check['last']}" for check in check_results(gate, ticket)]
+    known = [f"Check {check.name}: {check.last}" for check in check_results(gate, ticket)]
     known += [
         one_line(f"Flag {flag['code']} {flag['path'] or ''}: {flag['reason']}")
         for flag in list_flags(gate, revision)
@@ -125,9 +125,9 @@ def _open_reviews(reviews: list[Review], answered: set[int]) -> list[Review]:
 def _faults(gate: Gate, ticket: Ticket, revision: Revision) -> Iterator[str]:
     for check in fixable_checks(gate, ticket):
         yield (
-            f"## Check {check['name']} {check['last'].replace('-', ' ')}\n\n"
-            f"It ran on your change together with {ticket.branch}:\n\n{_fenced(check['run'])}\n\n"
-            f"The end of its output:\n\n{_fenced(check['output'] or '(none)')}"
+            f"## Check {check.name} {check.last.replace('-', ' ')}\n\n"
+            f"It ran on your change together with {ticket.branch}:\n\n{_fenced(check.run)}\n\n"
+            f"The end of its output:\n\n{_fenced(check.output or '(none)')}"
         )
     if markers := markers_left(gate, revision):
         task = "Resolve each, keeping what both sides set out to do"

@@ -38,9 +38,7 @@ def prepare_revision(
     if not _can_be_checked(readiness):
         return None
     checks = checks_view(gate, ticket, checked_trees(readiness))
-    if names := [
-        check["name"] for check in checks if check["status"] in ("missing", "running", "could-not-run")
-    ]:
+    if names := [check.name for check in checks if check.status in ("missing", "running", "could-not-run")]:
         check_revision(gate, ticket, progress, names, stopped)
     if stopped() or not gate.config.review.reviewer or not _awaits_agent_review(gate, ticket):
         return None

@@ -52,7 +52,7 @@ def test_wrong_usage_exits_with_2(world):
 
 def test_a_bug_shows_its_cause_and_logs_its_traceback(world, monkeypatch):
     world.ticket({"a": "a"})
-    monkeypatch.setattr(views, "ticket_view", lambda *_: 1 / 0)
+    monkeypatch.setattr(views, "TicketView", lambda *_: 1 / 0)
     result = world.fails("unexpected", "ticket", "show", "T-1")
     assert "division by zero" in result.err
     assert "Traceback" not in result.text

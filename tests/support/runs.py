@@ -15,8 +15,9 @@ from pathlib import Path
 
 import psutil
 
+from gatekeeper.core.view import plain
 from gatekeeper.review.tickets import open_ticket
-from gatekeeper.runner.views import run_view
+from gatekeeper.runner.views import RunView
 from gatekeeper.store.events import read_events
 from gatekeeper.store.runs import get_run, list_runs
 from gatekeeper.store.tickets import get_ticket
@@ -85,7 +86,7 @@ class RunBench:
         return self.now(run)
 
     def view(self, run):
-        return run_view(self.gate, self.now(run))
+        return plain(RunView(self.gate, self.now(run)))
 
     def events(self, run):
         return [event.data for event in read_events(self.gate, run=run.id)]

@@ -36,7 +36,7 @@ def import_(file: BinaryIO, branch: str | None, dry_run: bool, run: bool, as_jso
       gatekeeper ticket import tickets.json --run
     """
     from gatekeeper.review.unmatched import unmatched_paths
-    from gatekeeper.review.views import ticket_summary
+    from gatekeeper.review.views import TicketSummary
     from gatekeeper.workflow.importing import check_drafts, import_tickets
     from gatekeeper.workflow.runs import require_runnable, start_run
     from gatekeeper.workflow.ticket_files import read_ticket_file
@@ -60,7 +60,7 @@ def import_(file: BinaryIO, branch: str | None, dry_run: bool, run: bool, as_jso
     for ticket in imported.opened if run else []:
         start_run(gate, ticket)
     if as_json:
-        lists = {key: list(map(ticket_summary, tickets)) for key, tickets in vars(imported).items()}
+        lists = {key: list(map(TicketSummary, tickets)) for key, tickets in vars(imported).items()}
         output.print_json({**lists, "notes": read.notes})
     else:
         first = imported.opened[0].name if imported.opened and not run else None

@@ -33,7 +33,7 @@ def update(name: str, run: bool, as_json: bool) -> None:
       gatekeeper ticket update T-2 --run
     """
     from gatekeeper.cli.new_revision import check_and_show
-    from gatekeeper.review.views import ticket_view
+    from gatekeeper.review.views import TicketView
     from gatekeeper.workflow.update import UPDATED, update_ticket
 
     gate, ticket = open_ticket(name)
@@ -49,7 +49,7 @@ def update(name: str, run: bool, as_json: bool) -> None:
 
         return run_and_show(gate, ticket, conflict_prompt(gate, ticket, result.conflict), as_json=as_json)
     if as_json:
-        output.print_json({**ticket_view(gate, ticket), "update": result.as_json()})
+        output.print_json({**vars(TicketView(gate, ticket)), "update": result.as_json()})
     if result.conflict:
         reason = (
             f"{ticket.name} is not updated yet. Resolve the conflict in {gate.layout.clone(ticket.id)}"

@@ -56,7 +56,7 @@ def merge_and_show(gate: Gate, tickets: Sequence[Ticket], as_json: bool) -> None
 
 def _show_result(gate: Gate, result: MergeResult) -> None:
     from gatekeeper.cli.findings_view import check_lines
-    from gatekeeper.review.views import ticket_view
+    from gatekeeper.review.views import TicketView
 
     ticket = result.ticket
     if result.commit:
@@ -71,7 +71,7 @@ def _show_result(gate: Gate, result: MergeResult) -> None:
     for blocker in [each for each in result.blockers if each.code != "check-missing"] or result.blockers:
         output.say((f"  [{blocker.code}] ", "red"), blocker.message, err=True)
     if any(blocker.code == "check-failed" for blocker in result.blockers):
-        for line in check_lines([check for check in ticket_view(gate, ticket)["checks"] if check["output"]]):
+        for line in check_lines([check for check in TicketView(gate, ticket).checks if check.output]):
             output.say("  ", *line, err=True)
     output.say(("  next: ", "dim"), (result.blockers[0].next_step, "bold cyan"), err=True)
 

@@ -76,7 +76,7 @@ def command(name: str, as_json: bool, **given: Any) -> None:
       gatekeeper review T-1 --comment --at app.py:12 -m "This can be None."
       gatekeeper review T-1 --request-changes -m "Handle the empty case." --run
     """
-    from gatekeeper.review.views import ticket_view as view_of
+    from gatekeeper.review.views import TicketView
 
     _check_usage(given)
     gate, ticket = open_ticket(name)
@@ -102,7 +102,7 @@ def command(name: str, as_json: bool, **given: Any) -> None:
         from gatekeeper.workflow.prompts import review_prompt
 
         return run_and_show(gate, ticket, review_prompt(gate, ticket), as_json=as_json)
-    return (output.print_json if as_json else ticket_view.show_standing)(view_of(gate, ticket))
+    return (output.print_json if as_json else ticket_view.show_standing)(TicketView(gate, ticket))
 
 
 def _check_usage(given: dict[str, Any]) -> None:
@@ -170,16 +170,17 @@ def _show(gate: Gate, ticket: Ticket, number: int | None, as_json: bool) -> None
     from gatekeeper.cli.checkout import fetch_revision
     from gatekeeper.repo.diffs import diff_revision, list_commits
     from gatekeeper.review.leftovers import leftover_warnings
-    from gatekeeper.review.views import ticket_view as view_of
+    from gatekeeper.review.views import TicketView
     from gatekeeper.store.reviews import mark_seen
     from gatekeeper.store.revisions import get_revision
 
     revision = get_revision(gate, ticket.id, number)
     files = diff_revision(gate, revision)
-    view = {**view_of(gate, ticket), "revision": revision.number, "commits": list_commits(gate, revision)}
-    view["warnings"] = leftover_warnings(gate, ticket)
+    view = TicketView(gate, ticket)
+    view.revision, view.commits = revision.number, list_commits(gate, revision)
+    view.warnings = leftover_warnings(gate, ticket)
     mark_seen(gate, revision)
     if as_json:
-        output.print_json({**view, "files": [dataclasses.asdict(file) for file in files]})
+        output.print_json({**vars(view), "files": [dataclasses.asdict(file) for file in files]})
     else:
         output.page(ticket_view.review_page(view, files, fetch_revision(gate, revision)))

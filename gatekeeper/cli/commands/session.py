@@ -1,7 +1,7 @@
 from __future__ import annotations
 
 from itertools import chain
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
@@ -11,6 +11,7 @@ from gatekeeper.core.formats import ago, dollars
 from gatekeeper.policy.problem import Command, GateError
 
 if TYPE_CHECKING:
+    from gatekeeper.runner.views import SessionSummary
     from gatekeeper.store.gate import Gate
     from gatekeeper.store.runs import Run
     from gatekeeper.store.sessions import Session
@@ -37,13 +38,13 @@ def command() -> None:
 @json_option
 def list_(ticket: str | None, archived: bool, as_json: bool) -> None:
     """List sessions, newest first: all, or one ticket's."""
-    from gatekeeper.runner.views import session_summary
+    from gatekeeper.runner.views import SessionSummary
     from gatekeeper.store.sessions import list_sessions
     from gatekeeper.store.tickets import get_ticket
 
     gate = open_gate()
     number = None if ticket is None else get_ticket(gate, ticket).id
-    summaries = [session_summary(gate, session) for session in list_sessions(gate, number, archived)]
+    summaries = [SessionSummary(gate, session) for session in list_sessions(gate, number, archived)]
     if as_json:
         return output.print_json(summaries)
     if not summaries:
@@ -60,15 +61,15 @@ def list_(ticket: str | None, archived: bool, as_json: bool) -> None:
 def show(name: str, notes: bool, as_json: bool) -> None:
     """Show each prompt with its reply, outcome and cost."""
     from gatekeeper.cli.run_lines import run_page
-    from gatekeeper.runner.views import session_view
+    from gatekeeper.runner.views import SessionView
 
     gate, session = _open(name)
-    view = session_view(gate, session)
+    view = SessionView(gate, session)
     if as_json:
         return output.print_json(view)
-    about = f"  {view['ticket']} · {view['agent']} · {view['state']} · {dollars(view['cost_usd'])}"
+    about = f"  {view.ticket} · {view.agent} · {view.state} · {dollars(view.cost_usd)}"
     clone = gate.layout.clone(session.ticket)
-    runs = (line for run in view["runs"] for line in chain([[]], run_page(run, clone, notes=notes)))
+    runs = (line for run in view.runs for line in chain([[]], run_page(run, clone, notes=notes)))
     output.page(chain([[(session.name, "bold yellow"), (about, "dim")]], runs))
 
 
@@ -81,7 +82,7 @@ def follow(name: str, notes: bool, as_json: bool) -> None:
     from gatekeeper.cli.commands.run_agent import FAILED
     from gatekeeper.cli.run_result import show_result
     from gatekeeper.cli.run_watch import watch
-    from gatekeeper.runner.views import session_view
+    from gatekeeper.runner.views import SessionView
     from gatekeeper.store.runs import list_runs
     from gatekeeper.store.tickets import get_ticket
 
@@ -94,7 +95,7 @@ def follow(name: str, notes: bool, as_json: bool) -> None:
         if root is not None:
             output.say(err=as_json)
     if as_json:
-        output.print_json(session_view(gate, session))
+        output.print_json(SessionView(gate, session))
     else:
         show_result(gate, get_ticket(gate, session.ticket), last, as_json=False)
     if last.outcome != "succeeded":
@@ -107,14 +108,14 @@ def follow(name: str, notes: bool, as_json: bool) -> None:
 def stop(name: str, as_json: bool) -> None:
     """Stop the session's run and its queued prompts; given T-1, all of the ticket's. Their work is kept."""
     from gatekeeper.policy.names import parse_id
-    from gatekeeper.runner.views import run_summary
+    from gatekeeper.runner.views import RunSummary
     from gatekeeper.workflow.run_control import stop_session
 
     gate, session = _open(name)
     with output.progress("Stopping"):
         stopped = stop_session(gate, session, whole_ticket=parse_id(name, "T", bare=False) is not None)
     if as_json:
-        return output.print_json({"id": session.name, "runs": [run_summary(run) for run in stopped]})
+        return output.print_json({"id": session.name, "runs": [RunSummary(run) for run in stopped]})
     if not stopped:
         output.say(f"Nothing is running in {session.name}.")
     for run in stopped:
@@ -222,19 +223,19 @@ def _stop_report(run: Run) -> str:
     return f"Stopped {run.name}." + (f" The clone's work is saved at {run.ref}." if run.snapshot else "")
 
 
-def _row(summary: dict[str, Any]) -> list[output.Span]:
+def _row(summary: SessionSummary) -> list[output.Span]:
     from gatekeeper.cli.run_lines import STYLES
     from gatekeeper.core.text import one_line
 
     waits = {"ask": "waiting", "rate-limit": "rate-limited"}
-    status = waits.get((summary["waiting"] or {}).get("kind", ""), summary["status"])
+    status = waits.get((summary.waiting or {}).get("kind", ""), summary.status)
     return [
-        (summary["id"], "bold yellow"),
-        summary["ticket"],
-        summary["agent"] + " (reviewer)" * (summary["role"] == "review"),
-        one_line(summary["model"] or "-"),
-        str(summary["run_count"]),
-        (status + ", archived" * (summary["state"] == "archived"), STYLES.get(status, "red")),
-        dollars(summary["cost_usd"]),
-        (ago(summary["active_at"]), "dim"),
+        (summary.id, "bold yellow"),
+        summary.ticket,
+        summary.agent + " (reviewer)" * (summary.role == "review"),
+        one_line(summary.model or "-"),
+        str(summary.run_count),
+        (status + ", archived" * (summary.state == "archived"), STYLES.get(status, "red")),
+        dollars(summary.cost_usd),
+        (ago(summary.active_at), "dim"),
     ]

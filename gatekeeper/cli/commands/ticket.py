@@ -117,12 +117,12 @@ def new(
 @json_option
 def list_(state: str, every: bool, search: str, as_json: bool) -> None:
     """List tickets."""
-    from gatekeeper.review.views import ticket_summary
+    from gatekeeper.review.views import TicketSummary
     from gatekeeper.store.tickets import list_tickets
 
     found = sorted(list_tickets(open_gate(), None if every else state, search=search), key=lambda one: one.id)
     if as_json:
-        output.print_json([ticket_summary(ticket) for ticket in found])
+        output.print_json([TicketSummary(ticket) for ticket in found])
     elif found:
         styles = ticket_view.STATE_STYLES
         output.table(
@@ -144,13 +144,11 @@ def show(name: str, as_json: bool) -> None:
     """Show a ticket: its revisions, reviews, and what it still needs."""
     from gatekeeper.review.clone_saving import saved_refs
     from gatekeeper.review.leftovers import leftover_warnings
-    from gatekeeper.review.views import ticket_view as view_of
+    from gatekeeper.review.views import TicketView
 
     gate, ticket = open_ticket(name)
-    view = view_of(gate, ticket) | {
-        "saved": saved_refs(gate, ticket),
-        "warnings": leftover_warnings(gate, ticket),
-    }
+    view = TicketView(gate, ticket)
+    view.saved, view.warnings = saved_refs(gate, ticket), leftover_warnings(gate, ticket)
     if as_json:
         output.print_json(view)
     else:
@@ -252,6 +250,6 @@ def _report(gate: Gate, ticket: Ticket, verb: str, as_json: bool) -> None:
 
 
 def _print_view(gate: Gate, ticket: Ticket) -> None:
-    from gatekeeper.review.views import ticket_view as view_of
+    from gatekeeper.review.views import TicketView
 
-    output.print_json(view_of(gate, ticket))
+    output.print_json(TicketView(gate, ticket))

@@ -40,12 +40,12 @@ def check_ticket(
     for commit in (candidate, tip) if base else (candidate,):
         run_checks(gate, ticket, commit, names, fresh, on_event)
     trees = gate.git.tree_of(candidate), gate.git.tree_of(tip)
-    checks = [check for check in checks_view(gate, ticket, trees) if check["name"] in names]
-    deciding = [check for check in checks if name or (check["required"] and not check["waiver"])]
+    checks = [check for check in checks_view(gate, ticket, trees) if check.name in names]
+    deciding = [check for check in checks if name or (check.required and not check.waiver)]
     return {
         "ticket": ticket.name,
         "revision": revision.number,
         "tree": trees[0],
-        "passed": all(check["status"] == PASSED for check in deciding),
+        "passed": all(check.status == PASSED for check in deciding),
         "checks": checks,
     }

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import os
-from typing import Any
 
 from gatekeeper.core.history import History
+from gatekeeper.core.view import View
 from gatekeeper.review.checks.results import is_flaky
 from gatekeeper.store import checks as store
 from gatekeeper.store.checks import Attempt
@@ -18,61 +18,57 @@ from gatekeeper.store.tickets import Ticket
 MISSING = "missing"
 
 
-def checks_view(gate: Gate, ticket: Ticket, trees: tuple[str, str] | None = None) -> list[dict[str, Any]]:
+def checks_view(gate: Gate, ticket: Ticket, trees: tuple[str, str] | None = None) -> list[CheckView]:
     """Each configured check on the ticket's candidate, or on what landed. `trees` is that tree and its base."""
     config = gate.config
     if not config.checks:
         return []
     store.settle_attempts(gate)
-    tree, base = trees or _trees(gate, ticket)
-    waivers = {
-        each["name"]: each
-        for each in list_waivers(gate, ticket.id)
-        if each["tree"] == tree and not each["lapsed"]
-    }
-    own, views = store.attempts_of(gate, ticket.id), []
-    for name, check in config.checks.items():
-        definition = config.check_definition(name)
+    trees = trees or _trees(gate, ticket)
+    return [CheckView(gate, ticket, name, *trees) for name in config.checks]
+
+
+class CheckView(View):
+    # `check_results` adds these.
+    last: str
+    log: str | None
+    output: str
+
+    def __init__(self, gate: Gate, ticket: Ticket, name: str, tree: str, base: str) -> None:
+        config, own = gate.config, store.attempts_of(gate, ticket.id)
+        waivers = {each["name"]: each for each in list_waivers(gate, ticket.id) if each["tree"] == tree}
+        check, definition = config.checks[name], config.check_definition(name)
         if ticket.state == "merged":  # it landed under the definition of its day
             ran = [each.definition for each in own if (each.name, each.tree) == (name, tree)]
             definition = ran[-1] if ran else definition
         attempts, on_base = (store.attempts_on(gate, each, name, definition) for each in (tree, base))
         earlier = [each for each in own if each.name == name and each not in attempts and each not in on_base]
-        views.append(
-            {
-                "name": name,
-                "run": check.run,
-                "required": check.required,
-                "tree": tree or None,
-                "status": attempts[-1].status if attempts else MISSING,
-                "flaky": is_flaky(attempts),
-                "waiver": waivers.get(name),
-                "base": attempt_view(gate, on_base[-1]) if on_base else None,
-                "attempts": [attempt_view(gate, each) for each in attempts],
-                "earlier": [attempt_view(gate, each) for each in earlier],
-            }
-        )
-    return views
+        self.name = name
+        self.run = check.run
+        self.required = check.required
+        self.tree = tree or None
+        self.status = attempts[-1].status if attempts else MISSING
+        self.flaky = is_flaky(attempts)
+        self.waiver = waivers.get(name)
+        self.base = AttemptView(gate, on_base[-1]) if on_base else None
+        self.attempts = [AttemptView(gate, each) for each in attempts]
+        self.earlier = [AttemptView(gate, each) for each in earlier]
 
 
-def attempt_view(gate: Gate, attempt: Attempt) -> dict[str, Any]:
-    plain = (
-        "id",
-        "name",
-        "status",
-        "tree",
-        "exit_status",
-        "reason",
-        "confined",
-        "actor",
-        "started_at",
-        "seconds",
-    )
-    return {
-        **{key: getattr(attempt, key) for key in plain},
-        "next": attempt.next_step,
-        "log": str(store.log_path(gate, attempt.id)),
-    }
+class AttemptView(View):
+    def __init__(self, gate: Gate, attempt: Attempt) -> None:
+        self.id = attempt.id
+        self.name = attempt.name
+        self.status = attempt.status
+        self.tree = attempt.tree
+        self.exit_status = attempt.exit_status
+        self.reason = attempt.reason
+        self.confined = attempt.confined
+        self.actor = attempt.actor
+        self.started_at = attempt.started_at
+        self.seconds = attempt.seconds
+        self.next = attempt.next_step
+        self.log = str(store.log_path(gate, attempt.id))
 
 
 def log_tail(gate: Gate, attempt: int, most_bytes: int = 6000) -> str:

@@ -6,14 +6,15 @@ from typing import Any
 
 from starlette.responses import Response
 
-from gatekeeper.review.views import ticket_summary
+from gatekeeper.policy.problem import Problem
 from gatekeeper.runner.activity import Activity, ticket_activity
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.jobs import unsettled_jobs
 from gatekeeper.store.revisions import newest_revision
 from gatekeeper.store.tickets import Ticket, count_tickets, list_tickets
 from gatekeeper.web.routing import Routes, Visit
-from gatekeeper.workflow.inbox import inbox
+from gatekeeper.workflow.inbox import InboxEntry, inbox
+from gatekeeper.workflow.triage import Place
 
 routes = Routes()
 PAGE = 50
@@ -43,22 +44,16 @@ def _inbox_for(visit: Visit) -> dict[str, Any]:
     """A review is not asked of someone who may not give one."""
     view = inbox(visit.gate)
     if not visit.user.may("review"):
-        waiting = [entry for entry in view["needs_you"] if entry["code"] == "ready-for-review"]
+        waiting = [entry for entry in view["needs_you"] if entry.code == "ready-for-review"]
         view["needs_you"] = [entry for entry in view["needs_you"] if entry not in waiting]
-        view["in_review"] += [{**entry, "message": "Waiting for a reviewer."} for entry in waiting]
+        view["in_review"] += waiting
+        for entry in waiting:
+            entry.message = "Waiting for a reviewer."
     return view
 
 
-def _row(gate: Gate, ticket: Ticket, activity: Activity) -> dict[str, Any]:
-    """Like an entry of the inbox, without working out what the ticket needs."""
-    revision = newest_revision(gate, ticket.id)
-    return {
-        **ticket_summary(ticket),
-        "code": ticket.state,
-        "message": "",
-        "flags": [],
-        "revision": revision and revision.number,
-        "run": activity.active and activity.active.name,
-        "cost_usd": activity.cost_usd,
-        "active_at": max(ticket.updated_at, activity.active_at),
-    }
+def _row(gate: Gate, ticket: Ticket, activity: Activity) -> InboxEntry:
+    """Without working out what the ticket needs."""
+    entry = InboxEntry(ticket, Place("", Problem(ticket.state, "")), activity)
+    entry.revision = revision.number if (revision := newest_revision(gate, ticket.id)) else None
+    return entry

@@ -9,7 +9,7 @@ from starlette.responses import Response
 from gatekeeper.core.lean import sha256
 from gatekeeper.policy.problem import GateError
 from gatekeeper.review import tickets
-from gatekeeper.review.views import ticket_view
+from gatekeeper.review.views import TicketView
 from gatekeeper.runner.activity import Activity, ticket_activity
 from gatekeeper.store import jobs
 from gatekeeper.store.tickets import Ticket
@@ -23,7 +23,7 @@ routes = Routes()
 def heading(visit: Visit) -> dict[str, Any]:
     gate, ticket = visit.gate, visit.ticket
     return {
-        "ticket": ticket_view(gate, ticket),
+        "ticket": TicketView(gate, ticket),
         "activity": ticket_activity(gate, [ticket.id]).get(ticket.id) or Activity(),
         "version": _version(ticket),
         "jobs": jobs.list_jobs(gate, ticket.id),

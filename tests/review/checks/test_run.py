@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from gatekeeper.core.view import plain
 from gatekeeper.review.checks.run import run_checks, try_checks
 from gatekeeper.review.checks.view import checks_view, log_tail
 from gatekeeper.sandbox import streaming
@@ -61,17 +62,17 @@ def test_failing_and_then_passing_is_flaky(shop, tmp_path):
     define(shop, sandbox=f'write = ["{tmp_path}/weather"]', tests=f"! mkdir {tmp_path}/weather/rain")
     ticket = shop.ticket()
     made = shop.submit(ticket, shop.propose({"a": "x"}))
-    seen = [checks_view(shop.gate, ticket)[0]]
+    seen = [plain(checks_view(shop.gate, ticket))[0]]
     for _ in range(2):
         run_checks(shop.gate, ticket, made)
-        seen += checks_view(shop.gate, ticket)
+        seen += plain(checks_view(shop.gate, ticket))
     assert [(each["status"], each["flaky"]) for each in seen] == [
         ("missing", False),
         ("failed", False),
         ("passed", True),
     ]
     shop.land({"other": "x"})
-    (moved,) = checks_view(shop.gate, ticket)
+    (moved,) = plain(checks_view(shop.gate, ticket))
     assert (moved["status"], [each["status"] for each in moved["earlier"]]) == (
         "missing",
         ["failed", "passed"],
@@ -195,7 +196,7 @@ def test_a_check_can_be_stopped(shop):
     ticket = shop.ticket()
     made = shop.submit(ticket, shop.propose({"a": "x"}))
     assert run_checks(shop.gate, ticket, made, should_stop=lambda: bool(running(length))) == []
-    assert [each["status"] for each in checks_view(shop.gate, ticket)] == ["could-not-run", "missing"]
+    assert [each["status"] for each in plain(checks_view(shop.gate, ticket))] == ["could-not-run", "missing"]
     assert not running(length)
 
 
@@ -207,9 +208,12 @@ def test_an_attempt_whose_process_died_could_not_run(either_shop):
     code = "import sys; from gatekeeper.review.checks.run import *; run_checks(Gate(sys.argv[1]), None, sys.argv[2])"
     with subprocess.Popen([sys.executable, "-c", code, shop.repo, made]) as owner:
         until(lambda: running(length) and "\nso far\n" in log_tail(shop.gate, 1))
-        assert checks_view(shop.gate, ticket)[0]["status"] == "running"
+        assert plain(checks_view(shop.gate, ticket))[0]["status"] == "running"
         os.kill(owner.pid, signal.SIGKILL)
-    assert (checks_view(shop.gate, ticket)[0]["status"], running_attempts(shop.gate)) == ("could-not-run", [])
+    assert (plain(checks_view(shop.gate, ticket))[0]["status"], running_attempts(shop.gate)) == (
+        "could-not-run",
+        [],
+    )
     assert check(shop)[0].passed
     until(lambda: not running(length))
 
