@@ -31,11 +31,8 @@ def read_source(layout: Layout) -> bytes:
         with open(layout.config, "rb") as file:
             return file.read(2_000_000)
     except OSError as error:
-        raise GateError(
-            "bad-config",
-            f"Cannot read {layout.config}: {error.strerror}.",
-            Advice("Restore the file, or write a new one with:", Command("config edit")),
-        ) from error
+        step = Advice("Restore the file, or write a new one with:", Command("config edit"))
+        raise GateError("bad-config", f"Cannot read {layout.config}: {error.strerror}.", step) from error
 
 
 def load_rules(layout: Layout, connection: Connection, git: Git, editor: str = UNKNOWN_EDITOR) -> Rules:

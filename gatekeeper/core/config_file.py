@@ -41,11 +41,8 @@ def _parse(text: str) -> Config:
         raise InvalidConfig(f"{error}{_syntax_hint(text, str(error))}") from error
     version = table.get("version")
     if isinstance(version, int) and CONFIG_VERSION < version < 10**9:
-        raise GateError(
-            "bad-config",
-            f"gate.toml has version {version}, from a newer gatekeeper; this one reads {CONFIG_VERSION}.",
-            "Upgrade gatekeeper (the git-gatekeeper package).",
-        )
+        reason = f"gate.toml has version {version}, from a newer gatekeeper; this one reads {CONFIG_VERSION}."
+        raise GateError("bad-config", reason, "Upgrade gatekeeper (the git-gatekeeper package).")
     config: Config = _build(Config, table, "")
     return config
 

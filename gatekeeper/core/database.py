@@ -24,11 +24,9 @@ def has_database(path: str) -> bool:
 
 def connect(path: str, *, create: bool = False) -> Connection:
     if not create and not has_database(path):
-        raise GateError(
-            "database-missing",
-            f"The gate's database {path} is {'empty' if os.path.isfile(path) else 'missing'}.",
-            Advice("Restore it from a backup, or start an empty one with:", Command("install")),
-        )
+        reason = f"The gate's database {path} is {'empty' if os.path.isfile(path) else 'missing'}."
+        step = Advice("Restore it from a backup, or start an empty one with:", Command("install"))
+        raise GateError("database-missing", reason, step)
     connection: Connection = _sqlite3.connect(path, timeout=BUSY_SECONDS, isolation_level=None)
     # Whatever was committed survives a loss of power. Only macOS needs, or heeds, the second line.
     connection.execute("PRAGMA synchronous = FULL")
@@ -53,15 +51,11 @@ def explain(error: Exception, path: str) -> GateError:
     """Turn an SQLite error into one that names its cause and a way out."""
     name = getattr(error, "sqlite_errorname", "")
     if name.startswith(("SQLITE_BUSY", "SQLITE_LOCKED")):
-        return GateError(
-            "database-locked",
-            f"Another program has kept {path} locked for {BUSY_SECONDS} seconds.",
-            "Close whatever holds it open, then try again.",
-        )
+        reason = f"Another program has kept {path} locked for {BUSY_SECONDS} seconds."
+        return GateError("database-locked", reason, "Close whatever holds it open, then try again.")
     if name.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
-        return GateError(
-            "disk-full", f"Cannot write {path}: {error}. The disk may be full.", "Free space, then try again."
-        )
+        reason = f"Cannot write {path}: {error}. The disk may be full."
+        return GateError("disk-full", reason, "Free space, then try again.")
     if name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB")):
         return GateError("database-corrupt", f"{path} is corrupt: {error}.", AFTER_CORRUPTION)
     return GateError("database-failed", f"Cannot use {path}: {error}.", Command("doctor"))

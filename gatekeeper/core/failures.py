@@ -20,9 +20,8 @@ def explain_failure(error: BaseException, log_path: str, database_path: str) -> 
         cause = f"{os.fsdecode(error.filename)}: " if isinstance(error.filename, str | bytes) else ""
         if error.errno in _NO_SPACE:
             return GateError("disk-full", f"{cause}{error.strerror}.", "Free space, then try again.")
-        return GateError(
-            "system-error", f"{cause}{error.strerror}. Details are in {log_path}.", Command("doctor")
-        )
+        reason = f"{cause}{error.strerror}. Details are in {log_path}."
+        return GateError("system-error", reason, Command("doctor"))
     reason = f"Unexpected {type(error).__name__}: {error}. This is a bug; its traceback is in {log_path}."
     return GateError("unexpected", reason, Command("doctor"))
 

@@ -70,11 +70,8 @@ def validate(
     new = [pattern for pattern in patterns if pattern not in kept]
     for pattern in new:
         if fault := _fault(split_sign(pattern)[1], outside):
-            raise GateError(
-                "bad-glob",
-                f'{where}: the glob "{one_line(pattern)[:80]}" {fault}.',
-                'Write it like "src/**/*.{js,ts}". A backslash makes a bracket or a brace plain.',
-            )
+            step = 'Write it like "src/**/*.{js,ts}". A backslash makes a bracket or a brace plain.'
+            raise GateError("bad-glob", f'{where}: the glob "{one_line(pattern)[:80]}" {fault}.', step)
     if new:
         matcher(patterns)
 
@@ -103,8 +100,5 @@ def _within_limits(patterns: Sequence[str]) -> Iterator[None]:
     try:
         yield
     except (PatternLimitException, RecursionError) as error:
-        raise GateError(
-            "bad-glob",
-            f"These globs stand for too many patterns: {one_line(', '.join(patterns))[:200]}",
-            "Use fewer or wider globs.",
-        ) from error
+        reason = f"These globs stand for too many patterns: {one_line(', '.join(patterns))[:200]}"
+        raise GateError("bad-glob", reason, "Use fewer or wider globs.") from error

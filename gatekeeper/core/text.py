@@ -46,11 +46,8 @@ def decode_user_file(data: bytes, name: str) -> str:
         text = data.decode(encoding)
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
-        raise GateError(
-            "bad-encoding",
-            f"{name} is not valid {encoding.removesuffix('-sig').upper()} text: see line {line}.",
-            "Save the file as UTF-8 and try again.",
-        ) from error
+        reason = f"{name} is not valid {encoding.removesuffix('-sig').upper()} text: see line {line}."
+        raise GateError("bad-encoding", reason, "Save the file as UTF-8 and try again.") from error
     if "\0" in text:
         raise GateError("bad-encoding", f"{name} holds NUL bytes, so it is not text.", "Use a text file.")
     return text.replace("\r\n", "\n").replace("\r", "\n")

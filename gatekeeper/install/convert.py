@@ -62,11 +62,9 @@ def move_aside(layout: Layout) -> None:
         os.rename(layout.repo, place)
     except OSError as error:
         end_conversion(layout)
-        raise GateError(
-            "convert-failed",
-            f"Cannot move {layout.repo} to {place}: {error.strerror}. Nothing was changed.",
-            "Put the gate somewhere else: run `gatekeeper install` in the checkout, with no path.",
-        ) from error
+        reason = f"Cannot move {layout.repo} to {place}: {error.strerror}. Nothing was changed."
+        step = "Put the gate somewhere else: run `gatekeeper install` in the checkout, with no path."
+        raise GateError("convert-failed", reason, step) from error
 
 
 def moved_checkout(layout: Layout) -> Source | None:

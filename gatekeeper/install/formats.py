@@ -50,11 +50,9 @@ def require_supported(git_dir: str, label: str) -> None:
 
 
 def reftable(label: str) -> GateError:
-    return GateError(
-        "reftable",
-        f"{label} keeps its refs in the reftable format, which gatekeeper cannot read.",
-        "In that repository, with git 2.46 or newer: git refs migrate --ref-format=files",
-    )
+    reason = f"{label} keeps its refs in the reftable format, which gatekeeper cannot read."
+    step = "In that repository, with git 2.46 or newer: git refs migrate --ref-format=files"
+    return GateError("reftable", reason, step)
 
 
 def commits_using_lfs(git: Git, commits: list[str]) -> set[str]:

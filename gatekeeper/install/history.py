@@ -37,11 +37,8 @@ def choose_branch(git: Git, label: str, asked: str | None) -> tuple[str, str]:
     if asked:
         if tip := tips.get(asked) or (None if local else git.commit_of("HEAD")):
             return asked, tip
-        raise GateError(
-            "no-branch",
-            f"{label} has no branch {asked}. It has {some(sorted(tips))}.",
-            "Name one of those with --branch.",
-        )
+        reason = f"{label} has no branch {asked}. It has {some(sorted(tips))}."
+        raise GateError("no-branch", reason, "Name one of those with --branch.")
     head = head_branch(git)
     upstream = (git.ask("symbolic-ref", "--quiet", f"{origin}HEAD") or "").removeprefix(origin)
     first = head if is_true(read_settings(git), "core.bare") else upstream
@@ -51,9 +48,8 @@ def choose_branch(git: Git, label: str, asked: str | None) -> tuple[str, str]:
         if name in tips:
             return name, tips[name]
     found = f"It has {some(sorted(local))}." if local else "HEAD is detached, and there are no branches."
-    raise GateError(
-        "no-branch", f"Cannot tell which branch of {label} to protect. {found}", "Name it with --branch NAME."
-    )
+    reason = f"Cannot tell which branch of {label} to protect. {found}"
+    raise GateError("no-branch", reason, "Name it with --branch NAME.")
 
 
 def has_commits(git: Git) -> bool:

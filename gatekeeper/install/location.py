@@ -52,11 +52,9 @@ def add_remote(source: Source, layout: Layout) -> Problem | None:
     """The one change made to a user's checkout. A remote that leads somewhere else is left alone."""
     url = _remote(source)
     if url and url != layout.repo and (is_url(url) or os.path.exists(url)):
-        return Problem(
-            "remote-taken",
-            f"The remote {REMOTE} of {source.label} leads to {url}, and was left so.",
-            f"git -C {shell_word(source.label)} remote set-url {REMOTE} {shell_word(layout.repo)}",
-        )
+        reason = f"The remote {REMOTE} of {source.label} leads to {url}, and was left so."
+        step = f"git -C {shell_word(source.label)} remote set-url {REMOTE} {shell_word(layout.repo)}"
+        return Problem("remote-taken", reason, step)
     for key, value in ((f"remote.{REMOTE}.fetch", _FETCH), (f"remote.{REMOTE}.url", layout.repo)):
         if not source.git.ask("config", key) or (value == layout.repo and url != layout.repo):
             Git(source.git_dir).run("config", "--replace-all", key, value)
@@ -80,8 +78,6 @@ def _existing_gate(source: Source, url: str) -> str:
             "If the gate was moved, run: gatekeeper install NEW_PATH. To start again, first run: "
             f"git remote remove {REMOTE}",
         )
-    raise GateError(
-        "remote-taken",
-        f"{source.label} already has a remote named {REMOTE}, and {url} is not a gate on this machine.",
-        f"Give it another name, then install again: git remote rename {REMOTE} {REMOTE}-old",
-    )
+    reason = f"{source.label} already has a remote named {REMOTE}, and {url} is not a gate on this machine."
+    step = f"Give it another name, then install again: git remote rename {REMOTE} {REMOTE}-old"
+    raise GateError("remote-taken", reason, step)

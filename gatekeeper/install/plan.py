@@ -38,13 +38,11 @@ def check_options(options: InstallOptions) -> None:
     if "" in (options.repo, options.source, options.branch):  # most likely an unset shell variable
         raise WrongOptions("REPO, --from and --branch cannot be empty. Give a value, or leave it out.")
     if options.repo and is_url(address := os.fspath(options.repo)):
-        raise GateError(
-            "bad-repo",
-            f"{without_credentials(address)} is an address, and a gate is a folder on this machine.",
-            Advice(
-                "To take the history from there:", Command("install --from", without_credentials(address))
-            ),
+        reason = f"{without_credentials(address)} is an address, and a gate is a folder on this machine."
+        step = Advice(
+            "To take the history from there:", Command("install --from", without_credentials(address))
         )
+        raise GateError("bad-repo", reason, step)
     if options.branch:
         _check_branch_name(options.branch)
 
@@ -91,18 +89,13 @@ def _plan_rerun(
 ) -> Plan:
     git = Git(layout.repo)
     if options.replace_history and target.installed:
-        raise GateError(
-            "already-installed",
-            f"{layout.repo} is an installed gate, so its history changes only by review.",
-            "For a different history, install a new gate at another path.",
-        )
+        reason = f"{layout.repo} is an installed gate, so its history changes only by review."
+        step = "For a different history, install a new gate at another path."
+        raise GateError("already-installed", reason, step)
     from_nothing = options.empty or options.await_seed
     if source and not shares_history(git, source) and not from_nothing:
-        raise GateError(
-            "history-differs",
-            f"{layout.repo} is an installed gate, and has no history in common with {source.label}.",
-            "For that history, install a new gate at another path.",
-        )
+        reason = f"{layout.repo} is an installed gate, and has no history in common with {source.label}."
+        raise GateError("history-differs", reason, "For that history, install a new gate at another path.")
     nearby = _nearby_checkout(None) if from_nothing and options.repo is None else _checkout_of(layout)
     return Plan(branch or head_branch(git) or "main", source or nearby)
 
@@ -110,11 +103,8 @@ def _plan_rerun(
 def _plan_without_history(options: InstallOptions, existing: Source | None, branch: str | None) -> Plan:
     if existing and not (options.empty and _has_only_an_empty_root(existing.git)):
         option = "--empty" if options.empty else "--await-seed"
-        raise GateError(
-            "has-history",
-            f"{existing.label} already has commits, so {option} does not apply.",
-            f"To keep them, install without {option}.",
-        )
+        reason = f"{existing.label} already has commits, so {option} does not apply."
+        raise GateError("has-history", reason, f"To keep them, install without {option}.")
     checkout = _nearby_checkout(None) if options.repo is None or options.await_seed else None
     if branch is None and checkout:
         born = has_commits(checkout.git)
@@ -134,11 +124,8 @@ def _implied_source(layout: Layout, target: Target) -> Source:
     if source := local_repository(resumed) if resumed else _nearby_checkout(target.repository):
         require_usable(source)
         return source
-    raise GateError(
-        "no-source",
-        f"There is no history to start {layout.repo} from.",
-        "Run this inside your project's checkout, or add --from SOURCE, --empty or --await-seed.",
-    )
+    step = "Run this inside your project's checkout, or add --from SOURCE, --empty or --await-seed."
+    raise GateError("no-source", f"There is no history to start {layout.repo} from.", step)
 
 
 def _nearby_checkout(unless: Source | None) -> Source | None:
@@ -166,19 +153,14 @@ def _configured_branch(layout: Layout, asked: str | None) -> str | None:
     protected = parse_config(read_source(layout)).protected
     if asked and asked not in protected:
         names = ", ".join(f'"{name}"' for name in (*protected, asked))
-        raise GateError(
-            "not-protected",
-            f"This gate protects {some(list(protected))}, and install never changes its rules.",
-            Command("config set protected", f"[{names}]", gate=layout.repo),
-        )
+        reason = f"This gate protects {some(list(protected))}, and install never changes its rules."
+        step = Command("config set protected", f"[{names}]", gate=layout.repo)
+        raise GateError("not-protected", reason, step)
     return asked or protected[0]
 
 
 def _check_branch_name(name: str) -> None:
     malformed = name.startswith("-") or attempt_user_git("check-ref-format", HEADS + name)[0]
     if malformed or not name.isprintable() or look_alike(name, ()) or parse_id(name, "T", bare=False):
-        raise GateError(
-            "bad-branch",
-            f"{name!r} cannot be the name of a protected branch.",
-            "Choose another with --branch.",
-        )
+        reason = f"{name!r} cannot be the name of a protected branch."
+        raise GateError("bad-branch", reason, "Choose another with --branch.")

@@ -108,11 +108,8 @@ def push_refs(source: Source, refs: dict[str, str], gate: Git, progress: Progres
         failure = transfer([*push_command(view), *options, gate.git_dir, "+refs/*:refs/*"], progress, objects)
     # The push of an install that was killed can outlive it, and win the race with the same refs.
     if failure and not refs.items() <= read_refs(gate, "refs/").items():
-        raise GateError(
-            "seed-failed",
-            f"The seeding push from {source.label} failed:\n{failure}",
-            "Correct that, then run the same install again: it carries on from here.",
-        )
+        step = "Correct that, then run the same install again: it carries on from here."
+        raise GateError("seed-failed", f"The seeding push from {source.label} failed:\n{failure}", step)
     gate.run("pack-refs")  # the tags, which every later push has to list
     return list(missing)
 

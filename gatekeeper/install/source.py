@@ -78,11 +78,8 @@ def open_source(given: str, progress: Progress) -> Iterator[Source]:
         clone = ["-c", "transfer.fsckObjects=false", "clone", "--bare"]
         failure = transfer([*clone, "--template=", "--progress", "--", given, folder], progress, PLAIN_REFS)
         if failure:
-            raise GateError(
-                "bad-source",
-                f"Cannot fetch {label}:\n{failure}",
-                f"Check the address and your access: git ls-remote -- {shell_word(label)}",
-            )
+            step = f"Check the address and your access: git ls-remote -- {shell_word(label)}"
+            raise GateError("bad-source", f"Cannot fetch {label}:\n{failure}", step)
         require_supported(folder, label)
         yield Source(label, folder, folder)
 
@@ -90,11 +87,8 @@ def open_source(given: str, progress: Progress) -> Iterator[Source]:
 def require_usable(source: Source) -> None:
     owner, ending = os.path.splitext(os.path.dirname(source.label))
     if ending == ".clones" and any(os.path.isfile(Layout(owner + end).hook_env) for end in ("", ".git")):
-        raise GateError(
-            "bad-source",
-            f"{source.label} is a ticket's clone. An agent may have set it up to run programs.",
-            "Install from that ticket's gate, or from your own checkout.",
-        )
+        reason = f"{source.label} is a ticket's clone. An agent may have set it up to run programs."
+        raise GateError("bad-source", reason, "Install from that ticket's gate, or from your own checkout.")
     require_supported(source.git_dir, source.label)
 
 
@@ -137,14 +131,11 @@ def _open_folder(path: str) -> Source:
     source = local_repository(path) if os.path.isdir(path) else None
     if source is None:
         fault = "is not a git repository" if os.path.exists(path) else "does not exist"
-        raise GateError(
-            "bad-source", f"The source {path} {fault}.", "Give --from a repository's path or URL."
-        )
+        reason = f"The source {path} {fault}."
+        raise GateError("bad-source", reason, "Give --from a repository's path or URL.")
     if path not in (source.label, source.git_dir, os.path.realpath(".")):
-        raise GateError(
-            "bad-source",
-            f"The source {path} is only a folder inside the repository {source.label}.",
-            f"To guard that repository, use: --from {shell_word(source.label)}",
-        )
+        reason = f"The source {path} is only a folder inside the repository {source.label}."
+        step = f"To guard that repository, use: --from {shell_word(source.label)}"
+        raise GateError("bad-source", reason, step)
     require_usable(source)
     return source

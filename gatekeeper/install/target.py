@@ -112,8 +112,5 @@ def _new(layout: Layout) -> Target:
 
 
 def _unusable(repo: str, fault: str) -> GateError:
-    return GateError(
-        "bad-repo",
-        f"{repo} {fault}, so it cannot become a gate.",
-        "Name a new or empty folder, or a bare repository. History comes from --from SOURCE.",
-    )
+    step = "Name a new or empty folder, or a bare repository. History comes from --from SOURCE."
+    return GateError("bad-repo", f"{repo} {fault}, so it cannot become a gate.", step)

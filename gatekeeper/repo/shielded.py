@@ -66,12 +66,10 @@ _LONGEST_SHOWN = 80
 
 def broken_clone(work: Path, cause: str, repair: str = "") -> GateError:
     aside = Shell(f"mv {shell_word(str(work))} {shell_word(f'{work}.broken')}")
-    return GateError(
-        "broken-clone",
-        f"The clone {work} is damaged, and was left as it is: {cause}",
-        repair
-        or Advice("Move it aside, and the next run or shell makes a new one to copy your files into:", aside),
+    step = repair or Advice(
+        "Move it aside, and the next run or shell makes a new one to copy your files into:", aside
     )
+    return GateError("broken-clone", f"The clone {work} is damaged, and was left as it is: {cause}", step)
 
 
 class ShieldedGit:
@@ -141,12 +139,11 @@ class ShieldedGit:
             finally:
                 ended.set()
         if process.returncode and (pipe := watch.result()):
-            raise GateError(
-                "clone-stuck",
+            reason = (
                 f"{one_line(str(pipe))} is a named pipe, for which git would wait for ever. "
-                "The other files are still there.",
-                Shell(f"rm {shell_word(str(pipe))}"),
+                "The other files are still there."
             )
+            raise GateError("clone-stuck", reason, Shell(f"rm {shell_word(str(pipe))}"))
         return subprocess.CompletedProcess(argv, process.returncode, output, errors)
 
     def _end_if_stuck(self, process: Process, ended: threading.Event) -> Path | None:
@@ -174,9 +171,8 @@ class ShieldedGit:
             if any(
                 sign in errors for sign in ("Permission denied", ".lock'", "No space left", "name too long")
             ):
-                raise GateError(
-                    "clone-blocked", f"In {self.work}, {cause}", "Put that right, then try again."
-                )
+                reason = f"In {self.work}, {cause}"
+                raise GateError("clone-blocked", reason, "Put that right, then try again.")
             raise broken_clone(self.work, cause.message)
         return output
 

@@ -138,11 +138,9 @@ def send(git: ShieldedGit, gate: Git, commits: list[str], known: list[str], most
     with open(git.scratch / "outgoing.pack", "w+b", buffering=0) as pack:
         git.run("pack-objects", "--quiet", "--stdout", data=objects, into=pack)
         if os.fstat(pack.fileno()).st_size > most_bytes:
-            raise GateError(
-                "too-large",
-                f"The work in {git.work} is larger than limits.pack_size ({most_bytes:,} bytes).",
-                Advice("Add the large files to .gitignore, or raise the limit:", Command("config edit")),
-            )
+            reason = f"The work in {git.work} is larger than limits.pack_size ({most_bytes:,} bytes)."
+            step = Advice("Add the large files to .gitignore, or raise the limit:", Command("config edit"))
+            raise GateError("too-large", reason, step)
         pack.seek(8)
         (count,) = struct.unpack(">I", pack.read(4))
         pack.seek(0)
@@ -150,11 +148,8 @@ def send(git: ShieldedGit, gate: Git, commits: list[str], known: list[str], most
         argv = [gate.program, "--git-dir", gate.git_dir, *reader, "--strict"]
         done = subprocess.run(argv, env=gate.env, stdin=pack, capture_output=True)
     if done.returncode:
-        raise GateError(
-            "bad-objects",
-            f"The gate cannot take the work in {git.work}: {one_line(from_git(done.stderr))}",
-            "Correct the file or commit that git names, then try again.",
-        )
+        reason = f"The gate cannot take the work in {git.work}: {one_line(from_git(done.stderr))}"
+        raise GateError("bad-objects", reason, "Correct the file or commit that git names, then try again.")
 
 
 def side_commits(git: ShieldedGit) -> list[str]:

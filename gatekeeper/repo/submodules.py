@@ -160,11 +160,9 @@ def _mirror(gate: Gate, urls: list[str], path: str, commit: str) -> Path:
                 git.run("update-ref", f"refs/pinned/{commit}", commit)
                 return mirror
             causes.append(one_line(failure_cause(done.errors) if done.status else "it is not there."))
-    raise GateError(
-        "submodule-missing",
-        redact(f"Cannot get commit {commit[:12]} of the submodule {path} from {urls[0]}: {causes[0]}"),
-        "Make sure that the commit is pushed there and that you can fetch from it, then try again.",
-    )
+    reason = redact(f"Cannot get commit {commit[:12]} of the submodule {path} from {urls[0]}: {causes[0]}")
+    step = "Make sure that the commit is pushed there and that you can fetch from it, then try again."
+    raise GateError("submodule-missing", reason, step)
 
 
 def _user_git(*args: str) -> Reply:

@@ -124,10 +124,7 @@ def _ticket_with_commit(gate: Gate, branch: str, commit: str, remote: str) -> Ti
         require_open(gate, ticket)
         if (newest := revisions.get_revision(gate, ticket.id)).sha != commit:
             reason = f"This is an earlier revision of {ticket.name}, whose newest is {newest.number}."
-            raise GateError(
-                "stale-revision",
-                f"{reason} To go back to it, push to the ticket.",
-                submit_command(remote, commit, ticket.name),
-            )
+            step = submit_command(remote, commit, ticket.name)
+            raise GateError("stale-revision", f"{reason} To go back to it, push to the ticket.", step)
         return ticket
     return None

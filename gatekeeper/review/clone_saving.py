@@ -92,11 +92,9 @@ def refuse_unsavable(desk: Desk, git: ShieldedGit, work: Work) -> None:
         inner = desk.clone / work.nested[0]
         move = Shell(f"mv {shell_word(str(inner / '.git'))} {shell_word(f'{desk.clone}.{inner.name}.git')}")
         unstage = f"{_git_in(desk)} update-index --force-remove -- {shell_word(work.nested[0])}"
-        raise GateError(
-            "nested-repository",
-            f"{inner} is a git repository of its own, so its files cannot be saved or reviewed.{rest}",
-            Advice("Add it to .gitignore, or make it an ordinary folder:", move, Shell(unstage)),
-        )
+        reason = f"{inner} is a git repository of its own, so its files cannot be saved or reviewed.{rest}"
+        step = Advice("Add it to .gitignore, or make it an ordinary folder:", move, Shell(unstage))
+        raise GateError("nested-repository", reason, step)
     raise GateError(
         "submodule-changed",
         f"The submodule {desk.clone / work.changed_submodules[0]} holds work of its own, "
@@ -122,11 +120,9 @@ def refuse_added_submodules(desk: Desk, work: Work) -> None:
 def refuse_unfit_for_review(desk: Desk, git: ShieldedGit, work: Work) -> None:
     name = desk.ticket.name
     if any((git.git_dir / folder).exists() for folder in REBASE_FOLDERS):
-        raise GateError(
-            "rebase-in-progress",
-            f"{name}'s clone is in the middle of a rebase, so some of its commits would be left out.",
-            Advice("Run `git rebase --continue` or `git rebase --abort` in:", Command("shell", name)),
-        )
+        reason = f"{name}'s clone is in the middle of a rebase, so some of its commits would be left out."
+        step = Advice("Run `git rebase --continue` or `git rebase --abort` in:", Command("shell", name))
+        raise GateError("rebase-in-progress", reason, step)
     copied = sorted(desk.notes.copied)
     if not copied or work.head is None:
         return

@@ -164,17 +164,15 @@ def _require_changeable(gate: Gate, ticket: Ticket) -> None:
 def _require_say(gate: Gate, ticket: Ticket, action: str) -> None:
     if is_barred(gate, ticket):
         reason = f"You ({gate.actor}) worked on {ticket.name}, and review.self_approval is off, so you cannot {action}."
-        raise GateError(
-            "self-approval", reason, Advice("Ask someone else to run:", Command("review", ticket.name))
-        )
+        step = Advice("Ask someone else to run:", Command("review", ticket.name))
+        raise GateError("self-approval", reason, step)
 
 
 def _require_person(gate: Gate, ticket: Ticket, action: str) -> None:
     if is_agent(gate.actor):
         reason = f"{gate.actor} is an agent, and only a person can {action}."
-        raise GateError(
-            "agent-cannot-review", reason, Advice("Ask a person to run:", Command("review", ticket.name))
-        )
+        step = Advice("Ask a person to run:", Command("review", ticket.name))
+        raise GateError("agent-cannot-review", reason, step)
 
 
 def _needs_text(what: str, *arguments: str) -> GateError:

@@ -39,9 +39,8 @@ def files_to_copy(
     for name in (name for name in patterns if name not in exclusions):
         if not os.path.isabs(os.path.expanduser(name)) and checkout is None:
             problem = f"runner.copy names {name}, but this gate knows of no checkout to take it from."
-            raise GateError(
-                "bad-config", problem, Advice("Give the file's full path:", Command("config edit"))
-            )
+            step = Advice("Give the file's full path:", Command("config edit"))
+            raise GateError("bad-config", problem, step)
         if not (sources := globs.on_disk(name, checkout)):
             warn(f'runner.copy: "{one_line(name)}" matches no file, so nothing is copied for it.')
         for source in sources:

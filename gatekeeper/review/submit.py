@@ -114,15 +114,13 @@ def examine(gate: Gate, branch: str, commit: str, *, history_only: bool = False)
     """Refuses what could never land, before it becomes a revision. `history_only` lets it change no file."""
     history, tip = History(gate.git, gate.db.conn), gate.tip(branch)
     if gate.git.commit_of(commit) != commit:
-        raise GateError(
-            "not-a-commit", f"{commit[:12]} is not a commit.", "Push a commit, not a tag or a tree."
-        )
+        reason = f"{commit[:12]} is not a commit."
+        raise GateError("not-a-commit", reason, "Push a commit, not a tag or a tree.")
     base = gate.git.merge_base(tip, commit)
     if base is None:
         reason = f"Commit {commit[:12]} shares no history with {branch}."
-        raise GateError(
-            "unrelated-history", reason, f"Rebase the work on {shell_word(branch)} and submit again."
-        )
+        step = f"Rebase the work on {shell_word(branch)} and submit again."
+        raise GateError("unrelated-history", reason, step)
     limit = gate.config.limits.commits
     commits = history.ask("rev-list", f"-{limit + 1}", commit, f"^{tip}", "--").decode().split()
     if len(commits) > limit:

@@ -221,9 +221,8 @@ def _create(desk: Desk) -> None:
         desk.clone = desk.clone.rename(final)
     except OSError as error:
         problem = f"Cannot make the clone {final}: {error.strerror}."
-        raise GateError(
-            "clone-failed", problem, f"Make room in, or allow writing to, {final.parent}"
-        ) from error
+        step = f"Make room in, or allow writing to, {final.parent}"
+        raise GateError("clone-failed", problem, step) from error
     gate.log.info("clone.created", ticket=ticket.name, commit=start)
     if (final / ".gitmodules").exists():
         with desk.git() as git:

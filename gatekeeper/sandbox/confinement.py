@@ -67,9 +67,8 @@ class Confinement:
         try:
             process = start(command, variables, self.registry, entry, self.confined, cwd=folder, **popen)
         except OSError as error:
-            raise GateError(
-                "cannot-start", f"Cannot start {argv[0]} in {folder}: {error.strerror}.", Command("doctor")
-            ) from error
+            reason = f"Cannot start {argv[0]} in {folder}: {error.strerror}."
+            raise GateError("cannot-start", reason, Command("doctor")) from error
         if not self.space.bare:
             about = {**entry.about, "confined": self.confined}
             self.registry.log.info("process.spawned", program=str(program), child=process.pid, **about)

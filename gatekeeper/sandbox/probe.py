@@ -47,9 +47,8 @@ def demand(config: SandboxConfig) -> Protection:
     """Like `probe`, but refuses to go on unconfined when the mode is "required"."""
     protection = probe(config)
     if config.mode == "required" and not protection.confined:
-        raise GateError(
-            "no-sandbox", f'sandbox.mode is "required", but: {protection.reason}', protection.next_step
-        )
+        reason = f'sandbox.mode is "required", but: {protection.reason}'
+        raise GateError("no-sandbox", reason, protection.next_step)
     return protection
 
 
@@ -60,9 +59,8 @@ def _try(program: str) -> Protection:
         done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, timeout=_PROBE_SECONDS)
     except subprocess.TimeoutExpired as error:
         # An overloaded machine is no reason to run an agent unconfined.
-        raise GateError(
-            "no-sandbox", f"bubblewrap did not start within {_PROBE_SECONDS} seconds.", Command("doctor")
-        ) from error
+        reason = f"bubblewrap did not start within {_PROBE_SECONDS} seconds."
+        raise GateError("no-sandbox", reason, Command("doctor")) from error
     except OSError as error:
         return Protection("forbidden", f"{program} cannot be run: {error.strerror}.", _INSTALL)
     if done.returncode:

@@ -45,9 +45,8 @@ def get_revision(gate: Gate, ticket: int, number: int | None = None) -> Revision
     """The numbered revision, or else the newest."""
     revisions, name = list_revisions(gate, ticket), ticket_name(ticket)
     if not revisions:
-        raise GateError(
-            "no-revision", f"Nothing has been submitted to {name} yet.", Command("run-agent", name)
-        )
+        reason = f"Nothing has been submitted to {name} yet."
+        raise GateError("no-revision", reason, Command("run-agent", name))
     if number is not None and not 1 <= number <= len(revisions):
         reason = f"{name} has no revision {number}; its newest is {len(revisions)}."
         raise GateError("no-revision", reason, Command("ticket show", name))

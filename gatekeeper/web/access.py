@@ -63,6 +63,5 @@ def require_role(user: User, role: str) -> None:
 
 def unknown_token() -> GateError:
     reason = "That token or link is not valid. It may have been used, revoked or left to expire."
-    return GateError(
-        "bad-token", reason, Advice("Ask the gate's admin for a new one, or run:", Command("user link"))
-    )
+    step = Advice("Ask the gate's admin for a new one, or run:", Command("user link"))
+    return GateError("bad-token", reason, step)

@@ -60,9 +60,8 @@ class Visit:
     def required_number(self, name: str) -> int:
         text = self.text(name)
         if not (text.isascii() and text.isdigit() and len(text) <= 15):
-            raise GateError(
-                "bad-request", f"The field {name} needs a number.", "Reload the page and try again."
-            )
+            reason = f"The field {name} needs a number."
+            raise GateError("bad-request", reason, "Reload the page and try again.")
         return int(text)
 
     def fragment(self, template: str, **values: Any) -> Response:

@@ -73,9 +73,8 @@ def back_up(gate: Gate, destination: str | Path, progress: Progress = SILENT) ->
                     gate.git.run("update-ref", "-d", ref)
         except OSError as error:
             reason = f"Cannot write the backup {target}: {error.strerror or error}."
-            raise GateError(
-                "backup-failed", reason, "Free space, or name a place that you may write to."
-            ) from error
+            step = "Free space, or name a place that you may write to."
+            raise GateError("backup-failed", reason, step) from error
     gate.log.info("backup", actor=gate.actor, **backup.as_json())
     return backup
 

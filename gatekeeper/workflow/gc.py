@@ -141,9 +141,8 @@ def _free_clone(desk: Desk, item: Item, dry_run: bool) -> None:
         work = desk.survey(git)
         if inner := [*work.nested, *work.changed_submodules, *submodules_with_side_work(git, work)]:
             reason = f"{inner[0]} in it is a repository with work of its own, which the gate cannot save."
-            raise GateError(
-                "nested-repository", reason, f"Move {desk.clone / inner[0]} elsewhere, or delete it."
-            )
+            step = f"Move {desk.clone / inner[0]} elsewhere, or delete it."
+            raise GateError("nested-repository", reason, step)
         refuse_added_submodules(desk, work)
         _refuse_linked_worktrees(desk, git)
         item.has_work = is_unsubmitted(desk, git, work) or bool(unsaved_side_work(desk, git))
@@ -159,11 +158,8 @@ def _refuse_linked_worktrees(desk: Desk, git: ShieldedGit) -> None:
         folder = Path(git.read(f"worktrees/{entry.name}/gitdir").strip()).parent
         if folder.is_absolute() and folder.is_dir():
             step = Shell(f"git -C {shell_word(str(desk.clone))} worktree remove {shell_word(str(folder))}")
-            raise GateError(
-                "in-use",
-                f"The worktree {folder} depends on it.",
-                Advice("Once you are done with that:", step),
-            )
+            reason = f"The worktree {folder} depends on it."
+            raise GateError("in-use", reason, Advice("Once you are done with that:", step))
 
 
 def _free_agent_data(desk: Desk, item: Item, dry_run: bool) -> None:

@@ -91,9 +91,8 @@ def current_text(gate: Gate) -> str:
 
 def replace_text(gate: Gate, text: str) -> None:
     if is_agent(gate.actor):
-        raise GateError(
-            "agent-cannot-review", "An agent may not change the gate's rules.", "Ask a person to do it."
-        )
+        reason = "An agent may not change the gate's rules."
+        raise GateError("agent-cannot-review", reason, "Ask a person to do it.")
     config = parse_config(text.encode())
     try:
         before = gate.config

@@ -134,11 +134,9 @@ class _Updater:
         lower = {} if self._ends_divergence() else lower_commits(self.gate, revision)
         for sha in filter(lower.__contains__, stack.parents):
             if (other := get_ticket(self.gate, lower[sha])).state != "merged":
-                raise GateError(
-                    "depends-on",
-                    f"{self.ticket.name} has commit {sha[:12]} of {other.name} among its own.",
-                    "Drop that commit with `git rebase -i`, or squash it into your own, then submit again.",
-                )
+                reason = f"{self.ticket.name} has commit {sha[:12]} of {other.name} among its own."
+                step = "Drop that commit with `git rebase -i`, or squash it into your own, then submit again."
+                raise GateError("depends-on", reason, step)
 
     def _find_footing(self, stack: Stack) -> None:
         """An open ticket underneath stays underneath, so it goes onto the tip first."""

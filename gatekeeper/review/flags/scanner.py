@@ -40,11 +40,9 @@ def must_work(log: Log) -> Iterator[None]:
         raise
     except Exception as error:
         log.failure("scanner-failed", error)
-        raise GateError(
-            "scanner-failed",
-            f"The secret scanner failed, so nothing was submitted: {type(error).__name__}: {error}",
-            "Reinstall gatekeeper with its package kingfisher-secret-scanner, then submit again.",
-        ) from error
+        reason = f"The secret scanner failed, so nothing was submitted: {type(error).__name__}: {error}"
+        step = "Reinstall gatekeeper with its package kingfisher-secret-scanner, then submit again."
+        raise GateError("scanner-failed", reason, step) from error
 
 
 def load_scanner(state_folder: str, log: Log) -> Scanner:

@@ -54,9 +54,8 @@ def refused_request(message: str, status: int | None, spec: AgentSpec) -> GateEr
 
 
 def context_full(message: str) -> GateError:
-    return GateError(
-        "provider-error", message, Advice("Run the agent again with --new-session.", browser=NEW_SESSION)
-    )
+    step = Advice("Run the agent again with --new-session.", browser=NEW_SESSION)
+    return GateError("provider-error", message, step)
 
 
 def stopped_early(reason: object = None) -> GateError:

@@ -58,6 +58,5 @@ class Program:
         status = self.process.returncode
         how = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
         words = self.last_words()
-        return GateError(
-            code, f"{who} {how}" + (f":\n{words}" if words else " and gave no reason."), next_step
-        )
+        reason = f"{who} {how}" + (f":\n{words}" if words else " and gave no reason.")
+        return GateError(code, reason, next_step)

@@ -38,14 +38,12 @@ def resolve_agent(config: Config, name: str = "") -> AgentSpec:
     arguments = (os.path.expanduser(word) if word.startswith("~/") else word for word in spec.command[1:])
     spec = replace(spec, command=(_find_program(spec), *arguments))
     if spec.kind == "acp" and importlib.util.find_spec("acp") is None:
-        raise GateError(
-            "agent-not-installed",
-            f"The agent {name} speaks ACP, and gatekeeper was installed without its acp extra.",
-            Advice(
-                "Install agent-client-protocol into gatekeeper's Python environment, as in:",
-                Shell("pipx inject git-gatekeeper agent-client-protocol"),
-            ),
+        reason = f"The agent {name} speaks ACP, and gatekeeper was installed without its acp extra."
+        step = Advice(
+            "Install agent-client-protocol into gatekeeper's Python environment, as in:",
+            Shell("pipx inject git-gatekeeper agent-client-protocol"),
         )
+        raise GateError("agent-not-installed", reason, step)
     return spec
 
 
@@ -76,11 +74,8 @@ def _describe(name: str, settings: AgentConfig) -> AgentSpec:
     if not command and preset and kind == preset.kind:
         command = preset.command
     if not command:
-        raise GateError(
-            "agent-no-command",
-            f"The agent {name} has no command to run.",
-            Command("config set", f"agents.{name}.command", '["program", "argument"]'),
-        )
+        step = Command("config set", f"agents.{name}.command", '["program", "argument"]')
+        raise GateError("agent-no-command", f"The agent {name} has no command to run.", step)
     return AgentSpec(
         name=name,
         kind=kind,
@@ -114,8 +109,6 @@ def _find_program(spec: AgentSpec) -> str:
     if preset and program == preset.command[0]:
         message = f"{preset.title} is not installed: there is no {program} on your PATH."
         raise GateError("agent-not-installed", message, Shell(f"npm install --global {preset.package}"))
-    raise GateError(
-        "agent-not-installed",
-        f"The agent {spec.name} runs {program}, which was not found or is not executable.",
-        Advice(f"Install it, or correct agents.{spec.name}.command:", Command("config edit")),
-    )
+    reason = f"The agent {spec.name} runs {program}, which was not found or is not executable."
+    step = Advice(f"Install it, or correct agents.{spec.name}.command:", Command("config edit"))
+    raise GateError("agent-not-installed", reason, step)

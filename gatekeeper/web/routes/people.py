@@ -77,7 +77,6 @@ def _someone_else(visit: Visit) -> str:
     name = users.get_user(visit.gate, visit.text("name")).name
     if name == visit.user.name:
         reason = "That would lock you out of this page."
-        raise GateError(
-            "own-account", reason, "Ask another admin, or use `gatekeeper user` on the gate's machine."
-        )
+        step = "Ask another admin, or use `gatekeeper user` on the gate's machine."
+        raise GateError("own-account", reason, step)
     return name

@@ -117,9 +117,8 @@ def _send(upstream: Upstream, ticket: Ticket | None, proposal: Proposal, report:
     gate, head, number = upstream.gate, proposal.head, ticket.id if ticket else None
     publish = f"upstream publish {ticket.name}" if ticket else "upstream publish"
     if look_alike(head, gate.config.protected) or gate.git.attempt("check-ref-format", HEADS + head)[0]:
-        raise GateError(
-            "bad-branch", f"{one_line(head)} cannot be the branch of a pull request.", Command(publish)
-        )
+        reason = f"{one_line(head)} cannot be the branch of a pull request."
+        raise GateError("bad-branch", reason, Command(publish))
     present, subject = upstream.refs.get(HEADS + head), ticket.name if ticket else report.branch
     if present == proposal.sha:
         message = f"{subject} is already upstream, on {head}."

@@ -124,11 +124,8 @@ def resume(link: Link, folder: Path, handle: str, spec: AgentSpec) -> Conversati
     elif capabilities.get("loadSession"):
         method = "session/load"
     else:
-        raise GateError(
-            "agent-error",
-            "It cannot resume conversations.",
-            Advice("Use --new-session.", browser=NEW_SESSION),
-        )
+        reason = "It cannot resume conversations."
+        raise GateError("agent-error", reason, Advice("Use --new-session.", browser=NEW_SESSION))
     session, _, memory = handle.partition(_MEMORY)
     description = link.call(method, {"sessionId": session, **_place(folder)})
     conversation = Conversation(link, session, description)

@@ -29,11 +29,8 @@ def warm_up() -> None:
 
 
 def unsupported(problem: str) -> GateError:
-    return GateError(
-        "agent-unsupported",
-        f"{problem} gatekeeper is tested with OpenCode {TESTED_VERSION}.",
-        Shell(f"npm install --global opencode-ai@{TESTED_VERSION}"),
-    )
+    reason = f"{problem} gatekeeper is tested with OpenCode {TESTED_VERSION}."
+    return GateError("agent-unsupported", reason, Shell(f"npm install --global opencode-ai@{TESTED_VERSION}"))
 
 
 class Api:
