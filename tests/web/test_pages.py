@@ -286,3 +286,13 @@ def test_work_left_in_the_clone_is_named_before_and_after_the_merge(bench, world
     member.post("/tickets/T-1/approve", data={"revision": "1", "merge": "1"})
     finished_job(world)
     assert "holds work that did not land" in member.get("/tickets/T-1").text
+
+
+def test_a_refusal_names_what_to_press_where_the_terminal_names_an_option(bench, world):
+    world.ticket({"key.txt": github_token()})
+    assert "--accept secret" in world.fails("flagged", "review", "T-1", "--approve").err
+    answer = bench.client("member", "review").post("/tickets/T-1/approve", data={"revision": 1})
+    error = answer.json()["error"]
+    assert error["code"] == "flagged"
+    assert not re.search("--|gatekeeper", error["message"] + error["next"])
+    assert "not-approved" in world.blockers("T-1")
