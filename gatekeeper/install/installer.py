@@ -136,9 +136,8 @@ class _Install:
     ) -> None:
         if write_rules(gate, plan.branch) and target.seeded:
             message = "gate.toml was missing. It now holds the default rules, with no checks."
-            report.notes.append(
-                Problem("rules-reset", message, Command("config edit", gate=self.layout.repo))
-            )
+            edit = Command("config edit", gate=self.layout.repo)
+            report.notes.append(Problem("rules-reset", message, edit))
         origin = plan.seed.source if plan.seed else moved or self.itself
         url = remote_url(origin)
         checkout = (plan.source.checkout if plan.source else None) or (moved.checkout if moved else None)

@@ -19,9 +19,8 @@ from gatekeeper.store.tickets import Ticket
 def prepare_shell(gate: Gate, ticket: Ticket, argv: Sequence[str], progress: Progress) -> Confinement:
     """A clone that cannot be prepared is opened as it is, since a shell is how one mends it."""
     if active_run(gate.db.conn, ticket.id) is not None:
-        progress.warn(
-            f"An agent is at work in {ticket.name}'s clone. What you change there becomes part of its work."
-        )
+        at_work = f"An agent is at work in {ticket.name}'s clone."
+        progress.warn(f"{at_work} What you change there becomes part of its work.")
     else:
         try:
             prepare_clone(gate, ticket, progress)

@@ -55,10 +55,8 @@ def admitted(repo: str, secret: str, role: str) -> Iterator[tuple[Gate, User, To
 def require_role(user: User, role: str) -> None:
     if not user.may(role):
         reason = f"This needs the {role} role, and {user.name} has the {user.role} role."
-        step = Advice(
-            "Ask an admin to run:", Command("user role", user.name, role), browser="Ask an admin for it."
-        )
-        raise GateError("forbidden", reason, step)
+        grant = Advice("Ask an admin to run:", Command("user role", user.name, role))
+        raise GateError("forbidden", reason, Advice(grant, browser="Ask an admin for it."))
 
 
 def unknown_token() -> GateError:

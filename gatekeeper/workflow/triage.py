@@ -92,9 +92,8 @@ def _at_work(ticket: Ticket, activity: Activity, checking: list[str]) -> Place |
         follow = Command("session follow", f"S-{run.session}")
     if run.waiting and run.waiting["kind"] == "ask":
         message = f"{run.name} is waiting for an answer: {run.waiting['message']}"
-        return Place(
-            NEEDS_YOU, Problem("waiting-for-answer", message, Command("session answer", f"S-{run.session}"))
-        )
+        answer = Command("session answer", f"S-{run.session}")
+        return Place(NEEDS_YOU, Problem("waiting-for-answer", message, answer))
     if run.waiting:
         return Place(RUNNING, Problem("waiting", f"{run.name}: {run.waiting['message']}", follow))
     doing = "reviewing" if run.role == "review" else "working" if run.root == run.id else "fixing"
@@ -116,9 +115,8 @@ def _last_run(gate: Gate, ticket: Ticket, revision: Revision | None, activity: A
     if any(moment > (run.ended_at or run.created_at) for moment in since):
         return None
     cause = f": {run.error.message}" if run.error else "."
-    return Place(
-        NEEDS_YOU, Problem(f"run-{run.outcome}", f"{run.name} ended as '{run.outcome}'{cause}", show)
-    )
+    message = f"{run.name} ended as '{run.outcome}'{cause}"
+    return Place(NEEDS_YOU, Problem(f"run-{run.outcome}", message, show))
 
 
 def _fault(gate: Gate, readiness: Readiness, revision: Revision) -> Place | None:

@@ -62,9 +62,8 @@ def _show(audit: Audit) -> None:
         output.say((f"✗ [{finding.code}] ", "bold red"), finding.message)
         for commit in finding.commits:
             output.say((f"    {commit[:12]}", "yellow"), commit[40:])
-        output.say(
-            ("  if this was meant: ", "dim"), Command("audit --acknowledge", finding.id, blank='-m "why"')
-        )
+        step = Command("audit --acknowledge", finding.id, blank='-m "why"')
+        output.say(("  if this was meant: ", "dim"), step)
     if not audit.findings:
         output.done("The audit is clean: every commit is accounted for.")
 

@@ -47,9 +47,8 @@ def announce(address: Address) -> None:
     output.done("The workbench is at ", (address.url, "bold"), ". Ctrl-C stops it.")
     if address.link:
         output.say(("  sign in: ", "dim"), (address.link, "bold cyan"))
-        output.say(
-            (Advice("           It works once, within 15 minutes. For another:", Command("user link")), "dim")
-        )
+        again = Advice("It works once, within 15 minutes. For another:", Command("user link"))
+        output.say(" " * 11, (again, "dim"))
     output.say(("  git:     ", "dim"), address.git_url)
     if address.exposed:
         output.warn(

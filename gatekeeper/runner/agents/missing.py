@@ -13,7 +13,7 @@ from typing import Any
 
 from gatekeeper.core.text import from_git
 from gatekeeper.policy.names import shell_word
-from gatekeeper.policy.problem import GateError
+from gatekeeper.policy.problem import Advice, GateError, Shell
 from gatekeeper.runner.agents.base import AgentSpec
 from gatekeeper.runner.agents.presets import PRESETS, Preset, user_path
 from gatekeeper.runner.agents.settings import checkout_servers, claude_state, is_copied, read_settings, table
@@ -111,8 +111,6 @@ def _expired_servers(preset: Preset) -> Iterator[GateError]:
 def _left_in_checkout(spec: AgentSpec) -> Iterator[GateError]:
     """With no sandbox the agent reads the user's own file, in which the clone is another project."""
     for name in checkout_servers(spec.checkout) if spec.preset == "claude" else ():
-        yield GateError(
-            "agent-setting-missing",
-            f'Claude Code\'s MCP server "{name}" is set up for {spec.checkout} only, so clones lack it.',
-            f"Add it for all folders: claude mcp add --scope user {shell_word(name)} ...",
-        )
+        reason = f'Claude Code\'s MCP server "{name}" is set up for {spec.checkout} only, so clones lack it.'
+        add = Shell(f"claude mcp add --scope user {shell_word(name)} ...")
+        yield GateError("agent-setting-missing", reason, Advice("Add it for all folders:", add))

@@ -63,9 +63,8 @@ def propose_branch(upstream: Upstream, head: str | None, report: BranchReport) -
             raise
     else:
         if report.outcome != "ahead":
-            report.message = Advice(
-                report.message, "In pr mode, publish a ticket:", Command("upstream publish TICKET")
-            )
+            hint = Advice("In pr mode, publish a ticket:", Command("upstream publish TICKET"))
+            report.message = Advice(report.message, hint)
             return
     require_accounted_for(gate, branch)
     if head and branch != gate.config.protected[0]:  # or each branch would replace the one before it
