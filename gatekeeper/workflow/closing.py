@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
 
+from gatekeeper.core.progress import SILENT, Progress
 from gatekeeper.policy.names import saved_prefix
 from gatekeeper.policy.problem import GateError
 from gatekeeper.review.clone_sizes import full_disk
@@ -18,7 +18,7 @@ from gatekeeper.store.tickets import Ticket
 from gatekeeper.workflow.run_control import stop_runs
 
 
-def close_ticket(gate: Gate, ticket: Ticket, warn: Callable[[str], None] = lambda _: None) -> Ticket:
+def close_ticket(gate: Gate, ticket: Ticket, progress: Progress = SILENT) -> Ticket:
     """The clone stays, for a reopening. Work in it that no revision holds is also saved in the gate."""
     ticket = mark_closed(gate, ticket)  # first, so that no queued prompt or fix round starts meanwhile
     stop_runs(gate, list_runs(gate, ticket=ticket.id))
@@ -33,7 +33,7 @@ def close_ticket(gate: Gate, ticket: Ticket, warn: Callable[[str], None] = lambd
         if error.code != "disk-full" and free_bytes(gate.layout) >= LOW_BYTES:
             raise error.error(message=reason) from error
         gate.log.failure("close-not-saved", error, ticket=ticket.name)
-        warn(reason)  # no failure: closing is how a person stops the ticket that fills the disk
+        progress.warn(reason)  # no failure: closing is how a person stops the ticket that fills the disk
     if problem := full_disk(gate.layout):
-        warn(problem.message)
+        progress.warn(problem.message)
     return ticket

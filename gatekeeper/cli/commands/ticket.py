@@ -204,7 +204,7 @@ def close(name: str, as_json: bool) -> None:
 
     gate, ticket = open_ticket(name)
     unfinished = [run.name for run in list_runs(gate, ticket=ticket.id) if not run.outcome]
-    _report(gate, close_ticket(gate, ticket, output.warn), "Closed", as_json)
+    _report(gate, close_ticket(gate, ticket, output.TerminalProgress(as_json)), "Closed", as_json)
     if unfinished and not as_json:
         output.done(f"Stopped {', '.join(unfinished)}.")
 
