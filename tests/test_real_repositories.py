@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from gatekeeper.clones.workspace import prepare_clone
 from gatekeeper.core.progress import Progress
-from gatekeeper.review.workspace import prepare_clone
 from gatekeeper.store.tickets import get_ticket
 from tests.support.forge import Forge
 from tests.support.programs import require

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from gatekeeper.checks.results import without_colors
 from gatekeeper.cli import output
 from gatekeeper.core.formats import duration
 from gatekeeper.policy.problem import Command
-from gatekeeper.review.checks.results import without_colors
 
 if TYPE_CHECKING:
-    from gatekeeper.review.checks.run import CheckEvent
-    from gatekeeper.review.checks.view import CheckView
+    from gatekeeper.checks.run import CheckEvent
+    from gatekeeper.checks.view import CheckView
 
 _MARKS = {"passed": ("✓", "green"), "running": ("…", "cyan"), "missing": ("·", "dim")}
 

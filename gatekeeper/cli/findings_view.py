@@ -9,7 +9,7 @@ from gatekeeper.cli.output import Span
 from gatekeeper.policy.names import count
 
 if TYPE_CHECKING:
-    from gatekeeper.review.checks.view import CheckView
+    from gatekeeper.checks.view import CheckView
 
 MOST_FLAGS = 50
 LOG_LINES = 12

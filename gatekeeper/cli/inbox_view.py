@@ -10,7 +10,7 @@ from gatekeeper.policy.names import count
 from gatekeeper.policy.problem import Command
 
 if TYPE_CHECKING:
-    from gatekeeper.workflow.inbox import InboxEntry
+    from gatekeeper.reports.inbox import InboxEntry
 
 LONGEST_MESSAGE = 300
 _SECTIONS = {

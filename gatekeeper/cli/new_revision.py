@@ -6,10 +6,10 @@ from gatekeeper.cli import output
 from gatekeeper.cli.checkout import fetch_revision
 from gatekeeper.cli.ticket_view import show_outcome
 from gatekeeper.review.views import TicketView
+from gatekeeper.runs.preparation import prepare_revision
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.revisions import get_revision
 from gatekeeper.store.tickets import Ticket
-from gatekeeper.workflow.revisions import prepare_revision
 
 
 def check_and_show(gate: Gate, ticket: Ticket, as_json: bool, **more: object) -> None:

@@ -50,7 +50,7 @@ def open_gate() -> Gate:
     """Opened on first use, and closed when the command ends."""
     path, current = gate_path(), invocation()
     if current.gate is None:
-        from gatekeeper.runner.recovery import recover_runs
+        from gatekeeper.jobs.recovery import recover_runs
         from gatekeeper.store.gate import Gate
         from gatekeeper.store.reserve import tend_reserve
 

@@ -9,16 +9,16 @@ import time
 from collections.abc import Collection, Sequence
 from typing import Any
 
+from gatekeeper.agents.base import Answer
 from gatekeeper.cli.run_lines import answer_lines, ask_lines
 from gatekeeper.cli.run_screen import Screen
 from gatekeeper.core.formats import shorten
 from gatekeeper.policy.problem import GateError
-from gatekeeper.runner.agents.base import Answer
-from gatekeeper.runner.following import POLL_SECONDS
+from gatekeeper.runs.control import answer_ask, open_asks
+from gatekeeper.runs.following import POLL_SECONDS
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.runs import Run, list_runs
 from gatekeeper.store.sessions import session_name
-from gatekeeper.workflow.run_control import answer_ask, open_asks
 
 
 class Asker:

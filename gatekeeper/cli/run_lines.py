@@ -13,7 +13,7 @@ from gatekeeper.policy.names import count
 from gatekeeper.policy.problem import Command
 
 if TYPE_CHECKING:
-    from gatekeeper.runner.views import RunSummary, RunView
+    from gatekeeper.runs.views import RunSummary, RunView
 
 STYLES = {
     "succeeded": "green",

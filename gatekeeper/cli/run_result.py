@@ -9,7 +9,7 @@ from gatekeeper.cli.ticket_view import show_outcome
 from gatekeeper.policy.names import ticket_name
 from gatekeeper.policy.problem import Command
 from gatekeeper.review.views import TicketView
-from gatekeeper.runner.views import RunSummary, RunView
+from gatekeeper.runs.views import RunSummary, RunView
 from gatekeeper.sandbox.probe import probe
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.revisions import newest_revision

@@ -7,11 +7,11 @@ from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
+from gatekeeper.agents.transcript import Transcript, split_thinking
 from gatekeeper.cli import output, run_lines
 from gatekeeper.cli.run_screen import Screen
 from gatekeeper.core.text import one_line
-from gatekeeper.runner.transcript import Transcript, split_thinking
-from gatekeeper.runner.views import RunSummary, left_work_unsubmitted
+from gatekeeper.runs.views import RunSummary, left_work_unsubmitted
 from gatekeeper.store.events import StoredEvent
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.revisions import get_revision

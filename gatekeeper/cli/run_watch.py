@@ -7,10 +7,10 @@ import threading
 from gatekeeper.cli.run_asks import Asker
 from gatekeeper.cli.run_screen import Screen
 from gatekeeper.cli.run_stream import RunStream
-from gatekeeper.runner.following import Follower
+from gatekeeper.runs.control import stop_runs
+from gatekeeper.runs.following import Follower
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.runs import Run, list_runs
-from gatekeeper.workflow.run_control import stop_runs
 
 
 def watch(

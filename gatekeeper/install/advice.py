@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from gatekeeper.checks.propose import propose
 from gatekeeper.install.formats import content_warnings, private_filter_warnings
 from gatekeeper.install.options import InstallReport
 from gatekeeper.install.source import REMOTE, Source
@@ -11,7 +12,6 @@ from gatekeeper.install.storage import network_warnings
 from gatekeeper.install.surroundings import surroundings
 from gatekeeper.policy.names import FOR, HEADS, count, shell_word
 from gatekeeper.policy.problem import Advice, Command, Problem
-from gatekeeper.review.checks.propose import propose
 from gatekeeper.store.gate import Gate
 
 

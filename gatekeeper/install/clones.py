@@ -5,14 +5,14 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
+from gatekeeper.clones.settings import read_settings
+from gatekeeper.clones.shielded import ShieldedGit, shielded
+from gatekeeper.clones.snapshots import side_commits, survey
+from gatekeeper.clones.workspace import has_unsubmitted_work, reset_clone
 from gatekeeper.core.text import to_git
 from gatekeeper.policy.names import HEADS, shell_word
 from gatekeeper.policy.problem import Command, GateError, Problem
-from gatekeeper.repo.clone_settings import read_settings
-from gatekeeper.repo.shielded import ShieldedGit, shielded
-from gatekeeper.repo.snapshots import side_commits, survey
 from gatekeeper.review.submit import require_idle
-from gatekeeper.review.workspace import has_unsubmitted_work, reset_clone
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.revisions import newest_revision
 from gatekeeper.store.tickets import Ticket, list_tickets

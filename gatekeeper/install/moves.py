@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 
+from gatekeeper.clones.workspace import disarm_clone
 from gatekeeper.core.database import get_meta, set_meta
 from gatekeeper.core.layout import Layout
 from gatekeeper.core.text import storable
@@ -13,7 +14,6 @@ from gatekeeper.install.source import local_repository
 from gatekeeper.policy.names import some
 from gatekeeper.policy.problem import Problem
 from gatekeeper.repo.source import CHECKOUT, GATE_PATH
-from gatekeeper.review.workspace import disarm_clone
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.tickets import list_tickets
 

@@ -6,18 +6,18 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
+from gatekeeper.agents.base import AgentSpec
+from gatekeeper.agents.missing import missing_settings
+from gatekeeper.agents.opencode.config import config_problems
+from gatekeeper.agents.opencode.free_model import expected_free_model
+from gatekeeper.agents.resolve import resolve_agent, sandbox_needs
 from gatekeeper.core.config import Config
 from gatekeeper.core.layout import Layout
 from gatekeeper.install.topic import Topic
 from gatekeeper.policy.problem import GateError, Problem
-from gatekeeper.runner.agents.base import AgentSpec
-from gatekeeper.runner.agents.missing import missing_settings
-from gatekeeper.runner.agents.opencode.config import config_problems
-from gatekeeper.runner.agents.opencode.free_model import expected_free_model
-from gatekeeper.runner.agents.resolve import resolve_agent, sandbox_needs
 from gatekeeper.sandbox.confinement import Confinement
 from gatekeeper.sandbox.probe import probe
-from gatekeeper.sandbox.space import Space
+from gatekeeper.sandbox.spec import Space
 
 
 def surroundings(config: Config, checkout: str | None) -> list[Topic]:

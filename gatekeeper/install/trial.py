@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+from gatekeeper.checks.run import try_checks
 from gatekeeper.core.layout import Layout
 from gatekeeper.core.progress import Progress
 from gatekeeper.install.advice import suggest_checks
 from gatekeeper.install.topic import Topic
 from gatekeeper.policy.names import shell_word
 from gatekeeper.policy.problem import Advice, Command, Problem
-from gatekeeper.review.checks.run import try_checks
 from gatekeeper.store.checks import log_path
 from gatekeeper.store.gate import Gate
 

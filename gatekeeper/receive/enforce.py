@@ -97,7 +97,7 @@ def _migrate(push: Push) -> None:
 
 def _refresh_flags(push: Push, tickets: set[int]) -> None:
     """The first push after a change to what flags depend on, unless a command has come between."""
-    if failure := _run_module("gatekeeper.review.flags.current", push.layout.repo, *map(str, tickets)):
+    if failure := _run_module("gatekeeper.flags.current", push.layout.repo, *map(str, tickets)):
         reason = f"Flags could not be looked for under today's settings: {failure}"
         raise GateError("flags-outdated", reason, Command("ticket show", ticket_name(min(tickets))))
 

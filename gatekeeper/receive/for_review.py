@@ -7,13 +7,13 @@ from typing import BinaryIO
 
 from gatekeeper.core.detached import start_detached
 from gatekeeper.core.text import from_git, one_line, to_git
+from gatekeeper.flags.scanner import announcing_waits
 from gatekeeper.policy.names import FOR, HEADS, ticket_name
 from gatekeeper.policy.problem import GateError
 from gatekeeper.policy.refs import Update
 from gatekeeper.receive.protocol import parse_update, read_packets, write_packets
 from gatekeeper.receive.push import Push, say, say_refused
 from gatekeeper.review.by_push import PushOptions, submit_push
-from gatekeeper.review.flags.scanner import announcing_waits
 from gatekeeper.review.readiness import blockers
 from gatekeeper.store.gate import Gate
 
@@ -52,7 +52,7 @@ def _answer(push: Push, gate: Gate, update: Update, options: list[str]) -> list[
         say(f"  needs [{blocker.code}] {blocker.message}")
     if result.created and (gate.config.checks or gate.config.review.reviewer):
         if "GATEKEEPER_URL" not in os.environ:  # the server starts them itself, with the keys that hooks lack
-            start_detached("gatekeeper.workflow.after_push", gate.layout.repo, name, cwd=gate.layout.state)
+            start_detached("gatekeeper.jobs.after_push", gate.layout.repo, name, cwd=gate.layout.state)
         say(f"  The {'checks have' if gate.config.checks else 'agent review has'} started in the background.")
     say(f"  next: {needs[0].next_step if needs else f'gatekeeper merge {name}'}")
     reply = [f"ok {update.ref}", f"option refname {result.revision.ref}"]

@@ -1,1 +1,1 @@
-"""Work on git repositories: clones, snapshots, candidates and diffs."""
+"""Candidates, rebases and remotes (git); diffs for people (pygit2)."""

@@ -1,1 +1,1 @@
-"""Tickets, revisions, reviews, flags, checks and landing."""
+"""Tickets, revisions, reviews and readiness."""

@@ -6,10 +6,10 @@ import dataclasses
 from dataclasses import dataclass
 
 from gatekeeper.core.text import one_line
+from gatekeeper.flags.current import scan_new_ticket
 from gatekeeper.policy.names import FOR, parse_id, ticket_name
 from gatekeeper.policy.problem import Advice, GateError, Shell
 from gatekeeper.policy.refs import submit_command
-from gatekeeper.review.flags.current import scan_new_ticket
 from gatekeeper.review.rewrites import amended_lower_ticket, read_commits, relatives
 from gatekeeper.review.submit import Change, Submission, examine, store_revision, submit_commit
 from gatekeeper.review.tickets import LONGEST_TITLE, clean_title, edit_ticket, open_ticket, require_open

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from dataclasses import dataclass, field
 
-from gatekeeper.review.flags.changes import MODE_LINE, compare
-from gatekeeper.review.flags.contents import Contents
+from gatekeeper.flags.changes import MODE_LINE, compare
+from gatekeeper.flags.contents import Contents
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.revisions import Revision, list_revisions
 from gatekeeper.store.run_facts import saved_runs

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
+from gatekeeper.clones.saving import is_unsubmitted, saved_refs, unsaved_side_work
+from gatekeeper.clones.shielded import ShieldedGit
+from gatekeeper.clones.snapshots import Work
+from gatekeeper.clones.ticket_clone import Desk
+from gatekeeper.clones.unsaved_files import ignored_work_note
 from gatekeeper.core.evidence import active_run
 from gatekeeper.policy.names import FOR, shell_word
 from gatekeeper.policy.problem import Advice, Command, GateError, Shell
-from gatekeeper.repo.shielded import ShieldedGit
-from gatekeeper.repo.snapshots import Work
-from gatekeeper.review.clone_saving import is_unsubmitted, saved_refs, unsaved_side_work
-from gatekeeper.review.clone_unsaved import ignored_work_note
-from gatekeeper.review.desk import Desk
 from gatekeeper.review.dropped import dropped_files_note
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.revisions import newest_revision

@@ -7,12 +7,12 @@ from functools import cache
 
 from gatekeeper.core.evidence import active_run, load_evidence
 from gatekeeper.core.history import History
+from gatekeeper.flags.current import refresh_flags
 from gatekeeper.policy.evidence import SQUASH, Evidence
 from gatekeeper.policy.names import HEADS
 from gatekeeper.policy.problem import Command, GateError, Problem
 from gatekeeper.policy.standing import counting_approvals
 from gatekeeper.policy.verdict import judge
-from gatekeeper.review.flags.current import refresh_flags
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.revisions import Revision, newest_revision, save_replays
 from gatekeeper.store.tickets import Ticket

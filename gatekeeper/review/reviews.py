@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 from gatekeeper.core.evidence import contributors, decisions
 from gatekeeper.core.text import one_line
+from gatekeeper.flags.current import refresh_flags
 from gatekeeper.policy.codes import FLAGS
 from gatekeeper.policy.names import is_agent
 from gatekeeper.policy.problem import Advice, Command, GateError
 from gatekeeper.policy.standing import APPROVE, REQUEST_CHANGES, standing
 from gatekeeper.repo.candidates import candidate_commit
-from gatekeeper.review.flags.current import refresh_flags
 from gatekeeper.review.places import Place, checked_place
 from gatekeeper.review.tickets import clean_text, require_undecided
 from gatekeeper.store import reviews

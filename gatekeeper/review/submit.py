@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from gatekeeper.core.evidence import active_run, joined_commit
 from gatekeeper.core.history import History
 from gatekeeper.core.progress import SILENT, Progress
+from gatekeeper.flags import Flag
+from gatekeeper.flags.current import Scan, scan_revision
 from gatekeeper.policy.names import saved_prefix, shell_word
 from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.review.carry import absorbs_lower_work, commits_match, same_change
 from gatekeeper.review.dropped import dropped_files_note
-from gatekeeper.review.flags import Flag
-from gatekeeper.review.flags.current import Scan, scan_revision
 from gatekeeper.review.rewrites import rebased_lower_commits
 from gatekeeper.review.tickets import clean_text, require_open, require_undecided
 from gatekeeper.store import revisions
@@ -52,9 +52,9 @@ class Change:
 
 def submit_clone(gate: Gate, ticket: Ticket, message: str = "", progress: Progress = SILENT) -> Submission:
     """Submit everything in the ticket's clone, committed or not."""
-    from gatekeeper.review.desk import Desk
+    from gatekeeper.clones.ticket_clone import Desk
+    from gatekeeper.clones.workspace import has_unsubmitted_work, snapshot
     from gatekeeper.review.leftovers import carry_on
-    from gatekeeper.review.workspace import has_unsubmitted_work, snapshot
 
     if ticket.state == "merged" and has_unsubmitted_work(gate, ticket):
         reason = f"{ticket.name} has already landed on {ticket.branch}, without the newest work in its clone."

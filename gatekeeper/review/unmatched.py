@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
+from gatekeeper.clones.setup import files_to_copy
 from gatekeeper.core.text import from_git, one_line
 from gatekeeper.policy.names import HEADS
 from gatekeeper.policy.problem import GateError
-from gatekeeper.review.setup import files_to_copy
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.tickets import Ticket
 

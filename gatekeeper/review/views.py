@@ -7,15 +7,15 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
+from gatekeeper.checks.results import without_colors
+from gatekeeper.checks.view import CheckView, checks_view, log_tail
 from gatekeeper.core.redact import redact
 from gatekeeper.core.view import View
+from gatekeeper.flags.masking import mask_secrets
 from gatekeeper.policy.evidence import Evidence
 from gatekeeper.policy.names import ticket_name
 from gatekeeper.policy.problem import Command
 from gatekeeper.policy.standing import REQUEST_CHANGES, standing
-from gatekeeper.review.checks.results import without_colors
-from gatekeeper.review.checks.view import CheckView, checks_view, log_tail
-from gatekeeper.review.flags.masking import mask_secrets
 from gatekeeper.review.readiness import Readiness, assess
 from gatekeeper.store.agent_reviews import AgentReview, agent_review_of, handover_of
 from gatekeeper.store.board import LastResult, last_results

@@ -18,7 +18,7 @@ from gatekeeper.sandbox.home import furnish
 from gatekeeper.sandbox.probe import demand
 from gatekeeper.sandbox.process import Process, start
 from gatekeeper.sandbox.registry import Entry, Registry
-from gatekeeper.sandbox.space import Space
+from gatekeeper.sandbox.spec import Space
 from gatekeeper.sandbox.toolchains import interpreter_of, program_paths, toolchain_paths
 from gatekeeper.sandbox.untrusted import unlink_links
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from gatekeeper.sandbox.space import Space
+from gatekeeper.sandbox.spec import Space
 
 ISOLATION = ("--unshare-pid", "--unshare-ipc", "--die-with-parent", "--cap-drop", "ALL")
 SYSTEM = tuple(

@@ -10,7 +10,7 @@ from contextlib import suppress
 from typing import Any
 
 from gatekeeper.sandbox.registry import Entry, Registry
-from gatekeeper.sandbox.space import PLUMBING
+from gatekeeper.sandbox.spec import PLUMBING
 from gatekeeper.sandbox.trees import MARKER, family, identify
 
 _WATCH_SECONDS = 0.5

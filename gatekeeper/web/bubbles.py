@@ -12,8 +12,8 @@ from typing import Any
 
 from markupsafe import Markup
 
+from gatekeeper.agents.transcript import Transcript
 from gatekeeper.core.formats import seconds_between
-from gatekeeper.runner.transcript import Transcript
 from gatekeeper.store.events import StoredEvent, read_events
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.runs import Run, get_run

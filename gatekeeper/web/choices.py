@@ -6,10 +6,10 @@ import threading
 import time
 from collections import defaultdict
 
-from gatekeeper.runner.agents.base import AgentSpec, Choices
-from gatekeeper.runner.agents.resolve import resolve_agent
+from gatekeeper.agents.base import AgentSpec, Choices
+from gatekeeper.agents.resolve import resolve_agent
+from gatekeeper.runs.start import agent_choices
 from gatekeeper.store.gate import Gate
-from gatekeeper.workflow.runs import agent_choices
 
 _KEPT_SECONDS = 600
 

@@ -17,12 +17,12 @@ from gatekeeper.core.git import isolated_environment
 from gatekeeper.core.layout import Layout
 from gatekeeper.core.log import Log
 from gatekeeper.install.health import require_healthy
+from gatekeeper.jobs.jobs import prepare_pushed
 from gatekeeper.policy.problem import GateError
 from gatekeeper.web.access import admitted, git_secret
 from gatekeeper.web.address import Site
 from gatekeeper.web.failures import not_found, report, too_slow
 from gatekeeper.web.guard import as_text
-from gatekeeper.web.jobs import prepare_pushed
 from gatekeeper.web.routing import limited_body
 
 PUSH, FETCH = "git-receive-pack", "git-upload-pack"

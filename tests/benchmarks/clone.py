@@ -9,7 +9,7 @@ import sys
 import time
 from pathlib import Path
 
-from gatekeeper.review.workspace import prepare_clone, snapshot
+from gatekeeper.clones.workspace import prepare_clone, snapshot
 from gatekeeper.store.tickets import get_ticket
 from tests.benchmarks.scratch import scratch
 from tests.support.world import World

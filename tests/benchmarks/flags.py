@@ -8,7 +8,7 @@ import statistics
 import time
 from concurrent.futures import ProcessPoolExecutor
 
-from gatekeeper.review.flags import find_flags
+from gatekeeper.flags import find_flags
 from gatekeeper.store.gate import Gate
 from tests.benchmarks.scratch import scratch
 from tests.support.flag_bench import FlagBench, github_token

@@ -21,8 +21,8 @@ from httpx_sse import connect_sse
 
 from gatekeeper.core.resources import PACKAGE
 from gatekeeper.review.tickets import open_ticket
-from gatekeeper.workflow.run_control import stop_runs
-from gatekeeper.workflow.runs import start_run
+from gatekeeper.runs.control import stop_runs
+from gatekeeper.runs.start import start_run
 from tests.benchmarks.big_gate import fill
 from tests.benchmarks.scratch import scratch
 from tests.support.model import Reply, ScriptedModel

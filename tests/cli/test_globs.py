@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from gatekeeper.clones.setup import files_to_copy
 from gatekeeper.core.globs import matcher, validate
-from gatekeeper.review.setup import files_to_copy
 from tests.support.sandbox import refusal
 
 KEYS = ("runner.setup_inputs", "runner.copy", "flags.sensitive_paths")

@@ -5,11 +5,11 @@ from itertools import pairwise
 
 import pytest
 
+from gatekeeper.agents.events import Step, Text, Tool, Waiting, to_json
 from gatekeeper.cli.run_screen import Screen
 from gatekeeper.cli.run_stream import RunStream
 from gatekeeper.core.liveness import process_token
 from gatekeeper.review.tickets import open_ticket
-from gatekeeper.runner.agents.events import Step, Text, Tool, Waiting, to_json
 from gatekeeper.store.events import StoredEvent
 from gatekeeper.store.runs import insert_run
 

@@ -35,7 +35,7 @@ def role_of(argv, inherited):
         return "git " + next((word for word in words if not word.startswith("-")), "version")
     if program == "sh" and argv[1:2] != ["-c"]:
         return os.path.basename(argv[1]) if argv[1:] else "agent"
-    modules = [word for word in argv if word.startswith("gatekeeper.workflow.")]
+    modules = [word for word in argv if word.startswith("gatekeeper.jobs.")]
     return modules[0].rpartition(".")[2] if modules else inherited
 
 

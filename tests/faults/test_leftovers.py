@@ -7,8 +7,8 @@ from unittest import mock
 
 import pytest
 
+from gatekeeper.clones import repository
 from gatekeeper.core import git_locks
-from gatekeeper.repo import clones
 from tests.faults.scenarios import OURS, THEIRS, clone_of, land
 
 
@@ -67,7 +67,7 @@ def behind(world):
 
 def test_ctrl_c_in_the_middle_of_an_update_puts_the_clone_back(behind):
     head = behind.head(clone_of(behind))
-    with mock.patch.object(clones, "apply_change", side_effect=KeyboardInterrupt):
+    with mock.patch.object(repository, "apply_change", side_effect=KeyboardInterrupt):
         assert behind.try_cli("ticket", "update", "T-1").status == 130
     assert (behind.head(clone_of(behind)), (clone_of(behind) / "draft.txt").read_text()) == (head, "draft")
     behind.cli("ticket", "update", "T-1")
@@ -77,8 +77,8 @@ def test_ctrl_c_in_the_middle_of_an_update_puts_the_clone_back(behind):
 
 def test_a_half_moved_clone_is_not_submitted_and_later_edits_are_kept(behind):
     clone = clone_of(behind)
-    killed = mock.patch("gatekeeper.review.clone_undo.undo_unfinished_move")  # so it cannot tidy up
-    with killed, mock.patch.object(clones, "apply_change", side_effect=KeyboardInterrupt):
+    killed = mock.patch("gatekeeper.clones.undo.undo_unfinished_move")  # so it cannot tidy up
+    with killed, mock.patch.object(repository, "apply_change", side_effect=KeyboardInterrupt):
         behind.try_cli("ticket", "update", "T-1")
     assert not (clone / "draft.txt").exists()
     behind.write({"later.txt": "later"}, cwd=clone)

@@ -4,7 +4,7 @@ import re
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
-from gatekeeper.review.landing import build_landing
+from gatekeeper.landing.commits import build_landing
 from gatekeeper.store.revisions import get_revision
 from gatekeeper.store.tickets import get_ticket
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from gatekeeper.review.workspace import prepare_clone, reset_clone
+from gatekeeper.clones.workspace import prepare_clone, reset_clone
 from gatekeeper.store.tickets import get_ticket
 
 

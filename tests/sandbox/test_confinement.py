@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from gatekeeper.clones import workspace
 from gatekeeper.core.config import SandboxConfig
-from gatekeeper.review import workspace
 from gatekeeper.sandbox.probe import probe
 from tests.support.programs import require
 from tests.support.sandbox import git, refusal, write

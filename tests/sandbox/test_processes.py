@@ -9,7 +9,7 @@ from gatekeeper.core.config import SandboxConfig
 from gatekeeper.core.layout import Layout
 from gatekeeper.sandbox.confinement import Confinement, shell_command
 from gatekeeper.sandbox.registry import Entry, Registry
-from gatekeeper.sandbox.space import Space
+from gatekeeper.sandbox.spec import Space
 from gatekeeper.sandbox.trees import identify
 from tests.support.programs import require
 from tests.support.runs import until

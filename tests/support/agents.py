@@ -5,15 +5,15 @@ import time
 
 import psutil
 
+from gatekeeper.agents import events
+from gatekeeper.agents.base import Turn
+from gatekeeper.agents.resolve import create_agent, resolve_agent, sandbox_needs
+from gatekeeper.agents.transcript import Transcript
 from gatekeeper.core.config import AgentConfig, Config, SandboxConfig
 from gatekeeper.core.layout import Layout
 from gatekeeper.core.log import Log
-from gatekeeper.runner.agents import events
-from gatekeeper.runner.agents.base import Turn
-from gatekeeper.runner.agents.resolve import create_agent, resolve_agent, sandbox_needs
-from gatekeeper.runner.transcript import Transcript
 from gatekeeper.sandbox.confinement import Confinement
-from gatekeeper.sandbox.space import Space
+from gatekeeper.sandbox.spec import Space
 
 PATIENCE = 120
 

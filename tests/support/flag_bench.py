@@ -9,7 +9,7 @@ from pathlib import Path
 import pygit2
 from pygit2.enums import FileMode
 
-from gatekeeper.review.flags import find_flags
+from gatekeeper.flags import find_flags
 from gatekeeper.store.gate import Gate
 
 SETTINGS = 'version = 1\nprotected = ["main"]\n'

@@ -17,12 +17,12 @@ import psutil
 
 from gatekeeper.core.view import plain
 from gatekeeper.review.tickets import open_ticket
-from gatekeeper.runner.views import RunView
+from gatekeeper.runs.control import stop_runs
+from gatekeeper.runs.start import start_run
+from gatekeeper.runs.views import RunView
 from gatekeeper.store.events import read_events
 from gatekeeper.store.runs import get_run, list_runs
 from gatekeeper.store.tickets import get_ticket
-from gatekeeper.workflow.run_control import stop_runs
-from gatekeeper.workflow.runs import start_run
 
 PATIENCE = 120
 PAUSE = "while [ ! -e .git/go ]; do sleep 0.05; done; rm .git/go"
@@ -127,7 +127,7 @@ class RunBench:
         for process in self.processes():
             with suppress(psutil.Error):
                 words = process.cmdline()  # none once it is exiting
-                if words and "gatekeeper.workflow.worker" not in words:
+                if words and "gatekeeper.jobs.worker" not in words:
                     names.append(process.name())
         return names
 

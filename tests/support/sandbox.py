@@ -6,9 +6,9 @@ import time
 import psutil
 import pytest
 
+from gatekeeper.clones import workspace
 from gatekeeper.core.database import set_meta
 from gatekeeper.policy.problem import GateError
-from gatekeeper.review import workspace
 from gatekeeper.review.submit import submit_commit
 from gatekeeper.sandbox.confinement import shell_command
 from gatekeeper.store.gate import Gate

@@ -7,7 +7,7 @@ import signal
 
 from httpx_sse import connect_sse
 
-from gatekeeper.runner.agents import events
+from gatekeeper.agents import events
 from gatekeeper.store.agent_reviews import Finding, finish_agent_review, insert_agent_review
 from gatekeeper.store.events import append_events
 from gatekeeper.store.jobs import list_jobs

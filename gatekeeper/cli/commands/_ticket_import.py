@@ -13,8 +13,8 @@ from gatekeeper.policy.names import count
 from gatekeeper.policy.problem import Command
 
 if TYPE_CHECKING:
-    from gatekeeper.workflow.importing import Imported
-    from gatekeeper.workflow.ticket_files import TicketFile
+    from gatekeeper.upkeep.importing import Imported
+    from gatekeeper.upkeep.ticket_files import TicketFile
 
 
 @click.command("import")
@@ -37,9 +37,9 @@ def import_(file: BinaryIO, branch: str | None, dry_run: bool, run: bool, as_jso
     """
     from gatekeeper.review.unmatched import unmatched_paths
     from gatekeeper.review.views import TicketSummary
-    from gatekeeper.workflow.importing import check_drafts, import_tickets
-    from gatekeeper.workflow.runs import require_runnable, start_run
-    from gatekeeper.workflow.ticket_files import read_ticket_file
+    from gatekeeper.runs.start import require_runnable, start_run
+    from gatekeeper.upkeep.importing import check_drafts, import_tickets
+    from gatekeeper.upkeep.ticket_files import read_ticket_file
 
     if dry_run and run:
         raise click.UsageError("--dry-run and --run do not go together.")

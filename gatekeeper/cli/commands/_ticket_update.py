@@ -10,9 +10,9 @@ from gatekeeper.core.text import one_line
 from gatekeeper.policy.problem import Command, Problem
 
 if TYPE_CHECKING:
+    from gatekeeper.landing.update import Conflict, Update
     from gatekeeper.store.gate import Gate
     from gatekeeper.store.tickets import Ticket
-    from gatekeeper.workflow.update import Conflict, Update
 
 MOST_PATHS = 30
 
@@ -33,8 +33,8 @@ def update(name: str, run: bool, as_json: bool) -> None:
       gatekeeper ticket update T-2 --run
     """
     from gatekeeper.cli.new_revision import check_and_show
+    from gatekeeper.landing.update import UPDATED, update_ticket
     from gatekeeper.review.views import TicketView
-    from gatekeeper.workflow.update import UPDATED, update_ticket
 
     gate, ticket = open_ticket(name)
     with output.progress(f"Updating {ticket.name}"):
@@ -45,7 +45,7 @@ def update(name: str, run: bool, as_json: bool) -> None:
         return check_and_show(gate, ticket, as_json, update=result.as_json())
     if result.conflict and run:
         from gatekeeper.cli.commands.run_agent import run_and_show
-        from gatekeeper.workflow.prompts import conflict_prompt
+        from gatekeeper.runs.prompts import conflict_prompt
 
         return run_and_show(gate, ticket, conflict_prompt(gate, ticket, result.conflict), as_json=as_json)
     if as_json:
@@ -60,8 +60,8 @@ def update(name: str, run: bool, as_json: bool) -> None:
 
 
 def _show(gate: Gate, ticket: Ticket, result: Update) -> None:
+    from gatekeeper.landing.update import CLONE_UPDATED, UPDATED
     from gatekeeper.store.revisions import get_revision
-    from gatekeeper.workflow.update import CLONE_UPDATED, UPDATED
 
     if result.conflict:
         _show_conflict(ticket, result.conflict)

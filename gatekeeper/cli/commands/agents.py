@@ -22,7 +22,7 @@ def command(name: str | None, as_json: bool) -> None:
       gatekeeper agents
       gatekeeper agents opencode --json
     """
-    from gatekeeper.runner.choices import describe_agents
+    from gatekeeper.agents.choices import describe_agents
 
     with output.progress("Asking the agents") as progress:
         agents = describe_agents(open_gate(), name, progress)

@@ -10,7 +10,7 @@ from gatekeeper.policy.names import count, ticket_name
 from gatekeeper.policy.problem import Command
 
 if TYPE_CHECKING:
-    from gatekeeper.review.audit import Audit
+    from gatekeeper.landing.audit import Audit
     from gatekeeper.store.gate import Gate
 
 
@@ -30,7 +30,7 @@ def command(context: click.Context, finding: str | None, message: str, ledger: b
       gatekeeper audit
       gatekeeper audit --acknowledge 3f9c2b1a07de -m "Restored by hand after the disk failed."
     """
-    from gatekeeper.review.audit import acknowledge, run_audit
+    from gatekeeper.landing.audit import acknowledge, run_audit
 
     if message and finding is None:
         raise click.UsageError("-m goes with --acknowledge.")

@@ -20,7 +20,7 @@ def command(destination: str, as_json: bool) -> None:
       gatekeeper backup /mnt/backups/app-monday.git
       cp -a /mnt/backups/app-monday.git app.git && gatekeeper --gate app.git doctor --fix
     """
-    from gatekeeper.workflow.backup import back_up
+    from gatekeeper.upkeep.backup import back_up
 
     with output.progress("Backing up") as progress:
         backup = back_up(open_gate(), destination, progress)

@@ -21,7 +21,7 @@ def command() -> None:
 @json_option
 def delete(branch: str, as_json: bool) -> None:
     """Delete a branch from the gate. Its commits are kept under another ref."""
-    from gatekeeper.review.branches import delete_branch
+    from gatekeeper.upkeep.branches import delete_branch
 
     commit, kept = delete_branch(open_gate(), branch)
     if as_json:

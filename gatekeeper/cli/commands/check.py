@@ -24,7 +24,7 @@ def command(name: str, check: str | None, fresh: bool, base: bool, as_json: bool
       gatekeeper check T-1 tests --base    did it fail before this change too?
     """
     from gatekeeper.cli.check_report import CheckPrinter, show_report
-    from gatekeeper.review.checks.ticket import check_ticket
+    from gatekeeper.review.checking import check_ticket
 
     gate, ticket = open_ticket(name)
     printer = None if as_json else CheckPrinter(ticket.branch, gate.tip(ticket.branch))

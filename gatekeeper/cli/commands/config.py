@@ -35,7 +35,7 @@ def command() -> None:
 @json_option
 def get(key: str | None, as_json: bool) -> None:
     """Print one value, one table, or every setting with its default."""
-    from gatekeeper.workflow.settings import get_setting
+    from gatekeeper.upkeep.settings import get_setting
 
     value = get_setting(open_gate(), key)
     if as_json:
@@ -53,7 +53,7 @@ def get(key: str | None, as_json: bool) -> None:
 @json_option
 def set_(key: str, value: str, as_json: bool) -> None:
     """Change one setting. VALUE is read as TOML, else as a string."""
-    from gatekeeper.workflow.settings import doubts_about, get_setting, set_setting
+    from gatekeeper.upkeep.settings import doubts_about, get_setting, set_setting
 
     with _telling_of_unprotected_branches():
         set_setting(open_gate(), key, value)
@@ -71,7 +71,7 @@ def set_(key: str, value: str, as_json: bool) -> None:
 @json_option
 def unset(key: str, as_json: bool) -> None:
     """Put a setting back to its default, or remove a check or an agent."""
-    from gatekeeper.workflow.settings import unset_setting
+    from gatekeeper.upkeep.settings import unset_setting
 
     unset_setting(open_gate(), key)
     output.print_json({"key": key}) if as_json else output.done(f"{key} is unset.")
@@ -86,7 +86,7 @@ def edit() -> None:
 
     from gatekeeper.core.resources import shipped
     from gatekeeper.core.text import decode_user_file
-    from gatekeeper.workflow.settings import doubts_about, replace_text
+    from gatekeeper.upkeep.settings import doubts_about, replace_text
 
     gate = open_gate()
     config, draft = Path(gate.layout.config), Path(gate.layout.state, "gate.draft.toml")

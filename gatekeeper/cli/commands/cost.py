@@ -42,7 +42,7 @@ def command(name: str | None, since: str, as_json: bool) -> None:
       gatekeeper cost --since 7d
       gatekeeper cost T-1
     """
-    from gatekeeper.workflow.cost import cost_report
+    from gatekeeper.reports.cost import cost_report
 
     gate, ticket = open_ticket(name) if name else (open_gate(), None)
     report = cost_report(gate, ticket, since)

@@ -9,7 +9,7 @@ from gatekeeper.cli.options import json_option, open_gate
 from gatekeeper.policy.problem import Command
 
 if TYPE_CHECKING:
-    from gatekeeper.workflow.gc import Item
+    from gatekeeper.upkeep.gc import Item
 
 
 @click.command()
@@ -29,8 +29,8 @@ def command(dry_run: bool, caches: bool, as_json: bool) -> None:
     """
     from rich.filesize import decimal
 
-    from gatekeeper.review.clone_unsaved import named
-    from gatekeeper.workflow.gc import collect_garbage
+    from gatekeeper.clones.unsaved_files import named
+    from gatekeeper.upkeep.gc import collect_garbage
 
     with output.progress("Looking for things to free") as progress:
         result = collect_garbage(open_gate(), dry_run=dry_run, caches=caches, progress=progress)

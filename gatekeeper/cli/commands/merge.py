@@ -10,9 +10,9 @@ from gatekeeper.cli.options import complete_ticket, json_option, open_gate
 from gatekeeper.policy.problem import Command
 
 if TYPE_CHECKING:
+    from gatekeeper.landing.merge_queue import MergeResult
     from gatekeeper.store.gate import Gate
     from gatekeeper.store.tickets import Ticket
-    from gatekeeper.workflow.merge_queue import MergeResult
 
 
 @click.command()
@@ -36,7 +36,7 @@ def command(names: tuple[str, ...], as_json: bool) -> None:
 
 def merge_and_show(gate: Gate, tickets: Sequence[Ticket], as_json: bool) -> None:
     """Exits with 1 unless every ticket has landed."""
-    from gatekeeper.workflow.merge_queue import merge_summary, merge_tickets
+    from gatekeeper.landing.merge_queue import merge_summary, merge_tickets
 
     results = []
     with output.progress("Landing", quiet=as_json) as progress:

@@ -18,7 +18,7 @@ def command(name: str, message: str, as_json: bool) -> None:
       gatekeeper revert T-1 -m "It breaks sign-in on Safari"
     """
     from gatekeeper.cli.new_revision import check_and_show
-    from gatekeeper.workflow.revert import revert_ticket
+    from gatekeeper.landing.revert import revert_ticket
 
     gate, ticket = open_ticket(name)
     submission = revert_ticket(gate, ticket, message)

@@ -99,7 +99,7 @@ def command(name: str, as_json: bool, **given: Any) -> None:
         return merge_and_show(gate, [ticket], as_json)
     if given["run"] or given["fix"]:
         from gatekeeper.cli.commands.run_agent import run_and_show
-        from gatekeeper.workflow.prompts import review_prompt
+        from gatekeeper.runs.prompts import review_prompt
 
         return run_and_show(gate, ticket, review_prompt(gate, ticket), as_json=as_json)
     return (output.print_json if as_json else ticket_view.show_standing)(TicketView(gate, ticket))
@@ -155,9 +155,9 @@ def _act(gate: Gate, ticket: Ticket, given: dict[str, Any]) -> Iterator[str]:
 
 def _review_by_agent(gate: Gate, ticket: Ticket, as_json: bool) -> None:
     from gatekeeper.cli.commands.run_agent import follow_and_show
+    from gatekeeper.runs.agent_review import start_review
     from gatekeeper.store.agent_reviews import FAILED, agent_review_of
     from gatekeeper.store.revisions import get_revision
-    from gatekeeper.workflow.agent_review import start_review
 
     follow_and_show(gate, ticket, lambda: start_review(gate, ticket), as_json=as_json)
     if (review := agent_review_of(gate, get_revision(gate, ticket.id))) and review.status == FAILED:

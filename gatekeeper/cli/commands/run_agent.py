@@ -96,7 +96,7 @@ def _queue_each(
 ) -> None:
     """All of them, or none."""
     from gatekeeper.cli.run_result import show_queued
-    from gatekeeper.workflow.runs import start_run
+    from gatekeeper.runs.start import start_run
 
     del options["detach"], options["notes"]
     with gate.transaction():
@@ -115,7 +115,7 @@ def run_and_show(
     **options: Any,
 ) -> None:
     """`options` are those of `start_run`. Ends the command with a failure unless the run succeeds."""
-    from gatekeeper.workflow.runs import start_run
+    from gatekeeper.runs.start import start_run
 
     if detach:
         from gatekeeper.cli.run_result import show_detached
@@ -148,7 +148,7 @@ def follow_and_show(
 
 def _new_ticket(gate: Gate, title: str, prompt: str | Feedback | None, options: dict[str, Any]) -> Ticket:
     from gatekeeper.review import tickets
-    from gatekeeper.workflow.runs import require_runnable
+    from gatekeeper.runs.start import require_runnable
 
     if options["from_revision"]:
         raise click.UsageError("A new ticket has no revision to start from.")

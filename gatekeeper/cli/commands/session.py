@@ -11,7 +11,7 @@ from gatekeeper.core.formats import ago, dollars
 from gatekeeper.policy.problem import Command, GateError
 
 if TYPE_CHECKING:
-    from gatekeeper.runner.views import SessionSummary
+    from gatekeeper.runs.views import SessionSummary
     from gatekeeper.store.gate import Gate
     from gatekeeper.store.runs import Run
     from gatekeeper.store.sessions import Session
@@ -38,7 +38,7 @@ def command() -> None:
 @json_option
 def list_(ticket: str | None, archived: bool, as_json: bool) -> None:
     """List sessions, newest first: all, or one ticket's."""
-    from gatekeeper.runner.views import SessionSummary
+    from gatekeeper.runs.views import SessionSummary
     from gatekeeper.store.sessions import list_sessions
     from gatekeeper.store.tickets import get_ticket
 
@@ -61,7 +61,7 @@ def list_(ticket: str | None, archived: bool, as_json: bool) -> None:
 def show(name: str, notes: bool, as_json: bool) -> None:
     """Show each prompt with its reply, outcome and cost."""
     from gatekeeper.cli.run_lines import run_page
-    from gatekeeper.runner.views import SessionView
+    from gatekeeper.runs.views import SessionView
 
     gate, session = _open(name)
     view = SessionView(gate, session)
@@ -82,7 +82,7 @@ def follow(name: str, notes: bool, as_json: bool) -> None:
     from gatekeeper.cli.commands.run_agent import FAILED
     from gatekeeper.cli.run_result import show_result
     from gatekeeper.cli.run_watch import watch
-    from gatekeeper.runner.views import SessionView
+    from gatekeeper.runs.views import SessionView
     from gatekeeper.store.runs import list_runs
     from gatekeeper.store.tickets import get_ticket
 
@@ -108,8 +108,8 @@ def follow(name: str, notes: bool, as_json: bool) -> None:
 def stop(name: str, as_json: bool) -> None:
     """Stop the session's run and its queued prompts; given T-1, all of the ticket's. Their work is kept."""
     from gatekeeper.policy.names import parse_id
-    from gatekeeper.runner.views import RunSummary
-    from gatekeeper.workflow.run_control import stop_session
+    from gatekeeper.runs.control import stop_session
+    from gatekeeper.runs.views import RunSummary
 
     gate, session = _open(name)
     with output.progress("Stopping"):
@@ -151,8 +151,8 @@ def answer(
     """
     from gatekeeper.cli.run_asks import ask_at_terminal, read_answer
     from gatekeeper.core.text import one_line
+    from gatekeeper.runs.control import answer_ask, open_asks
     from gatekeeper.store.runs import list_runs
-    from gatekeeper.workflow.run_control import answer_ask, open_asks
 
     if deny and (allow or always):
         raise click.UsageError("Choose one of --allow and --deny.")
@@ -183,7 +183,7 @@ def answer(
 @json_option
 def archive(name: str, as_json: bool) -> None:
     """Stop a session and put it away. It stays readable."""
-    from gatekeeper.workflow.run_control import archive_session
+    from gatekeeper.runs.control import archive_session
 
     gate, session = _open(name)
     archive_session(gate, session)
@@ -197,7 +197,7 @@ def archive(name: str, as_json: bool) -> None:
 @json_option
 def delete(name: str, as_json: bool) -> None:
     """Stop a session, and erase its prompts and transcripts. Its work, outcomes and costs are kept."""
-    from gatekeeper.workflow.run_control import delete_session
+    from gatekeeper.runs.control import delete_session
 
     gate, session = _open(name)
     delete_session(gate, session)

@@ -20,7 +20,7 @@ def command(name: str, argv: tuple[str, ...]) -> None:
       gatekeeper shell T-1
       gatekeeper shell T-1 -- pytest -q
     """
-    from gatekeeper.review.shell import prepare_shell, run_shell
+    from gatekeeper.clones.shell import prepare_shell, run_shell
 
     gate, ticket = open_ticket(name)
     with output.progress(f"Preparing {ticket.name}'s clone") as progress:

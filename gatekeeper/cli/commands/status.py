@@ -20,8 +20,8 @@ def command(everything: bool, as_json: bool) -> None:
       gatekeeper status --json
     """
     from gatekeeper.cli.inbox_view import show_inbox
-    from gatekeeper.review.clone_sizes import full_disk
-    from gatekeeper.workflow.inbox import inbox
+    from gatekeeper.clones.sizes import full_disk
+    from gatekeeper.reports.inbox import inbox
 
     gate = open_gate()
     view = inbox(gate, everything=everything)

@@ -18,7 +18,7 @@ def command(name: str, message: str, as_json: bool) -> None:
       gatekeeper submit T-1 -m "Handle the empty case"
     """
     from gatekeeper.cli.new_revision import check_and_show
-    from gatekeeper.review.flags.scanner import announcing_waits
+    from gatekeeper.flags.scanner import announcing_waits
     from gatekeeper.review.submit import submit_clone
 
     gate, ticket = open_ticket(name)

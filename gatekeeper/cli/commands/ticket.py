@@ -79,14 +79,14 @@ def new(
     as_json: bool,
 ) -> None:
     """Open a ticket and make its clone."""
+    from gatekeeper.clones.workspace import create_clone
     from gatekeeper.review import tickets
-    from gatekeeper.review.workspace import create_clone
 
     if detach and not run:
         raise click.UsageError("--detach goes with --run.")
     gate, text = open_gate(), _body_text(body, body_file)
     if run:
-        from gatekeeper.workflow.runs import require_runnable
+        from gatekeeper.runs.start import require_runnable
 
         require_runnable(gate, None, None)  # so that a missing agent leaves no ticket behind
     ticket = tickets.open_ticket(gate, title, body=text or "", branch=branch, after=after, paths=paths)
@@ -142,7 +142,7 @@ def list_(state: str, every: bool, search: str, as_json: bool) -> None:
 @json_option
 def show(name: str, as_json: bool) -> None:
     """Show a ticket: its revisions, reviews, and what it still needs."""
-    from gatekeeper.review.clone_saving import saved_refs
+    from gatekeeper.clones.saving import saved_refs
     from gatekeeper.review.leftovers import leftover_warnings
     from gatekeeper.review.views import TicketView
 
@@ -199,8 +199,8 @@ def edit(
 @json_option
 def close(name: str, as_json: bool) -> None:
     """Close a ticket without landing it. Its agent is stopped and its work is kept."""
+    from gatekeeper.runs.closing import close_ticket
     from gatekeeper.store.runs import list_runs
-    from gatekeeper.workflow.closing import close_ticket
 
     gate, ticket = open_ticket(name)
     unfinished = [run.name for run in list_runs(gate, ticket=ticket.id) if not run.outcome]
@@ -214,7 +214,7 @@ def close(name: str, as_json: bool) -> None:
 @json_option
 def reopen(name: str, as_json: bool) -> None:
     """Open a closed ticket again."""
-    from gatekeeper.review.clone_saving import saved_refs
+    from gatekeeper.clones.saving import saved_refs
     from gatekeeper.review.tickets import reopen_ticket
 
     gate, ticket = open_ticket(name)

@@ -8,7 +8,7 @@ from gatekeeper.cli import output
 from gatekeeper.cli.options import complete_ticket, json_option, open_gate, open_ticket
 
 if TYPE_CHECKING:
-    from gatekeeper.workflow.upstream.report import BranchReport, UpstreamReport
+    from gatekeeper.upstream.report import BranchReport, UpstreamReport
 
 
 @click.group()
@@ -37,7 +37,7 @@ def pull(rejoin: bool, accept_pointers: bool, as_json: bool) -> None:
     Example:
       gatekeeper upstream pull
     """
-    from gatekeeper.workflow.upstream.pull import pull
+    from gatekeeper.upstream.pull import pull
 
     with output.progress("Pulling", quiet=as_json) as progress:
         report = pull(open_gate(), rejoin=rejoin, accept_pointers=accept_pointers, progress=progress)
@@ -59,7 +59,7 @@ def publish(name: str | None, head: str | None, tags: bool, as_json: bool) -> No
       gatekeeper upstream publish --tags
       gatekeeper upstream publish T-1
     """
-    from gatekeeper.workflow.upstream.publish import publish
+    from gatekeeper.upstream.publish import publish
 
     gate, ticket = open_ticket(name) if name else (open_gate(), None)
     with output.progress("Publishing", quiet=as_json) as progress:

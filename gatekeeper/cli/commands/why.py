@@ -37,7 +37,7 @@ def command(place: str, branch: str | None, as_json: bool) -> None:
     Example:
       gatekeeper why src/auth.py:42
     """
-    from gatekeeper.workflow.why import explain_line
+    from gatekeeper.reports.why import explain_line
 
     if not (parts := re.fullmatch(r"(.+?):(\d{1,9})(?::\d+)?:?", place, re.DOTALL)):
         raise click.BadParameter("Give a file and a line, like src/auth.py:42.", param_hint="FILE:LINE")

@@ -69,9 +69,9 @@ def a_busy_day(stage: Stage) -> None:
 
 
 def stop_agents(stage: Stage) -> None:
+    from gatekeeper.runs.control import stop_session
     from gatekeeper.store.gate import Gate
     from gatekeeper.store.sessions import list_sessions
-    from gatekeeper.workflow.run_control import stop_session
 
     with Gate(stage.gate) as gate:
         for session in list_sessions(gate):

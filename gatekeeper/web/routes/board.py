@@ -7,14 +7,14 @@ from typing import Any
 from starlette.responses import Response
 
 from gatekeeper.policy.problem import Problem
-from gatekeeper.runner.activity import Activity, ticket_activity
+from gatekeeper.reports.inbox import InboxEntry, inbox
+from gatekeeper.reports.triage import Place
+from gatekeeper.runs.activity import Activity, ticket_activity
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.jobs import unsettled_jobs
 from gatekeeper.store.revisions import newest_revision
 from gatekeeper.store.tickets import Ticket, count_tickets, list_tickets
 from gatekeeper.web.routing import Routes, Visit
-from gatekeeper.workflow.inbox import InboxEntry, inbox
-from gatekeeper.workflow.triage import Place
 
 routes = Routes()
 PAGE = 50

@@ -6,9 +6,11 @@ from typing import Any
 
 from starlette.responses import JSONResponse, Response
 
+from gatekeeper.agents.base import Answer
+from gatekeeper.jobs.recovery import recover_runs
 from gatekeeper.policy.problem import GateError
-from gatekeeper.runner.agents.base import Answer
-from gatekeeper.runner.recovery import recover_runs
+from gatekeeper.runs import control
+from gatekeeper.runs.start import list_agents, start_run
 from gatekeeper.store.jobs import clear_jobs
 from gatekeeper.store.runs import Run, get_run, list_runs
 from gatekeeper.store.sessions import Session, get_session, list_sessions
@@ -17,8 +19,6 @@ from gatekeeper.web.bubbles import Conversation
 from gatekeeper.web.failures import not_found
 from gatekeeper.web.routes.tickets import heading, keep_failure
 from gatekeeper.web.routing import Routes, Visit, done
-from gatekeeper.workflow import run_control
-from gatekeeper.workflow.runs import list_agents, start_run
 
 routes = Routes()
 NEW = "new"
@@ -95,7 +95,7 @@ def retry(visit: Visit) -> Response:
 
 @routes.post("/runs/{run}/stop", "push")
 def stop_run(visit: Visit) -> Response:
-    run_control.stop_run(visit.gate, _run(visit))
+    control.stop_run(visit.gate, _run(visit))
     return done()
 
 
@@ -105,27 +105,27 @@ def answer(visit: Visit) -> Response:
     given = Answer(
         allow=choice in ("allow", "always"), always=choice == "always", texts=_texts(visit, choice)
     )
-    run_control.answer_ask(visit.gate, _run(visit), given, visit.text("ask"))
+    control.answer_ask(visit.gate, _run(visit), given, visit.text("ask"))
     return done()
 
 
 @routes.post("/sessions/{session}/stop", "push")
 def stop_session(visit: Visit) -> Response:
-    run_control.stop_session(visit.gate, _session(visit))
+    control.stop_session(visit.gate, _session(visit))
     return done()
 
 
 @routes.post("/sessions/{session}/archive", "push")
 def archive(visit: Visit) -> Response:
     session = _session(visit)
-    run_control.archive_session(visit.gate, session)
+    control.archive_session(visit.gate, session)
     return done(f"Archived {session.name}.", go=f"/tickets/T-{session.ticket}")
 
 
 @routes.post("/sessions/{session}/delete", "admin")
 def delete(visit: Visit) -> Response:
     session = _session(visit)
-    run_control.delete_session(visit.gate, session)
+    control.delete_session(visit.gate, session)
     return done(f"Deleted {session.name}.", go=f"/tickets/T-{session.ticket}")
 
 

@@ -7,11 +7,11 @@ from starlette.responses import Response
 from gatekeeper.policy.problem import GateError
 from gatekeeper.review import reviews
 from gatekeeper.review.places import NEW, OLD, Place
+from gatekeeper.runs.prompts import review_prompt
+from gatekeeper.runs.start import start_run
 from gatekeeper.web.routes.conversation import address_of
 from gatekeeper.web.routes.tickets import keep_failure, start
 from gatekeeper.web.routing import Routes, Visit, done
-from gatekeeper.workflow.prompts import review_prompt
-from gatekeeper.workflow.runs import start_run
 
 routes = Routes()
 

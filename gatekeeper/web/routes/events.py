@@ -12,8 +12,8 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
+from gatekeeper.jobs.recovery import recover_runs
 from gatekeeper.policy.problem import GateError
-from gatekeeper.runner.recovery import recover_runs
 from gatekeeper.store.sessions import get_session
 from gatekeeper.web.access import admitted, bearer_secret
 from gatekeeper.web.changes import Changes

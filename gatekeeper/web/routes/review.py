@@ -8,17 +8,18 @@ from urllib.parse import urlencode
 
 from starlette.responses import Response
 
+from gatekeeper.checks.results import without_colors
+from gatekeeper.checks.view import log_tail
 from gatekeeper.core.redact import redact
+from gatekeeper.flags.masking import mask_secrets
 from gatekeeper.install.health import quick_problems
 from gatekeeper.policy.standing import REQUEST_CHANGES, standing
 from gatekeeper.repo.diffs import last_reviewed, list_commits
-from gatekeeper.review.checks.results import without_colors
-from gatekeeper.review.checks.view import log_tail
-from gatekeeper.review.flags.masking import mask_secrets
 from gatekeeper.review.leftovers import leftover_warnings
 from gatekeeper.review.readiness import Readiness, assess
 from gatekeeper.review.reviews import is_barred
 from gatekeeper.review.views import landing_command
+from gatekeeper.runs.prompts import markers_left
 from gatekeeper.store.agent_reviews import agent_review_of
 from gatekeeper.store.checks import get_attempt
 from gatekeeper.store.gate import Gate
@@ -28,7 +29,6 @@ from gatekeeper.web.diff_page import file_numbers, shown_files
 from gatekeeper.web.failures import not_found
 from gatekeeper.web.routes.tickets import heading
 from gatekeeper.web.routing import Routes, Visit
-from gatekeeper.workflow.prompts import markers_left
 
 routes = Routes()
 LOG_BYTES = 200_000

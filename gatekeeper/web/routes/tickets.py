@@ -7,15 +7,15 @@ from typing import Any
 from starlette.responses import Response
 
 from gatekeeper.core.lean import sha256
+from gatekeeper.jobs.jobs import start_job
 from gatekeeper.policy.problem import GateError
 from gatekeeper.review import tickets
 from gatekeeper.review.views import TicketView
-from gatekeeper.runner.activity import Activity, ticket_activity
+from gatekeeper.runs.activity import Activity, ticket_activity
+from gatekeeper.runs.start import start_run
 from gatekeeper.store import jobs
 from gatekeeper.store.tickets import Ticket
-from gatekeeper.web.jobs import start_job
 from gatekeeper.web.routing import Routes, Visit, done
-from gatekeeper.workflow.runs import start_run
 
 routes = Routes()
 

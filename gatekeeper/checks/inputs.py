@@ -1,0 +1,152 @@
+"""What a check tests: a commit and its submodules, read from copies of the gate's objects."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from gatekeeper.clones.repository import TAGS, copy_repository, own_git
+from gatekeeper.clones.settings import Settings, render
+from gatekeeper.clones.setup import files_to_copy, read_listing, state_of
+from gatekeeper.clones.setup_inputs import idle_inputs
+from gatekeeper.clones.snapshots import GITLINK
+from gatekeeper.clones.submodules import registrations, submodules_of
+from gatekeeper.core.config import Config
+from gatekeeper.core.git import Git
+from gatekeeper.core.lean import sha256
+from gatekeeper.core.text import from_git, one_line, to_git
+from gatekeeper.policy.problem import GateError
+from gatekeeper.sandbox.reads import folders_of
+from gatekeeper.sandbox.untrusted import read_plain, write_plain
+from gatekeeper.store.gate import Gate
+
+_LFS_POINTER = b"version https://git-lfs.github.com/spec/"
+
+
+@dataclass(frozen=True)
+class Layer:
+    """One repository's share of the directory."""
+
+    path: str  # empty for the project itself
+    source: Path
+    commit: str
+    settings: Settings
+    listing: dict[str, str]
+
+    def check_out(self, tree: Path, indexes: Path) -> None:
+        """The index stays outside the tree, where no check can change what git believes about the files."""
+        work, env = tree / self.path, self._environment(tree, indexes)
+        work.mkdir(parents=True, exist_ok=True)
+        Path(env["GIT_INDEX_FILE"] + ".lock").unlink(missing_ok=True)  # left by a process that was killed
+        own_git(work, "-c", "checkout.workers=0", "read-tree", "--reset", "-u", self.commit, env=env)
+
+    def lend_history(self, tree: Path, indexes: Path) -> None:
+        """A throwaway .git, so that `git describe`, `git diff main` and the like work in a check."""
+        refs = Git(str(self.source)).text(
+            "for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/tags"
+        )
+        lines = [line + "\n" for line in refs.split("\n") if line]
+        lines += [
+            line.replace(" refs/heads/", " refs/remotes/origin/") for line in lines if " refs/heads/" in line
+        ]
+        files = {
+            "HEAD": f"{self.commit}\n".encode(),
+            "config": render({"core.repositoryformatversion": "0", "core.bare": "false", **self.settings}),
+            "index": self._index(indexes).read_bytes(),
+            "packed-refs": to_git("".join(lines)),
+            "objects/info/alternates": os.fsencode(self.source / "objects") + b"\n",
+        }
+        for name, data in files.items():
+            write_plain(tree / self.path, f".git/{name}", data)
+        for name in ("refs", "hooks"):
+            (tree / self.path / ".git" / name).mkdir(exist_ok=True)
+
+    def refuse_lfs_pointers(self, tree: Path, indexes: Path) -> None:
+        if not any(path.endswith(".gitattributes") for path in self.listing):
+            return
+        work = tree / self.path
+        marked = own_git(work, "ls-files", "-z", ":(attr:filter=lfs)", env=self._environment(tree, indexes))
+        for path in from_git(marked).split("\0")[:-1]:
+            if read_plain(work, path, len(_LFS_POINTER)) == _LFS_POINTER:
+                raise GateError(
+                    "lfs-pointer",
+                    f"{one_line(os.path.join(self.path, path))} is a Git LFS pointer, and the gate does not "
+                    "carry LFS content, so a result would say nothing about the real file.",
+                    "Commit the file's own content, without the `filter=lfs` attribute.",
+                )
+
+    def _index(self, indexes: Path) -> Path:
+        return indexes / sha256(to_git(self.path))[:16]
+
+    def _environment(self, tree: Path, indexes: Path) -> dict[str, str]:
+        paths = {
+            "GIT_DIR": self.source,
+            "GIT_WORK_TREE": tree / self.path,
+            "GIT_INDEX_FILE": self._index(indexes),
+        }
+        return {name: str(path) for name, path in paths.items()}
+
+
+@dataclass(frozen=True)
+class Subject:
+    layers: list[Layer]
+    files: set[str]
+    copied: dict[str, Path]  # each place, with its source
+    inputs: dict[str, str]  # all that set-up could read, tracked or copied, with its state
+    structure: str  # a directory that was filled under another one is emptied first
+    warnings: list[str]
+
+
+def checks_folder(gate: Gate) -> Path:
+    return Path(gate.layout.clones).resolve() / ".checks"
+
+
+def load_subject(gate: Gate, config: Config, commit: str, branch: str) -> Subject:
+    submodules = submodules_of(gate, commit, gate.tip(branch))
+    places = [
+        ("", _mirror(gate, commit), commit),
+        *((each.path, each.mirror, each.commit) for each in submodules),
+    ]
+    layers = [
+        Layer(path, source, pinned, registrations(submodules, path), _listing(source, pinned))
+        for path, source, pinned in places
+    ]
+    entries = {
+        f"{layer.path}/{path}" if layer.path else path: about
+        for layer in layers
+        for path, about in layer.listing.items()
+    }
+    gitlinks = {path for path, about in entries.items() if about.startswith(GITLINK)}
+    # Git does not write a file again when only its attributes have changed.
+    structure = [
+        path + about for path, about in entries.items() if path in gitlinks or path.endswith(".gitattributes")
+    ]
+    files, warnings = entries.keys() - gitlinks, idle_inputs(config.runner, entries)
+    copied = {
+        place: source
+        for place, source in files_to_copy(gate, warnings.append, config.runner).items()
+        if not folders_of([f"{place}/"]) & files
+    }
+    inputs = entries | {place: f"100644 copy {state_of(source)}" for place, source in copied.items()}
+    return Subject(
+        layers, files, copied, inputs, sha256(to_git("\0".join([*structure, *sorted(copied)]))), warnings
+    )
+
+
+def _listing(source: Path, commit: str) -> dict[str, str]:
+    return read_listing(Git(str(source)).run("ls-tree", "-r", "-z", commit))
+
+
+def _mirror(gate: Gate, commit: str) -> Path:
+    """The gate itself stays out of every sandbox."""
+    mirror = checks_folder(gate) / "history.git"
+    with gate.lock("checks-history"):
+        if not mirror.exists():
+            copy_repository(gate.layout.repo, mirror.with_suffix(".new"), "--bare")
+            mirror.with_suffix(".new").rename(mirror)
+        for stale in (*(mirror / "refs").rglob("*.lock"), *mirror.glob("*.lock")):
+            stale.unlink()
+        options = ("--quiet", "--prune", "--no-auto-gc", "--no-write-fetch-head", "--no-recurse-submodules")
+        Git(str(mirror)).run("fetch", *options, gate.layout.repo, commit, "+refs/heads/*:refs/heads/*", TAGS)
+    return mirror

@@ -1,0 +1,227 @@
+"""Running checks on a commit."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import IO
+
+from gatekeeper.checks.directory import CheckDirectory, claim_directory, forget_setups
+from gatekeeper.checks.inputs import load_subject
+from gatekeeper.checks.results import Result, judge
+from gatekeeper.clones.setup import SETUP_SECONDS
+from gatekeeper.core.failures import explain_failure
+from gatekeeper.core.formats import duration
+from gatekeeper.core.redact import redact
+from gatekeeper.core.text import one_line, storable
+from gatekeeper.policy.problem import Command, GateError, Problem
+from gatekeeper.sandbox.confinement import Confinement
+from gatekeeper.sandbox.streaming import stream
+from gatekeeper.store import checks as store
+from gatekeeper.store.checks import COULD_NOT_RUN, RUNNING, Attempt
+from gatekeeper.store.gate import Gate
+from gatekeeper.store.tickets import Ticket
+
+
+@dataclass(frozen=True)
+class CheckEvent:
+    """`kind` is waiting, started, output (with `text`), finished or reused."""
+
+    kind: str
+    attempt: Attempt
+    text: str = ""
+
+
+OnEvent = Callable[[CheckEvent], None]
+
+
+class Stopped(Exception):
+    """The caller's `should_stop` said so."""
+
+
+def run_checks(
+    gate: Gate,
+    ticket: Ticket | None,
+    commit: str,
+    names: Sequence[str] | None = None,
+    fresh: bool = False,
+    on_event: OnEvent | None = None,
+    should_stop: Callable[[], bool] | None = None,
+) -> list[Attempt]:
+    """Each check's result on the commit's tree, in the order of gate.toml.
+
+    Unless `fresh`, a pass is reused, and so is a set-up that still holds.
+    A check that cannot run is a result, not an error. `should_stop` is asked often; once it says yes, the
+    running check ends as could-not-run and the rest are left out.
+    """
+    chosen, results = choose(gate, names), []
+    with ExitStack() as held:
+        batch = _Batch(
+            gate, ticket, commit, held, on_event or (lambda _: None), should_stop or (lambda: False)
+        )
+        for name in chosen:
+            try:
+                results.append(batch.result_of(name, fresh))
+            except Stopped:
+                gate.log.info("check.stopped", ticket=ticket and ticket.name, check=name)
+                break
+    return results
+
+
+def try_checks(gate: Gate, on_event: OnEvent | None = None) -> list[Attempt]:
+    """Run set-up and every check afresh on the first protected branch, to see that they work at all."""
+    return run_checks(gate, None, gate.tip(gate.config.protected[0]), fresh=True, on_event=on_event)
+
+
+def choose(gate: Gate, names: Sequence[str] | None) -> list[str]:
+    known = list(gate.config.checks)
+    for name in names or ():
+        if name not in known:
+            message = (
+                f"There is no check named {one_line(name)}. Configured checks: {', '.join(known) or 'none'}."
+            )
+            raise GateError("no-check", message, Command("config get checks"))
+    return [name for name in known if names is None or name in names]
+
+
+class _Batch:
+    """The checks of one call. They share a directory, which is claimed when the first one has to run."""
+
+    def __init__(
+        self,
+        gate: Gate,
+        ticket: Ticket | None,
+        commit: str,
+        held: ExitStack,
+        on_event: OnEvent,
+        should_stop: Callable[[], bool],
+    ) -> None:
+        self._gate = gate
+        self._config = gate.config  # a result must name the definition that really ran
+        self._ticket = ticket
+        self._commit = commit
+        self._tree = gate.git.tree_of(commit)
+        self._held = held
+        self._on_event = on_event
+        self._should_stop = should_stop
+        self._directory: CheckDirectory | None = None
+        self._obstacle: Result | None = None  # what kept an earlier check from running keeps them all
+
+    def result_of(self, name: str, fresh: bool) -> Attempt:
+        gate, definition, waited = self._gate, self._config.check_definition(name), False
+        while True:
+            self._stop_if_asked()
+            store.settle_attempts(gate)
+            with gate.transaction():
+                latest = next(reversed(store.attempts_on(gate, self._tree, name, definition)), None)
+                if latest is None or not (latest.status == RUNNING or (latest.passed and not fresh)):
+                    ticket = self._ticket.id if self._ticket else None
+                    row = {"tree": self._tree, "name": name, "definition": definition, "sha": self._commit}
+                    number = store.begin_attempt(gate, ticket=ticket, **row)
+                    break
+            if latest.passed:
+                self._on_event(CheckEvent("reused", latest))
+                return latest
+            if not waited:
+                self._on_event(CheckEvent("waiting", latest, "It is already running on this tree."))
+            # Whoever we wait for may need the directory that we hold.
+            self._held.close()
+            self._directory, waited = None, True
+            time.sleep(0.1)
+        return self._attempt(store.get_attempt(gate, number), fresh)
+
+    def _attempt(self, attempt: Attempt, fresh: bool) -> Attempt:
+        gate, started = self._gate, time.monotonic()
+        result = Result(Problem(COULD_NOT_RUN, "It was stopped before it finished."))
+        try:
+            self._on_event(CheckEvent("started", attempt))
+            path = store.log_path(gate, attempt.id)
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with open(path, "wb") as log:
+                result = self._obstacle or self._run(attempt, log, fresh)
+                if result.why.message:
+                    log.write(f"\n[gatekeeper] {storable(result.why.message)}\n".encode())
+        finally:
+            finished = self._record(attempt, result, time.monotonic() - started)
+        self._on_event(CheckEvent("finished", finished))
+        return finished
+
+    def _run(self, attempt: Attempt, log: IO[bytes], fresh: bool) -> Result:
+        gate, check = self._gate, self._config.checks[attempt.name]
+
+        def on_output(text: str) -> None:
+            self._stop_if_asked()
+            if text:
+                self._on_event(CheckEvent("output", attempt, text))
+
+        def note(line: str) -> None:
+            log.write(f"[gatekeeper] {storable(line)}\n".encode())
+            log.flush()
+            on_output(f"[gatekeeper] {line}\n")
+
+        def set_up(confinement: Confinement) -> None:
+            note(f"set-up: {self._config.runner.setup}")
+            status = stream(confinement, self._config.runner.setup, log, SETUP_SECONDS, on_output).status
+            if status != 0:
+                how = f"exited with {status}" if status else f"took over {duration(SETUP_SECONDS)}"
+                raise GateError("setup-failed", f"runner.setup {how}.", Command("config get runner.setup"))
+
+        try:
+            directory = self._claim(attempt, fresh)
+            directory.make_ready(note, set_up)
+            confinement = directory.confinement(network=check.network)
+        except (GateError, OSError) as error:
+            gate.log.failure("check.not-prepared", error, ticket=self._ticket_name, check=attempt.name)
+            cause = explain_failure(error, gate.layout.log, gate.layout.database)
+            self._obstacle = Result(cause.but(code=COULD_NOT_RUN))
+            return self._obstacle
+        if not confinement.confined:
+            note(f"This check is not confined: {confinement.protection.reason}")
+        note(f"run: {check.run}")
+        return judge(
+            stream(confinement, check.run, log, check.timeout, on_output),
+            attempt.name,
+            check,
+            confinement.confined,
+        )
+
+    def _claim(self, attempt: Attempt, fresh: bool) -> CheckDirectory:
+        told = False
+
+        def while_waiting() -> None:
+            nonlocal told
+            self._stop_if_asked()
+            if not told:
+                self._on_event(CheckEvent("waiting", attempt, "Every check directory is in use."))
+            told = True
+
+        if self._directory is None:
+            branch = self._ticket.branch if self._ticket else self._config.protected[0]
+            subject = load_subject(self._gate, self._config, self._commit, branch)
+            claim = claim_directory(self._gate, self._config, subject, attempt.ticket, while_waiting)
+            self._directory = self._held.enter_context(claim)
+            if fresh and self._config.runner.setup:
+                forget_setups(self._gate)
+        return self._directory
+
+    def _record(self, attempt: Attempt, result: Result, seconds: float) -> Attempt:
+        gate, status, step = self._gate, result.why.code, storable(result.why.next_step)
+        reason = storable(redact(result.why.message))
+        facts = {"exit_status": result.exit_status, "confined": result.confined, "seconds": round(seconds, 2)}
+        about = {"check": attempt.name, "attempt": attempt.id, "tree": attempt.tree, "status": status}
+        with gate.transaction():
+            store.finish_attempt(gate, attempt.id, status, reason=reason, next_step=step, **facts)
+            gate.record("check", attempt.ticket, definition=attempt.definition, **about)
+        write = gate.log.info if status == store.PASSED else gate.log.warning
+        write("check.finished", ticket=self._ticket_name, message=reason, **about, **facts)
+        return store.get_attempt(gate, attempt.id)
+
+    @property
+    def _ticket_name(self) -> str | None:
+        return self._ticket.name if self._ticket else None
+
+    def _stop_if_asked(self) -> None:
+        if self._should_stop():
+            raise Stopped

@@ -1,0 +1,1 @@
+"""A ticket's clone: making it, setting it up, saving and moving its work."""

@@ -1,0 +1,122 @@
+"""A ticket's flags under today's settings: found for a new revision, and found again for one that waits."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import sys
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from gatekeeper.core.config_cache import load_rules
+from gatekeeper.core.failures import explain_failure
+from gatekeeper.core.flag_inputs import OFF, flag_inputs, outdated_flags
+from gatekeeper.flags.find import find_flags
+from gatekeeper.flags.flag import Flag
+from gatekeeper.store import revisions
+from gatekeeper.store.gate import Gate
+from gatekeeper.store.revisions import Revision
+from gatekeeper.store.run_facts import last_failure, names_used
+from gatekeeper.store.tickets import Ticket, get_ticket
+
+
+@dataclass(frozen=True)
+class Scan:
+    flags: list[Flag]
+    inputs: dict[str, str]  # by the code of each detector that this scan speaks for
+
+    def store(self, gate: Gate, revision: Revision) -> None:
+        revisions.replace_flags(gate, revision, self.inputs, map(dataclasses.asdict, self.flags))
+
+
+def scan_new_ticket(gate: Gate, branch: str, title: str, base: str, commit: str) -> Scan:
+    inputs = _inputs(gate, branch, title, ())
+    where = {"base": base, "commit": commit, "tip": gate.tip(branch), "branch": branch}
+    return Scan(find_flags(gate, **where, previous_base=None, scope=(), title=title), inputs)
+
+
+def scan_revision(
+    gate: Gate, ticket: Ticket, base: str, commit: str, run: int | None, rebases: Revision | None
+) -> Scan:
+    inputs = _inputs(gate, ticket.branch, ticket.title, ticket.paths)
+    if rebases is None:
+        return Scan(_find(gate, ticket, base, commit, run, _switched_on(inputs)), inputs)
+    # A rebase is as unfinished as the work that it moves.
+    refresh_flags(gate, rebases)
+    kept = [Flag(**flag) for flag in revisions.list_flags(gate, rebases) if flag["code"] == "run-failed"]
+    return Scan(_find(gate, ticket, base, commit, run, _switched_on(inputs) - {"run-failed"}) + kept, inputs)
+
+
+def refresh_flags(gate: Gate, revision: Revision) -> None:
+    """Runs again the detectors whose inputs have changed, which is usually none."""
+    load_rules(gate.layout, gate.db.conn, gate.git)
+    # The inputs are read first: if they change during the scan, its result is out of date and not mislabelled.
+    if inputs := outdated_flags(gate.db.conn, revision.id):
+        ticket = get_ticket(gate, revision.ticket)
+        flags = _find(gate, ticket, revision.base, revision.sha, revision.run, _switched_on(inputs))
+        with gate.transaction():
+            Scan(flags, inputs).store(gate, revision)
+        gate.log.info("flags-refreshed", ticket=ticket.name, revision=revision.number, codes=list(inputs))
+
+
+def _inputs(gate: Gate, branch: str, title: str, paths: Sequence[str]) -> dict[str, str]:
+    load_rules(gate.layout, gate.db.conn, gate.git)
+    return flag_inputs(gate.db.conn, branch=branch, title=title, paths=json.dumps(list(paths)))
+
+
+def _switched_on(inputs: dict[str, str]) -> set[str]:
+    return {code for code, given in inputs.items() if given != OFF}
+
+
+def _find(
+    gate: Gate, ticket: Ticket, base: str, commit: str, run: int | None, codes: Collection[str]
+) -> list[Flag]:
+    flags = find_flags(
+        gate,
+        base=base,
+        commit=commit,
+        tip=gate.tip(ticket.branch),
+        branch=ticket.branch,
+        previous_base=_first_base(gate, ticket, base),
+        scope=ticket.paths,
+        title=ticket.title,
+        credits=names_used(gate, ticket.id),
+        codes=codes,
+    )
+    return flags + _run_flag(gate, ticket, run, commit) if "run-failed" in codes else flags
+
+
+def _first_base(gate: Gate, ticket: Ticket, base: str) -> str | None:
+    """Where the work began. A later base would let an amend hide that an earlier revision undid something."""
+    if ticket.started_from:
+        return ticket.started_from
+    earlier = revisions.list_revisions(gate, ticket.id)
+    return earlier[0].base if earlier and earlier[0].base != base else None
+
+
+def _run_flag(gate: Gate, ticket: Ticket, run: int | None, commit: str) -> list[Flag]:
+    failure = last_failure(gate, ticket.id, succeeding=run)
+    if failure is None:
+        return []
+    as_it_left_it = (
+        run and failure.snapshot and gate.git.tree_of(failure.snapshot) == gate.git.tree_of(commit)
+    )
+    if failure.answered and not as_it_left_it:
+        return []
+    reason = f"Run R-{failure.run} ended as '{failure.outcome}', so this work may be unfinished."
+    return [Flag(code="run-failed", path=None, line=None, reason=reason, fingerprint=f"R-{failure.run}")]
+
+
+def _main(repo: str, *tickets: str) -> None:
+    """For hooks, whose Python cannot load the detectors. They show what is written to standard error."""
+    with Gate(repo) as gate:
+        try:
+            for ticket in tickets:
+                refresh_flags(gate, revisions.get_revision(gate, int(ticket)))
+        except Exception as error:
+            gate.log.failure("flags-not-refreshed", error)
+            sys.exit(explain_failure(error, gate.log.path, gate.layout.database).message)
+
+
+if __name__ == "__main__":
+    _main(*sys.argv[1:])

@@ -1,0 +1,1 @@
+"""The queue: what runs next, workers and recovery."""

@@ -1,0 +1,1 @@
+"""The merge queue, updates, reverts and the audit."""

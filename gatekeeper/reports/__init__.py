@@ -1,0 +1,1 @@
+"""The inbox, `why` and cost."""

@@ -1,0 +1,51 @@
+"""Checking a ticket: its candidate and, for comparison, the tip beneath it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from gatekeeper.checks.propose import propose
+from gatekeeper.checks.run import OnEvent, choose, run_checks
+from gatekeeper.checks.view import checks_view
+from gatekeeper.policy.problem import Advice, Command, GateError
+from gatekeeper.repo.candidates import candidate_commit
+from gatekeeper.review.tickets import require_open
+from gatekeeper.store.checks import PASSED
+from gatekeeper.store.gate import Gate
+from gatekeeper.store.revisions import get_revision
+from gatekeeper.store.tickets import Ticket
+
+
+def check_ticket(
+    gate: Gate,
+    ticket: Ticket,
+    name: str | None = None,
+    *,
+    fresh: bool = False,
+    base: bool = False,
+    on_event: OnEvent | None = None,
+) -> dict[str, Any]:
+    """`passed` is about the named check, or else about the required ones that are not waived."""
+    ticket = require_open(gate, ticket)
+    if not gate.config.checks:
+        commands = propose(gate.git, gate.tip(ticket.branch)).commands(
+            with_setup=not gate.config.runner.setup
+        )
+        example = Command("config set checks.tests.run", blank='"YOUR TEST COMMAND"')
+        raise GateError("no-check", "This gate has no checks.", Advice(*commands) or example)
+    names = choose(gate, None if name is None else [name])
+    revision = get_revision(gate, ticket.id)
+    candidate = candidate_commit(gate, ticket, revision)
+    tip = gate.git.text("rev-parse", f"{candidate}^")
+    for commit in (candidate, tip) if base else (candidate,):
+        run_checks(gate, ticket, commit, names, fresh, on_event)
+    trees = gate.git.tree_of(candidate), gate.git.tree_of(tip)
+    checks = [check for check in checks_view(gate, ticket, trees) if check.name in names]
+    deciding = [check for check in checks if name or (check.required and not check.waiver)]
+    return {
+        "ticket": ticket.name,
+        "revision": revision.number,
+        "tree": trees[0],
+        "passed": all(check.status == PASSED for check in deciding),
+        "checks": checks,
+    }

@@ -1,1 +1,0 @@
-"""One agent run: its transcript, limits and agents."""

@@ -1,0 +1,1 @@
+"""One run, its prompts, the agent review and fix rounds."""

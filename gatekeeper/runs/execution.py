@@ -1,0 +1,97 @@
+"""One run, from its place in the queue to its stored outcome."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import wait
+
+from gatekeeper.agents.base import TICK_SECONDS, Turn
+from gatekeeper.clones.workspace import create_clone, prepare_clone, reset_clone
+from gatekeeper.jobs.queue import wait_for_turn
+from gatekeeper.review.tickets import require_open
+from gatekeeper.runs.background import in_background
+from gatekeeper.runs.briefing import instructions
+from gatekeeper.runs.recorder import Ending, explained, record_ending, record_start, run_progress
+from gatekeeper.runs.supervisor import Supervisor, interrupted
+from gatekeeper.runs.warm_agent import Seat
+from gatekeeper.sandbox.probe import demand
+from gatekeeper.sandbox.registry import Registry
+from gatekeeper.store.gate import Gate
+from gatekeeper.store.revisions import get_revision
+from gatekeeper.store.runs import Run, get_run
+from gatekeeper.store.sessions import conversation_of
+from gatekeeper.store.tickets import Ticket, get_ticket
+
+_PROGRESS_SECONDS = 0.5  # set-up reports every line that it prints; a few are enough
+
+
+def execute(
+    gate: Gate, run: Run, seat: Seat, keep_warm: Callable[[], bool], terminated: threading.Event
+) -> Run:
+    """Whatever goes wrong becomes the run's outcome."""
+    try:
+        if wait_for_turn(gate, run, lambda: interrupted(run, terminated) is not None):
+            ending = _play(gate, get_run(gate, run.id), seat, terminated)
+        else:
+            ending = interrupted(run, terminated) or Ending("stopped")
+    except Exception as error:
+        ending = Ending("failed", explained(gate, run, error))
+    if ending.outcome != "succeeded" or not keep_warm():
+        seat.vacate()  # before the snapshot, so that nothing is still writing
+    run = get_run(gate, run.id)
+    if run.ended_at:  # it was stopped while it was queued
+        return run
+    if run.started_at:
+        from gatekeeper.runs.saving import save_work  # loaded while the agent works, not before it starts
+
+        ending = save_work(gate, run, ending)
+    return record_ending(gate, run, ending)
+
+
+def _play(gate: Gate, run: Run, seat: Seat, terminated: threading.Event) -> Ending:
+    supervisor = Supervisor(gate, run, terminated)
+    ticket = require_open(gate, get_ticket(gate, run.ticket))
+    protection = demand(gate.config.sandbox)
+    record_start(gate, run, protection.confined, protection.reason)
+    if run.role == "work":
+        create_clone(gate, ticket, run_progress(gate, run, every=_PROGRESS_SECONDS))
+    agent = seat.agent_for(gate, ticket, run)
+    if run.role == "work":
+        if not gate.config.runner.setup:  # set-up may be what installs the agent, or tools that it looks for
+            agent.start()
+        _prepare(gate, ticket, run, supervisor)
+    if ending := supervisor.cut_short():
+        return ending
+    turn = Turn(
+        prompt=run.prompt,
+        system=instructions(gate, ticket) if run.role == "work" else "",
+        model=run.asked_model,
+        effort=run.asked_effort,
+        session=conversation_of(gate, run.session),
+    )
+    return supervisor.take_turn(agent, turn)
+
+
+def _prepare(gate: Gate, ticket: Ticket, run: Run, supervisor: Supervisor) -> None:
+    """Set-up can take minutes, so a stop and the time limit must reach it too."""
+
+    def work(own: Gate) -> None:
+        if run.from_revision is not None:
+            _rewind(own, ticket, run, run.from_revision)
+        prepare_clone(own, ticket, run_progress(own, run, every=_PROGRESS_SECONDS))
+
+    prepared = in_background(gate, work)
+    while not wait([prepared], TICK_SECONDS).done:
+        if supervisor.cut_short():
+            Registry(gate.layout).release(ticket.id, "setup")
+    if not supervisor.cut_short():
+        prepared.result()
+
+
+def _rewind(gate: Gate, ticket: Ticket, run: Run, number: int) -> None:
+    commit = get_revision(gate, ticket.id, number).sha if number else gate.tip(ticket.branch)
+    saved = reset_clone(gate, ticket, commit)
+    place = f"revision {number}" if number else ticket.branch
+    kept = f" What it held is saved at {', '.join(saved)}." if saved else ""
+    run_progress(gate, run).say(f"The clone was put back on {place}.{kept}")

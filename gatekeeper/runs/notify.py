@@ -1,0 +1,91 @@
+"""`runner.notify`: the user's own command, run when a ticket needs them."""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+
+from gatekeeper.core.redact import redact
+from gatekeeper.core.text import one_line
+from gatekeeper.policy.problem import Command, GateError
+from gatekeeper.runs.recorder import report_failure
+from gatekeeper.sandbox.confinement import shell_command
+from gatekeeper.store.events import stop_was_asked
+from gatekeeper.store.gate import Gate
+from gatekeeper.store.runs import Run, list_runs
+from gatekeeper.store.tickets import Ticket, get_ticket
+
+NOTIFY_SECONDS = 20
+_LONGEST_MESSAGE = 500
+
+
+def notify_of_ending(gate: Gate, run: Run) -> None:
+    """Of every run that went wrong; of one that went well, only if no later run has taken the ticket over."""
+    if run.outcome == "stopped" or stop_was_asked(gate, run.id):
+        return
+    if run.error or not any(_takes_over(other, run) for other in list_runs(gate, ticket=run.ticket)):
+        notify(gate, run, "finished")
+
+
+def notify(gate: Gate, run: Run, event: str, asked: str = "") -> None:
+    """The facts go in variables and on standard input, so no agent's text is ever read by the shell."""
+    try:
+        if not (command := gate.config.runner.notify):
+            return
+        ticket = get_ticket(gate, run.ticket)
+        message = (
+            f"{run.name} waits for your answer: {asked}" if event == "waiting" else _news(gate, ticket, run)
+        )
+        facts = {
+            "event": event,
+            **run.labels,
+            "title": ticket.title,
+            "outcome": run.outcome or "",
+            "message": redact(one_line(f"{ticket.name}: {message}"))[:_LONGEST_MESSAGE],
+            "gate": gate.layout.repo,
+        }
+        _call(command, facts)
+        gate.log.info("run.notified", about=event, **run.labels)
+    except Exception as error:
+        report_failure(gate, run, "notify-failed", error)
+
+
+def _news(gate: Gate, ticket: Ticket, run: Run) -> str:
+    from gatekeeper.review.readiness import blockers
+
+    if run.error:
+        return f"{run.name} ended as {run.outcome}: {run.error.message}"
+    made = f"made revision {run.revision}" if run.revision else "changed nothing"
+    did = "finished its review" if run.role == "review" else made
+    return " ".join([f"{run.name} {did}.", *(blocker.message for blocker in blockers(gate, ticket))])
+
+
+def _takes_over(other: Run, run: Run) -> bool:
+    return other.id > run.id and other.outcome != "stopped"
+
+
+def _call(command: str, facts: dict[str, str]) -> None:
+    import tempfile
+
+    variables = {f"GATEKEEPER_{name.upper()}": value for name, value in facts.items()}
+    # A file, because a pipe would stay open for as long as anything that the command leaves running.
+    with tempfile.TemporaryFile() as printed:
+        try:
+            status = subprocess.run(
+                shell_command(command),
+                input=json.dumps(facts).encode() + b"\n",
+                stdout=printed,
+                stderr=printed,
+                cwd=os.path.dirname(facts["gate"]),
+                env={**os.environ, **variables},
+                timeout=NOTIFY_SECONDS,
+            ).returncode
+            problem = f"exited with status {status}" if status else ""
+        except subprocess.TimeoutExpired:
+            problem = f"did not finish within {NOTIFY_SECONDS} seconds"
+        if problem:
+            printed.seek(0)
+            words = one_line(printed.read(_LONGEST_MESSAGE).decode(errors="replace"))
+            reason = f"runner.notify {problem}" + (f": {words}" if words else ".")
+            raise GateError("notify-failed", reason, Command("config get runner.notify"))

@@ -1,0 +1,113 @@
+"""From a finished run to "ready for you": checks, the agent review, and rounds that fix what they find."""
+
+from __future__ import annotations
+
+from gatekeeper.core.progress import Progress
+from gatekeeper.landing.update import CONFLICT, update_ticket
+from gatekeeper.policy.names import count
+from gatekeeper.policy.problem import Command, GateError
+from gatekeeper.review.readiness import Readiness, assess
+from gatekeeper.review.views import fixable_checks
+from gatekeeper.runs import recorder
+from gatekeeper.runs.agent_review import finish_review
+from gatekeeper.runs.preparation import prepare_revision
+from gatekeeper.runs.prompts import conflict_prompt, fix_prompt, markers_left
+from gatekeeper.runs.start import start_run
+from gatekeeper.store.agent_reviews import agent_review_of, set_handover
+from gatekeeper.store.events import stop_was_asked
+from gatekeeper.store.gate import Gate
+from gatekeeper.store.revisions import Revision, get_revision, newest_revision
+from gatekeeper.store.runs import Run, list_runs
+from gatekeeper.store.sent_comments import Feedback
+from gatekeeper.store.tickets import Ticket, get_ticket
+
+
+def after_run(gate: Gate, run: Run) -> None:
+    """Takes the next step after any finished run. A run that it starts comes back here when it ends."""
+    progress, ticket = recorder.run_progress(gate, run), get_ticket(gate, run.ticket)
+    review = finish_review(gate, ticket, run, progress) if run.role == "review" else None
+    revision = newest_revision(gate, ticket.id)
+    if ticket.state != "open" or revision is None or run.outcome != "succeeded":
+        return
+    if run.role == "review":
+        if review and review.blocking and review.revision == revision.number:
+            _fix(gate, ticket, revision, run, progress)
+    elif revision.run == run.id:
+        _check_then_fix(gate, ticket, revision, run, progress)
+    elif run.root != run.id:
+        reason = f"The agent changed nothing in {run.name}, so the fix rounds have stopped."
+        _hand_over(gate, revision, GateError("no-progress", reason, _read_answer(ticket)), progress)
+
+
+def _check_then_fix(gate: Gate, ticket: Ticket, revision: Revision, run: Run, progress: Progress) -> None:
+    if (
+        prepare_revision(gate, ticket, progress, run) is None
+    ):  # else a review has started, and its end comes next
+        _fix(gate, ticket, revision, run, progress)
+
+
+def _fix(gate: Gate, ticket: Ticket, revision: Revision, run: Run, progress: Progress) -> None:
+    chain = list_runs(gate, root=run.root)
+    work = [each for each in chain if each.role == "work"]
+    # With no work in the chain, a person asked only for a review: their revision is theirs to change.
+    if not work or not gate.config.review.max_rounds or stop_was_asked(gate, run.id):
+        return
+    gate.settle()
+    if get_ticket(gate, ticket.id).state != "open":
+        return
+    readiness = assess(gate, ticket)
+    if readiness.revision != revision or "run-active" in readiness.codes:
+        return
+    if not _has_faults(gate, ticket, readiness, revision):
+        return
+    try:
+        _require_budget(gate, ticket, len(work) - 1, sum(each.cost_usd or 0 for each in chain))
+        if prompt := _next_prompt(gate, ticket, readiness):
+            progress.say(f"{ticket.name}: fix round {len(work)} of {gate.config.review.max_rounds}")
+            last = max(work, key=lambda each: each.id)
+            model, effort = last.asked_model, last.asked_effort
+            start_run(gate, ticket, prompt, agent=last.agent, model=model, effort=effort, cause=run)
+        elif (updated := get_revision(gate, ticket.id)) != revision:
+            _check_then_fix(gate, ticket, updated, run, progress)
+    except GateError as error:
+        _hand_over(gate, revision, error, progress)
+
+
+def _has_faults(gate: Gate, ticket: Ticket, readiness: Readiness, revision: Revision) -> bool:
+    if "conflict" in readiness.codes or fixable_checks(gate, ticket, readiness):
+        return True
+    review = agent_review_of(gate, revision)
+    has_faults = (review and review.blocking) or markers_left(gate, revision)
+    return bool(has_faults and not readiness.approvers)  # a person's approval overrules
+
+
+def _require_budget(gate: Gate, ticket: Ticket, rounds: int, spent: float) -> None:
+    limit = gate.config.runner.max_cost
+    if rounds >= gate.config.review.max_rounds:
+        reason = f"It is still not right after {count(rounds, 'fix round')}, which is review.max_rounds."
+        raise GateError("rounds-used", reason, _read_answer(ticket))
+    if limit is not None and spent >= limit:
+        reason = f"The work and its rounds have cost ${spent:.2f}, and runner.max_cost is ${limit:.2f}."
+        raise GateError("cost-limit", reason, _read_answer(ticket))
+
+
+def _next_prompt(gate: Gate, ticket: Ticket, readiness: Readiness) -> Feedback | None:
+    """None when bringing the ticket up to date was all that it took."""
+    if "conflict" not in readiness.codes:
+        return fix_prompt(gate, ticket)
+    update = update_ticket(gate, ticket)
+    return (
+        conflict_prompt(gate, ticket, update.conflict)
+        if update.outcome == CONFLICT and update.conflict
+        else None
+    )
+
+
+def _hand_over(gate: Gate, revision: Revision, reason: GateError, progress: Progress) -> None:
+    set_handover(gate, revision, reason)
+    gate.log.warning("rounds-stopped", ticket=f"T-{revision.ticket}", **reason.as_json())
+    progress.say(f"T-{revision.ticket} needs you. {reason.message}")
+
+
+def _read_answer(ticket: Ticket) -> str:
+    return Command("session show", ticket.name)

@@ -1,0 +1,1 @@
+"""Freeing disk, backups, settings and importing tickets."""

@@ -1,0 +1,193 @@
+"""`gc`: frees the disk that finished tickets hold. Work is saved into the gate first, or its clone is kept."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from gatekeeper.checks.inputs import checks_folder
+from gatekeeper.clones.saving import is_unsubmitted, refuse_added_submodules, unsaved_side_work
+from gatekeeper.clones.shielded import ShieldedGit
+from gatekeeper.clones.sizes import full_disk, size_of
+from gatekeeper.clones.snapshots import submodules_with_side_work
+from gatekeeper.clones.ticket_clone import Desk
+from gatekeeper.clones.unsaved_files import unsaved_files
+from gatekeeper.clones.workspace import remove_clone
+from gatekeeper.core.failures import explain_failure
+from gatekeeper.core.liveness import is_alive
+from gatekeeper.core.progress import SILENT, Progress
+from gatekeeper.policy.names import parse_id, shell_word
+from gatekeeper.policy.problem import Advice, Command, GateError, Shell
+from gatekeeper.sandbox.registry import Registry
+from gatekeeper.sandbox.untrusted import remove_tree
+from gatekeeper.store.gate import Gate
+from gatekeeper.store.runs import list_runs
+from gatekeeper.store.tickets import Ticket, count_tickets, get_ticket
+
+
+@dataclass
+class Item:
+    kind: str  # clone, agent-data or check-directory
+    path: str
+    ticket: str | None = None
+    bytes: int = 0
+    has_work: bool = False  # files that are in no revision
+    saved: list[str] = field(default_factory=list)  # the refs that now hold its work
+    ignored: list[str] = field(default_factory=list)  # files that git ignores, and that are not deleted
+    ignored_in: str | None = None  # the folder that they move to
+    reason: str | None = None  # why it was kept
+    next: str | None = None
+
+
+@dataclass
+class Collection:
+    dry_run: bool
+    freed: list[Item] = field(default_factory=list)
+    kept: list[Item] = field(default_factory=list)
+    warnings: list[dict[str, str]] = field(default_factory=list)
+
+    @property
+    def freed_bytes(self) -> int:
+        return sum(item.bytes for item in self.freed)
+
+    def as_json(self) -> dict[str, Any]:
+        return {**dataclasses.asdict(self), "freed_bytes": self.freed_bytes}
+
+
+def collect_garbage(
+    gate: Gate,
+    *,
+    dry_run: bool = False,
+    caches: bool = False,
+    progress: Progress = SILENT,
+) -> Collection:
+    """Check directories serve every ticket, so they go only when none is open, or with `caches`."""
+    result = Collection(dry_run)
+    if not dry_run:
+        Registry(gate.layout).sweep()
+    unused = caches or not count_tickets(gate)["open"]
+    for folder in _numbered(checks_folder(gate)):  # first: unlike saving a clone's work, this needs no room
+        if unused or int(folder.name) > gate.config.runner.parallel:
+            _collect_check_directory(gate, folder, result)
+    for ticket in _finished_tickets(gate, result):
+        progress.doing(f"Looking at {ticket.name}")
+        with gate.lock(f"gc-{ticket.name}"):
+            _collect_ticket(Desk(gate, ticket), result)
+    if problem := full_disk(gate.layout):
+        result.warnings.append(problem.as_json())
+    elif not dry_run:
+        with gate.lock("gc"):
+            gate.git.run("pack-refs", "--all")  # git reads every loose ref on each push
+    if not dry_run:
+        gate.log.info("gc", actor=gate.actor, freed=len(result.freed), bytes=result.freed_bytes)
+    return result
+
+
+def _finished_tickets(gate: Gate, result: Collection) -> Iterator[Ticket]:
+    """Those with something on disk. Each is read when its turn comes: it may have been reopened."""
+    clones = Path(gate.layout.clones)
+    numbers = {
+        parse_id(path.name, "T", bare=False) for path in (*clones.glob("T-*"), *clones.glob(".tickets/T-*"))
+    }
+    for number in sorted(filter(None, numbers)):
+        try:
+            ticket = get_ticket(gate, number)
+        except GateError as error:
+            if os.path.lexists(clone := gate.layout.clone(number)):
+                result.kept.append(Item("clone", clone, reason=error.message))
+            continue
+        if ticket.state != "open":
+            yield ticket
+
+
+def _collect_ticket(desk: Desk, result: Collection) -> None:
+    gate, ticket = desk.gate, desk.ticket
+    for kind, path, free in (
+        ("clone", desk.clone, _free_clone),
+        ("agent-data", desk.folder, _free_agent_data),
+    ):
+        if not os.path.lexists(path):
+            continue
+        item = Item(kind, str(path), ticket.name, size_of(path))
+        try:
+            _require_unused(gate, ticket)
+            free(desk, item, result.dry_run)
+        except (GateError, OSError) as error:  # one stubborn clone must not stop the rest
+            cause = explain_failure(error, gate.log.path, gate.layout.database)
+            gate.log.warning("gc-kept", ticket=ticket.name, code=cause.code, message=cause.message)
+            result.kept.append(dataclasses.replace(item, reason=cause.message, next=cause.next_step))
+            return
+        result.freed.append(item)
+
+
+def _require_unused(gate: Gate, ticket: Ticket) -> None:
+    if get_ticket(gate, ticket.id).state == "open":
+        raise GateError("in-use", "The ticket was reopened.", Command("ticket show", ticket.name))
+    if any(run.abandoned or not run.rested for run in list_runs(gate, ticket=ticket.id)):
+        raise GateError("in-use", "A run has not finished with it.", Command("session show", ticket.name))
+    for entry in Registry(gate.layout).entries():
+        if entry.ticket == ticket.id and is_alive(entry.owner):
+            raise GateError("in-use", f"Its {entry.purpose} is still running.", Command("gc"))
+
+
+def _free_clone(desk: Desk, item: Item, dry_run: bool) -> None:
+    with desk.git() as git:
+        work = desk.survey(git)
+        if inner := [*work.nested, *work.changed_submodules, *submodules_with_side_work(git, work)]:
+            reason = f"{inner[0]} in it is a repository with work of its own, which the gate cannot save."
+            step = f"Move {desk.clone / inner[0]} elsewhere, or delete it."
+            raise GateError("nested-repository", reason, step)
+        refuse_added_submodules(desk, work)
+        _refuse_linked_worktrees(desk, git)
+        item.has_work = is_unsubmitted(desk, git, work) or bool(unsaved_side_work(desk, git))
+        item.ignored = unsaved_files(desk, git, work)
+        item.ignored_in = str(desk.kept) if item.ignored else None
+    if not dry_run:
+        _require_unused(desk.gate, desk.ticket)  # again: looking through a large clone takes a while
+        item.saved = remove_clone(desk.gate, desk.ticket)
+
+
+def _refuse_linked_worktrees(desk: Desk, git: ShieldedGit) -> None:
+    for entry in (git.git_dir / "worktrees").glob("*"):
+        folder = Path(git.read(f"worktrees/{entry.name}/gitdir").strip()).parent
+        if folder.is_absolute() and folder.is_dir():
+            step = Shell(f"git -C {shell_word(str(desk.clone))} worktree remove {shell_word(str(folder))}")
+            reason = f"The worktree {folder} depends on it."
+            raise GateError("in-use", reason, Advice("Once you are done with that:", step))
+
+
+def _free_agent_data(desk: Desk, item: Item, dry_run: bool) -> None:
+    if dry_run:
+        return
+    with desk.lock():
+        if desk.clone.exists():
+            raise GateError("in-use", "The ticket has a clone again.", Command("gc"))
+        remove_tree(desk.folder)
+
+
+def _numbered(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.glob("*") if path.name.isdecimal())
+
+
+def _collect_check_directory(gate: Gate, folder: Path, result: Collection) -> None:
+    item = Item("check-directory", str(folder))
+    try:
+        with FileLock(Path(gate.layout.locks, f"check-directory-{folder.name}.lock"), blocking=False):
+            item.bytes = size_of(folder)
+            if not result.dry_run:
+                remove_tree(folder / "key")  # first, so that a half-removed directory never counts as set up
+                remove_tree(folder)
+    except Timeout:
+        result.kept.append(dataclasses.replace(item, reason="A check is running in it."))
+    except OSError as error:
+        cause = explain_failure(error, gate.log.path, gate.layout.database)
+        gate.log.failure("gc-kept", error, path=item.path)
+        result.kept.append(dataclasses.replace(item, reason=cause.message, next=cause.next_step))
+    else:
+        result.freed.append(item)

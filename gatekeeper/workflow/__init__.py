@@ -1,1 +1,0 @@
-"""Sequences of steps that the terminal and the workbench share."""
