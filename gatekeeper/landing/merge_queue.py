@@ -15,10 +15,10 @@ from gatekeeper.install.health import require_healthy
 from gatekeeper.landing.commits import build_landing, landing_strategy, push_to_gate
 from gatekeeper.policy.names import ticket_name
 from gatekeeper.policy.problem import Command, GateError, Problem
+from gatekeeper.review.checking import check_revision, checks_to_run
 from gatekeeper.review.leftovers import leftover_warnings
 from gatekeeper.review.readiness import assess
 from gatekeeper.review.tickets import require_open
-from gatekeeper.runs.preparation import check_revision, checks_to_run
 from gatekeeper.store.board import open_tickets_sharing_paths
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.landings import landing_of

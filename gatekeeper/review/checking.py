@@ -2,18 +2,27 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
 
 from gatekeeper.checks.propose import propose
 from gatekeeper.checks.run import OnEvent, choose, run_checks
 from gatekeeper.checks.view import checks_view
+from gatekeeper.core.formats import duration
+from gatekeeper.core.progress import Progress
 from gatekeeper.policy.problem import Advice, Command, GateError
 from gatekeeper.repo.candidates import candidate_commit
+from gatekeeper.review.readiness import Readiness
 from gatekeeper.review.tickets import require_open
 from gatekeeper.store.checks import PASSED
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.revisions import get_revision
 from gatekeeper.store.tickets import Ticket
+
+if TYPE_CHECKING:
+    from gatekeeper.checks.run import CheckEvent
+
+_CHECKS_CAN_SETTLE = {"check-missing", "check-failed"}
 
 
 def check_ticket(
@@ -49,3 +58,42 @@ def check_ticket(
         "passed": all(check.status == PASSED for check in deciding),
         "checks": checks,
     }
+
+
+def check_revision(
+    gate: Gate,
+    ticket: Ticket,
+    progress: Progress,
+    names: Sequence[str],
+    stopped: Callable[[], bool] | None = None,
+) -> None:
+    """On the candidate for the present tip."""
+
+    def tell(event: CheckEvent) -> None:
+        attempt = event.attempt
+        about = f"{ticket.name}: check {attempt.name}"
+        if event.kind in ("started", "waiting"):
+            progress.doing(f"{about} is {'running' if event.kind == 'started' else 'waiting'}")
+        elif event.kind == "finished":
+            took = f" in {duration(attempt.seconds or 0)}"
+            progress.say(
+                f"{about} {attempt.status.replace('-', ' ')}{took * (attempt.status in ('passed', 'failed'))}"
+            )
+
+    run_checks(gate, ticket, candidate_commit(gate, ticket), names, on_event=tell, should_stop=stopped)
+
+
+def checks_to_run(gate: Gate, readiness: Readiness) -> list[str]:
+    """The checks worth running before a landing: none, unless their passing would be enough to land.
+
+    One that failed is not tried again, or a flaky test could be passed by merging until it does.
+    """
+    evidence = readiness.evidence
+    if evidence is None or not readiness.codes <= _CHECKS_CAN_SETTLE:
+        return []
+    results = {
+        name: evidence.check_results.get(name)
+        for name in gate.config.rules().required_checks
+        if name not in evidence.waived and evidence.check_results.get(name) != "passed"
+    }
+    return list(results) if set(results.values()) <= {None, "could-not-run"} else []

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from gatekeeper.checks.view import checks_view
-from gatekeeper.core.formats import duration
 from gatekeeper.core.progress import SILENT, Progress
-from gatekeeper.repo.candidates import candidate_commit
+from gatekeeper.review.checking import check_revision
 from gatekeeper.review.readiness import Readiness, assess
 from gatekeeper.review.views import checked_trees, fixable_checks
 from gatekeeper.store.agent_reviews import agent_review_of
@@ -17,11 +15,10 @@ from gatekeeper.store.gate import Gate
 from gatekeeper.store.tickets import Ticket, get_ticket
 
 if TYPE_CHECKING:
-    from gatekeeper.checks.run import CheckEvent
     from gatekeeper.store.runs import Run
 
+
 _NOTHING_TO_CHECK = {"conflict", "empty", "no-branch"}
-_CHECKS_CAN_SETTLE = {"check-missing", "check-failed"}
 
 
 def prepare_revision(
@@ -45,46 +42,6 @@ def prepare_revision(
     from gatekeeper.runs.agent_review import start_review_or_record
 
     return start_review_or_record(gate, ticket, progress, cause)
-
-
-def check_revision(
-    gate: Gate,
-    ticket: Ticket,
-    progress: Progress,
-    names: Sequence[str],
-    stopped: Callable[[], bool] | None = None,
-) -> None:
-    """On the candidate for the present tip."""
-    from gatekeeper.checks.run import run_checks
-
-    def tell(event: CheckEvent) -> None:
-        attempt = event.attempt
-        about = f"{ticket.name}: check {attempt.name}"
-        if event.kind in ("started", "waiting"):
-            progress.doing(f"{about} is {'running' if event.kind == 'started' else 'waiting'}")
-        elif event.kind == "finished":
-            took = f" in {duration(attempt.seconds or 0)}"
-            progress.say(
-                f"{about} {attempt.status.replace('-', ' ')}{took * (attempt.status in ('passed', 'failed'))}"
-            )
-
-    run_checks(gate, ticket, candidate_commit(gate, ticket), names, on_event=tell, should_stop=stopped)
-
-
-def checks_to_run(gate: Gate, readiness: Readiness) -> list[str]:
-    """The checks worth running before a landing: none, unless their passing would be enough to land.
-
-    One that failed is not tried again, or a flaky test could be passed by merging until it does.
-    """
-    evidence = readiness.evidence
-    if evidence is None or not readiness.codes <= _CHECKS_CAN_SETTLE:
-        return []
-    results = {
-        name: evidence.check_results.get(name)
-        for name in gate.config.rules().required_checks
-        if name not in evidence.waived and evidence.check_results.get(name) != "passed"
-    }
-    return list(results) if set(results.values()) <= {None, "could-not-run"} else []
 
 
 def _can_be_checked(readiness: Readiness) -> bool:

@@ -10,9 +10,9 @@ from gatekeeper.policy.evidence import SQUASH
 from gatekeeper.policy.names import HEADS
 from gatekeeper.policy.problem import Advice, Command, GateError, Problem
 from gatekeeper.policy.refs import look_alike
+from gatekeeper.review.checking import check_revision, checks_to_run
 from gatekeeper.review.readiness import Readiness, assess
 from gatekeeper.review.tickets import require_open
-from gatekeeper.runs.preparation import check_revision, checks_to_run
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.revisions import get_revision
 from gatekeeper.store.tickets import Ticket
