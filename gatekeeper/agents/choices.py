@@ -69,7 +69,7 @@ def foreseen_warning(gate: Gate, run: Run) -> GateError | None:
 def agent_choices(gate: Gate, name: str = "") -> Choices:
     """Asks the program itself, confined as in a run but in an empty folder. That takes a few seconds."""
     from gatekeeper.sandbox.confinement import Confinement
-    from gatekeeper.sandbox.spec import Space
+    from gatekeeper.sandbox.spec import SandboxSpec
     from gatekeeper.sandbox.untrusted import scratch_folder
 
     spec = resolve_agent(gate.config, name)
@@ -77,7 +77,7 @@ def agent_choices(gate: Gate, name: str = "") -> Choices:
     with scratch_folder() as scratch:
         work = scratch / "work"
         work.mkdir()
-        space = Space(
+        space = SandboxSpec(
             work=work,
             home=work.with_name("home"),
             purpose="choices",

@@ -42,8 +42,8 @@ class Provisions:
         if not self._confinement.confined:
             return env
         try:
-            copy_settings(preset, self._confinement.space.home, self._spec.checkout)
-            link_logins(preset, self._confinement.space.home)
+            copy_settings(preset, self._confinement.spec.home, self._spec.checkout)
+            link_logins(preset, self._confinement.spec.home)
         except OSError as error:
             message = f"Cannot copy {self._spec.name}'s settings into the sandbox: {error}"
             raise GateError("bad-agent-config", message, "Make that file readable.") from error

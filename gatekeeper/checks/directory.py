@@ -11,7 +11,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from gatekeeper.checks import seal
-from gatekeeper.checks.inputs import Subject, checks_folder
+from gatekeeper.checks.inputs import CheckInput, checks_folder
 from gatekeeper.clones.setup import copy_file
 from gatekeeper.clones.setup_inputs import load_reads, save_reads, setup_key
 from gatekeeper.core.config import Config
@@ -21,7 +21,7 @@ from gatekeeper.sandbox.confinement import Confinement
 from gatekeeper.sandbox.probe import demand
 from gatekeeper.sandbox.reads import Reads, folders_of, watching
 from gatekeeper.sandbox.registry import Registry
-from gatekeeper.sandbox.spec import Space
+from gatekeeper.sandbox.spec import SandboxSpec
 from gatekeeper.sandbox.untrusted import read_plain, remove_tree, write_plain
 from gatekeeper.store.gate import Gate
 
@@ -31,12 +31,12 @@ _DOWNLOADS = (".npm", ".cache/pip", ".cache/uv", ".cache/yarn")
 
 class CheckDirectory:
     def __init__(
-        self, gate: Gate, config: Config, folder: Path, subject: Subject, ticket: int | None
+        self, gate: Gate, config: Config, folder: Path, check_input: CheckInput, ticket: int | None
     ) -> None:
         self._gate = gate
         self._config = config
         self._folder = folder
-        self._subject = subject
+        self._subject = check_input
         self._ticket = ticket
         self.tree, self._home, self._indexes = (folder / name for name in ("tree", "home", "indexes"))
 
@@ -60,7 +60,7 @@ class CheckDirectory:
 
     def confinement(self, *, network: bool) -> Confinement:
         checkout = source_checkout(self._gate)
-        space = Space(
+        spec = SandboxSpec(
             work=self.tree,
             home=self._home,
             purpose="check",
@@ -70,7 +70,7 @@ class CheckDirectory:
             network=network,
             env={"CI": "true", "GATEKEEPER_ACTOR": "agent:check"},  # it runs code that nobody has approved
         )
-        return Confinement(space, self._config.sandbox, self._gate.layout)
+        return Confinement(spec, self._config.sandbox, self._gate.layout)
 
     def _restore(self, seals: dict[str, seal.Seal]) -> str | None:
         for folder in (self.tree, self._home, self._indexes):
@@ -132,10 +132,10 @@ class CheckDirectory:
         return seals
 
     def _key(self, reads: Reads) -> bytes:
-        config, subject = self._config, self._subject
+        config, check_input = self._config, self._subject
         # Environments name their own path, and one made without a sandbox has used the real home.
         place = (str(self._folder), demand(config.sandbox).confined, config.sandbox)
-        return f"{setup_key(config.runner, subject.inputs, reads)} {subject.structure} {place!a}".encode()
+        return f"{setup_key(config.runner, check_input.inputs, reads)} {check_input.structure} {place!a}".encode()
 
     def _reads(self) -> Reads:
         return load_reads(self._folder / "reads.json")
@@ -157,13 +157,15 @@ def forget_setups(gate: Gate) -> None:
 
 @contextmanager
 def claim_directory(
-    gate: Gate, config: Config, subject: Subject, ticket: int | None, while_waiting: Callable[[], None]
+    gate: Gate, config: Config, check_input: CheckInput, ticket: int | None, while_waiting: Callable[[], None]
 ) -> Iterator[CheckDirectory]:
     """One of `runner.parallel` directories, a warm one if any is free."""
     folders = [checks_folder(gate) / str(number + 1) for number in range(config.runner.parallel)]
     Path(gate.layout.locks).mkdir(exist_ok=True)
     while True:
-        directories = {folder: CheckDirectory(gate, config, folder, subject, ticket) for folder in folders}
+        directories = {
+            folder: CheckDirectory(gate, config, folder, check_input, ticket) for folder in folders
+        }
         for folder in sorted(folders, key=lambda each: not directories[each].is_warm):
             lock = FileLock(Path(gate.layout.locks, f"check-directory-{folder.name}.lock"))
             try:

@@ -89,7 +89,7 @@ class Layer:
 
 
 @dataclass(frozen=True)
-class Subject:
+class CheckInput:
     layers: list[Layer]
     files: set[str]
     copied: dict[str, Path]  # each place, with its source
@@ -102,7 +102,7 @@ def checks_folder(gate: Gate) -> Path:
     return Path(gate.layout.clones).resolve() / ".checks"
 
 
-def load_subject(gate: Gate, config: Config, commit: str, branch: str) -> Subject:
+def load_subject(gate: Gate, config: Config, commit: str, branch: str) -> CheckInput:
     submodules = submodules_of(gate, commit, gate.tip(branch))
     places = [
         ("", _mirror(gate, commit), commit),
@@ -129,7 +129,7 @@ def load_subject(gate: Gate, config: Config, commit: str, branch: str) -> Subjec
         if not folders_of([f"{place}/"]) & files
     }
     inputs = entries | {place: f"100644 copy {state_of(source)}" for place, source in copied.items()}
-    return Subject(
+    return CheckInput(
         layers, files, copied, inputs, sha256(to_git("\0".join([*structure, *sorted(copied)]))), warnings
     )
 

@@ -199,8 +199,8 @@ class _Batch:
 
         if self._directory is None:
             branch = self._ticket.branch if self._ticket else self._config.protected[0]
-            subject = load_subject(self._gate, self._config, self._commit, branch)
-            claim = claim_directory(self._gate, self._config, subject, attempt.ticket, while_waiting)
+            check_input = load_subject(self._gate, self._config, self._commit, branch)
+            claim = claim_directory(self._gate, self._config, check_input, attempt.ticket, while_waiting)
             self._directory = self._held.enter_context(claim)
             if fresh and self._config.runner.setup:
                 forget_setups(self._gate)

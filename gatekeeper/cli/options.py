@@ -69,7 +69,7 @@ def _end_orphans(gate: Gate) -> None:
         Registry(gate.layout).sweep()
 
 
-def open_ticket(name: str) -> tuple[Gate, Ticket]:
+def load_ticket(name: str) -> tuple[Gate, Ticket]:
     from gatekeeper.store.tickets import get_ticket
 
     gate = open_gate()

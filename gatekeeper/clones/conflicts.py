@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from gatekeeper.clones import moves, repository
-from gatekeeper.clones.ticket_clone import Desk
+from gatekeeper.clones.ticket_clone import TicketClone
 from gatekeeper.clones.unsaved_files import make_way
 from gatekeeper.clones.workspace import create_clone, disarm_clone, settled
 from gatekeeper.core.progress import Progress
@@ -13,11 +13,11 @@ from gatekeeper.store.tickets import Ticket
 
 def follow_revision(gate: Gate, ticket: Ticket, progress: Progress) -> None:
     """Move the clone, if there is one, to the newest revision, with its own work on top."""
-    desk = Desk(gate, ticket, progress=progress)
-    if desk.clone.exists():
+    clone = TicketClone(gate, ticket, progress=progress)
+    if clone.path.exists():
         disarm_clone(gate, ticket)
-        with desk.lock(), settled(desk) as git:
-            moves.follow(desk, git)
+        with clone.lock(), settled(clone) as git:
+            moves.follow(clone, git)
 
 
 def lay_out_conflict(
@@ -30,24 +30,24 @@ def lay_out_conflict(
     just a revision.
     """
     create_clone(gate, ticket)
-    desk = Desk(gate, ticket)
+    clone = TicketClone(gate, ticket)
     ours, theirs = (work, onto) if history else (onto, work)
     names = {onto: ticket.branch if onto == gate.tip(ticket.branch) else onto[:12], work: ticket.name}
-    with desk.lock(), settled(desk) as git:
+    with clone.lock(), settled(clone) as git:
         git.fetch(gate.layout.repo, *filter(None, dict.fromkeys((base, theirs, history))))
-        make_way(desk, git, desk.survey(git), theirs)
-        with moves.resetting(desk, git, ours):
-            moves.update_submodules(desk, git)
+        make_way(clone, git, clone.survey(git), theirs)
+        with moves.resetting(clone, git, ours):
+            moves.update_submodules(clone, git)
             conflicts = repository.apply_change(git, base, theirs, names[theirs], own_label=names[ours])
             if history:
                 git.run("update-ref", "-m", "gatekeeper: update", "HEAD", history)
                 repository.note_merge(git, onto, f"Bring {ticket.name} up to date")
-            moves.update_submodules(desk, git)
+            moves.update_submodules(clone, git)
         if conflicts and not holds_more:
-            desk.note(conflict_tree=desk.survey(git).tree)
+            clone.note(conflict_tree=clone.survey(git).tree)
     return conflicts
 
 
 def unresolved_paths(gate: Gate, ticket: Ticket) -> list[str]:
-    with Desk(gate, ticket).git() as git:
+    with TicketClone(gate, ticket).git() as git:
         return repository.unmerged(git)

@@ -15,7 +15,7 @@ from gatekeeper.clones.setup_inputs import idle_inputs, load_reads, save_reads, 
 from gatekeeper.clones.shielded import ShieldedGit
 from gatekeeper.clones.snapshots import GITLINK, PLACED, Work, survey
 from gatekeeper.clones.submodules import Submodule, registrations, submodules_of
-from gatekeeper.clones.ticket_clone import Desk
+from gatekeeper.clones.ticket_clone import TicketClone
 from gatekeeper.core.redact import redact
 from gatekeeper.core.text import one_line, printable, to_git
 from gatekeeper.policy.problem import Advice, Command, GateError
@@ -30,12 +30,12 @@ _READS = "setup-reads.json"
 _MOST_NAMED_SINGLY = 200  # files of one folder; git tries every ignore pattern on every file
 
 
-def place_submodules(desk: Desk, git: ShieldedGit, tree: str) -> None:
+def place_submodules(clone: TicketClone, git: ShieldedGit, tree: str) -> None:
     """One that cannot be had is reported, and does not keep anyone from working on the rest."""
     try:
-        submodules = submodules_of(desk.gate, tree, desk.gate.tip(desk.ticket.branch))
+        submodules = submodules_of(clone.gate, tree, clone.gate.tip(clone.ticket.branch))
     except GateError as error:
-        desk.warn(f"{error.message} The clone goes without its submodules.")
+        clone.warn(f"{error.message} The clone goes without its submodules.")
         return
     if not submodules:
         return
@@ -43,23 +43,23 @@ def place_submodules(desk: Desk, git: ShieldedGit, tree: str) -> None:
     for each in submodules:
         origin = {"remote.origin.url": each.url, "remote.origin.fetch": BRANCHES}
         settings[each.path] = origin | registrations(submodules, each.path)
-        _place(desk, git, each)
+        _place(clone, git, each)
         if pointers := each.lfs_pointers():
-            desk.warn(
+            clone.warn(
                 f"The submodule {one_line(each.path)} uses Git LFS, whose content a gate does not carry. "
                 f"Files such as {one_line(pointers[0])} are only pointers in the clone."
             )
-    if settings != desk.notes.submodules:
-        desk.note(submodules=settings)
-        desk.configure()
+    if settings != clone.notes.submodules:
+        clone.note(submodules=settings)
+        clone.configure()
 
 
-def _place(desk: Desk, git: ShieldedGit, submodule: Submodule) -> None:
-    folder = desk.clone / submodule.path
+def _place(clone: TicketClone, git: ShieldedGit, submodule: Submodule) -> None:
+    folder = clone.path / submodule.path
     if folder.resolve() != folder or not folder.is_dir():
         return
     if not any(folder.iterdir()):
-        desk.progress.doing(f"Adding the submodule {one_line(submodule.path)}")
+        clone.progress.doing(f"Adding the submodule {one_line(submodule.path)}")
         start_repository(folder)
     for inner in git.inside(submodule.path):
         head, placed = inner.commit_of("HEAD"), inner.commit_of(PLACED)
@@ -71,95 +71,98 @@ def _place(desk: Desk, git: ShieldedGit, submodule: Submodule) -> None:
             inner.run("update-ref", PLACED, submodule.commit)
 
 
-def copy_files(desk: Desk, git: ShieldedGit) -> None:
+def copy_files(clone: TicketClone, git: ShieldedGit) -> None:
     """A file is copied again only when it is missing or its source has changed."""
-    sources = files_to_copy(desk.gate, desk.warn)
+    sources = files_to_copy(clone.gate, clone.warn)
     if not sources:
         return
-    before = desk.notes.copied
+    before = clone.notes.copied
     tracked = set(git.records("ls-files", "-z")) - before.keys()
     states = {place: state_of(file) for place, file in sources.items() if place not in tracked}
     # Named before they arrive, so that no crash leaves one where a snapshot would take it.
-    desk.note(copied={**dict.fromkeys(states, ""), **before})
-    write_ignores(desk.clone, ignore_patterns(sorted(desk.kept_out)))
-    reads = load_reads(desk.folder / _READS)
+    clone.note(copied={**dict.fromkeys(states, ""), **before})
+    write_ignores(clone.path, ignore_patterns(sorted(clone.kept_out)))
+    reads = load_reads(clone.folder / _READS)
     stale = [
         place
         for place, state in states.items()
-        if before.get(place) != state or not os.path.lexists(desk.clone / place)
+        if before.get(place) != state or not os.path.lexists(clone.path / place)
     ]
     if any(
         reads.gap or place not in before or place in reads.opened or place in reads.changed for place in stale
     ):
-        desk.note(setup_key="")  # set-up may use or rewrite what is copied
+        clone.note(setup_key="")  # set-up may use or rewrite what is copied
     for place in stale:
-        copy_file(sources[place], desk.clone, place)
-    desk.note(copied={**before, **states})
+        copy_file(sources[place], clone.path, place)
+    clone.note(copied={**before, **states})
 
 
-def run_setup(desk: Desk, git: ShieldedGit, confinement: Confinement) -> None:
-    runner, notes = desk.gate.config.runner, desk.notes
-    work = desk.survey(git)
-    files, earlier = read_listing(git.run("ls-tree", "-r", "-z", work.tree)), load_reads(desk.folder / _READS)
+def run_setup(clone: TicketClone, git: ShieldedGit, confinement: Confinement) -> None:
+    runner, notes = clone.gate.config.runner, clone.notes
+    work = clone.survey(git)
+    files, earlier = (
+        read_listing(git.run("ls-tree", "-r", "-z", work.tree)),
+        load_reads(clone.folder / _READS),
+    )
     # No result rests on a clone, so a new file far from all that set-up touched does not hold the agent up.
     key = setup_key(runner, files, earlier, strict=False)
-    if key == notes.setup_key and all(os.path.lexists(desk.clone / name) for name in notes.setup_made):
+    if key == notes.setup_key and all(os.path.lexists(clone.path / name) for name in notes.setup_made):
         return
     for warning in idle_inputs(runner, files):
-        desk.warn(warning)
-    desk.progress.doing(f"Setting up: {one_line(runner.setup)}")
-    desk.note(setup_key="")
-    present, pulse = set(os.listdir(desk.clone)), desk.folder / _PULSE
-    log = Path(desk.gate.layout.logs, "setup", f"{desk.ticket.name}.log")
+        clone.warn(warning)
+    clone.progress.doing(f"Setting up: {one_line(runner.setup)}")
+    clone.note(setup_key="")
+    present, pulse = set(os.listdir(clone.path)), clone.folder / _PULSE
+    log = Path(clone.gate.layout.logs, "setup", f"{clone.ticket.name}.log")
     log.parent.mkdir(parents=True, exist_ok=True)
 
     def on_output(text: str) -> None:
         pulse.touch()
         if line := one_line(text.strip().rpartition("\n")[2]):
-            desk.progress.doing(f"Setting up: {line[:200]}")
+            clone.progress.doing(f"Setting up: {line[:200]}")
 
     pulse.touch()
-    shutil.copy2(work.index, desk.folder / f"{_BEFORE}.new")
-    os.replace(desk.folder / f"{_BEFORE}.new", desk.folder / _BEFORE)
+    shutil.copy2(work.index, clone.folder / f"{_BEFORE}.new")
+    os.replace(clone.folder / f"{_BEFORE}.new", clone.folder / _BEFORE)
     try:
-        with open(log, "wb") as file, watching(desk.clone, {*files, *notes.copied}) as reads:
+        with open(log, "wb") as file, watching(clone.path, {*files, *notes.copied}) as reads:
             ending = stream(confinement, runner.setup, file, SETUP_SECONDS, on_output)
     finally:
         pulse.touch()
-        desk.configure()
-        settle_setup(desk, git)
+        clone.configure()
+        settle_setup(clone, git)
     # Over its own output, a set-up such as `make` skips files that it read the first time.
     reads.opened |= earlier.opened
     reads.changed |= earlier.changed
     if notes.setup_made or notes.setup_key:
         reads.gap = reads.gap or earlier.gap
-    save_reads(desk.folder / _READS, reads)
+    save_reads(clone.folder / _READS, reads)
     if ending.status == 0:
         key = setup_key(runner, files, reads, strict=False)
-        made = {*notes.setup_made, *(set(os.listdir(desk.clone)) - present)}
-        desk.note(setup_key=key, setup_made=[name for name in made if os.path.lexists(desk.clone / name)])
+        made = {*notes.setup_made, *(set(os.listdir(clone.path)) - present)}
+        clone.note(setup_key=key, setup_made=[name for name in made if os.path.lexists(clone.path / name)])
         return
     how = "did not finish in an hour" if ending.status is None else f"exited with {ending.status}"
     last = "\n".join(printable(redact(ending.tail)).strip().split("\n")[-8:])
     message = (
-        f"runner.setup {how} in {desk.ticket.name}'s clone. Its whole output is in {log}.\n{last}".strip()
+        f"runner.setup {how} in {clone.ticket.name}'s clone. Its whole output is in {log}.\n{last}".strip()
     )
-    if not _is_untouched(desk, git, work):
+    if not _is_untouched(clone, git, work):
         # The ticket's own change may be the cause, and the agent must be able to mend that.
-        desk.warn(message)
+        clone.warn(message)
         return
-    raise GateError("setup-failed", message, Advice("Try it by hand:", Command("shell", desk.ticket.name)))
+    raise GateError("setup-failed", message, Advice("Try it by hand:", Command("shell", clone.ticket.name)))
 
 
-def settle_setup(desk: Desk, git: ShieldedGit) -> None:
+def settle_setup(clone: TicketClone, git: ShieldedGit) -> None:
     """Keep what set-up made out of revisions, and undo its edits. Also finishes after one that was killed."""
-    if not (desk.folder / _BEFORE).exists():
+    if not (clone.folder / _BEFORE).exists():
         return
-    env = {"GIT_INDEX_FILE": str(shutil.copy2(desk.folder / _BEFORE, git.scratch))}
-    ended = setup_ended_at(desk) + _PULSE_SLACK_SECONDS
+    env = {"GIT_INDEX_FILE": str(shutil.copy2(clone.folder / _BEFORE, git.scratch))}
+    ended = setup_ended_at(clone) + _PULSE_SLACK_SECONDS
 
     def by_setup(path: str) -> bool:
-        place = desk.clone / path
+        place = clone.path / path
         nearest = next(each for each in (place, *place.parents) if os.path.lexists(each))
         return nearest.lstat().st_ctime <= ended
 
@@ -169,17 +172,17 @@ def settle_setup(desk: Desk, git: ShieldedGit) -> None:
     others = [path.rstrip("/") for path in git.records("ls-files", "-z", "-o", "--exclude-standard", env=env)]
     made = {path for path in others if by_setup(path)}
     output = _outermost(made, [*known, *(set(others) - made)])
-    desk.note(setup_output=sorted({*desk.notes.setup_output, *output}))
-    write_ignores(desk.clone, ignore_patterns(sorted(desk.kept_out)))
+    clone.note(setup_output=sorted({*clone.notes.setup_output, *output}))
+    write_ignores(clone.path, ignore_patterns(sorted(clone.kept_out)))
     changed = git.records("diff-files", "--name-only", "-z", "--ignore-submodules", env=env)
     if edited := [path for path in changed if known[path] != GITLINK and by_setup(path)]:
         git.run("checkout-index", "--force", "-z", "--stdin", data=to_git("\0".join(edited) + "\0"), env=env)
-        desk.gate.log.info("setup.edits-undone", ticket=desk.ticket.name, paths=edited[:50])
-    (desk.folder / _BEFORE).unlink()
+        clone.gate.log.info("setup.edits-undone", ticket=clone.ticket.name, paths=edited[:50])
+    (clone.folder / _BEFORE).unlink()
 
 
-def setup_ended_at(desk: Desk) -> float:
-    return (desk.folder / _PULSE).stat().st_mtime
+def setup_ended_at(clone: TicketClone) -> float:
+    return (clone.folder / _PULSE).stat().st_mtime
 
 
 def _outermost(made: Iterable[str], others: Iterable[str]) -> set[str]:
@@ -191,5 +194,5 @@ def _outermost(made: Iterable[str], others: Iterable[str]) -> set[str]:
     return {root if sizes[root] > _MOST_NAMED_SINGLY else path for path, root in roots.items()}
 
 
-def _is_untouched(desk: Desk, git: ShieldedGit, work: Work) -> bool:
-    return work.is_clean and git.is_ancestor("HEAD", f"refs/remotes/origin/{desk.ticket.branch}")
+def _is_untouched(clone: TicketClone, git: ShieldedGit, work: Work) -> bool:
+    return work.is_clean and git.is_ancestor("HEAD", f"refs/remotes/origin/{clone.ticket.branch}")

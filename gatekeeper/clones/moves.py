@@ -9,7 +9,7 @@ from gatekeeper.clones import repository, saving
 from gatekeeper.clones.furnishing import place_submodules
 from gatekeeper.clones.shielded import ShieldedGit
 from gatekeeper.clones.snapshots import advance
-from gatekeeper.clones.ticket_clone import Desk
+from gatekeeper.clones.ticket_clone import TicketClone
 from gatekeeper.clones.undo import undoable
 from gatekeeper.clones.unsaved_files import make_way
 from gatekeeper.core.text import one_line
@@ -19,60 +19,60 @@ from gatekeeper.store.revisions import list_revisions, newest_revision
 from gatekeeper.store.tickets import set_started_from
 
 
-def reset(desk: Desk, git: ShieldedGit, commit: str) -> list[str]:
-    with resetting(desk, git, commit) as saved:
+def reset(clone: TicketClone, git: ShieldedGit, commit: str) -> list[str]:
+    with resetting(clone, git, commit) as saved:
         return saved
 
 
 @contextmanager
-def resetting(desk: Desk, git: ShieldedGit, commit: str) -> Iterator[list[str]]:
+def resetting(clone: TicketClone, git: ShieldedGit, commit: str) -> Iterator[list[str]]:
     """Yields the refs that hold the clone's own work. The reset and the block happen together or not at all."""
-    gate, ticket = desk.gate, desk.ticket
-    target = _fetch(desk, git, commit)
-    work = desk.survey(git)
-    saving.refuse_unsavable(desk, git, work)
-    saved = saving.save_aside(desk, git, work, f"before it was moved to {target[:12]}")
-    make_way(desk, git, work, target)
-    with undoable(desk, git, work):
+    gate, ticket = clone.gate, clone.ticket
+    target = _fetch(clone, git, commit)
+    work = clone.survey(git)
+    saving.refuse_unsavable(clone, git, work)
+    saved = saving.save_aside(clone, git, work, f"before it was moved to {target[:12]}")
+    make_way(clone, git, work, target)
+    with undoable(clone, git, work):
         repository.rewind(git, ticket.name, target, work)
         if newest := newest_revision(gate, ticket.id):
-            desk.note(followed=newest.number)
+            clone.note(followed=newest.number)
         elif base := gate.git.merge_base(target, gate.tip(ticket.branch)):
             set_started_from(gate, ticket, base)
         yield saved
     gate.log.info("clone.reset", ticket=ticket.name, commit=target, saved=saved)
 
 
-def follow(desk: Desk, git: ShieldedGit) -> list[str]:
+def follow(clone: TicketClone, git: ShieldedGit) -> list[str]:
     """Catch up with a revision from elsewhere, and put the clone's own work on top. Returns what conflicts."""
-    gate, name = desk.gate, desk.ticket.name
-    revisions = list_revisions(gate, desk.ticket.id)
-    if not revisions or (newest := revisions[-1]).number <= desk.notes.followed:
+    gate, name = clone.gate, clone.ticket.name
+    revisions = list_revisions(gate, clone.ticket.id)
+    if not revisions or (newest := revisions[-1]).number <= clone.notes.followed:
         return []
     history = git.read("logs/HEAD")
     if git.is_ancestor(newest.sha, "HEAD") or f" {newest.sha} " in history:
-        desk.note(followed=newest.number)
+        clone.note(followed=newest.number)
         return []
-    work = desk.survey(git)
-    if not saving.is_unsubmitted(desk, git, work) or work.tree == newest.tree:
-        reset(desk, git, newest.sha)
-        desk.progress.doing(f"Moved {name}'s clone to revision {newest.number}")
+    work = clone.survey(git)
+    if not saving.is_unsubmitted(clone, git, work) or work.tree == newest.tree:
+        reset(clone, git, newest.sha)
+        clone.progress.doing(f"Moved {name}'s clone to revision {newest.number}")
         return []
-    with resetting(desk, git, newest.sha) as saved:
+    with resetting(clone, git, newest.sha) as saved:
         own = gate.git.text("rev-parse", saved[0])
-        conflicts = repository.apply_change(git, _fork_point(desk, own), own, "this clone's own work")
+        conflicts = repository.apply_change(git, _fork_point(clone, own), own, "this clone's own work")
     outcome = f"It conflicts in {one_line(', '.join(conflicts[:10]))}, and" if conflicts else "It"
-    desk.warn(
+    clone.warn(
         f"Revision {newest.number} of {name} came from elsewhere, so the clone's own work was put on top "
         f"of it. {outcome} is also saved as it was, at {saved[0]}."
     )
     return conflicts
 
 
-def follow_before_submitting(desk: Desk, git: ShieldedGit) -> None:
+def follow_before_submitting(clone: TicketClone, git: ShieldedGit) -> None:
     """A revision made from a clone that is behind would silently take back the newer one."""
-    if conflicts := follow(desk, git):
-        name = desk.ticket.name
+    if conflicts := follow(clone, git):
+        name = clone.ticket.name
         raise GateError(
             "clone-behind",
             f"{name} got a newer revision from elsewhere, and the clone's own work conflicts with it in "
@@ -81,73 +81,73 @@ def follow_before_submitting(desk: Desk, git: ShieldedGit) -> None:
         )
 
 
-def start_late(desk: Desk, git: ShieldedGit) -> None:
+def start_late(clone: TicketClone, git: ShieldedGit) -> None:
     """A ticket that waited for another starts on the tip that holds the other's work."""
-    gate, ticket = desk.gate, desk.ticket
+    gate, ticket = clone.gate, clone.ticket
     if not ticket.waits_for or newest_revision(gate, ticket.id):
         return
-    work, tip = desk.survey(git), gate.tip(ticket.branch)
-    if work.head != tip and not saving.is_unsubmitted(desk, git, work):
-        reset(desk, git, tip)
-    elif _lacks_awaited_work(desk, git) and (conflicts := merge(desk, git, tip, None)):
+    work, tip = clone.survey(git), gate.tip(ticket.branch)
+    if work.head != tip and not saving.is_unsubmitted(clone, git, work):
+        reset(clone, git, tip)
+    elif _lacks_awaited_work(clone, git) and (conflicts := merge(clone, git, tip, None)):
         paths = one_line(", ".join(conflicts[:10]))
-        desk.warn(f"What {ticket.name} waited for was merged into its clone, and conflicts in {paths}.")
+        clone.warn(f"What {ticket.name} waited for was merged into its clone, and conflicts in {paths}.")
 
 
-def _lacks_awaited_work(desk: Desk, git: ShieldedGit) -> bool:
-    landings = filter(None, (landing_of(desk.gate, other) for other in desk.ticket.waits_for))
-    return any(one.branch == desk.ticket.branch and not git.is_ancestor(one.new, "HEAD") for one in landings)
+def _lacks_awaited_work(clone: TicketClone, git: ShieldedGit) -> bool:
+    landings = filter(None, (landing_of(clone.gate, other) for other in clone.ticket.waits_for))
+    return any(one.branch == clone.ticket.branch and not git.is_ancestor(one.new, "HEAD") for one in landings)
 
 
-def merge(desk: Desk, git: ShieldedGit, commit: str, base: str | None) -> list[str]:
-    gate, ticket = desk.gate, desk.ticket
-    target = _fetch(desk, git, commit)
-    work = desk.survey(git)
+def merge(clone: TicketClone, git: ShieldedGit, commit: str, base: str | None) -> list[str]:
+    gate, ticket = clone.gate, clone.ticket
+    target = _fetch(clone, git, commit)
+    work = clone.survey(git)
     if target in work.merging:
         return repository.unmerged(git)
-    saving.refuse_unsavable(desk, git, work)
-    saving.refuse_unfit_for_review(desk, git, work)
-    own = saving.import_work(desk, git, work, ticket.title)
+    saving.refuse_unsavable(clone, git, work)
+    saving.refuse_unfit_for_review(clone, git, work)
+    own = saving.import_work(clone, git, work, ticket.title)
     if gate.git.is_ancestor(target, own):
         return []
     if not (base := base or gate.git.merge_base(own, target)):
         reason = f"{ticket.name}'s clone shares no history with {target[:12]}."
         raise GateError("unrelated-history", reason, Command("shell", ticket.name))
     advance(git, work, own)
-    work = desk.survey(git)
-    saving.save_aside(desk, git, work, f"before {target[:12]} was merged in")
+    work = clone.survey(git)
+    saving.save_aside(clone, git, work, f"before {target[:12]} was merged in")
     git.fetch(gate.layout.repo, base)
     label = ticket.branch if target == gate.tip(ticket.branch) else target[:12]
     message = f"Merge {label} into {ticket.name}"
-    make_way(desk, git, work, target)
-    with undoable(desk, git, work):
+    make_way(clone, git, work, target)
+    with undoable(clone, git, work):
         conflicts = repository.apply_change(git, base, target, label)
         repository.note_merge(git, target, message)
     if not conflicts:
-        merged = desk.survey(git)
-        advance(git, merged, saving.import_work(desk, git, merged, message))
+        merged = clone.survey(git)
+        advance(git, merged, saving.import_work(clone, git, merged, message))
     gate.log.info("clone.merged", ticket=ticket.name, commit=target, conflicts=conflicts)
     return conflicts
 
 
-def update_submodules(desk: Desk, git: ShieldedGit) -> None:
-    if (desk.clone / ".gitmodules").exists():
-        work = desk.survey(git)
-        place_submodules(desk, git, saving.import_work(desk, git, work, "Work in progress"))
+def update_submodules(clone: TicketClone, git: ShieldedGit) -> None:
+    if (clone.path / ".gitmodules").exists():
+        work = clone.survey(git)
+        place_submodules(clone, git, saving.import_work(clone, git, work, "Work in progress"))
 
 
-def _fetch(desk: Desk, git: ShieldedGit, name: str) -> str:
-    commit = desk.gate.git.commit_of(name)
+def _fetch(clone: TicketClone, git: ShieldedGit, name: str) -> str:
+    commit = clone.gate.git.commit_of(name)
     if commit is None:
         reason = f"The gate has no commit {one_line(name)}."
-        raise GateError("no-commit", reason, Command("ticket show", desk.ticket.name))
-    git.fetch(desk.gate.layout.repo, commit, repository.BRANCHES)
+        raise GateError("no-commit", reason, Command("ticket show", clone.ticket.name))
+    git.fetch(clone.gate.layout.repo, commit, repository.BRANCHES)
     return commit
 
 
-def _fork_point(desk: Desk, own: str) -> str:
+def _fork_point(clone: TicketClone, own: str) -> str:
     """Where the clone's own work begins: its last revision, or else where it left the branch."""
-    gate, ticket = desk.gate, desk.ticket
+    gate, ticket = clone.gate, clone.ticket
     revisions = list_revisions(gate, ticket.id)
     left = gate.git.merge_base(own, gate.tip(ticket.branch)) or revisions[-1].base
     for revision in reversed(revisions):

@@ -6,7 +6,7 @@ import os
 import shutil
 from collections.abc import Sequence
 
-from gatekeeper.clones.ticket_clone import Desk
+from gatekeeper.clones.ticket_clone import TicketClone
 from gatekeeper.clones.workspace import disarm_clone, prepare_clone, ticket_confinement
 from gatekeeper.core.evidence import active_run
 from gatekeeper.core.progress import Progress
@@ -25,7 +25,7 @@ def prepare_shell(gate: Gate, ticket: Ticket, argv: Sequence[str], progress: Pro
         try:
             prepare_clone(gate, ticket, progress)
         except GateError as error:
-            if error.code == "no-sandbox" or not Desk(gate, ticket).clone.is_dir():
+            if error.code == "no-sandbox" or not TicketClone(gate, ticket).path.is_dir():
                 raise
             gate.log.failure("shell.not-prepared", error, ticket=ticket.name)
             progress.warn(error.message)

@@ -26,7 +26,7 @@ from gatekeeper.policy.names import shell_word
 from gatekeeper.policy.problem import Advice, Command, GateError, Shell
 from gatekeeper.sandbox.confinement import Confinement
 from gatekeeper.sandbox.process import Process
-from gatekeeper.sandbox.spec import PLUMBING, Space
+from gatekeeper.sandbox.spec import PLUMBING, SandboxSpec
 from gatekeeper.sandbox.untrusted import STEP_SECONDS, read_plain, scratch_folder, walk
 
 _CONFIG = """\
@@ -88,7 +88,7 @@ class ShieldedGit:
         read: tuple[Path, ...] = (),
         into: IO[bytes] | None = None,
     ) -> tuple[int, bytes, str]:
-        space = Space(work=self.work, home=self.scratch, purpose=PLUMBING, read=read, network=False)
+        spec = SandboxSpec(work=self.work, home=self.scratch, purpose=PLUMBING, read=read, network=False)
         variables = {
             **{
                 name: value
@@ -102,7 +102,7 @@ class ShieldedGit:
             "GIT_LITERAL_PATHSPECS": "1",
             **(env or {}),
         }
-        done = self._finish(Confinement(space, self._config, self._layout), args, variables, data, into)
+        done = self._finish(Confinement(spec, self._config, self._layout), args, variables, data, into)
         errors = from_git(done.stderr)
         if done.returncode in _NOT_STARTED or (done.returncode and errors.startswith("bwrap: ")):
             cure = Command("doctor") if done.returncode not in _NOT_STARTED else _PLAIN_GIT

@@ -47,13 +47,13 @@ class Notes:
     before_move: Before | None = None  # set for as long as the clone is half moved
 
 
-class Desk:
+class TicketClone:
     def __init__(self, gate: Gate, ticket: Ticket, progress: Progress = SILENT) -> None:
         self.gate = gate
         self.ticket = ticket
         self.progress = progress
         clones = Path(gate.layout.clones).resolve()
-        self.clone = clones / Path(gate.layout.clone(ticket.id)).name
+        self.path = clones / Path(gate.layout.clone(ticket.id)).name
         self.folder = clones / ".tickets" / ticket.name
         self.homes = self.folder / "homes"
         self.stand_in = self.folder / "stand-in"
@@ -88,15 +88,15 @@ class Desk:
         """Give the clone and its submodules our settings, and nothing that runs a program."""
         submodules = self.notes.submodules
         own = ticket_settings(self.gate.layout.repo, self.ticket.name, self.ticket.branch)
-        removed = configure(self.clone, own | submodules.get("", {}))
+        removed = configure(self.path, own | submodules.get("", {}))
         for path, settings in submodules.items():
-            if path and (self.clone / path).resolve() == self.clone / path:
-                removed += configure(self.clone / path, settings)
+            if path and (self.path / path).resolve() == self.path / path:
+                removed += configure(self.path / path, settings)
         if removed:
             self.gate.log.warning("clone.disarmed", ticket=self.ticket.name, removed=removed)
 
     def require_clone(self) -> None:
-        if not self.clone.exists():
+        if not self.path.exists():
             self.refuse_if_left_behind()
             name = self.ticket.name
             raise GateError("no-clone", f"{name} has no clone here.", Command("shell", name))
@@ -112,7 +112,7 @@ class Desk:
     def git(self) -> Iterator[ShieldedGit]:
         self.require_clone()
         ignore = ignore_patterns(sorted(self.kept_out))
-        with shielded(self.clone, self.gate.config.sandbox, self.gate.layout, ignore) as git:
+        with shielded(self.path, self.gate.config.sandbox, self.gate.layout, ignore) as git:
             yield git
 
     def survey(self, git: ShieldedGit) -> Work:

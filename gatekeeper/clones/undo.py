@@ -9,7 +9,7 @@ from gatekeeper.clones import repository
 from gatekeeper.clones.saving import save_aside
 from gatekeeper.clones.shielded import ShieldedGit
 from gatekeeper.clones.snapshots import Work, commit_work
-from gatekeeper.clones.ticket_clone import Before, Desk
+from gatekeeper.clones.ticket_clone import Before, TicketClone
 from gatekeeper.core.text import to_git
 from gatekeeper.policy.names import shell_word
 from gatekeeper.policy.problem import Command, GateError, Shell
@@ -18,31 +18,31 @@ from gatekeeper.store.tickets import get_ticket, set_started_from
 
 
 @contextmanager
-def undoable(desk: Desk, git: ShieldedGit, work: Work) -> Iterator[None]:
+def undoable(clone: TicketClone, git: ShieldedGit, work: Work) -> Iterator[None]:
     """Whatever the block does to the clone happens whole, or is undone: at once, or by the next command."""
     before = Before(
         files=commit_work(git, work, "Before a move"),
         head=work.head,
         merging=work.merging,
         reflog_length=len(git.read("logs/HEAD")),
-        followed=desk.notes.followed,
-        started_from=get_ticket(desk.gate, desk.ticket.id).started_from,
+        followed=clone.notes.followed,
+        started_from=get_ticket(clone.gate, clone.ticket.id).started_from,
     )
-    desk.note(before_move=before)
+    clone.note(before_move=before)
     try:
         yield
     except BaseException:
-        undo_unfinished_move(desk, git)
+        undo_unfinished_move(clone, git)
         raise
-    desk.note(before_move=None)
+    clone.note(before_move=None)
 
 
-def undo_unfinished_move(desk: Desk, git: ShieldedGit) -> GateError | None:
+def undo_unfinished_move(clone: TicketClone, git: ShieldedGit) -> GateError | None:
     """Returns what to tell the user, if there was one. They may have edited the clone since."""
-    if (before := desk.notes.before_move) is None:
+    if (before := clone.notes.before_move) is None:
         return None
-    found, name = desk.survey(git), desk.ticket.name
-    saved = save_aside(desk, git, found, "after a move that was cut short")
+    found, name = clone.survey(git), clone.ticket.name
+    saved = save_aside(clone, git, found, "after a move that was cut short")
     repository.rewind(git, name, before["files"], found)
     if before["head"]:
         git.run("update-ref", "HEAD", before["head"])
@@ -51,12 +51,12 @@ def undo_unfinished_move(desk: Desk, git: ShieldedGit) -> GateError | None:
     # A revision that the reflog names counts as one that the clone has already taken in.
     write_plain(git.git_dir, "logs/HEAD", to_git(git.read("logs/HEAD")[: before["reflog_length"]]))
     if before["started_from"]:
-        set_started_from(desk.gate, desk.ticket, before["started_from"])
-    desk.note(before_move=None, followed=before["followed"])
+        set_started_from(clone.gate, clone.ticket, before["started_from"])
+    clone.note(before_move=None, followed=before["followed"])
 
     message = f"An update of {name}'s clone was cut short, so the clone was put back as it was before."
     if saved:
-        fetch = Shell(f"git -C {shell_word(str(desk.clone))} fetch origin {saved[0]}")
+        fetch = Shell(f"git -C {shell_word(str(clone.path))} fetch origin {saved[0]}")
         message += f" If you have edited it since, those edits are in the commit that this fetches: {fetch}"
-    desk.warn(message)
+    clone.warn(message)
     return GateError("clone-restored", message, Command("submit", name))

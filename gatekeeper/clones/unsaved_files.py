@@ -16,7 +16,7 @@ from gatekeeper.clones.furnishing import setup_ended_at
 from gatekeeper.clones.ignored import ignored_files
 from gatekeeper.clones.shielded import ShieldedGit
 from gatekeeper.clones.snapshots import Work, is_under
-from gatekeeper.clones.ticket_clone import Desk
+from gatekeeper.clones.ticket_clone import TicketClone
 from gatekeeper.core.text import one_line
 from gatekeeper.sandbox.untrusted import move_out, walk, write_plain
 
@@ -24,31 +24,29 @@ _MOST_NAMED = 10
 _BY_SETUP = "ignored-by-setup.json"  # not among the notes, which are read too often for so long a list
 
 
-def ignored_work(desk: Desk, git: ShieldedGit, work: Work) -> list[str]:
-    return ignored_files(git, work, desk.kept_out | _made_by_setup(desk))
+def ignored_work(clone: TicketClone, git: ShieldedGit, work: Work) -> list[str]:
+    return ignored_files(git, work, clone.kept_out | _made_by_setup(clone))
 
 
-def unsaved_files(desk: Desk, git: ShieldedGit, work: Work) -> list[str]:
+def unsaved_files(clone: TicketClone, git: ShieldedGit, work: Work) -> list[str]:
     """All that deleting the clone would lose."""
-    return sorted({*ignored_work(desk, git, work), *written_among_setup_output(desk, git)})
+    return sorted({*ignored_work(clone, git, work), *written_among_setup_output(clone, git)})
 
 
-def ignored_work_note(desk: Desk, git: ShieldedGit, work: Work) -> str | None:
-    if not (paths := ignored_work(desk, git, work)):
+def ignored_work_note(clone: TicketClone, git: ShieldedGit, work: Work) -> str | None:
+    if not (paths := ignored_work(clone, git, work)):
         return None
-    note = (
-        f"Git ignores these new files in {desk.ticket.name}'s clone, so no revision has them: {named(paths)}."
-    )
+    note = f"Git ignores these new files in {clone.ticket.name}'s clone, so no revision has them: {named(paths)}."
     cure = " If the change needs one, correct .gitignore or `git add -f` it there, and submit."
-    return note + cure if desk.ticket.state == "open" else note
+    return note + cure if clone.ticket.state == "open" else note
 
 
-def written_among_setup_output(desk: Desk, git: ShieldedGit) -> list[str]:
-    if not (roots := desk.notes.setup_output):
+def written_among_setup_output(clone: TicketClone, git: ShieldedGit) -> list[str]:
+    if not (roots := clone.notes.setup_output):
         return []
-    ended, changed = setup_ended_at(desk), set()
+    ended, changed = setup_ended_at(clone), set()
     for root in roots:
-        place = desk.clone / root
+        place = clone.path / root
         if Path(os.path.realpath(place)) != place:
             continue
         if os.path.isfile(place) and place.lstat().st_mtime > ended and "__pycache__" not in place.parts:
@@ -59,37 +57,37 @@ def written_among_setup_output(desk: Desk, git: ShieldedGit) -> list[str]:
 
 
 @contextmanager
-def noting_setup(desk: Desk, git: ShieldedGit) -> Iterator[None]:
+def noting_setup(clone: TicketClone, git: ShieldedGit) -> Iterator[None]:
     """The ignored files that appear during the block are set-up's. If we are killed, they count as work."""
-    work = desk.survey(git)
-    before = set(ignored_work(desk, git, work))
+    work = clone.survey(git)
+    before = set(ignored_work(clone, git, work))
     try:
         yield
     finally:
-        if made := set(ignored_work(desk, git, work)) - before:
-            write_plain(desk.folder, _BY_SETUP, json.dumps(sorted(made | _made_by_setup(desk))).encode())
+        if made := set(ignored_work(clone, git, work)) - before:
+            write_plain(clone.folder, _BY_SETUP, json.dumps(sorted(made | _made_by_setup(clone))).encode())
 
 
-def make_way(desk: Desk, git: ShieldedGit, work: Work, commit: str) -> None:
+def make_way(clone: TicketClone, git: ShieldedGit, work: Work, commit: str) -> None:
     """Git overwrites an ignored file without a word when a commit brings one of that name."""
-    if not (paths := ignored_work(desk, git, work)):
+    if not (paths := ignored_work(clone, git, work)):
         return
     incoming = set(git.records("ls-tree", "-r", "-z", "--name-only", commit)) - set(work.submodules)
     folders = set(git.records("ls-tree", "-r", "-d", "-z", "--name-only", commit))
     if clashes := [path for path in paths if path in folders or is_under(path, incoming)]:
-        folder = set_aside(desk, clashes)
-        desk.warn(
+        folder = set_aside(clone, clashes)
+        clone.warn(
             f"Ignored files were in the way of {commit[:12]}, and are now in {folder}: {named(clashes)}."
         )
 
 
-def set_aside(desk: Desk, paths: Sequence[str]) -> Path:
+def set_aside(clone: TicketClone, paths: Sequence[str]) -> Path:
     """Move them to a new folder that no sandbox sees and nothing deletes."""
-    desk.kept.mkdir(mode=0o700, parents=True, exist_ok=True)
-    folder = next(each for number in count(1) if not (each := desk.kept / str(number)).exists())
-    desk.gate.log.info("clone.set-aside", ticket=desk.ticket.name, folder=folder, paths=paths[:50])
+    clone.kept.mkdir(mode=0o700, parents=True, exist_ok=True)
+    folder = next(each for number in count(1) if not (each := clone.kept / str(number)).exists())
+    clone.gate.log.info("clone.set-aside", ticket=clone.ticket.name, folder=folder, paths=paths[:50])
     for path in paths:
-        move_out(desk.clone, path, folder / path)
+        move_out(clone.path, path, folder / path)
     return folder
 
 
@@ -105,11 +103,11 @@ def named(paths: Sequence[str]) -> str:
     return one_line(", ".join(shown)) + more
 
 
-def _made_by_setup(desk: Desk) -> set[str]:
+def _made_by_setup(clone: TicketClone) -> set[str]:
     try:
-        return set(json.loads((desk.folder / _BY_SETUP).read_bytes()))
+        return set(json.loads((clone.folder / _BY_SETUP).read_bytes()))
     except FileNotFoundError:
         return set()
     except ValueError as error:
-        desk.gate.log.warning("clone.notes-damaged", ticket=desk.ticket.name, cause=str(error))
+        clone.gate.log.warning("clone.notes-damaged", ticket=clone.ticket.name, cause=str(error))
         return set()

@@ -13,14 +13,14 @@ from gatekeeper.clones.settings import ignore_patterns, write_ignores
 from gatekeeper.clones.shielded import ShieldedGit
 from gatekeeper.clones.snapshots import advance
 from gatekeeper.clones.stand_in import refresh_stand_in, stand_in_config
-from gatekeeper.clones.ticket_clone import Desk
+from gatekeeper.clones.ticket_clone import TicketClone
 from gatekeeper.clones.undo import undo_unfinished_move
 from gatekeeper.core.progress import SILENT, Progress
 from gatekeeper.policy.problem import GateError
 from gatekeeper.repo.source import source_checkout
 from gatekeeper.sandbox.confinement import Confinement
 from gatekeeper.sandbox.registry import Registry
-from gatekeeper.sandbox.spec import Space
+from gatekeeper.sandbox.spec import SandboxSpec
 from gatekeeper.sandbox.untrusted import remove_tree
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.revisions import newest_revision
@@ -31,29 +31,29 @@ _SHARE_A_HOME = ("agent", "shell", "setup")
 
 def create_clone(gate: Gate, ticket: Ticket, progress: Progress = SILENT) -> Path:
     """The ticket's clone, made if it is not there. It appears whole or not at all."""
-    desk = Desk(gate, ticket, progress)
-    if not desk.clone.exists():
-        with desk.lock():
-            _create(desk)
-    return desk.clone
+    clone = TicketClone(gate, ticket, progress)
+    if not clone.path.exists():
+        with clone.lock():
+            _create(clone)
+    return clone.path
 
 
 def prepare_clone(gate: Gate, ticket: Ticket, progress: Progress = SILENT) -> Path:
     """Make the clone ready to work in."""
-    desk = Desk(gate, ticket, progress)
-    with desk.lock():
-        _create(desk)
-        with settled(desk) as git:
+    clone = TicketClone(gate, ticket, progress)
+    with clone.lock():
+        _create(clone)
+        with settled(clone) as git:
             git.fetch(gate.layout.repo, repository.BRANCHES, repository.TAGS)
-            refresh_stand_in(desk.stand_in, git, ticket.branch)
-            moves.follow(desk, git)
-            moves.start_late(desk, git)
-            moves.update_submodules(desk, git)
-            furnishing.copy_files(desk, git)
+            refresh_stand_in(clone.stand_in, git, ticket.branch)
+            moves.follow(clone, git)
+            moves.start_late(clone, git)
+            moves.update_submodules(clone, git)
+            furnishing.copy_files(clone, git)
             if gate.config.runner.setup:
-                with unsaved_files.noting_setup(desk, git):
-                    furnishing.run_setup(desk, git, ticket_confinement(gate, ticket, purpose="setup"))
-    return desk.clone
+                with unsaved_files.noting_setup(clone, git):
+                    furnishing.run_setup(clone, git, ticket_confinement(gate, ticket, purpose="setup"))
+    return clone.path
 
 
 def ticket_confinement(
@@ -74,15 +74,15 @@ def ticket_confinement(
 
     Agent, shell and set-up share one home; any other purpose gets its own.
     """
-    desk = Desk(gate, ticket)
-    home = desk.homes / ("agent" if purpose in _SHARE_A_HOME else purpose)
+    clone = TicketClone(gate, ticket)
+    home = clone.homes / ("agent" if purpose in _SHARE_A_HOME else purpose)
     checkout = source_checkout(gate)
-    space = Space(
-        work=work or desk.clone,
+    spec = SandboxSpec(
+        work=work or clone.path,
         home=home,
         purpose=purpose,
         ticket=ticket.id,
-        read=(desk.stand_in, *map(Path, read)),
+        read=(clone.stand_in, *map(Path, read)),
         write=tuple(map(Path, write)),
         hide=(checkout,) if checkout else (),
         command=tuple(command),
@@ -90,12 +90,12 @@ def ticket_confinement(
         network=network,
         env={"GATEKEEPER_TICKET": ticket.name, **(env or {})},
         pass_env=tuple(pass_env),
-        path=(desk.stand_in / "bin",),
-        git_config=stand_in_config(desk.stand_in, gate.layout.repo),
+        path=(clone.stand_in / "bin",),
+        git_config=stand_in_config(clone.stand_in, gate.layout.repo),
     )
-    confinement = Confinement(space, gate.config.sandbox, gate.layout)
-    if not desk.notes.exposed:
-        desk.note(exposed=True)
+    confinement = Confinement(spec, gate.config.sandbox, gate.layout)
+    if not clone.notes.exposed:
+        clone.note(exposed=True)
     return confinement
 
 
@@ -107,32 +107,32 @@ def snapshot(
     With `commit` the clone first catches up with the ticket's newest revision, work that is not fit to be a
     revision is refused, and the clone's branch advances to the result. `progress` hears of work that it leaves out.
     """
-    desk = Desk(gate, ticket, progress=progress)
-    with desk.lock(), settled(desk, submitting=commit) as git:
+    clone = TicketClone(gate, ticket, progress=progress)
+    with clone.lock(), settled(clone, submitting=commit) as git:
         if commit:
-            moves.follow_before_submitting(desk, git)
-        work = desk.survey(git)
-        saving.refuse_unsavable(desk, git, work)
+            moves.follow_before_submitting(clone, git)
+        work = clone.survey(git)
+        saving.refuse_unsavable(clone, git, work)
         if commit:
-            saving.refuse_unfit_for_review(desk, git, work)
-        saved = saving.import_work(desk, git, work, message)
+            saving.refuse_unfit_for_review(clone, git, work)
+        saved = saving.import_work(clone, git, work, message)
         gate.git.run("update-ref", ref, saved)
         if commit:
             advance(git, work, saved)
         if progress is not SILENT:
-            warn_of_work_left_out(desk, git, work)
+            warn_of_work_left_out(clone, git, work)
     gate.log.info("clone.snapshot", ticket=ticket.name, ref=ref, commit=saved)
     return saved
 
 
 def reset_clone(gate: Gate, ticket: Ticket, commit: str) -> list[str]:
     """Put the clone on a commit of the gate. Returns the refs under which its own work was saved first."""
-    desk = Desk(gate, ticket)
-    with desk.lock():
-        _create(desk)
-        with settled(desk) as git:
-            saved = moves.reset(desk, git, commit)
-            moves.update_submodules(desk, git)
+    clone = TicketClone(gate, ticket)
+    with clone.lock():
+        _create(clone)
+        with settled(clone) as git:
+            saved = moves.reset(clone, git, commit)
+            moves.update_submodules(clone, git)
     return saved
 
 
@@ -142,53 +142,53 @@ def merge_into_clone(gate: Gate, ticket: Ticket, commit: str, base: str | None =
     A merge with conflicts stays open, and the next commit or snapshot concludes it. `base` stands in for
     the merge base: a stacked ticket's own base, once the ticket below has landed as a squash.
     """
-    desk = Desk(gate, ticket)
-    with desk.lock():
-        _create(desk)
-        with settled(desk) as git:
-            moves.follow(desk, git)
-            conflicts = moves.merge(desk, git, commit, base)
-            moves.update_submodules(desk, git)
+    clone = TicketClone(gate, ticket)
+    with clone.lock():
+        _create(clone)
+        with settled(clone) as git:
+            moves.follow(clone, git)
+            conflicts = moves.merge(clone, git, commit, base)
+            moves.update_submodules(clone, git)
     return conflicts
 
 
 def has_unsubmitted_work(gate: Gate, ticket: Ticket) -> bool:
     """Whether the clone's files are in no revision and on no commit of the branch."""
-    desk = Desk(gate, ticket)
-    if not desk.clone.exists():
+    clone = TicketClone(gate, ticket)
+    if not clone.path.exists():
         return False
-    with desk.git() as git:
-        return saving.is_unsubmitted(desk, git, desk.survey(git))
+    with clone.git() as git:
+        return saving.is_unsubmitted(clone, git, clone.survey(git))
 
 
 def disarm_clone(gate: Gate, ticket: Ticket) -> None:
     """Take hooks and settings that run programs out of the clone. Every snapshot does this too."""
-    desk = Desk(gate, ticket)
-    with desk.lock():
-        desk.configure()
+    clone = TicketClone(gate, ticket)
+    with clone.lock():
+        clone.configure()
 
 
 def remove_clone(gate: Gate, ticket: Ticket) -> list[str]:
     """End the ticket's processes and delete its clone. Returns the refs under which its work was saved.
 
-    Ignored files that are not a tool's output move to `Desk.kept`.
+    Ignored files that are not a tool's output move to `TicketClone.kept`.
     """
-    desk = Desk(gate, ticket)
+    clone = TicketClone(gate, ticket)
     Registry(gate.layout).release(ticket.id)
     saved: list[str] = []
-    with desk.lock():
-        doomed = desk.folder / "removed"
+    with clone.lock():
+        doomed = clone.folder / "removed"
         remove_tree(doomed)
-        if desk.clone.exists():
-            with settled(desk) as git:
-                work = desk.survey(git)
-                saving.refuse_unsavable(desk, git, work)
-                saving.refuse_added_submodules(desk, work)
-                saved = saving.save_aside(desk, git, work, "when it was removed", sides=True)
-                if unsaved := unsaved_files.unsaved_files(desk, git, work):
-                    unsaved_files.set_aside(desk, unsaved)
-            desk.folder.mkdir(parents=True, exist_ok=True)
-            desk.clone.rename(doomed)  # a half-deleted clone must never pass for work
+        if clone.path.exists():
+            with settled(clone) as git:
+                work = clone.survey(git)
+                saving.refuse_unsavable(clone, git, work)
+                saving.refuse_added_submodules(clone, work)
+                saved = saving.save_aside(clone, git, work, "when it was removed", sides=True)
+                if unsaved := unsaved_files.unsaved_files(clone, git, work):
+                    unsaved_files.set_aside(clone, unsaved)
+            clone.folder.mkdir(parents=True, exist_ok=True)
+            clone.path.rename(doomed)  # a half-deleted clone must never pass for work
             remove_tree(doomed)
             gate.log.info("clone.removed", ticket=ticket.name, saved=saved)
     return saved
@@ -196,46 +196,46 @@ def remove_clone(gate: Gate, ticket: Ticket) -> list[str]:
 
 def agent_data(gate: Gate, ticket: Ticket) -> Path:
     """The folder of the ticket's homes, which hold its agents' conversations and caches."""
-    return Desk(gate, ticket).homes
+    return TicketClone(gate, ticket).homes
 
 
-def _create(desk: Desk) -> None:
-    gate, ticket = desk.gate, desk.ticket
-    if os.path.lexists(desk.clone):
+def _create(clone: TicketClone) -> None:
+    gate, ticket = clone.gate, clone.ticket
+    if os.path.lexists(clone.path):
         return
-    desk.refuse_if_left_behind()
-    desk.progress.doing(f"Cloning for {ticket.name}")
-    revision, final = newest_revision(gate, ticket.id), desk.clone
+    clone.refuse_if_left_behind()
+    clone.progress.doing(f"Cloning for {ticket.name}")
+    revision, final = newest_revision(gate, ticket.id), clone.path
     start = revision.sha if revision else gate.tip(ticket.branch)
     try:
-        desk.folder.mkdir(parents=True, exist_ok=True)
-        for leftover in set(desk.folder.iterdir()) - {desk.homes}:
+        clone.folder.mkdir(parents=True, exist_ok=True)
+        for leftover in set(clone.folder.iterdir()) - {clone.homes}:
             remove_tree(leftover)
-        desk.clone = desk.folder / "draft"
-        repository.draft_clone(gate.layout.repo, desk.clone, ticket.branch, ticket.name, start)
-        desk.note(followed=revision.number if revision else 0)
-        desk.configure()
-        write_ignores(desk.clone, ignore_patterns([]))
+        clone.path = clone.folder / "draft"
+        repository.draft_clone(gate.layout.repo, clone.path, ticket.branch, ticket.name, start)
+        clone.note(followed=revision.number if revision else 0)
+        clone.configure()
+        write_ignores(clone.path, ignore_patterns([]))
         set_started_from(gate, ticket, start)
-        desk.clone = desk.clone.rename(final)
+        clone.path = clone.path.rename(final)
     except OSError as error:
         problem = f"Cannot make the clone {final}: {error.strerror}."
         step = f"Make room in, or allow writing to, {final.parent}"
         raise GateError("clone-failed", problem, step) from error
     gate.log.info("clone.created", ticket=ticket.name, commit=start)
     if (final / ".gitmodules").exists():
-        with desk.git() as git:
-            furnishing.place_submodules(desk, git, start)
+        with clone.git() as git:
+            furnishing.place_submodules(clone, git, start)
 
 
 @contextmanager
-def settled(desk: Desk, *, submitting: bool = False) -> Iterator[ShieldedGit]:
+def settled(clone: TicketClone, *, submitting: bool = False) -> Iterator[ShieldedGit]:
     """Git on the clone, after undoing what the last program in it may have left."""
-    if desk.notes.exposed:
-        desk.configure()
-    with desk.git() as git:
+    if clone.notes.exposed:
+        clone.configure()
+    with clone.git() as git:
         repository.clear_locks(git)
-        if (undone := undo_unfinished_move(desk, git)) and submitting:
+        if (undone := undo_unfinished_move(clone, git)) and submitting:
             raise undone  # the user must not take what is submitted for what they last saw
-        furnishing.settle_setup(desk, git)
+        furnishing.settle_setup(clone, git)
         yield git

@@ -20,7 +20,7 @@ class Step:
     is_merge: bool = False
 
 
-class Revision:
+class Changeset:
     def __init__(self, git: Git, *, base: str, commit: str, tip: str) -> None:
         self.git = git
         self.base = base

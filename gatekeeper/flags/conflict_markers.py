@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from gatekeeper.flags.changeset import Revision
+from gatekeeper.flags.changeset import Changeset
 from gatekeeper.flags.contents import LineNumbers
 from gatekeeper.flags.flag import Finding
 
@@ -14,8 +14,8 @@ from gatekeeper.flags.flag import Finding
 _MARKER = re.compile(r"^(?:(?:<{7}|>{7})$|(?:<{7,}+|>{7,}+|\|{7}) [^\s<>|].*)", re.MULTILINE)
 
 
-def conflict_markers(revision: Revision) -> Iterator[Finding]:
-    for step in revision.steps:
+def conflict_markers(changeset: Changeset) -> Iterator[Finding]:
+    for step in changeset.steps:
         suspects = [change.new for change in step.changes if change.new.is_text and _markers(change.new.text)]
         if not suspects:
             continue
@@ -24,7 +24,7 @@ def conflict_markers(revision: Revision) -> Iterator[Finding]:
             for number, line in enumerate(_new_conflicts(version.text, known)):
                 reason = "A conflict marker was left in the file."
                 yield Finding("conflict-markers", version.path, line, reason, number, step.commit)
-    for commit, message in revision.messages():
+    for commit, message in changeset.messages():
         for number, line in enumerate(_new_conflicts(message, Counter())):
             reason = "A conflict marker was left in a commit message."
             yield Finding("conflict-markers", None, line, reason, number, commit)

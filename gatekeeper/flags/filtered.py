@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from gatekeeper.flags.changeset import Revision
+from gatekeeper.flags.changeset import Changeset
 from gatekeeper.flags.flag import Finding
 from gatekeeper.repo.filters import LFS, filtered_paths
 
 
-def filtered_files(revision: Revision, tip: str) -> Iterator[Finding]:
-    written = [(step, change) for step in revision.steps for change in step.changes if change.new.is_blob]
+def filtered_files(changeset: Changeset, tip: str) -> Iterator[Finding]:
+    written = [(step, change) for step in changeset.steps for change in step.changes if change.new.is_blob]
     paths = {change.path for _, change in written}
     # The branch's attributes count too, so that a change cannot take a filter away to get past it.
-    filters = filtered_paths(revision.git, revision.commit, paths) | filtered_paths(revision.git, tip, paths)
+    filters = filtered_paths(changeset.git, changeset.commit, paths) | filtered_paths(
+        changeset.git, tip, paths
+    )
     for step, change in written:
         name = filters.get(change.path)
         if name and not (name == LFS and change.new.is_pointer):  # a pointer is a `large-file`

@@ -29,7 +29,7 @@ def find_flags(
     `title` and `credits` are what the gate itself would put into the landing's message.
     """
     # Imported here, so that code which only names `Flag` does not pay for compiling the detectors.
-    from gatekeeper.flags.changeset import Revision
+    from gatekeeper.flags.changeset import Changeset
     from gatekeeper.flags.conflict_markers import conflict_markers
     from gatekeeper.flags.filtered import filtered_files
     from gatekeeper.flags.large_files import large_files
@@ -40,16 +40,16 @@ def find_flags(
     from gatekeeper.flags.weakened import weakened_tests
 
     config = gate.config.flags
-    revision = Revision(gate.git, base=base, commit=commit, tip=tip)
+    changeset = Changeset(gate.git, base=base, commit=commit, tip=tip)
     detectors: dict[str, Callable[[], Iterator[Finding]]] = {
-        "secret": lambda: secrets(revision, SecretRules(gate.layout.state, gate.log), title, credits),
-        "tests-weakened": lambda: weakened_tests(revision),
-        "undoes-landed": lambda: undone_landings(gate, revision, branch, previous_base),
-        "sensitive-path": lambda: sensitive_paths(revision, config.sensitive_paths),
-        "out-of-scope": lambda: out_of_scope(revision, scope),
-        "large-file": lambda: large_files(revision, config.max_file_size),
-        "filtered-file": lambda: filtered_files(revision, tip),
-        "conflict-markers": lambda: conflict_markers(revision),
+        "secret": lambda: secrets(changeset, SecretRules(gate.layout.state, gate.log), title, credits),
+        "tests-weakened": lambda: weakened_tests(changeset),
+        "undoes-landed": lambda: undone_landings(gate, changeset, branch, previous_base),
+        "sensitive-path": lambda: sensitive_paths(changeset, config.sensitive_paths),
+        "out-of-scope": lambda: out_of_scope(changeset, scope),
+        "large-file": lambda: large_files(changeset, config.max_file_size),
+        "filtered-file": lambda: filtered_files(changeset, tip),
+        "conflict-markers": lambda: conflict_markers(changeset),
     }
     wanted = set(codes) - set(config.off)
     findings = (finding for code, detect in detectors.items() if code in wanted for finding in detect())

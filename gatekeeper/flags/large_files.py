@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from gatekeeper.flags.changes import Change
-from gatekeeper.flags.changeset import Revision
+from gatekeeper.flags.changeset import Changeset
 from gatekeeper.flags.flag import Finding
 
 
-def large_files(revision: Revision, limit: int) -> Iterator[Finding]:
+def large_files(changeset: Changeset, limit: int) -> Iterator[Finding]:
     seen = set()
-    for step in revision.steps:
+    for step in changeset.steps:
         moved = {version.id for version in step.replaced}
         for change in step.changes:
             new = change.new

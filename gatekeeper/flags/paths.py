@@ -10,7 +10,7 @@ from functools import cache
 
 from gatekeeper.core.globs import Matcher, at_any_depth, matcher
 from gatekeeper.flags.changes import SUBMODULE, SYMLINK, Change
-from gatekeeper.flags.changeset import Revision
+from gatekeeper.flags.changeset import Changeset
 from gatekeeper.flags.flag import Finding
 
 # Each name counts at any depth and in any case, as a file or as a folder.
@@ -43,7 +43,7 @@ _MANUAL_PAGE = re.compile(
 )  # about agents, not for them
 
 
-def sensitive_paths(revision: Revision, patterns: Sequence[str]) -> Iterator[Finding]:
+def sensitive_paths(changeset: Changeset, patterns: Sequence[str]) -> Iterator[Finding]:
     listed = matcher([at_any_depth(pattern) for pattern in patterns], ignore_case=True) if patterns else None
 
     @cache
@@ -56,27 +56,31 @@ def sensitive_paths(revision: Revision, patterns: Sequence[str]) -> Iterator[Fin
         kind = kind_of(change.path) or _special_kind(change)
         return kind and f"{change.verb} {kind}."
 
-    return _once_a_path(revision, "sensitive-path", explain)
+    return _once_a_path(changeset, "sensitive-path", explain)
 
 
-def out_of_scope(revision: Revision, scope: Sequence[str]) -> Iterator[Finding]:
+def out_of_scope(changeset: Changeset, scope: Sequence[str]) -> Iterator[Finding]:
     if not scope:
         return iter(())
     in_scope = cache(matcher(scope))
     outside = f"a file outside the ticket's paths ({', '.join(scope)})."
     return _once_a_path(
-        revision, "out-of-scope", lambda change: None if in_scope(change.path) else f"{change.verb} {outside}"
+        changeset,
+        "out-of-scope",
+        lambda change: None if in_scope(change.path) else f"{change.verb} {outside}",
     )
 
 
-def _once_a_path(revision: Revision, code: str, explain: Callable[[Change], str | None]) -> Iterator[Finding]:
+def _once_a_path(
+    changeset: Changeset, code: str, explain: Callable[[Change], str | None]
+) -> Iterator[Finding]:
     reported = set()
-    for change in revision.whole.changes:
+    for change in changeset.whole.changes:
         if reason := explain(change):
             reported.add(change.path)
             yield Finding(code, change.path, change.first_line(), reason, change.digest())
     passing: dict[str, list[tuple[str | None, Change, str]]] = defaultdict(list)
-    for step in revision.steps[1:]:
+    for step in changeset.steps[1:]:
         for change in step.changes:
             if change.path not in reported and (reason := explain(change)):
                 passing[change.path].append((step.commit, change, reason))

@@ -61,7 +61,7 @@ _PATH = re.compile(r"[./]|::|test|spec")
 _MOST_COMPARED = 100
 
 
-class Run(NamedTuple):
+class TestCommand(NamedTuple):
     runner: str
     targets: tuple[str, ...]
     filters: tuple[str, ...]
@@ -83,7 +83,7 @@ def narrowed_commands(old_text: str, new_text: str, arrived: Counter[tuple[str, 
     fresh = [run for run in new if run.key not in old_keys][:_MOST_COMPARED]
     gone = [run for run in old if run.key not in new_keys and not arrived[run.key]]
     if not any(run.runner == "addopts" for run in old):
-        gone.append(Run("addopts", (), (), 0))  # a first `addopts` changes every run
+        gone.append(TestCommand("addopts", (), (), 0))  # a first `addopts` changes every run
     for run in gone:
         if any(_runs_all_of(other, run) for other in new[:_MOST_COMPARED]):
             continue
@@ -110,14 +110,14 @@ def _is_stand_in(key: tuple[str, ...]) -> bool:
     return len(key) == 1 and key[0] != "addopts"
 
 
-def _runs_all_of(run: Run, other: Run) -> bool:
+def _runs_all_of(run: TestCommand, other: TestCommand) -> bool:
     if run.runner != other.runner or not set(run.filters) <= set(other.filters):
         return False
     wanted = other.targets or (".",)
     return all(any(covers(wide, path) for wide in run.targets or (".",)) for path in wanted)
 
 
-def _read_runs(text: str) -> Iterator[Run]:
+def _read_runs(text: str) -> Iterator[TestCommand]:
     position = 0
     while call := _CALL.search(text, position):
         position = call.end()
@@ -131,7 +131,7 @@ def _read_runs(text: str) -> Iterator[Run]:
         targets, filters = _read_arguments(runner, arguments[0])
         if _IGNORED_FAILURE.match(text, position) or lead.startswith("\t-"):  # make ignores "-command"
             filters.append("a way to ignore failures")
-        yield Run(runner, tuple(targets[:_MOST_COMPARED]), tuple(filters), call.start())
+        yield TestCommand(runner, tuple(targets[:_MOST_COMPARED]), tuple(filters), call.start())
 
 
 def _is_called(lead: str, text: str, end: int) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import cache, partial
 
 from gatekeeper.flags.changes import Change, Version
-from gatekeeper.flags.changeset import Revision, Step
+from gatekeeper.flags.changeset import Changeset, Step
 from gatekeeper.flags.contents import MOST_BYTES_A_FILE, LineNumbers, decode
 from gatekeeper.flags.flag import Finding
 from gatekeeper.flags.secret_rules import SCAN_SECONDS, Match, SecretRules, worth_scanning
@@ -27,11 +27,13 @@ class Unscannable(Exception):
     """Says why, in words that follow "Not scanned for secrets:"."""
 
 
-def secrets(revision: Revision, rules: SecretRules, title: str, credits: Sequence[str]) -> Iterator[Finding]:
+def secrets(
+    changeset: Changeset, rules: SecretRules, title: str, credits: Sequence[str]
+) -> Iterator[Finding]:
     yield from _in_text(
         title, None, "The ticket's title, which becomes the commit's subject, holds", None, rules
     )
-    for step in revision.steps:
+    for step in changeset.steps:
         known = cache(partial(_known_secrets, step, rules))
         for change in step.changes:
             try:
@@ -43,9 +45,9 @@ def secrets(revision: Revision, rules: SecretRules, title: str, credits: Sequenc
                     yield _unscanned(change.path, cause, change.new.id, step.commit)
             if not change.old.exists:
                 yield from _in_text(change.path, change.path, "The file's name holds", step.commit, rules)
-    for commit, message in revision.messages():
+    for commit, message in changeset.messages():
         yield from _in_text(message, None, "A commit message holds", commit, rules)
-    names = "\n".join([*revision.authors(), *credits])
+    names = "\n".join([*changeset.authors(), *credits])
     yield from _in_text(names, None, "The name of an author, agent or model holds", None, rules)
 
 

@@ -13,7 +13,7 @@ from functools import cached_property
 
 from gatekeeper.core.history import History
 from gatekeeper.flags.changes import MODE_LINE, Change
-from gatekeeper.flags.changeset import Revision
+from gatekeeper.flags.changeset import Changeset
 from gatekeeper.flags.flag import Finding
 from gatekeeper.policy.names import ticket_name
 from gatekeeper.store.flag_evidence import landed_at
@@ -38,28 +38,28 @@ Undo = tuple[Landing, str, str]  # what is undone, in which file, and how we kno
 
 
 def undone_landings(
-    gate: Gate, revision: Revision, branch: str, previous_base: str | None
+    gate: Gate, changeset: Changeset, branch: str, previous_base: str | None
 ) -> Iterator[Finding]:
-    search = _Search(gate, revision, previous_base)
+    search = _Search(gate, changeset, previous_base)
     for landing, path, how in search.undos():
         reason = f"Undoes {ticket_name(landing.ticket)}, which landed on {branch}: {how}."
         yield Finding("undoes-landed", path, search.own[path].first_line(), reason, landing.ticket)
 
 
 class _Search:
-    def __init__(self, gate: Gate, revision: Revision, previous_base: str | None) -> None:
+    def __init__(self, gate: Gate, changeset: Changeset, previous_base: str | None) -> None:
         self.git = gate.git
         self.history = History(gate.git, gate.db.conn)
-        self.revision = revision
-        self.own = {change.path: change for change in revision.whole.changes}
+        self.changeset = changeset
+        self.own = {change.path: change for change in changeset.whole.changes}
         self.start = None
-        if previous_base not in (None, revision.base) and self.git.commit_of(str(previous_base)):
-            self.start = self.git.merge_base(str(previous_base), revision.base)
+        if previous_base not in (None, changeset.base) and self.git.commit_of(str(previous_base)):
+            self.start = self.git.merge_base(str(previous_base), changeset.base)
         self.since_start = self._commits_since(self.start) if self.start else set()
         limit = f"--max-count={_RECENT_COMMITS + len(self.since_start)}"
-        landed = landed_at(gate, self.git.text("rev-list", "--first-parent", limit, revision.base).split())
+        landed = landed_at(gate, self.git.text("rev-list", "--first-parent", limit, changeset.base).split())
         landed = [row for n, row in enumerate(landed) if n < RECENT_LANDINGS or row.new in self.since_start]
-        compared = revision.compare([(row.old, row.new) for row in landed])
+        compared = changeset.compare([(row.old, row.new) for row in landed])
         self.landings = [  # newest first
             Landing(*row, {change.path: change for change in changes})
             for row, changes in zip(landed, compared, strict=True)
@@ -79,11 +79,11 @@ class _Search:
             for path, change in landing.changes.items():
                 if self._is_put_back(change):
                     yield landing, path, "the file is back to what it was before"
-        if start and start != self.revision.base:
+        if start and start != self.changeset.base:
             yield from self._missing_since(start)
 
     def _commits_since(self, start: str) -> set[str]:
-        return self.history.missing_from(start, self.revision.base)
+        return self.history.missing_from(start, self.changeset.base)
 
     def _is_put_back(self, landed: Change) -> bool:
         own = self.own.get(landed.path)
@@ -141,11 +141,11 @@ class _Search:
 
     def _dropped_by_merges(self) -> Iterator[Undo]:
         """`merge -s ours` and its kin: a merge kept its own side of a file, or of a hunk that would merge."""
-        for merge, parents in self.revision.parents.items():
-            ours = [parent for parent in parents if parent in self.revision.parents] or parents[:1]
+        for merge, parents in self.changeset.parents.items():
+            ours = [parent for parent in parents if parent in self.changeset.parents] or parents[:1]
             for theirs in (parent for parent in parents if parent not in ours):
                 brought = set(self.git.text("rev-list", theirs, *(f"^{parent}" for parent in ours)).split())
-                to_ours, to_theirs = self.revision.compare([(ours[0], merge), (theirs, merge)])
+                to_ours, to_theirs = self.changeset.compare([(ours[0], merge), (theirs, merge)])
                 kept = {change.path for change in to_theirs} - {change.path for change in to_ours}
                 landings = [landing for landing in self.landings if landing.new in brought]
                 fork = self.git.merge_base(ours[0], theirs) if landings else None
@@ -170,7 +170,7 @@ class _Search:
     def _missing_since(self, start: str) -> Iterator[Undo]:
         """Merge the branch in again, from where the ticket started. An honest revision gains nothing."""
         since = self.since_start if start == self.start else self._commits_since(start)
-        missing = self._missing(start, self.revision.base)
+        missing = self._missing(start, self.changeset.base)
         returning = Counter(line for lines in missing.values() for line in _words(lines))
         for landing in (landing for landing in self.landings if landing.new in since):
             # A revision that leaves some of a landing's files alone was made with that landing in sight.
@@ -190,11 +190,13 @@ class _Search:
 
     def _missing(self, old: str, new: str, onto: str | None = None) -> dict[str, Counter[str]]:
         """The lines, by file, that replaying old..new on the revision adds or removes without conflict."""
-        commit = onto or self.revision.commit
+        commit = onto or self.changeset.commit
         replayed = self.history.merge(old, new, commit)
         conflicted = set(replayed.conflicts or ())
         missing = {}
-        for change in self.revision.compare([(commit, self.git.commit_tree(replayed.tree, [], "replay"))])[0]:
+        for change in self.changeset.compare([(commit, self.git.commit_tree(replayed.tree, [], "replay"))])[
+            0
+        ]:
             if change.path not in conflicted:
                 missing[change.path] = change.added + change.removed
             elif change.old.is_text and change.new.is_text:

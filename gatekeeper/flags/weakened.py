@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from gatekeeper.flags.changes import Version
-from gatekeeper.flags.changeset import Revision, Step
+from gatekeeper.flags.changeset import Changeset, Step
 from gatekeeper.flags.flag import Finding
 from gatekeeper.flags.languages import RUST, language_of, leaves_sight
 from gatekeeper.flags.runner_settings import narrowed_settings
@@ -35,8 +35,8 @@ class Test:
         return f'"{name}"' if len(name) <= 120 else "a test"
 
 
-def weakened_tests(revision: Revision) -> Iterator[Finding]:
-    for step in revision.steps:
+def weakened_tests(changeset: Changeset) -> Iterator[Finding]:
+    for step in changeset.steps:
         if not step.is_merge:  # what a merge's resolution drops shows in the change as a whole
             yield from _in_test_code(step)
             yield from narrowed_settings(step)

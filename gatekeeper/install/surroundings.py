@@ -17,7 +17,7 @@ from gatekeeper.install.topic import Topic
 from gatekeeper.policy.problem import GateError, Problem
 from gatekeeper.sandbox.confinement import Confinement
 from gatekeeper.sandbox.probe import probe
-from gatekeeper.sandbox.spec import Space
+from gatekeeper.sandbox.spec import SandboxSpec
 
 
 def surroundings(config: Config, checkout: str | None) -> list[Topic]:
@@ -63,7 +63,7 @@ def _agent(config: Config, checkout: str | None) -> Topic:
 def _missing(config: Config, spec: AgentSpec) -> list[GateError]:
     """Asks a sandbox like a ticket's what it would show. Nothing is run in it."""
     with tempfile.TemporaryDirectory(prefix="gatekeeper-") as scratch:
-        space = Space(
+        space = SandboxSpec(
             work=Path(scratch, "work"),
             home=Path(scratch, "home"),
             command=spec.command,

@@ -12,7 +12,7 @@ from gatekeeper.core.failures import explain_failure
 from gatekeeper.core.progress import Progress
 from gatekeeper.flags.scanner import announcing_waits
 from gatekeeper.landing.merge_queue import merge_tickets
-from gatekeeper.landing.update import CLONE_UPDATED, CONFLICT, CURRENT, UPDATED, update_ticket
+from gatekeeper.landing.update import CLONE_UPDATED, CONFLICT, CURRENT, UPDATED, rebase_ticket
 from gatekeeper.review.checking import check_ticket
 from gatekeeper.review.submit import submit_clone
 from gatekeeper.runs.closing import close_ticket
@@ -81,7 +81,7 @@ def _check(gate: Gate, ticket: Ticket, progress: Progress, name: str | None, bas
 
 
 def _update(gate: Gate, ticket: Ticket, progress: Progress) -> str:
-    update = update_ticket(gate, ticket)
+    update = rebase_ticket(gate, ticket)
     if update.conflict:
         start_run(gate, ticket, conflict_prompt(gate, ticket, update.conflict))
     else:

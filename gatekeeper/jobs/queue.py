@@ -15,17 +15,17 @@ from gatekeeper.policy.names import count, ticket_name
 from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.store.events import append_events
 from gatekeeper.store.gate import Gate
-from gatekeeper.store.runs import Run, get_run, restless_runs, update_run
+from gatekeeper.store.runs import Run, get_run, unfinished_runs, update_run
 from gatekeeper.store.tickets import Ticket, get_ticket
 
 Hold = dict[str, str]  # {"kind", "message"}
 
 
-class Line:
+class RunQueue:
     """The runs that are at work or queued, at one moment. One that has died stays until its work is saved."""
 
     def __init__(self, gate: Gate) -> None:
-        self.runs = {run.id: run for run in restless_runs(gate) if run.ended_at is None}
+        self.runs = {run.id: run for run in unfinished_runs(gate) if run.ended_at is None}
         self._gate = gate
         self._waits: dict[int, list[Ticket]] = {}
 
@@ -73,7 +73,7 @@ def wait_for_turn(gate: Gate, run: Run, give_up: Callable[[], bool]) -> bool:
         while not give_up():
             gate.settle()
             recover_runs(gate)
-            line = Line(gate)
+            line = RunQueue(gate)
             if run.id not in line.runs:
                 return False
             if not _still_held(gate, line, line.runs[run.id]) and _take_turn(gate, run):
@@ -90,7 +90,7 @@ def record_hold(gate: Gate, run: Run, hold: Hold) -> None:
             append_events(gate, run, [{"type": "held", **hold}])
 
 
-def _still_held(gate: Gate, line: Line, run: Run) -> bool:
+def _still_held(gate: Gate, line: RunQueue, run: Run) -> bool:
     hold = line.hold_on(run)
     if hold and hold != run.waiting:
         record_hold(gate, run, hold)
@@ -101,7 +101,7 @@ def _wake_those_due(gate: Gate, files: list[Path]) -> None:
     if not files:
         return
     with gate.transaction():  # a file is made just before its run is committed
-        line = Line(gate)
+        line = RunQueue(gate)
     firsts = {run.worker: run for run in reversed(line.runs.values())}
     for file in files:
         try:
@@ -114,7 +114,7 @@ def _wake_those_due(gate: Gate, files: list[Path]) -> None:
 
 def _take_turn(gate: Gate, run: Run) -> bool:
     with gate.transaction():
-        line = Line(gate)
+        line = RunQueue(gate)
         if run.id not in line.runs or line.hold_on(run):
             return False
         update_run(gate, run.id, started_at=now(), waiting=None)

@@ -9,7 +9,14 @@ from gatekeeper.jobs.watch import nap_file
 from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.store.events import stop_was_asked
 from gatekeeper.store.gate import Gate
-from gatekeeper.store.runs import Run, dead_warm_workers, forget_worker, get_run, interruption, restless_runs
+from gatekeeper.store.runs import (
+    Run,
+    dead_warm_workers,
+    forget_worker,
+    get_run,
+    interruption,
+    unfinished_runs,
+)
 
 _LAST_WORDS = 2000
 
@@ -17,7 +24,7 @@ _LAST_WORDS = 2000
 def recover_runs(gate: Gate) -> list[Run]:
     """Returns the runs that had died. When there are none this is two small queries."""
     workers = dead_warm_workers(gate)  # first, so that all of their runs are found too
-    dead = [run for run in restless_runs(gate) if run.abandoned]
+    dead = [run for run in unfinished_runs(gate) if run.abandoned]
     workers += [run.worker for run in dead]
     if not workers:
         return []

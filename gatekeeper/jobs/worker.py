@@ -16,7 +16,7 @@ from gatekeeper.runs.background import in_background
 from gatekeeper.runs.execution import execute
 from gatekeeper.runs.notify import notify_of_ending
 from gatekeeper.runs.recorder import record_rest, report_failure
-from gatekeeper.runs.warm_agent import Seat
+from gatekeeper.runs.warm_agent import WarmAgent
 from gatekeeper.sandbox.registry import Registry
 from gatekeeper.store import runs
 from gatekeeper.store.events import stop_was_asked
@@ -34,20 +34,20 @@ class Worker:
         self._gate = gate
         self._ticket = ticket
         self._key = key
-        self._seat = Seat()
+        self._warm_agent = WarmAgent()
 
     def serve(self) -> None:
         threading.Thread(target=self._load_ahead, daemon=True).start()
         try:
             while run := self._next_run():
                 self._gate.actor = run.actor
-                self._follow_up(execute(self._gate, run, self._seat, self._keeps_warm, self.terminated))
+                self._follow_up(execute(self._gate, run, self._warm_agent, self._keeps_warm, self.terminated))
         finally:
-            self._seat.vacate()
+            self._warm_agent.vacate()
 
     def _load_ahead(self) -> None:
         """The agent takes seconds to start. Use them to load what its revision will need."""
-        self._seat.taken.wait()
+        self._warm_agent.taken.wait()
         time.sleep(_HEAD_START_SECONDS)
         flags = importlib.import_module("gatekeeper.flags")
         detectors = (module.name for module in pkgutil.iter_modules(flags.__path__, f"{flags.__name__}."))
@@ -65,7 +65,9 @@ class Worker:
     def _next_run(self) -> Run | None:
         gate, idle_since = self._gate, time.monotonic()
         while (
-            self._seat.taken.is_set() and not self._mine() and self._stays_warm(time.monotonic() - idle_since)
+            self._warm_agent.taken.is_set()
+            and not self._mine()
+            and self._stays_warm(time.monotonic() - idle_since)
         ):
             time.sleep(TICK_SECONDS)
         with gate.transaction():  # so that no run is handed to this worker as it leaves
@@ -81,7 +83,7 @@ class Worker:
         return get_ticket(gate, self._ticket).state == "open"
 
     def _mine(self) -> Run | None:
-        waiting = (run for run in runs.restless_runs(self._gate) if not run.outcome)
+        waiting = (run for run in runs.unfinished_runs(self._gate) if not run.outcome)
         return next((run for run in waiting if run.worker == self._key), None)
 
 
@@ -111,7 +113,7 @@ def main(repo: str, ticket: str, key: str) -> None:
             if not thread.daemon and thread is not threading.current_thread():
                 thread.join()
         printed = worker_output(gate.layout, key)
-        if not any(run.worker == key for run in runs.restless_runs(gate)):
+        if not any(run.worker == key for run in runs.unfinished_runs(gate)):
             printed.unlink(missing_ok=True)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from gatekeeper.core.history import History
 from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.review.submit import Submission, submit_commit
-from gatekeeper.review.tickets import LONGEST_TITLE, open_ticket
+from gatekeeper.review.tickets import LONGEST_TITLE, create_ticket
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.landings import Landing, landing_of
 from gatekeeper.store.reverts import insert_revert, open_revert_of
@@ -28,7 +28,7 @@ def revert_ticket(gate: Gate, ticket: Ticket, reason: str = "") -> Submission:
         if revert is None:
             body = f"Take back {ticket.name}, which landed as {landing.new[:12]}. Keep what has landed since."
             with gate.transaction():
-                revert = open_ticket(gate, title, body=f"{body}\n\n{reason}", branch=landing.branch)
+                revert = create_ticket(gate, title, body=f"{body}\n\n{reason}", branch=landing.branch)
                 insert_revert(gate, revert.id, ticket.id)
         return submit_commit(gate, revert, commit, message=reason)
 

@@ -56,7 +56,7 @@ class Update:
         }
 
 
-def update_ticket(gate: Gate, ticket: Ticket) -> Update:
+def rebase_ticket(gate: Gate, ticket: Ticket) -> Update:
     """A clean update makes a revision. A conflict is left in the clone, and the revision stays as it is."""
     update = _Updater(gate, ticket).run()
     gate.log.info("ticket-updated", ticket=ticket.name, actor=gate.actor, **update.as_json())

@@ -11,7 +11,7 @@ from gatekeeper.policy.problem import Command, Problem
 from gatekeeper.policy.refs import Update, submit_command
 from gatekeeper.policy.rules import Rules
 from gatekeeper.receive.imports import IMPORT, is_recorded_import
-from gatekeeper.receive.landings import Division, Step
+from gatekeeper.receive.landings import LandingSplitter, Step
 
 
 class Ruling:
@@ -127,11 +127,11 @@ class Ruling:
         if len(commits) > self.rules.max_commits:
             self._refuse(update, self._too_large("commits", self.rules.max_commits))
         elif line and line[0].parents[:1] == [update.old]:
-            division = Division(self.history, self.rules, branch, self._how_to_submit(update, branch))
-            division.run(update.old, line)
-            self.steps += division.steps
-            self.outdated |= division.outdated
-            self.refusals += [(update, refusal) for refusal in division.refusals]
+            splitter = LandingSplitter(self.history, self.rules, branch, self._how_to_submit(update, branch))
+            splitter.run(update.old, line)
+            self.steps += splitter.steps
+            self.outdated |= splitter.outdated
+            self.refusals += [(update, refusal) for refusal in splitter.refusals]
         elif any(update.old in commit.parents for commit in commits.values()):
             reason = (
                 f"This merges {branch} into the work, which would take its tip off its first-parent line."

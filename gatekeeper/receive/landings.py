@@ -42,7 +42,7 @@ class Step:
         self.approvers: tuple[str, ...] = ()
 
 
-class Division:
+class LandingSplitter:
     """After `run`, `steps` may land if `refusals` is empty."""
 
     def __init__(self, history: History, rules: Rules, branch: str, how_to_submit: str) -> None:

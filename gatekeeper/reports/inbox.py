@@ -10,8 +10,8 @@ from gatekeeper.jobs.recovery import recover_runs
 from gatekeeper.landing.audit import branches_moved_unseen
 from gatekeeper.policy.problem import Command, GateError, Problem
 from gatekeeper.repo.source import GATE_PATH
-from gatekeeper.reports.triage import NEEDS_YOU, URGENCY, Place, place_of, unstarted
-from gatekeeper.review.readiness import Moment, Readiness, assess
+from gatekeeper.reports.triage import NEEDS_YOU, URGENCY, InboxPlace, place_of, unstarted
+from gatekeeper.review.readiness import ReadCache, Readiness, assess
 from gatekeeper.review.views import TicketSummary
 from gatekeeper.runs.activity import Activity, ticket_activity
 from gatekeeper.store.board import open_ticket_ids, recent_landings
@@ -36,19 +36,19 @@ def inbox(gate: Gate, *, everything: bool = False, landed: int = MOST_LANDED) ->
     landings = recent_landings(gate, landed)
     activities = ticket_activity(gate, [*started, *(landing["ticket"] for landing in landings)])
     sections: dict[str, list[InboxEntry]] = {name: [] for name in SECTIONS}
-    moment, running = Moment(gate), running_attempts(gate)
+    cache, running = ReadCache(gate), running_attempts(gate)
     for number in sorted(started):
         checking = [attempt.name for attempt in running if attempt.ticket == number]
-        section, entry = _started(gate, get_ticket(gate, number), activities.get(number), checking, moment)
+        section, entry = _started(gate, get_ticket(gate, number), activities.get(number), checking, cache)
         sections[section].append(entry)
-    save_replays(gate, moment.history)
+    save_replays(gate, cache.history)
     for ticket in (get_ticket(gate, number) for number in sorted(waiting)):
         place = unstarted(gate, ticket)
         sections[place.section].append(InboxEntry(ticket, place))
     sections[NEEDS_YOU].sort(key=lambda entry: URGENCY.get(entry.code, 1))
     for landing in landings:
         ticket = get_ticket(gate, landing.pop("ticket"))
-        place = Place("landed", Problem("landed", f"on {ticket.branch} as {landing['commit'][:12]}"))
+        place = InboxPlace("landed", Problem("landed", f"on {ticket.branch} as {landing['commit'][:12]}"))
         sections["landed"].append(entry := InboxEntry(ticket, place, activities.get(ticket.id)))
         entry.landing = landing
     problems = quick_problems(gate.layout)
@@ -68,13 +68,13 @@ def _warnings(gate: Gate) -> list[Problem]:
 
 
 def _started(
-    gate: Gate, ticket: Ticket, activity: Activity | None, checking: list[str], moment: Moment
+    gate: Gate, ticket: Ticket, activity: Activity | None, checking: list[str], cache: ReadCache
 ) -> tuple[str, InboxEntry]:
     try:
-        readiness = assess(gate, ticket, shared=moment)
+        readiness = assess(gate, ticket, shared=cache)
         place = place_of(gate, ticket, readiness, activity, checking)
     except GateError as error:  # one broken ticket must not hide the others
-        readiness, place = Readiness([]), Place(NEEDS_YOU, error)
+        readiness, place = Readiness([]), InboxPlace(NEEDS_YOU, error)
     entry = InboxEntry(ticket, place, activity)
     entry.blockers = list(readiness.blockers)
     if revision := readiness.revision:
@@ -86,7 +86,7 @@ def _started(
 class InboxEntry(TicketSummary):
     landing: dict[str, Any]  # only among those that have landed
 
-    def __init__(self, ticket: Ticket, place: Place, activity: Activity | None = None) -> None:
+    def __init__(self, ticket: Ticket, place: InboxPlace, activity: Activity | None = None) -> None:
         super().__init__(ticket)
         self.code = place.why.code
         self.message = place.why.message

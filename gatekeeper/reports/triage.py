@@ -32,14 +32,14 @@ URGENCY = {"waiting-for-answer": 0, "ready-for-review": 2}  # everything else co
 _FAULTS = ("no-branch", "conflict", "empty", "check-failed")
 
 
-class Place(NamedTuple):
+class InboxPlace(NamedTuple):
     section: str
     why: Problem
 
 
 def place_of(
     gate: Gate, ticket: Ticket, readiness: Readiness, activity: Activity | None, checking: list[str]
-) -> Place:
+) -> InboxPlace:
     """`checking` names the checks that are running for the ticket."""
     revision, evidence = readiness.revision, readiness.evidence
     if place := activity and (
@@ -48,7 +48,7 @@ def place_of(
         return place
     if revision is None or evidence is None:
         return (
-            Place(NEEDS_YOU, readiness.blockers[0])
+            InboxPlace(NEEDS_YOU, readiness.blockers[0])
             if "no-branch" in readiness.codes
             else unstarted(gate, ticket)
         )
@@ -63,27 +63,27 @@ def place_of(
     return place or _landing(gate, ticket, readiness, remarks)
 
 
-def unstarted(gate: Gate, ticket: Ticket) -> Place:
+def unstarted(gate: Gate, ticket: Ticket) -> InboxPlace:
     states = {ticket_name(other): get_ticket(gate, other).state for other in ticket.waits_for}
     if closed := [name for name, state in states.items() if state == "closed"]:
         message = f"Waits for {closed[0]}, which is closed. Reopen that, or change"
         message = Advice(message, "this ticket's --after.", browser=f"{message} what this ticket waits for.")
-        return Place(NEEDS_YOU, Problem("depends-on", message, Command("ticket show", closed[0])))
+        return InboxPlace(NEEDS_YOU, Problem("depends-on", message, Command("ticket show", closed[0])))
     waits = [name for name, state in states.items() if state != "merged"]
     message = f"Waits for {', '.join(waits)}." if waits else ""
-    return Place(NOT_STARTED, Problem("not-started", message, Command("run-agent", ticket.name)))
+    return InboxPlace(NOT_STARTED, Problem("not-started", message, Command("run-agent", ticket.name)))
 
 
 def _is_flaky(gate: Gate, evidence: Evidence, check: str) -> bool:
     return is_flaky(attempts_on(gate, evidence.candidate.tree, check, gate.config.check_definition(check)))
 
 
-def _checking(checks: list[str], follow: str = "") -> Place:
+def _checking(checks: list[str], follow: str = "") -> InboxPlace:
     message = f"Running check {', '.join(checks)}." if checks else "Checking the new work."
-    return Place(RUNNING, Problem("checking", message, follow))
+    return InboxPlace(RUNNING, Problem("checking", message, follow))
 
 
-def _at_work(ticket: Ticket, activity: Activity, checking: list[str]) -> Place | None:
+def _at_work(ticket: Ticket, activity: Activity, checking: list[str]) -> InboxPlace | None:
     follow = Command("session follow", ticket.name)
     run = activity.active or next(iter(activity.queued), None)
     if run is None:
@@ -93,62 +93,66 @@ def _at_work(ticket: Ticket, activity: Activity, checking: list[str]) -> Place |
     if run.waiting and run.waiting["kind"] == "ask":
         message = f"{run.name} is waiting for an answer: {run.waiting['message']}"
         answer = Command("session answer", f"S-{run.session}")
-        return Place(NEEDS_YOU, Problem("waiting-for-answer", message, answer))
+        return InboxPlace(NEEDS_YOU, Problem("waiting-for-answer", message, answer))
     if run.waiting:
-        return Place(RUNNING, Problem("waiting", f"{run.name}: {run.waiting['message']}", follow))
+        return InboxPlace(RUNNING, Problem("waiting", f"{run.name}: {run.waiting['message']}", follow))
     doing = "reviewing" if run.role == "review" else "working" if run.root == run.id else "fixing"
     doing = "queued" if run.state == "queued" else doing
-    return Place(RUNNING, Problem(doing, f"{run.agent} is {doing} ({run.name}).", follow))
+    return InboxPlace(RUNNING, Problem(doing, f"{run.agent} is {doing} ({run.name}).", follow))
 
 
-def _last_run(gate: Gate, ticket: Ticket, revision: Revision | None, activity: Activity) -> Place | None:
+def _last_run(gate: Gate, ticket: Ticket, revision: Revision | None, activity: Activity) -> InboxPlace | None:
     """A run that went wrong, unless a revision or a review has come since."""
     run, show = activity.last, Command("session show", ticket.name)
     if run is None:
         return None
     if run.outcome == "succeeded":
         message = f"{run.name} ended without changing anything."
-        return None if revision else Place(NEEDS_YOU, Problem("no-changes", message, show))
+        return None if revision else InboxPlace(NEEDS_YOU, Problem("no-changes", message, show))
     since = (
         [revision.created_at, *(one.created_at for one in list_reviews(gate, ticket.id))] if revision else []
     )
-    if any(moment > (run.ended_at or run.created_at) for moment in since):
+    if any(cache > (run.ended_at or run.created_at) for cache in since):
         return None
     cause = f": {run.error.message}" if run.error else "."
     message = f"{run.name} ended as '{run.outcome}'{cause}"
-    return Place(NEEDS_YOU, Problem(f"run-{run.outcome}", message, show))
+    return InboxPlace(NEEDS_YOU, Problem(f"run-{run.outcome}", message, show))
 
 
-def _fault(gate: Gate, readiness: Readiness, revision: Revision) -> Place | None:
+def _fault(gate: Gate, readiness: Readiness, revision: Revision) -> InboxPlace | None:
     for blocker in readiness.blockers:
         if blocker.code in _FAULTS:
             handover = handover_of(gate, revision)
             message = f"{blocker.message} {handover.message}" if handover else blocker.message
-            return Place(NEEDS_YOU, blocker.but(message=message))
+            return InboxPlace(NEEDS_YOU, blocker.but(message=message))
     return None
 
 
-def _earlier_failure(gate: Gate, ticket: Ticket, evidence: Evidence, revision: Revision) -> Place | None:
+def _earlier_failure(gate: Gate, ticket: Ticket, evidence: Evidence, revision: Revision) -> InboxPlace | None:
     for name, last in last_results(gate, revision).items():
         is_open = name not in evidence.check_results and name not in evidence.waived
         if is_open and last.status in UNMET and gate.config.checks[name].required:
             message = (
                 f"Check {name} {last.status.replace('-', ' ')} on {ticket.name} before {ticket.branch} moved."
             )
-            return Place(NEEDS_YOU, Problem("check-failed", message, Command("check", ticket.name, name)))
+            return InboxPlace(
+                NEEDS_YOU, Problem("check-failed", message, Command("check", ticket.name, name))
+            )
     return None
 
 
 def _unresolved(
     gate: Gate, ticket: Ticket, readiness: Readiness, evidence: Evidence, revision: Revision
-) -> Place | None:
+) -> InboxPlace | None:
     if (
         "conflict-markers" in evidence.flags
         and not readiness.approvers
         and (paths := markers_left(gate, revision))
     ):
         message = f"Revision {revision.number} leaves conflict markers in {', '.join(paths[:5])}."
-        return Place(NEEDS_YOU, Problem("conflict-markers", message, Command("review", ticket.name, "--fix")))
+        return InboxPlace(
+            NEEDS_YOU, Problem("conflict-markers", message, Command("review", ticket.name, "--fix"))
+        )
     return None
 
 
@@ -159,25 +163,25 @@ def _review(
     evidence: Evidence,
     revision: Revision,
     remarks: list[str],
-) -> Place | None:
+) -> InboxPlace | None:
     by_code = {blocker.code: blocker for blocker in reversed(readiness.blockers)}
     review = Command("review", ticket.name)
     if "changes-requested" in by_code:
         requests = standing(evidence.decisions, REQUEST_CHANGES)
         if has_unanswered_request(evidence):
             fix = Command("review", ticket.name, "--fix")
-            return Place(IN_REVIEW, by_code["changes-requested"].but(next_step=fix))
+            return InboxPlace(IN_REVIEW, by_code["changes-requested"].but(next_step=fix))
         if gate.actor not in {request.subject for request in requests}:
-            return Place(IN_REVIEW, by_code["changes-requested"])
+            return InboxPlace(IN_REVIEW, by_code["changes-requested"])
         remarks = ["It follows your request for changes.", *remarks]
     elif not (waiting := by_code.get("not-approved") or by_code.get("flagged")):
         return None
     elif waiting.code == "not-approved" and not _can_add_approval(gate, readiness, evidence):
-        return Place(IN_REVIEW, waiting)
+        return InboxPlace(IN_REVIEW, waiting)
     if evidence.flags:
         remarks = [f"Flagged {', '.join(evidence.flags)}.", *remarks]
     code, opinion = _agent_opinion(gate, revision)
-    return Place(NEEDS_YOU, Problem(code, " ".join([opinion, *remarks]), review))
+    return InboxPlace(NEEDS_YOU, Problem(code, " ".join([opinion, *remarks]), review))
 
 
 def _can_add_approval(gate: Gate, readiness: Readiness, evidence: Evidence) -> bool:
@@ -196,16 +200,16 @@ def _agent_opinion(gate: Gate, revision: Revision) -> tuple[str, str]:
     return "ready-for-review", f"Revision {number} is ready for you."
 
 
-def _landing(gate: Gate, ticket: Ticket, readiness: Readiness, remarks: list[str]) -> Place:
+def _landing(gate: Gate, ticket: Ticket, readiness: Readiness, remarks: list[str]) -> InboxPlace:
     if command := landing_command(gate, ticket, readiness):
         if gate.config.upstream.mode == "pr" and (head := published_on(gate, readiness)):
             message = f"Published on {head}, and waiting to land upstream."
-            return Place(IN_REVIEW, Problem("published", message, command))
+            return InboxPlace(IN_REVIEW, Problem("published", message, command))
         approved = (
             f"Approved by {', '.join(readiness.approvers)}." if readiness.approvers else "Needs no approval."
         )
-        return Place(READY, Problem("ready", " ".join([approved, *remarks]), command))
+        return InboxPlace(READY, Problem("ready", " ".join([approved, *remarks]), command))
     blocker, evidence = readiness.blockers[0], readiness.evidence
     below = [*evidence.waits_for.values(), *evidence.holds_work_of.values()] if evidence else []
     # Waiting for an open ticket ends by itself. Waiting for a closed or rewritten one does not.
-    return Place(IN_REVIEW if set(below) == {"open"} else NEEDS_YOU, blocker)
+    return InboxPlace(IN_REVIEW if set(below) == {"open"} else NEEDS_YOU, blocker)

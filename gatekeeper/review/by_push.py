@@ -12,7 +12,7 @@ from gatekeeper.policy.problem import Advice, GateError, Shell
 from gatekeeper.policy.refs import submit_command
 from gatekeeper.review.rewrites import amended_lower_ticket, read_commits, relatives
 from gatekeeper.review.submit import Change, Submission, examine, store_revision, submit_commit
-from gatekeeper.review.tickets import LONGEST_TITLE, clean_title, edit_ticket, open_ticket, require_open
+from gatekeeper.review.tickets import LONGEST_TITLE, clean_title, create_ticket, edit_ticket, require_open
 from gatekeeper.store import revisions
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.tickets import Ticket, get_ticket
@@ -89,7 +89,7 @@ def _for_branch(gate: Gate, branch: str, commit: str, options: PushOptions, remo
     title = options.title or one_line(first.subject)[:LONGEST_TITLE] or f"Commit {commit[:12]}"
     scan = scan_new_ticket(gate, branch, clean_title(title), change.base, commit)
     with gate.transaction():
-        ticket = open_ticket(gate, title, body=options.message or first.body, branch=branch)
+        ticket = create_ticket(gate, title, body=options.message or first.body, branch=branch)
         submission = store_revision(gate, ticket, change, scan, message=options.message)
     related = dict.fromkeys(owners.values(), "builds on") | ({similar: "resembles"} if similar else {})
     notes = [

@@ -30,7 +30,7 @@ class Readiness:
         return {blocker.code for blocker in self.blockers}
 
 
-class Moment:
+class ReadCache:
     """The rules, the tips and git's answers, each read once however many tickets are assessed."""
 
     def __init__(self, gate: Gate) -> None:
@@ -39,12 +39,12 @@ class Moment:
         self.read_ref = cache(gate.git.read_ref)
 
 
-def assess(gate: Gate, ticket: Ticket, how: str = SQUASH, shared: Moment | None = None) -> Readiness:
+def assess(gate: Gate, ticket: Ticket, how: str = SQUASH, shared: ReadCache | None = None) -> Readiness:
     """For an open ticket. Share one moment when assessing many, then call `save_replays` once."""
-    moment = shared or Moment(gate)
-    rules, name = moment.rules(), ticket.name
+    read_cache = shared or ReadCache(gate)
+    rules, name = read_cache.rules(), ticket.name
     revision = newest_revision(gate, ticket.id)
-    tip = moment.read_ref(HEADS + ticket.branch)
+    tip = read_cache.read_ref(HEADS + ticket.branch)
     if tip is None or ticket.branch not in rules.protected:
         reason = f"{name} is for {ticket.branch}, which is not a protected branch of this gate any more."
         step = Command("doctor") if ticket.branch in rules.protected else Command("config get protected")
@@ -63,7 +63,7 @@ def assess(gate: Gate, ticket: Ticket, how: str = SQUASH, shared: Moment | None 
                 Command("run-agent", name),
             )
         return Readiness([Problem(*waiting, ticket.id)])
-    evidence = load_evidence(moment.history, rules, revision.id, tip=tip, how=how)
+    evidence = load_evidence(read_cache.history, rules, revision.id, tip=tip, how=how)
     failures = []
     if evidence.flags_outdated:
         try:
@@ -71,9 +71,9 @@ def assess(gate: Gate, ticket: Ticket, how: str = SQUASH, shared: Moment | None 
         except GateError as error:  # it holds up this ticket, and no list that the ticket is in
             gate.log.failure("flags-not-refreshed", error, ticket=name)
             failures.append(Problem(error.code, error.message, error.next_step, ticket.id))
-        evidence = load_evidence(moment.history, rules, revision.id, tip=tip, how=how)
+        evidence = load_evidence(read_cache.history, rules, revision.id, tip=tip, how=how)
     if shared is None:
-        save_replays(gate, moment.history)
+        save_replays(gate, read_cache.history)
     approvers = tuple(approval.subject for approval in counting_approvals(evidence))
     return Readiness(failures + judge(evidence, rules), approvers, revision, evidence)
 

@@ -17,7 +17,7 @@ from gatekeeper.review.tickets import clean_text, require_undecided
 from gatekeeper.store import reviews
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.revisions import Revision, get_revision, list_flags
-from gatekeeper.store.tickets import Ticket, get_ticket, update_ticket
+from gatekeeper.store.tickets import Ticket, get_ticket, set_columns
 
 
 def approve(
@@ -191,7 +191,7 @@ def _record(
 ) -> None:
     message = clean_text(message)
     reviews.insert_review(gate, revision, kind, message, subject=subject, at=at, accepted=accepted)
-    update_ticket(gate, revision.ticket)
+    set_columns(gate, revision.ticket)
     facts = {
         "action": kind,
         "revision": revision.number,

@@ -19,7 +19,7 @@ from gatekeeper.store import revisions
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.reviews import list_reviews
 from gatekeeper.store.revisions import Revision
-from gatekeeper.store.tickets import Ticket, update_ticket
+from gatekeeper.store.tickets import Ticket, set_columns
 
 PACK_REFS_EVERY = 50  # git reads every loose ref on each push
 
@@ -52,7 +52,7 @@ class Change:
 
 def submit_clone(gate: Gate, ticket: Ticket, message: str = "", progress: Progress = SILENT) -> Submission:
     """Submit everything in the ticket's clone, committed or not."""
-    from gatekeeper.clones.ticket_clone import Desk
+    from gatekeeper.clones.ticket_clone import TicketClone
     from gatekeeper.clones.workspace import has_unsubmitted_work, snapshot
     from gatekeeper.review.leftovers import carry_on
 
@@ -61,7 +61,7 @@ def submit_clone(gate: Gate, ticket: Ticket, message: str = "", progress: Progre
         raise GateError("ticket-merged", reason, carry_on(gate, ticket))
     ticket = require_open(gate, ticket)
     require_idle(gate, ticket)
-    Desk(gate, ticket).require_clone()
+    TicketClone(gate, ticket).require_clone()
     message = clean_text(message)
     ref = f"{saved_prefix(ticket.id)}submit"
     commit = snapshot(gate, ticket, ref, message or ticket.title, commit=True, progress=progress)
@@ -174,7 +174,7 @@ def store_revision(
         scan.store(gate, revision)
         for source, match in carries:
             revisions.insert_carry(gate, revision, source, match)
-        update_ticket(gate, ticket.id)
+        set_columns(gate, ticket.id)
         gate.record("revision", ticket.id, number=revision.number, commit=revision.sha, base=revision.base)
         # Last, so that no stored revision is ever without its ref.
         gate.git.run("update-ref", revision.ref, revision.sha)

@@ -17,7 +17,7 @@ LONGEST_TITLE = 200
 LONGEST_TEXT = 200_000
 
 
-def open_ticket(
+def create_ticket(
     gate: Gate,
     title: str,
     *,
@@ -63,7 +63,7 @@ def edit_ticket(
         columns["paths"] = json.dumps(clean_paths(paths, ticket.paths))
     with gate.transaction():
         require_undecided(gate, ticket)
-        tickets.update_ticket(gate, ticket.id, **columns)
+        tickets.set_columns(gate, ticket.id, **columns)
         if after is not None:
             others = [get_ticket(gate, other) for other in after]
             _refuse_circle(gate, ticket, others)
@@ -135,7 +135,7 @@ def clean_paths(paths: Sequence[str], kept: Sequence[str] = ()) -> list[str]:
 
 def _set_state(gate: Gate, ticket: Ticket, state: str) -> Ticket:
     event = "closed" if state == "closed" else "reopened"
-    tickets.update_ticket(gate, ticket.id, state=state)
+    tickets.set_columns(gate, ticket.id, state=state)
     hand_over_if_closed(gate, ticket.id)
     gate.record(event, ticket.id)
     gate.log.info(f"ticket-{event}", ticket=ticket.name, actor=gate.actor)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from gatekeeper.store.gate import Gate
-from gatekeeper.store.runs import Run, last_finished_runs, restless_runs, run_totals
+from gatekeeper.store.runs import Run, last_finished_runs, run_totals, unfinished_runs
 
 
 @dataclass
@@ -23,8 +23,8 @@ def ticket_activity(gate: Gate, ticket_ids: Iterable[int]) -> dict[int, Activity
     """Tickets that never had a run are left out."""
     totals = run_totals(gate, list(ticket_ids))
     found = {ticket: Activity(round(cost, 9), active_at) for ticket, cost, active_at in totals}
-    restless = [run for run in restless_runs(gate) if run.ticket in found]
-    for run in restless:
+    unfinished = [run for run in unfinished_runs(gate) if run.ticket in found]
+    for run in unfinished:
         activity = found[run.ticket]
         if run.state == "running":
             activity.active = run
@@ -32,7 +32,7 @@ def ticket_activity(gate: Gate, ticket_ids: Iterable[int]) -> dict[int, Activity
             activity.queued.append(run)
         elif run.has_follow_up and not run.abandoned:
             activity.finishing = True
-    ended = [*last_finished_runs(gate, found), *(run for run in restless if run.abandoned)]
+    ended = [*last_finished_runs(gate, found), *(run for run in unfinished if run.abandoned)]
     for run in sorted(ended, key=lambda run: run.id):
         if run.role == "work":
             found[run.ticket].last = run

@@ -46,9 +46,9 @@ def stop_session(gate: Gate, session: Session, wait: bool = True, *, whole_ticke
 def stop_runs(gate: Gate, targets: Sequence[Run], wait: bool = True) -> list[Run]:
     """Stops these runs, the runs that they led to, and the checks and rounds that follow them."""
     recover_runs(gate)
-    roots = {run.root for run in targets if not run.rested}
+    roots = {run.root for run in targets if not run.follow_up_done}
     with gate.transaction():  # one, so that a queued run cannot start as the running one ends
-        stopping = [run for run in runs.restless_runs(gate) if run.root in roots]
+        stopping = [run for run in runs.unfinished_runs(gate) if run.root in roots]
         for run in stopping:
             if run.state == "queued":
                 record_ending(gate, run, stopped_by(gate.actor, run))
@@ -56,7 +56,7 @@ def stop_runs(gate: Gate, targets: Sequence[Run], wait: bool = True) -> list[Run
             else:
                 add_control(gate, run.id, "stop")
             gate.log.info("run.stop-asked", actor=gate.actor, **run.labels)
-        for worker in {run.worker for run in stopping} - {run.worker for run in runs.restless_runs(gate)}:
+        for worker in {run.worker for run in stopping} - {run.worker for run in runs.unfinished_runs(gate)}:
             if nap_file(gate.layout, worker).exists():
                 retire_worker(gate, worker)
     for run in stopping:
@@ -122,7 +122,7 @@ def _await_stop(gate: Gate, run: Run) -> Run:
 def _end_follow_up(gate: Gate, run: Run) -> None:
     """Checks cannot be asked to stop. A worker that is busy with another run lets them finish instead."""
     with gate.transaction():
-        busy = any(other.worker == run.worker and not other.outcome for other in runs.restless_runs(gate))
+        busy = any(other.worker == run.worker and not other.outcome for other in runs.unfinished_runs(gate))
         if run.revision and not busy:
             _kill_worker(run)
     recover_runs(gate)

@@ -14,7 +14,7 @@ from gatekeeper.runs.background import in_background
 from gatekeeper.runs.briefing import instructions
 from gatekeeper.runs.recorder import Ending, explained, record_ending, record_start, run_progress
 from gatekeeper.runs.supervisor import Supervisor, interrupted
-from gatekeeper.runs.warm_agent import Seat
+from gatekeeper.runs.warm_agent import WarmAgent
 from gatekeeper.sandbox.probe import demand
 from gatekeeper.sandbox.registry import Registry
 from gatekeeper.store.gate import Gate
@@ -27,18 +27,18 @@ _PROGRESS_SECONDS = 0.5  # set-up reports every line that it prints; a few are e
 
 
 def execute(
-    gate: Gate, run: Run, seat: Seat, keep_warm: Callable[[], bool], terminated: threading.Event
+    gate: Gate, run: Run, warm_agent: WarmAgent, keep_warm: Callable[[], bool], terminated: threading.Event
 ) -> Run:
     """Whatever goes wrong becomes the run's outcome."""
     try:
         if wait_for_turn(gate, run, lambda: interrupted(run, terminated) is not None):
-            ending = _play(gate, get_run(gate, run.id), seat, terminated)
+            ending = _play(gate, get_run(gate, run.id), warm_agent, terminated)
         else:
             ending = interrupted(run, terminated) or Ending("stopped")
     except Exception as error:
         ending = Ending("failed", explained(gate, run, error))
     if ending.outcome != "succeeded" or not keep_warm():
-        seat.vacate()  # before the snapshot, so that nothing is still writing
+        warm_agent.vacate()  # before the snapshot, so that nothing is still writing
     run = get_run(gate, run.id)
     if run.ended_at:  # it was stopped while it was queued
         return run
@@ -49,14 +49,14 @@ def execute(
     return record_ending(gate, run, ending)
 
 
-def _play(gate: Gate, run: Run, seat: Seat, terminated: threading.Event) -> Ending:
+def _play(gate: Gate, run: Run, warm_agent: WarmAgent, terminated: threading.Event) -> Ending:
     supervisor = Supervisor(gate, run, terminated)
     ticket = require_open(gate, get_ticket(gate, run.ticket))
     protection = demand(gate.config.sandbox)
     record_start(gate, run, protection.confined, protection.reason)
     if run.role == "work":
         create_clone(gate, ticket, run_progress(gate, run, every=_PROGRESS_SECONDS))
-    agent = seat.agent_for(gate, ticket, run)
+    agent = warm_agent.agent_for(gate, ticket, run)
     if run.role == "work":
         if not gate.config.runner.setup:  # set-up may be what installs the agent, or tools that it looks for
             agent.start()

@@ -27,7 +27,7 @@ class Follower:
             self._cursor = events[-1].id
         elif any(run.abandoned for run in chain):
             recover_runs(self._gate)
-        elif all(run.rested for run in chain):
+        elif all(run.follow_up_done for run in chain):
             self.done = True
         else:
             time.sleep(POLL_SECONDS)

@@ -22,7 +22,7 @@ from gatekeeper.store.gate import Gate
 from gatekeeper.store.revisions import Revision
 from gatekeeper.store.runs import Run, get_run, update_run
 from gatekeeper.store.sessions import set_conversation
-from gatekeeper.store.tickets import update_ticket
+from gatekeeper.store.tickets import set_columns
 
 
 @dataclass(frozen=True)
@@ -151,7 +151,7 @@ def record_ending(gate: Gate, run: Run, ending: Ending) -> Run:
         if get_run(gate, run.id).ended_at is None:
             update_run(gate, run.id, **facts, ended_at=now(), waiting=None, asks=None)
             append_events(gate, run, [{"type": "finished", **facts, "commit": revision and revision.sha}])
-            update_ticket(gate, run.ticket)
+            set_columns(gate, run.ticket)
     run = get_run(gate, run.id)
     gate.log.info("run.persisted", model=run.model, steps=run.steps, cost_usd=run.cost_usd, **run.labels)
     return run
@@ -159,7 +159,7 @@ def record_ending(gate: Gate, run: Run, ending: Ending) -> Run:
 
 def record_rest(gate: Gate, run: Run) -> None:
     with gate.transaction():
-        if not get_run(gate, run.id).rested:
+        if not get_run(gate, run.id).follow_up_done:
             update_run(gate, run.id, rested=True)
             append_events(gate, run, [{"type": "rested"}])
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from gatekeeper.core.progress import Progress
-from gatekeeper.landing.update import CONFLICT, update_ticket
+from gatekeeper.landing.update import CONFLICT, rebase_ticket
 from gatekeeper.policy.names import count
 from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.review.readiness import Readiness, assess
@@ -95,7 +95,7 @@ def _next_prompt(gate: Gate, ticket: Ticket, readiness: Readiness) -> Feedback |
     """None when bringing the ticket up to date was all that it took."""
     if "conflict" not in readiness.codes:
         return fix_prompt(gate, ticket)
-    update = update_ticket(gate, ticket)
+    update = rebase_ticket(gate, ticket)
     return (
         conflict_prompt(gate, ticket, update.conflict)
         if update.outcome == CONFLICT and update.conflict

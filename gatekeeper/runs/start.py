@@ -14,7 +14,7 @@ from gatekeeper.core.liveness import process_token
 from gatekeeper.core.text import one_line
 from gatekeeper.install.health import require_healthy
 from gatekeeper.jobs.nap import CAN_NAP
-from gatekeeper.jobs.queue import Line, record_hold
+from gatekeeper.jobs.queue import RunQueue, record_hold
 from gatekeeper.jobs.recovery import recover_runs, worker_output
 from gatekeeper.jobs.watch import nap_file
 from gatekeeper.policy.problem import Command, GateError
@@ -28,7 +28,7 @@ from gatekeeper.store.revisions import get_revision
 from gatekeeper.store.runs import Run
 from gatekeeper.store.sent_comments import Feedback, record_feedback
 from gatekeeper.store.sessions import Session
-from gatekeeper.store.tickets import Ticket, update_ticket
+from gatekeeper.store.tickets import Ticket, set_columns
 
 __all__ = ["agent_choices", "list_agents", "require_runnable", "start_run", "wait_for_run"]
 
@@ -95,8 +95,8 @@ def start_run(
         if isinstance(prompt, Feedback):
             record_feedback(gate, run.id, prompt)
         append_events(gate, run, [{"type": "queued", "prompt": run.prompt, **about}])
-        update_ticket(gate, ticket.id)
-        if hold := Line(gate).hold_on(run):
+        set_columns(gate, ticket.id)
+        if hold := RunQueue(gate).hold_on(run):
             record_hold(gate, run, hold)
         if not warm:  # a new worker waits for this transaction to end before it looks for its run
             process = _spawn(gate, run, napping=CAN_NAP and hold is not None and run.owner is None)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from gatekeeper.agents.base import Agent
 from gatekeeper.agents.resolve import create_agent, resolve_agent, sandbox_needs
-from gatekeeper.clones.ticket_clone import Desk
+from gatekeeper.clones.ticket_clone import TicketClone
 from gatekeeper.clones.workspace import ticket_confinement
 from gatekeeper.repo.source import source_checkout
 from gatekeeper.sandbox.registry import Registry
@@ -17,7 +17,7 @@ from gatekeeper.store.runs import Run
 from gatekeeper.store.tickets import Ticket
 
 
-class Seat:
+class WarmAgent:
     def __init__(self) -> None:
         self.taken = threading.Event()
         self._agent: Agent | None = None
@@ -34,7 +34,7 @@ class Seat:
         # Another worker's warm agent would share this one's data, and perhaps its port.
         Registry(gate.layout).release(ticket.id, purpose)
         # A sandbox shows only folders that exist when it starts, and the agent may start before this is filled.
-        Desk(gate, ticket).stand_in.mkdir(parents=True, exist_ok=True)
+        TicketClone(gate, ticket).stand_in.mkdir(parents=True, exist_ok=True)
         needs = sandbox_needs(spec)
         confinement = ticket_confinement(
             gate,
@@ -47,7 +47,7 @@ class Seat:
             work=Path(run.workdir) if run.workdir else None,
             read_only_work=run.role != "work",
         )
-        self._agent = create_agent(spec, confinement, confinement.space.work, gate.log)
+        self._agent = create_agent(spec, confinement, confinement.spec.work, gate.log)
         self._settings = settings
         self.taken.set()
         return self._agent

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from gatekeeper.sandbox.spec import Space
+from gatekeeper.sandbox.spec import SandboxSpec
 
 ISOLATION = ("--unshare-pid", "--unshare-ipc", "--die-with-parent", "--cap-drop", "ALL")
 SYSTEM = tuple(
@@ -36,20 +36,20 @@ def system_mounts() -> list[Mount]:
 
 
 def plan(
-    space: Space, user_home: Path, read: Iterable[Path], write: Iterable[Path], hide: Iterable[Path]
+    spec: SandboxSpec, user_home: Path, read: Iterable[Path], write: Iterable[Path], hide: Iterable[Path]
 ) -> list[Mount]:
     """Every mount, parents first. `read`, `write` and `hide` add to the space's own."""
     resolver = Path("/etc/resolv.conf").resolve()
     shared = [path for path in (*read, resolver) if not is_within(path, SYSTEM)]
-    binds = [Mount("--bind", user_home, space.home)]
+    binds = [Mount("--bind", user_home, spec.home)]
     binds += [Mount("--ro-bind", path, path) for path in _outermost(shared, user_home)]
-    binds += _binds("--bind", write) + _binds("--ro-bind", space.read) + _binds("--bind", space.write)
-    binds += _binds("--bind", [space.home])
-    binds += _binds("--ro-bind" if space.read_only_work else "--bind", [space.work])
+    binds += _binds("--bind", write) + _binds("--ro-bind", spec.read) + _binds("--bind", spec.write)
+    binds += _binds("--bind", [spec.home])
+    binds += _binds("--ro-bind" if spec.read_only_work else "--bind", [spec.work])
     mounts = system_mounts() + binds
     secrets = [*map(Path, _SYSTEM_SECRETS), *Path("/etc/ssh").glob("*_key")]
     return sorted(
-        mounts + _masks(mounts, [*hide, *space.hide, *secrets]), key=lambda mount: len(mount.target.parts)
+        mounts + _masks(mounts, [*hide, *spec.hide, *secrets]), key=lambda mount: len(mount.target.parts)
     )
 
 

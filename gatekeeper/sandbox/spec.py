@@ -10,7 +10,7 @@ PLUMBING = "git"  # the purpose of git commands that the gate runs for itself
 
 
 @dataclass(frozen=True, kw_only=True)
-class Space:
+class SandboxSpec:
     """What one kind of work may touch. Every path keeps its own name inside the sandbox."""
 
     work: Path

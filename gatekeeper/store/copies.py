@@ -12,7 +12,7 @@ from gatekeeper.policy.problem import Command, GateError
 _NOBODY = "0-backup"  # a process that is never alive
 
 
-def hold_moment(connection: sqlite3.Connection) -> None:
+def freeze_view(connection: sqlite3.Connection) -> None:
     """From now on the connection sees the database as it is at this moment, and holds up no writer."""
     connection.execute("BEGIN")
     connection.execute("SELECT count(*) FROM meta").fetchall()

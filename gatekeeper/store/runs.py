@@ -33,7 +33,7 @@ class Run:
     root: int
     worker: str
     owner: str | None
-    rested: bool
+    follow_up_done: bool  # the checks and rounds after it are over too
     effort: str | None
     asked_model: str
     asked_effort: str
@@ -53,7 +53,7 @@ class Run:
     asks: list[dict[str, Any]]
     error: Problem | None
     prompt: str
-    abandoned: bool = False  # its process died before it rested, and nothing has tidied up yet
+    abandoned: bool = False  # its process died before its follow-up was done, and nothing has tidied up yet
 
     @property
     def name(self) -> str:
@@ -110,7 +110,7 @@ def list_runs(
     return _select(gate, " AND ".join(f"{column} = ?" for column in given) or "1", *given.values())
 
 
-def restless_runs(gate: Gate) -> list[Run]:
+def unfinished_runs(gate: Gate) -> list[Run]:
     """Those that are queued or running, or whose checks and rounds are not over. Oldest first."""
     return _select(gate, "rested = 0")
 
@@ -172,14 +172,16 @@ def dismiss_warm_worker(gate: Gate, ticket: int) -> None:
 
 def _select(gate: Gate, condition: str, *values: object) -> list[Run]:
     runs = [_run(row) for row in gate.db.query(f"SELECT * FROM runs WHERE {condition} ORDER BY id", values)]
-    return [run if run.rested or is_alive(run.process) else _left_behind(gate, run.id) for run in runs]
+    return [
+        run if run.follow_up_done or is_alive(run.process) else _left_behind(gate, run.id) for run in runs
+    ]
 
 
 def _left_behind(gate: Gate, number: int) -> Run:
     # Read again: the process may have stored its outcome, and ended, since the first reading.
     (run,) = map(_run, gate.db.query("SELECT * FROM runs WHERE id = ?", [number]))
     if run.outcome:
-        return replace(run, abandoned=not run.rested)
+        return replace(run, abandoned=not run.follow_up_done)
     return replace(run, outcome="interrupted", error=interruption(run), waiting=None, asks=[], abandoned=True)
 
 
@@ -188,5 +190,5 @@ def _run(row: dict[str, Any]) -> Run:
     row.update({name: row[name] and json.loads(row[name]) for name in _JSON_COLUMNS})
     row["error"] = row["error"] and Problem.from_json(unpack(row["error"]))
     confined = None if row["confined"] is None else bool(row["confined"])
-    row.update(asks=row["asks"] or [], rested=bool(row["rested"]), confined=confined)
+    row.update(asks=row["asks"] or [], follow_up_done=bool(row.pop("rested")), confined=confined)
     return Run(**row, tokens=tokens)

@@ -82,7 +82,7 @@ def insert_ticket(gate: Gate, *, title: str, body: str, branch: str, paths: Sequ
     return number
 
 
-def update_ticket(gate: Gate, ticket: int, **columns: object) -> None:
+def set_columns(gate: Gate, ticket: int, **columns: object) -> None:
     """With no columns, only marks the ticket as active now."""
     gate.db.table("tickets").update(ticket, {**columns, "updated_at": now()})
 

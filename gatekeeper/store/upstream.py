@@ -11,7 +11,7 @@ from gatekeeper.core.liveness import process_token
 from gatekeeper.core.redact import redact
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.revisions import Revision
-from gatekeeper.store.tickets import Ticket, get_ticket, update_ticket
+from gatekeeper.store.tickets import Ticket, get_ticket, set_columns
 
 LANDED_UPSTREAM = "upstream"  # the kind of a landing that lies inside an import, and moved no branch itself
 
@@ -87,6 +87,6 @@ def insert_upstream_landing(
     who = {"approvers": "\n".join(approvers), "actor": gate.actor, "process": process_token()}
     with gate.transaction():
         gate.db.table("landings").insert({**move, **what, **who, "at": now()})
-        update_ticket(gate, ticket.id, state="merged")
+        set_columns(gate, ticket.id, state="merged")
         gate.record("landed-upstream", ticket.id, **move, revision=revision.number, approvers=approvers)
     gate.log.info("landed-upstream", ticket=ticket.name, actor=gate.actor, **move)

@@ -26,7 +26,7 @@ from gatekeeper.policy.names import HEADS, ZERO, saved_prefix, shell_word
 from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.review.submit import require_idle
 from gatekeeper.sandbox.untrusted import remove_tree
-from gatekeeper.store.copies import hold_moment, write_copy
+from gatekeeper.store.copies import freeze_view, write_copy
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.tickets import list_tickets
 
@@ -114,7 +114,7 @@ def _copy(gate: Gate, draft: Path, backup: Backup, progress: Progress) -> None:
         # Under the write lock no revision is stored and no landing is claimed. One that was claimed before may
         # still move its branch, and the copy settles that from its refs, as after a crash.
         with gate.transaction():
-            hold_moment(reader)
+            freeze_view(reader)
             backup.at, refs = now(), read_refs(gate.git, "refs/")
             logs = [repo / "logs" / ref for ref in refs if ref.startswith(HEADS)]
             files = {path: path.read_bytes() for path in (*logs, Path(gate.layout.config)) if path.is_file()}

@@ -16,7 +16,7 @@ from gatekeeper.clones.saving import is_unsubmitted, refuse_added_submodules, un
 from gatekeeper.clones.shielded import ShieldedGit
 from gatekeeper.clones.sizes import full_disk, size_of
 from gatekeeper.clones.snapshots import submodules_with_side_work
-from gatekeeper.clones.ticket_clone import Desk
+from gatekeeper.clones.ticket_clone import TicketClone
 from gatekeeper.clones.unsaved_files import unsaved_files
 from gatekeeper.clones.workspace import remove_clone
 from gatekeeper.core.failures import explain_failure
@@ -78,7 +78,7 @@ def collect_garbage(
     for ticket in _finished_tickets(gate, result):
         progress.doing(f"Looking at {ticket.name}")
         with gate.lock(f"gc-{ticket.name}"):
-            _collect_ticket(Desk(gate, ticket), result)
+            _collect_ticket(TicketClone(gate, ticket), result)
     if problem := full_disk(gate.layout):
         result.warnings.append(problem.as_json())
     elif not dry_run:
@@ -106,18 +106,18 @@ def _finished_tickets(gate: Gate, result: Collection) -> Iterator[Ticket]:
             yield ticket
 
 
-def _collect_ticket(desk: Desk, result: Collection) -> None:
-    gate, ticket = desk.gate, desk.ticket
+def _collect_ticket(clone: TicketClone, result: Collection) -> None:
+    gate, ticket = clone.gate, clone.ticket
     for kind, path, free in (
-        ("clone", desk.clone, _free_clone),
-        ("agent-data", desk.folder, _free_agent_data),
+        ("clone", clone.path, _free_clone),
+        ("agent-data", clone.folder, _free_agent_data),
     ):
         if not os.path.lexists(path):
             continue
         item = Item(kind, str(path), ticket.name, size_of(path))
         try:
             _require_unused(gate, ticket)
-            free(desk, item, result.dry_run)
+            free(clone, item, result.dry_run)
         except (GateError, OSError) as error:  # one stubborn clone must not stop the rest
             cause = explain_failure(error, gate.log.path, gate.layout.database)
             gate.log.warning("gc-kept", ticket=ticket.name, code=cause.code, message=cause.message)
@@ -129,46 +129,46 @@ def _collect_ticket(desk: Desk, result: Collection) -> None:
 def _require_unused(gate: Gate, ticket: Ticket) -> None:
     if get_ticket(gate, ticket.id).state == "open":
         raise GateError("in-use", "The ticket was reopened.", Command("ticket show", ticket.name))
-    if any(run.abandoned or not run.rested for run in list_runs(gate, ticket=ticket.id)):
+    if any(run.abandoned or not run.follow_up_done for run in list_runs(gate, ticket=ticket.id)):
         raise GateError("in-use", "A run has not finished with it.", Command("session show", ticket.name))
     for entry in Registry(gate.layout).entries():
         if entry.ticket == ticket.id and is_alive(entry.owner):
             raise GateError("in-use", f"Its {entry.purpose} is still running.", Command("gc"))
 
 
-def _free_clone(desk: Desk, item: Item, dry_run: bool) -> None:
-    with desk.git() as git:
-        work = desk.survey(git)
+def _free_clone(clone: TicketClone, item: Item, dry_run: bool) -> None:
+    with clone.git() as git:
+        work = clone.survey(git)
         if inner := [*work.nested, *work.changed_submodules, *submodules_with_side_work(git, work)]:
             reason = f"{inner[0]} in it is a repository with work of its own, which the gate cannot save."
-            step = f"Move {desk.clone / inner[0]} elsewhere, or delete it."
+            step = f"Move {clone.path / inner[0]} elsewhere, or delete it."
             raise GateError("nested-repository", reason, step)
-        refuse_added_submodules(desk, work)
-        _refuse_linked_worktrees(desk, git)
-        item.has_work = is_unsubmitted(desk, git, work) or bool(unsaved_side_work(desk, git))
-        item.ignored = unsaved_files(desk, git, work)
-        item.ignored_in = str(desk.kept) if item.ignored else None
+        refuse_added_submodules(clone, work)
+        _refuse_linked_worktrees(clone, git)
+        item.has_work = is_unsubmitted(clone, git, work) or bool(unsaved_side_work(clone, git))
+        item.ignored = unsaved_files(clone, git, work)
+        item.ignored_in = str(clone.kept) if item.ignored else None
     if not dry_run:
-        _require_unused(desk.gate, desk.ticket)  # again: looking through a large clone takes a while
-        item.saved = remove_clone(desk.gate, desk.ticket)
+        _require_unused(clone.gate, clone.ticket)  # again: looking through a large clone takes a while
+        item.saved = remove_clone(clone.gate, clone.ticket)
 
 
-def _refuse_linked_worktrees(desk: Desk, git: ShieldedGit) -> None:
+def _refuse_linked_worktrees(clone: TicketClone, git: ShieldedGit) -> None:
     for entry in (git.git_dir / "worktrees").glob("*"):
         folder = Path(git.read(f"worktrees/{entry.name}/gitdir").strip()).parent
         if folder.is_absolute() and folder.is_dir():
-            step = Shell(f"git -C {shell_word(str(desk.clone))} worktree remove {shell_word(str(folder))}")
+            step = Shell(f"git -C {shell_word(str(clone.path))} worktree remove {shell_word(str(folder))}")
             reason = f"The worktree {folder} depends on it."
             raise GateError("in-use", reason, Advice("Once you are done with that:", step))
 
 
-def _free_agent_data(desk: Desk, item: Item, dry_run: bool) -> None:
+def _free_agent_data(clone: TicketClone, item: Item, dry_run: bool) -> None:
     if dry_run:
         return
-    with desk.lock():
-        if desk.clone.exists():
+    with clone.lock():
+        if clone.path.exists():
             raise GateError("in-use", "The ticket has a clone again.", Command("gc"))
-        remove_tree(desk.folder)
+        remove_tree(clone.folder)
 
 
 def _numbered(folder: Path) -> list[Path]:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from gatekeeper.core.text import one_line
 from gatekeeper.policy.names import parse_id
 from gatekeeper.policy.problem import Command, GateError
-from gatekeeper.review.tickets import clean_paths, clean_text, clean_title, open_ticket
+from gatekeeper.review.tickets import clean_paths, clean_text, clean_title, create_ticket
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.tickets import Ticket, get_ticket, list_tickets
 from gatekeeper.upkeep.ticket_files import Draft, TicketFile
@@ -31,7 +31,7 @@ def import_tickets(gate: Gate, file: TicketFile, branch: str | None = None) -> I
                 after = [
                     by_title[name].id if name in by_title else name for name in map(one_line, draft.after)
                 ]
-                ticket = open_ticket(gate, title, body=body, branch=target, after=after, paths=draft.paths)
+                ticket = create_ticket(gate, title, body=body, branch=target, after=after, paths=draft.paths)
                 known[title, body, target] = ticket
                 result.opened.append(ticket)
             else:

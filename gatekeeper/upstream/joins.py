@@ -8,7 +8,7 @@ from gatekeeper.core.history import History
 from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.review.readiness import blockers
 from gatekeeper.review.submit import submit_commit
-from gatekeeper.review.tickets import LONGEST_TITLE, mark_closed, open_ticket, reopen_ticket
+from gatekeeper.review.tickets import LONGEST_TITLE, create_ticket, mark_closed, reopen_ticket
 from gatekeeper.runs.preparation import prepare_revision
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.landings import is_claimed
@@ -63,7 +63,7 @@ def close_if_needless(gate: Gate, report: BranchReport) -> None:
 def _open(gate: Gate, branch: str, theirs: str) -> Ticket:
     title = f"Merge upstream's {branch}"[:LONGEST_TITLE]
     with gate.transaction():
-        ticket = open_ticket(gate, title, body=_BODY.format(branch=branch), branch=branch)
+        ticket = create_ticket(gate, title, body=_BODY.format(branch=branch), branch=branch)
         set_join(gate, ticket.id, theirs)
     return ticket
 

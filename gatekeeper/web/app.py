@@ -27,7 +27,7 @@ from gatekeeper.web.routes import (
     signin,
     tickets,
 )
-from gatekeeper.web.routing import RoleRoute, Visit, failure_response
+from gatekeeper.web.routing import RoleRoute, UserRequest, failure_response
 from gatekeeper.web.submissions import Submissions
 
 PAGES = (signin, board, tickets, conversation, review, decisions, history, people, events)
@@ -53,7 +53,7 @@ def create_app(site: Site, changes: Changes) -> Guard:
     return Guard(app, site)
 
 
-def _missing(visit: Visit) -> Response:
+def _missing(visit: UserRequest) -> Response:
     raise not_found("page")
 
 

@@ -33,7 +33,7 @@ _MOST_FIELDS = 1000
 
 
 @dataclass
-class Visit:
+class UserRequest:
     """One request of a signed-in user. `fields` is a POST's form, or else the query."""
 
     request: Request
@@ -77,7 +77,7 @@ class Visit:
         )
 
 
-Handler = Callable[[Visit], Response]
+Handler = Callable[[UserRequest], Response]
 
 
 class RoleRoute(Route):
@@ -97,7 +97,7 @@ class RoleRoute(Route):
         secret = bearer_secret(request.headers.get("authorization", ""))
         try:
             with admitted(request.app.state.site.repo, secret, self.role) as who:
-                visit = Visit(request, *who, fields)
+                visit = UserRequest(request, *who, fields)
                 try:
                     return self._handle(visit)
                 except Exception as error:  # while the gate is open, the error page can show its health
@@ -105,7 +105,7 @@ class RoleRoute(Route):
         except Exception as error:
             return failure_response(request, error)
 
-    def _handle(self, visit: Visit) -> Response:
+    def _handle(self, visit: UserRequest) -> Response:
         request = visit.request
         if request.method == "POST" and (key := request.headers.get("idempotency-key")):
             submissions: Submissions = request.app.state.submissions
@@ -133,7 +133,7 @@ def done(message: str = "", *, go: str = "", **more: object) -> Response:
     return JSONResponse({"message": as_text(message), "go": go, **more})
 
 
-def failure_response(request: Request, error: Exception, visit: Visit | None = None) -> Response:
+def failure_response(request: Request, error: Exception, visit: UserRequest | None = None) -> Response:
     where = {"actor": visit and visit.user.name, "ticket": request.path_params.get("ticket")}
     cause, status = report(request.app.state.site.repo, error, path=request.url.path[:200], **where)
     headers = {"WWW-Authenticate": "Bearer"} if status == 401 else None

@@ -20,7 +20,7 @@ from pathlib import Path
 from httpx_sse import connect_sse
 
 from gatekeeper.core.resources import PACKAGE
-from gatekeeper.review.tickets import open_ticket
+from gatekeeper.review.tickets import create_ticket
 from gatekeeper.runs.control import stop_runs
 from gatekeeper.runs.start import start_run
 from tests.benchmarks.big_gate import fill
@@ -83,7 +83,7 @@ def stream(world, served, browser):
         model.script("", lambda request: Reply(words()))
         use_opencode(world.config_file, os.environ["HOME"], model)
         world.configure(runner__parallel=RUNS)
-        runs = [start_run(gate, open_ticket(gate, "Talk")) for _ in range(RUNS)]
+        runs = [start_run(gate, create_ticket(gate, "Talk")) for _ in range(RUNS)]
         try:
             page = served.page(browser)
             page.goto(f"{served.url}/tickets/T-{runs[0].ticket}")

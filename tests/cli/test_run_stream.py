@@ -9,7 +9,7 @@ from gatekeeper.agents.events import Step, Text, Tool, Waiting, to_json
 from gatekeeper.cli.run_screen import Screen
 from gatekeeper.cli.run_stream import RunStream
 from gatekeeper.core.liveness import process_token
-from gatekeeper.review.tickets import open_ticket
+from gatekeeper.review.tickets import create_ticket
 from gatekeeper.store.events import StoredEvent
 from gatekeeper.store.runs import insert_run
 
@@ -17,7 +17,7 @@ from gatekeeper.store.runs import insert_run
 @pytest.fixture
 def draw(world, capsys):
     with world.open() as gate:
-        ticket = open_ticket(gate, "Draw")
+        ticket = create_ticket(gate, "Draw")
         run = insert_run(gate, root=None, ticket=ticket.id, actor="dev", agent="a", process=process_token())
 
         def draw(*events, notes=False):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from gatekeeper.store.ledger import entries_of
 from gatekeeper.store.revisions import list_revisions
-from gatekeeper.store.runs import restless_runs
+from gatekeeper.store.runs import unfinished_runs
 from gatekeeper.store.tickets import list_tickets
 
 
@@ -55,7 +55,7 @@ def assert_in_step(world):
     with world.open() as gate:
         tickets = list_tickets(gate, "merged")
         assert not list_tickets(gate, "open"), "A ticket is still open"
-        assert not restless_runs(gate), "A run never came to rest"
+        assert not unfinished_runs(gate), "A run never came to rest"
         rows = {f"{each.sha} {each.ref}" for ticket in tickets for each in list_revisions(gate, ticket.id)}
         landings = [entry for entry in entries_of(gate, "landing") if entry.ticket]
     refs = world.gate_git("for-each-ref", "--format=%(objectname) %(refname)", "refs/gatekeeper/tickets")

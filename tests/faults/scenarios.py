@@ -4,7 +4,7 @@
 
 import shutil
 
-from gatekeeper.review.tickets import open_ticket
+from gatekeeper.review.tickets import create_ticket
 from tests.support.world import LINES, SEED
 
 DAEMON = "setsid sleep 600 >/dev/null 2>&1 &"  # it would outlive the round, unless gatekeeper ends it
@@ -86,7 +86,7 @@ class Run(Scenario):
         world.configure(agents__sh__command=["sh"], runner__agent="sh")
         world.configure(runner__setup="sh setup.sh", runner__copy=["private.env"])
         with world.open() as gate:
-            open_ticket(gate, "Count")
+            create_ticket(gate, "Count")
 
     def written(self, steps):
         done = [step.file for step in steps if (step.role, step.action) == ("agent", "write")]

@@ -13,7 +13,7 @@ import pytest
 from gatekeeper.policy.problem import GateError
 from gatekeeper.review import reviews
 from gatekeeper.review.submit import submit_commit
-from gatekeeper.review.tickets import open_ticket
+from gatekeeper.review.tickets import create_ticket
 from gatekeeper.store.tickets import get_ticket
 from gatekeeper.store.users import add_user, remove_user
 
@@ -98,7 +98,7 @@ class Model:
         acts = (act for ticket in self.tickets for act in ticket.acts if act.action == "waive")
         return any(self.counts(act) and act.about == (files, self.command) for act in acts)
 
-    def division(self, tip, line, used=()):
+    def splitter(self, tip, line, used=()):
         """The tickets that land, or None if the push must be refused."""
         if not line:
             return list(used)
@@ -116,7 +116,7 @@ class Model:
                 shapes.append((0, True))
             for end, squashed in shapes:
                 if self.may_land(ticket, tip, line[end], squashed):
-                    rest = self.division(line[end], line[end + 1 :], (*used, ticket))
+                    rest = self.splitter(line[end], line[end + 1 :], (*used, ticket))
                     if rest is not None:
                         return rest
         return None
@@ -201,7 +201,7 @@ class Play:
         for files in trees:
             commits.append(self.commit(files, [commits[-1] if commits else base]))
         if ticket is None:
-            ticket = Ticket(open_ticket(self.gate, "Work").id)
+            ticket = Ticket(create_ticket(self.gate, "Work").id)
             self.model.tickets.append(ticket)
         submit_commit(self.gate, get_ticket(self.gate, ticket.number), commits[-1].sha)
         ticket.revisions.append(Revision(commits, base))

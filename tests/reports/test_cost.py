@@ -1,5 +1,5 @@
 from gatekeeper.core.clock import now
-from gatekeeper.review.tickets import open_ticket
+from gatekeeper.review.tickets import create_ticket
 from gatekeeper.store.runs import insert_run
 
 
@@ -13,8 +13,8 @@ def test_cost_adds_up_by_ticket_and_by_model(world):
         (2, "work", None, 0, None),  # stopped while it was queued
     ]
     with world.open() as gate:
-        open_ticket(gate, "First")
-        open_ticket(gate, "Second")
+        create_ticket(gate, "First")
+        create_ticket(gate, "Second")
         same = {
             "root": None,
             "actor": "dev",

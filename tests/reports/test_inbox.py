@@ -4,7 +4,7 @@ import sys
 
 from gatekeeper.core import git
 from gatekeeper.reports import inbox
-from gatekeeper.review.tickets import open_ticket
+from gatekeeper.review.tickets import create_ticket
 from tests.benchmarks.big_gate import fill
 from tests.support.forge import Forge
 from tests.support.workflow import add_agent, add_check, approved, inbox_entry, wait_until, with_line
@@ -87,7 +87,7 @@ def test_a_long_backlog_is_counted_instead_of_listed(world):
     assert "No open tickets." in world.cli("status").out
     with world.open() as gate:
         for number in range(inbox.MOST_UNSTARTED + 3):
-            open_ticket(gate, f"Idea {number}")
+            create_ticket(gate, f"Idea {number}")
     assert "3 more open tickets" in world.cli("status").out
     assert len(world.json("status", "--all")["not_started"]) == inbox.MOST_UNSTARTED + 3
 

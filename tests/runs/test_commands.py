@@ -112,7 +112,7 @@ def test_several_tickets_are_all_queued_and_none_is_taken_for_a_prompt(bench, wo
     assert world.try_cli("run-agent", "T-2", "two", "words").status == 2
     runs = world.json("run-agent", *names)["runs"]
     assert [(run["id"], run["ticket"]) for run in runs] == [("R-1", "T-2"), ("R-2", "T-3")]
-    assert [bench.view(bench.rested(number))["answer"] for number in (1, 2)] == ["two", "three"]
+    assert [bench.view(bench.wait_until_done(number))["answer"] for number in (1, 2)] == ["two", "three"]
 
 
 def test_starting_again_from_a_revision_keeps_the_chosen_agent(bench, world):

@@ -41,7 +41,7 @@ def test_a_prompt_that_was_already_queued_does_not_clear_a_failure(bench, world)
     bench.paused("T-1", "echo half > half; trap 'exit 1' EXIT")
     queued = bench.start("T-1", "echo docs > docs; echo Done")
     bench.release()
-    bench.rested(queued)
+    bench.wait_until_done(queued)
     assert flags(world) == ["run-failed"]
 
 

@@ -30,7 +30,7 @@ def test_every_way_of_answering_with_one_warm_agent(bench, world, model, tmp_pat
         return bench.start("T-1", name, keep_warm=True)
 
     def touched(run):
-        assert bench.rested(run).outcome == "succeeded"
+        assert bench.wait_until_done(run).outcome == "succeeded"
         return (bench.clone() / run.prompt).exists()
 
     world.configure(runner__notify=f"cat >> {tmp_path}/heard")
@@ -56,7 +56,7 @@ def test_every_way_of_answering_with_one_warm_agent(bench, world, model, tmp_pat
     world.fails("bad-answer", "session", "answer", "T-1", "--allow")
     world.fails("bad-answer", "session", "answer", "T-1", "1", "2")
     world.cli("session", "answer", "T-1", "2")
-    assert '"Teal"' in bench.view(bench.rested(run))["tool_calls"][0]["output"]
+    assert '"Teal"' in bench.view(bench.wait_until_done(run))["tool_calls"][0]["output"]
 
     run = start("typed", calls(bash("touch typed")), calls(question("Which?", "Red", "Teal")))
     shown = follow_at_a_terminal(bench, (b"Allow bash: touch typed?", b"y\n"), (b"Your answer", b"2\n"))
@@ -68,7 +68,7 @@ def test_every_way_of_answering_with_one_warm_agent(bench, world, model, tmp_pat
     bench.until_asked(run := start("several", calls(several)))
     assert "1. Docs  The manual\n    2. Code\n" in world.cli("session", "show", "T-1").out
     follow_at_a_terminal(bench, (b"options' numbers", b"3, 1\n"))
-    assert '"Tests, Docs"' in bench.view(bench.rested(run))["tool_calls"][0]["output"]
+    assert '"Tests, Docs"' in bench.view(bench.wait_until_done(run))["tool_calls"][0]["output"]
 
     world.configure(runner__answer_timeout="0.2s")
     run = start("late")
@@ -100,7 +100,7 @@ def test_a_session_resumes_after_a_kill_with_another_model_up_to_the_cost_limit(
     resumed = bench.start("T-1", "Continue", model="mock/m2", keep_warm=True)
     waits.append(until(lambda: (now := bench.now(resumed)).waiting or now.outcome))
     assert waits == [{"kind": "rate-limit", "message": "Slow down"}]
-    bench.rested(resumed)
+    bench.wait_until_done(resumed)
     assert "kiwi" in model.requests[-1].text
     cut, whole = world.json("session", "show", "S-1")["runs"]
     assert (cut["outcome"], cut["answer"], cut["model"], cut["effort"]) == (

@@ -37,7 +37,7 @@ def test_parallel_is_never_exceeded_by_runs_started_at_once(bench, world):
             return start_run(gate, get_ticket(gate, name), "sleep 0.3")
 
     with ThreadPoolExecutor() as pool:
-        runs = [bench.rested(run) for run in list(pool.map(start, names))]
+        runs = [bench.wait_until_done(run) for run in list(pool.map(start, names))]
     assert [run.outcome for run in runs] == ["succeeded"] * 4
     for run in runs:
         beside = [other for other in runs if other.started_at <= run.started_at < other.ended_at]
@@ -52,13 +52,13 @@ def test_a_run_waits_for_the_ticket_that_it_comes_after_without_taking_a_place(b
     assert bench.now(late).state == "queued"
     world.approve("T-1")
     world.cli("merge", "T-1")
-    assert bench.view(bench.rested(late))["answer"] == "landed"
+    assert bench.view(bench.wait_until_done(late))["answer"] == "landed"
 
 
 def test_a_run_that_waits_for_a_closed_ticket_fails_and_says_so(bench, world):
     late = bench.start(bench.ticket(after=["T-1"]), "echo never")
     world.cli("ticket", "close", "T-1")
-    late = bench.rested(late)
+    late = bench.wait_until_done(late)
     assert (late.outcome, late.error.code, late.started_at) == ("failed", "depends-on", None)
     world.fails("depends-on", "run-agent", "T-2")
     assert len(list_runs(bench.gate)) == 1
@@ -98,7 +98,7 @@ def test_a_queue_outlasts_a_slip_in_the_settings(bench, world):
     world.config_file.with_suffix(".new").write_text(good)
     world.config_file.with_suffix(".new").replace(world.config_file)
     world.cli("ticket", "edit", "T-2", "--no-after")
-    assert bench.rested(late).outcome == "succeeded"
+    assert bench.wait_until_done(late).outcome == "succeeded"
 
 
 def test_queued_runs_sleep_but_for_one_and_go_on_when_that_one_is_killed(bench):
@@ -111,7 +111,7 @@ def test_queued_runs_sleep_but_for_one_and_go_on_when_that_one_is_killed(bench):
     (watcher,) = until(lambda: len(found := awake()) == 1 and found)
     queued.remove(watcher)
     os.kill(pid_of(watcher), signal.SIGKILL)
-    error = bench.rested(watcher).error
+    error = bench.wait_until_done(watcher).error
     assert "never sent" in error["message"]
     assert error["next"] == f"gatekeeper run-agent T-1 --again {watcher.name}"
     (watcher,) = until(awake)
@@ -123,7 +123,7 @@ def test_queued_runs_sleep_but_for_one_and_go_on_when_that_one_is_killed(bench):
     assert awake() == [watcher]
 
     bench.release()
-    assert [bench.rested(run).outcome for run in (first, *queued)] == ["succeeded"] * 3
+    assert [bench.wait_until_done(run).outcome for run in (first, *queued)] == ["succeeded"] * 3
     assert (bench.clone() / "order").read_text().split() == [run.prompt.split()[1] for run in queued]
     until(lambda: not bench.processes())
     assert not list(nap_file(bench.gate.layout, "any").parent.iterdir())

@@ -179,7 +179,7 @@ def test_a_pushed_revision_is_checked_and_reviewed_in_the_background_but_never_c
     released.touch()
     wait_until(lambda: inbox_entry(world, "T-1")["code"] == "blocking-findings")
     with world.open() as gate:
-        wait_until(lambda: get_run(gate, 1).rested)
+        wait_until(lambda: get_run(gate, 1).follow_up_done)
     assert (attempts(world), prompts_to(world, "worker")) == (["passed"], [])
 
 

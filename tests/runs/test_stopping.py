@@ -10,7 +10,7 @@ from gatekeeper.runs import control
 from gatekeeper.sandbox.registry import Entry, Registry
 from gatekeeper.sandbox.trees import MARKER
 from gatekeeper.store.events import read_events
-from gatekeeper.store.runs import list_runs, restless_runs
+from gatekeeper.store.runs import list_runs, unfinished_runs
 from tests.support.runs import STRAY, pid_of, until
 
 WORK = f"{STRAY}; echo half > a.txt"
@@ -63,7 +63,7 @@ def test_a_killed_run_reads_interrupted_and_the_next_command_saves_its_work(benc
 def test_a_queued_prompt_starts_only_once_the_killed_runs_work_is_saved(bench, world):
     run, queued = bench.paused("T-1", WORK), bench.start("T-1", "echo whole > a.txt")
     kill(run)
-    assert bench.rested(queued).revision == 1
+    assert bench.wait_until_done(queued).revision == 1
     assert (world.show("a.txt", run.ref), world.show("a.txt", queued.ref)) == ("half", "whole")
 
 
@@ -97,7 +97,7 @@ def test_a_stop_during_the_checks_ends_them_and_no_fix_round_follows(bench, worl
     until(lambda: "sleep" in bench.agent_processes())
     assert "already ended as succeeded" in world.cli("session", "stop", "T-1").out
     until(lambda: not bench.processes())
-    assert (restless_runs(bench.gate), len(list_runs(bench.gate))) == ([], 1)
+    assert (unfinished_runs(bench.gate), len(list_runs(bench.gate))) == ([], 1)
     assert "check-missing" in world.blockers("T-1")
 
 

@@ -9,7 +9,7 @@ from gatekeeper.core.config import SandboxConfig
 from gatekeeper.core.layout import Layout
 from gatekeeper.sandbox.confinement import Confinement, shell_command
 from gatekeeper.sandbox.registry import Entry, Registry
-from gatekeeper.sandbox.spec import Space
+from gatekeeper.sandbox.spec import SandboxSpec
 from gatekeeper.sandbox.trees import identify
 from tests.support.programs import require
 from tests.support.runs import until
@@ -32,8 +32,8 @@ def mode(request):
 
 def confine(root, mode, ticket=1):
     (root / "work").mkdir(exist_ok=True)
-    space = Space(work=root / "work", home=root / "home", ticket=ticket)
-    return Confinement(space, SandboxConfig(mode=mode), Layout(root / "gate.git"))
+    spec = SandboxSpec(work=root / "work", home=root / "home", ticket=ticket)
+    return Confinement(spec, SandboxConfig(mode=mode), Layout(root / "gate.git"))
 
 
 def family(length):

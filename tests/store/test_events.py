@@ -1,16 +1,16 @@
 import pytest
 
 from gatekeeper.core.liveness import process_token
-from gatekeeper.review.tickets import open_ticket
+from gatekeeper.review.tickets import create_ticket
 from gatekeeper.store.events import append_events, last_event_id, read_events, replay_events
-from gatekeeper.store.runs import insert_run, restless_runs, update_run
+from gatekeeper.store.runs import insert_run, unfinished_runs, update_run
 from gatekeeper.store.sessions import erase_session, insert_session
 
 
 @pytest.fixture
 def gate(world):
     with world.open() as gate:
-        open_ticket(gate, "Talk")
+        create_ticket(gate, "Talk")
         yield gate
 
 
@@ -54,4 +54,4 @@ def test_following_a_run_costs_the_same_however_much_others_have_said(gate):
         update_run(gate, loud.id, outcome="succeeded", rested=True)
     for by in ({"session": quiet.session}, {"run": quiet.id}, {"root": quiet.id}):
         assert steps_of(gate, lambda by=by: read_events(gate, 2, **by)) < 5
-    assert steps_of(gate, lambda: (restless_runs(gate), last_event_id(gate))) < 5
+    assert steps_of(gate, lambda: (unfinished_runs(gate), last_event_id(gate))) < 5

@@ -13,7 +13,7 @@ from gatekeeper.core.config import AgentConfig, Config, SandboxConfig
 from gatekeeper.core.layout import Layout
 from gatekeeper.core.log import Log
 from gatekeeper.sandbox.confinement import Confinement
-from gatekeeper.sandbox.spec import Space
+from gatekeeper.sandbox.spec import SandboxSpec
 
 PATIENCE = 120
 
@@ -35,7 +35,9 @@ def make_agent(folder, name, sandbox="auto", **settings):
     subprocess.run(["git", "init", "--quiet", work], check=True)
     spec = resolve_agent(config_with(**{name: AgentConfig(**settings)}), name)
     layout = Layout(folder / "gate.git")
-    space = Space(work=work, home=folder / "agent-home", command=spec.command, **vars(sandbox_needs(spec)))
+    space = SandboxSpec(
+        work=work, home=folder / "agent-home", command=spec.command, **vars(sandbox_needs(spec))
+    )
     return create_agent(spec, Confinement(space, SandboxConfig(mode=sandbox), layout), work, Log(layout.log))
 
 

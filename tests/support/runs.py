@@ -3,7 +3,7 @@
 run = bench.start("T-1", f"echo half > a.txt; echo started; {PAUSE}")
 bench.until_said(run, "started")
 bench.release("T-1")
-bench.rested(run)
+bench.wait_until_done(run)
 """
 
 import os
@@ -16,7 +16,7 @@ from pathlib import Path
 import psutil
 
 from gatekeeper.core.view import plain
-from gatekeeper.review.tickets import open_ticket
+from gatekeeper.review.tickets import create_ticket
 from gatekeeper.runs.control import stop_runs
 from gatekeeper.runs.start import start_run
 from gatekeeper.runs.views import RunView
@@ -58,7 +58,7 @@ class RunBench:
         self.gate.close()
 
     def ticket(self, title="Do it", **fields):
-        return open_ticket(self.gate, title, **fields).name
+        return create_ticket(self.gate, title, **fields).name
 
     def clone(self, name="T-1"):
         return Path(self.gate.layout.clone(get_ticket(self.gate, name).id))
@@ -67,7 +67,7 @@ class RunBench:
         return start_run(self.gate, get_ticket(self.gate, name), prompt, **options)
 
     def run(self, name, prompt=None, **options):
-        return self.rested(self.start(name, prompt, **options))
+        return self.wait_until_done(self.start(name, prompt, **options))
 
     def paused(self, name, script=":", **options):
         """A run that has done `script`, and now waits for `release`."""
@@ -81,8 +81,8 @@ class RunBench:
     def now(self, run):
         return get_run(self.gate, getattr(run, "id", run))
 
-    def rested(self, run):
-        until(lambda: self.now(run).rested or self.now(run).abandoned)
+    def wait_until_done(self, run):
+        until(lambda: self.now(run).follow_up_done or self.now(run).abandoned)
         return self.now(run)
 
     def view(self, run):

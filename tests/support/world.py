@@ -22,7 +22,7 @@ from gatekeeper.core.database import set_meta
 from gatekeeper.install.installer import install
 from gatekeeper.install.options import InstallOptions
 from gatekeeper.review.submit import submit_commit
-from gatekeeper.review.tickets import open_ticket
+from gatekeeper.review.tickets import create_ticket
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.tickets import get_ticket
 
@@ -190,7 +190,7 @@ class World:
         self.start(on)
         self.commit(files, title)
         with self.open() as gate:
-            name = open_ticket(gate, title, **fields).name
+            name = create_ticket(gate, title, **fields).name
         self.submit(name)
         return name
 

@@ -44,7 +44,7 @@ def test_failed_and_cancelled_prompts_are_retried_and_archiving_keeps_the_failur
     press(page.locator("#R-3"), "Retry")
     shell_agent.release()
     expect(page.locator("#R-4-answer")).to_have_text("later")
-    failure = shell_agent.rested(4).error.code
+    failure = shell_agent.wait_until_done(4).error.code
 
     press(page, "Archive S-1")
     expect(page.locator("#earlier")).to_contain_text("R-4, failed")

@@ -45,7 +45,7 @@ class AcpAgent(DrivenAgent):
             return
         self._release()
         witness = _WITNESSES.get(self.spec.preset, Witness)
-        self._witness = witness(self.spec, self._confinement.space.home, self._confinement.confined)
+        self._witness = witness(self.spec, self._confinement.spec.home, self._confinement.confined)
         # `opencode acp` also opens its HTTP API, to anyone unless it is given a password.
         login = fresh_login() if self.spec.preset == "opencode" else {}
         self._started = self._spawn((), {**login, **self._witness.environment()})

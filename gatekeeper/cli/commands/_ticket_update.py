@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from gatekeeper.cli import output
-from gatekeeper.cli.options import json_option, open_ticket, ticket_argument
+from gatekeeper.cli.options import json_option, load_ticket, ticket_argument
 from gatekeeper.core.text import one_line
 from gatekeeper.policy.problem import Command, Problem
 
@@ -33,12 +33,12 @@ def update(name: str, run: bool, as_json: bool) -> None:
       gatekeeper ticket update T-2 --run
     """
     from gatekeeper.cli.new_revision import check_and_show
-    from gatekeeper.landing.update import UPDATED, update_ticket
+    from gatekeeper.landing.update import UPDATED, rebase_ticket
     from gatekeeper.review.views import TicketView
 
-    gate, ticket = open_ticket(name)
+    gate, ticket = load_ticket(name)
     with output.progress(f"Updating {ticket.name}"):
-        result = update_ticket(gate, ticket)
+        result = rebase_ticket(gate, ticket)
     if not as_json:
         _show(gate, ticket, result)
     if result.outcome == UPDATED:

@@ -3,7 +3,7 @@ from __future__ import annotations
 import click
 
 from gatekeeper.cli import output
-from gatekeeper.cli.options import json_option, open_ticket, ticket_argument
+from gatekeeper.cli.options import json_option, load_ticket, ticket_argument
 
 
 @click.command()
@@ -26,7 +26,7 @@ def command(name: str, check: str | None, fresh: bool, base: bool, as_json: bool
     from gatekeeper.cli.check_report import CheckPrinter, show_report
     from gatekeeper.review.checking import check_ticket
 
-    gate, ticket = open_ticket(name)
+    gate, ticket = load_ticket(name)
     printer = None if as_json else CheckPrinter(ticket.branch, gate.tip(ticket.branch))
     report = check_ticket(gate, ticket, check, fresh=fresh, base=base, on_event=printer)
     if as_json:

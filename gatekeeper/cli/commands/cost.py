@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from gatekeeper.cli import output
-from gatekeeper.cli.options import complete_ticket, json_option, open_gate, open_ticket
+from gatekeeper.cli.options import complete_ticket, json_option, load_ticket, open_gate
 from gatekeeper.core.formats import dollars
 from gatekeeper.policy.names import count
 
@@ -44,7 +44,7 @@ def command(name: str | None, since: str, as_json: bool) -> None:
     """
     from gatekeeper.reports.cost import cost_report
 
-    gate, ticket = open_ticket(name) if name else (open_gate(), None)
+    gate, ticket = load_ticket(name) if name else (open_gate(), None)
     report = cost_report(gate, ticket, since)
     if as_json:
         return output.print_json(report)

@@ -3,7 +3,7 @@ from __future__ import annotations
 import click
 
 from gatekeeper.cli import output
-from gatekeeper.cli.options import json_option, open_ticket, ticket_argument
+from gatekeeper.cli.options import json_option, load_ticket, ticket_argument
 
 
 @click.command()
@@ -27,7 +27,7 @@ def command(name: str, since_review: bool, revision: int | None, stat: bool, as_
     from gatekeeper.store.reviews import last_seen, mark_seen
     from gatekeeper.store.revisions import get_revision
 
-    gate, ticket = open_ticket(name)
+    gate, ticket = load_ticket(name)
     shown = get_revision(gate, ticket.id, revision)
     earlier = last_reviewed(gate, ticket.id) if since_review else None
     if since_review and earlier is None:

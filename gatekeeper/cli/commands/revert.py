@@ -3,7 +3,7 @@ from __future__ import annotations
 import click
 
 from gatekeeper.cli import output
-from gatekeeper.cli.options import json_option, message_option, open_ticket
+from gatekeeper.cli.options import json_option, load_ticket, message_option
 
 
 @click.command()
@@ -20,7 +20,7 @@ def command(name: str, message: str, as_json: bool) -> None:
     from gatekeeper.cli.new_revision import check_and_show
     from gatekeeper.landing.revert import revert_ticket
 
-    gate, ticket = open_ticket(name)
+    gate, ticket = load_ticket(name)
     submission = revert_ticket(gate, ticket, message)
     revert = submission.ticket
     if not as_json:

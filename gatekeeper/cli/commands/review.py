@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from gatekeeper.cli import output, ticket_view
-from gatekeeper.cli.options import json_option, message_option, open_ticket, ticket_argument
+from gatekeeper.cli.options import json_option, load_ticket, message_option, ticket_argument
 from gatekeeper.policy.codes import FLAGS
 
 if TYPE_CHECKING:
@@ -79,7 +79,7 @@ def command(name: str, as_json: bool, **given: Any) -> None:
     from gatekeeper.review.views import TicketView
 
     _check_usage(given)
-    gate, ticket = open_ticket(name)
+    gate, ticket = load_ticket(name)
     if not given["waive"] and not any(given[action] for action in _ACTIONS):
         return _show(gate, ticket, given["revision"], as_json)
     if given["by_agent"]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from gatekeeper.cli import output
-from gatekeeper.cli.options import complete_ticket, json_option, open_gate, open_ticket, read_text_file
+from gatekeeper.cli.options import complete_ticket, json_option, load_ticket, open_gate, read_text_file
 from gatekeeper.cli.run_interrupt import first_interrupt
 
 if TYPE_CHECKING:
@@ -56,9 +56,9 @@ def command(words: tuple[str, ...], title: str | None, again: str | None, **opti
         gate = open_gate()
         run_and_show(gate, _new_ticket(gate, title, prompt, options), prompt, **options)
     elif len(names) == 1:
-        run_and_show(*open_ticket(names[0]), prompt, **options)
+        run_and_show(*load_ticket(names[0]), prompt, **options)
     else:
-        _queue_each(open_gate(), [open_ticket(name)[1] for name in names], prompt, **options)
+        _queue_each(open_gate(), [load_ticket(name)[1] for name in names], prompt, **options)
 
 
 def _tickets_and_prompt(words: tuple[str, ...], *, new: bool) -> tuple[list[str], str | None]:
@@ -153,7 +153,7 @@ def _new_ticket(gate: Gate, title: str, prompt: str | Feedback | None, options: 
     if options["from_revision"]:
         raise click.UsageError("A new ticket has no revision to start from.")
     require_runnable(gate, prompt, options["agent"])  # so that a mistake leaves no ticket behind
-    ticket = tickets.open_ticket(gate, title)
+    ticket = tickets.create_ticket(gate, title)
     if not options["as_json"]:
         output.done(f"Opened {ticket.name}: {ticket.title}")
     return ticket

@@ -88,7 +88,7 @@ def follow(name: str, notes: bool, as_json: bool) -> None:
 
     gate, session = _open(name)
     runs = list_runs(gate, session=session.id)
-    root: int | None = next((run for run in runs if not run.rested), runs[-1]).root
+    root: int | None = next((run for run in runs if not run.follow_up_done), runs[-1]).root
     while root is not None:
         last = watch(gate, root, notes=notes, err=as_json)
         root = min((run.root for run in list_runs(gate, session=session.id) if run.root > root), default=None)

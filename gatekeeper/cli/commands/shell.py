@@ -3,7 +3,7 @@ from __future__ import annotations
 import click
 
 from gatekeeper.cli import output
-from gatekeeper.cli.options import open_ticket, ticket_argument
+from gatekeeper.cli.options import load_ticket, ticket_argument
 from gatekeeper.policy.problem import Command
 
 
@@ -22,12 +22,12 @@ def command(name: str, argv: tuple[str, ...]) -> None:
     """
     from gatekeeper.clones.shell import prepare_shell, run_shell
 
-    gate, ticket = open_ticket(name)
+    gate, ticket = load_ticket(name)
     with output.progress(f"Preparing {ticket.name}'s clone") as progress:
         confinement = prepare_shell(gate, ticket, argv, progress)
     if not argv:
         output.say(
-            f"In {confinement.space.work}. Leave with `exit`; then, to submit what you changed:", err=True
+            f"In {confinement.spec.work}. Leave with `exit`; then, to submit what you changed:", err=True
         )
         output.next_step(Command("submit", ticket.name), err=True)
     click.get_current_context().exit(run_shell(gate, ticket, confinement, argv))

@@ -3,7 +3,7 @@ from __future__ import annotations
 import click
 
 from gatekeeper.cli import output
-from gatekeeper.cli.options import json_option, message_option, open_ticket, ticket_argument
+from gatekeeper.cli.options import json_option, load_ticket, message_option, ticket_argument
 
 
 @click.command()
@@ -21,7 +21,7 @@ def command(name: str, message: str, as_json: bool) -> None:
     from gatekeeper.flags.scanner import announcing_waits
     from gatekeeper.review.submit import submit_clone
 
-    gate, ticket = open_ticket(name)
+    gate, ticket = load_ticket(name)
     with announcing_waits(lambda line: output.say((line, "dim"), err=True)), output.progress() as progress:
         submission = submit_clone(gate, ticket, message, progress)
     if not as_json:

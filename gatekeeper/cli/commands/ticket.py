@@ -13,8 +13,8 @@ from gatekeeper.cli.editor import editor_errors
 from gatekeeper.cli.options import (
     complete_ticket,
     json_option,
+    load_ticket,
     open_gate,
-    open_ticket,
     read_text_file,
     ticket_argument,
 )
@@ -89,7 +89,7 @@ def new(
         from gatekeeper.runs.start import require_runnable
 
         require_runnable(gate, None, None)  # so that a missing agent leaves no ticket behind
-    ticket = tickets.open_ticket(gate, title, body=text or "", branch=branch, after=after, paths=paths)
+    ticket = tickets.create_ticket(gate, title, body=text or "", branch=branch, after=after, paths=paths)
     if not as_json:  # first, so that the ticket is known to exist even if its clone fails
         output.done((ticket.name, "bold yellow"), f"  {ticket.title}")
     _warn_of_unmatched_paths(gate, ticket)
@@ -146,7 +146,7 @@ def show(name: str, as_json: bool) -> None:
     from gatekeeper.review.leftovers import leftover_warnings
     from gatekeeper.review.views import TicketView
 
-    gate, ticket = open_ticket(name)
+    gate, ticket = load_ticket(name)
     view = TicketView(gate, ticket)
     view.saved, view.warnings = saved_refs(gate, ticket), leftover_warnings(gate, ticket)
     if as_json:
@@ -179,7 +179,7 @@ def edit(
     """Change a ticket. With no options, its text opens in your editor."""
     from gatekeeper.review.tickets import edit_ticket
 
-    gate, ticket = open_ticket(name)
+    gate, ticket = load_ticket(name)
     body = _body_text(body, body_file)
     if title is None and body is None and not (body_file or after or no_after or paths or no_paths):
         if not (sys.stdin.isatty() or os.environ.get("VISUAL") or os.environ.get("EDITOR")):
@@ -202,7 +202,7 @@ def close(name: str, as_json: bool) -> None:
     from gatekeeper.runs.closing import close_ticket
     from gatekeeper.store.runs import list_runs
 
-    gate, ticket = open_ticket(name)
+    gate, ticket = load_ticket(name)
     unfinished = [run.name for run in list_runs(gate, ticket=ticket.id) if not run.outcome]
     _report(gate, close_ticket(gate, ticket, output.TerminalProgress(as_json)), "Closed", as_json)
     if unfinished and not as_json:
@@ -217,7 +217,7 @@ def reopen(name: str, as_json: bool) -> None:
     from gatekeeper.clones.saving import saved_refs
     from gatekeeper.review.tickets import reopen_ticket
 
-    gate, ticket = open_ticket(name)
+    gate, ticket = load_ticket(name)
     _report(gate, reopen_ticket(gate, ticket), "Reopened", as_json)
     if not os.path.isdir(gate.layout.clone(ticket.id)) and (refs := saved_refs(gate, ticket)):
         fetch = f"git fetch gate {' '.join(refs)}"

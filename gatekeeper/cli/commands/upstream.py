@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from gatekeeper.cli import output
-from gatekeeper.cli.options import complete_ticket, json_option, open_gate, open_ticket
+from gatekeeper.cli.options import complete_ticket, json_option, load_ticket, open_gate
 
 if TYPE_CHECKING:
     from gatekeeper.upstream.report import BranchReport, UpstreamReport
@@ -61,7 +61,7 @@ def publish(name: str | None, head: str | None, tags: bool, as_json: bool) -> No
     """
     from gatekeeper.upstream.publish import publish
 
-    gate, ticket = open_ticket(name) if name else (open_gate(), None)
+    gate, ticket = load_ticket(name) if name else (open_gate(), None)
     with output.progress("Publishing", quiet=as_json) as progress:
         report = publish(gate, ticket, head=head, tags=tags, progress=progress)
     _show(report, as_json)

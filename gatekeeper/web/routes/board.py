@@ -8,13 +8,13 @@ from starlette.responses import Response
 
 from gatekeeper.policy.problem import Problem
 from gatekeeper.reports.inbox import InboxEntry, inbox
-from gatekeeper.reports.triage import Place
+from gatekeeper.reports.triage import InboxPlace
 from gatekeeper.runs.activity import Activity, ticket_activity
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.jobs import unsettled_jobs
 from gatekeeper.store.revisions import newest_revision
 from gatekeeper.store.tickets import Ticket, count_tickets, list_tickets
-from gatekeeper.web.routing import Routes, Visit
+from gatekeeper.web.routing import Routes, UserRequest
 
 routes = Routes()
 PAGE = 50
@@ -22,7 +22,7 @@ _STATES = ("open", "merged", "closed")
 
 
 @routes.get("/", "read")
-def board(visit: Visit) -> Response:
+def board(visit: UserRequest) -> Response:
     gate, search, page = visit.gate, visit.text("q").strip()[:200], visit.number("page") or 1
     state = visit.text("state") if visit.text("state") in _STATES else ""
     shared = {
@@ -40,7 +40,7 @@ def board(visit: Visit) -> Response:
     return visit.page("board.html", inbox=None, rows=rows, page=page, more=len(found) > PAGE, **shared)
 
 
-def _inbox_for(visit: Visit) -> dict[str, Any]:
+def _inbox_for(visit: UserRequest) -> dict[str, Any]:
     """A review is not asked of someone who may not give one."""
     view = inbox(visit.gate)
     if not visit.user.may("review"):
@@ -54,6 +54,6 @@ def _inbox_for(visit: Visit) -> dict[str, Any]:
 
 def _row(gate: Gate, ticket: Ticket, activity: Activity) -> InboxEntry:
     """Without working out what the ticket needs."""
-    entry = InboxEntry(ticket, Place("", Problem(ticket.state, "")), activity)
+    entry = InboxEntry(ticket, InboxPlace("", Problem(ticket.state, "")), activity)
     entry.revision = revision.number if (revision := newest_revision(gate, ticket.id)) else None
     return entry

@@ -18,14 +18,14 @@ from gatekeeper.store.tickets import get_ticket
 from gatekeeper.web.bubbles import Conversation
 from gatekeeper.web.failures import not_found
 from gatekeeper.web.routes.tickets import heading, keep_failure
-from gatekeeper.web.routing import Routes, Visit, done
+from gatekeeper.web.routing import Routes, UserRequest, done
 
 routes = Routes()
 NEW = "new"
 
 
 @routes.get("/tickets/{ticket}", "read")
-def conversation(visit: Visit) -> Response:
+def conversation(visit: UserRequest) -> Response:
     gate = visit.gate
     recover_runs(gate)
     sessions = list_sessions(gate, visit.ticket.id, archived=True)
@@ -47,12 +47,12 @@ def conversation(visit: Visit) -> Response:
 
 
 @routes.get("/choices", "push")
-def choices(visit: Visit) -> Response:
+def choices(visit: UserRequest) -> Response:
     return JSONResponse(vars(visit.request.app.state.choices.of(visit.gate, visit.text("agent"))))
 
 
 @routes.post("/tickets/{ticket}/prompt", "push")
-def prompt(visit: Visit) -> Response:
+def prompt(visit: UserRequest) -> Response:
     gate, ticket, named = visit.gate, visit.ticket, visit.text("session")
     session = get_session(gate, named) if named else None
     try:
@@ -76,7 +76,7 @@ def prompt(visit: Visit) -> Response:
 
 
 @routes.post("/runs/{run}/retry", "push")
-def retry(visit: Visit) -> Response:
+def retry(visit: UserRequest) -> Response:
     """Sends the same prompt again, in the same conversation."""
     gate, old = visit.gate, _run(visit)
     run = start_run(
@@ -94,13 +94,13 @@ def retry(visit: Visit) -> Response:
 
 
 @routes.post("/runs/{run}/stop", "push")
-def stop_run(visit: Visit) -> Response:
+def stop_run(visit: UserRequest) -> Response:
     control.stop_run(visit.gate, _run(visit))
     return done()
 
 
 @routes.post("/runs/{run}/answer", "push")
-def answer(visit: Visit) -> Response:
+def answer(visit: UserRequest) -> Response:
     choice = visit.text("choice")
     given = Answer(
         allow=choice in ("allow", "always"), always=choice == "always", texts=_texts(visit, choice)
@@ -110,20 +110,20 @@ def answer(visit: Visit) -> Response:
 
 
 @routes.post("/sessions/{session}/stop", "push")
-def stop_session(visit: Visit) -> Response:
+def stop_session(visit: UserRequest) -> Response:
     control.stop_session(visit.gate, _session(visit))
     return done()
 
 
 @routes.post("/sessions/{session}/archive", "push")
-def archive(visit: Visit) -> Response:
+def archive(visit: UserRequest) -> Response:
     session = _session(visit)
     control.archive_session(visit.gate, session)
     return done(f"Archived {session.name}.", go=f"/tickets/T-{session.ticket}")
 
 
 @routes.post("/sessions/{session}/delete", "admin")
-def delete(visit: Visit) -> Response:
+def delete(visit: UserRequest) -> Response:
     session = _session(visit)
     control.delete_session(visit.gate, session)
     return done(f"Deleted {session.name}.", go=f"/tickets/T-{session.ticket}")
@@ -133,7 +133,7 @@ def address_of(run: Run) -> str:
     return f"/tickets/T-{run.ticket}?session=S-{run.session}"
 
 
-def _shown_session(visit: Visit, sessions: list[Session]) -> Session | None:
+def _shown_session(visit: UserRequest, sessions: list[Session]) -> Session | None:
     """Named as S-1 or by one of its runs. By default, the one that the next prompt would go to."""
     asked = visit.text("session")
     if asked == NEW:
@@ -146,7 +146,7 @@ def _shown_session(visit: Visit, sessions: list[Session]) -> Session | None:
     return session
 
 
-def _texts(visit: Visit, choice: str) -> tuple[str, ...]:
+def _texts(visit: UserRequest, choice: str) -> tuple[str, ...]:
     """One reply to each question, or why it is refused."""
     if choice == "deny":
         return tuple(filter(None, [visit.text("reason").strip()]))
@@ -154,7 +154,7 @@ def _texts(visit: Visit, choice: str) -> tuple[str, ...]:
     return tuple(_reply(visit, *numbered) for ask in asks for numbered in enumerate(ask["questions"]))
 
 
-def _reply(visit: Visit, number: int, question: dict[str, Any]) -> str:
+def _reply(visit: UserRequest, number: int, question: dict[str, Any]) -> str:
     """What was typed is added to several choices, and wins over a single one."""
     ticked, typed = visit.fields.getlist(f"picked-{number}"), visit.text(f"typed-{number}").strip()
     picked = [option for index, option in enumerate(question["options"]) if str(index) in ticked]
@@ -163,9 +163,9 @@ def _reply(visit: Visit, number: int, question: dict[str, Any]) -> str:
     return ", ".join(filter(None, [*picked, typed]))
 
 
-def _run(visit: Visit) -> Run:
+def _run(visit: UserRequest) -> Run:
     return get_run(visit.gate, visit.request.path_params["run"])
 
 
-def _session(visit: Visit) -> Session:
+def _session(visit: UserRequest) -> Session:
     return get_session(visit.gate, visit.request.path_params["session"])

@@ -11,13 +11,13 @@ from gatekeeper.runs.prompts import review_prompt
 from gatekeeper.runs.start import start_run
 from gatekeeper.web.routes.conversation import address_of
 from gatekeeper.web.routes.tickets import keep_failure, start
-from gatekeeper.web.routing import Routes, Visit, done
+from gatekeeper.web.routing import Routes, UserRequest, done
 
 routes = Routes()
 
 
 @routes.post("/tickets/{ticket}/comment", "push")
-def comment(visit: Visit) -> Response:
+def comment(visit: UserRequest) -> Response:
     path, side = visit.text("path"), OLD if visit.text("side") == OLD else NEW
     at = Place(path, visit.number("line"), side, visit.number("since")) if path else None
     reviews.comment(visit.gate, visit.ticket, visit.text("message"), revision=_on_screen(visit), at=at)
@@ -25,7 +25,7 @@ def comment(visit: Visit) -> Response:
 
 
 @routes.post("/tickets/{ticket}/approve", "review")
-def approve(visit: Visit) -> Response:
+def approve(visit: UserRequest) -> Response:
     accepted, message = visit.fields.getlist("accept"), visit.text("message")
     revision = reviews.approve(
         visit.gate, visit.ticket, revision=_on_screen(visit), accept=accepted, message=message
@@ -34,13 +34,13 @@ def approve(visit: Visit) -> Response:
 
 
 @routes.post("/tickets/{ticket}/request-changes", "review")
-def request_changes(visit: Visit) -> Response:
+def request_changes(visit: UserRequest) -> Response:
     reviews.request_changes(visit.gate, visit.ticket, visit.text("message"), revision=_on_screen(visit))
     return fix(visit) if visit.text("run") else done("Asked for changes.")
 
 
 @routes.post("/tickets/{ticket}/fix", "push")
-def fix(visit: Visit) -> Response:
+def fix(visit: UserRequest) -> Response:
     """Sends the open comments, failed checks and blocking findings to the agent."""
     gate, ticket = visit.gate, visit.ticket
     try:
@@ -52,29 +52,29 @@ def fix(visit: Visit) -> Response:
 
 
 @routes.post("/tickets/{ticket}/revoke", "read")
-def revoke(visit: Visit) -> Response:
+def revoke(visit: UserRequest) -> Response:
     """One's own approval or request, also after losing the role that it took."""
     reviews.revoke(visit.gate, visit.ticket)
     return done("Withdrew your review.")
 
 
 @routes.post("/tickets/{ticket}/dismiss", "review")
-def dismiss(visit: Visit) -> Response:
+def dismiss(visit: UserRequest) -> Response:
     reviews.dismiss(visit.gate, visit.ticket, visit.text("reviewer"), visit.text("reason"))
     return done("Dismissed the request for changes.")
 
 
 @routes.post("/tickets/{ticket}/waive", "review")
-def waive(visit: Visit) -> Response:
+def waive(visit: UserRequest) -> Response:
     name = visit.text("name")
     reviews.waive(visit.gate, visit.ticket, name, visit.text("reason"), revision=_on_screen(visit))
     return done(f"Waived {name} for this tree only.")
 
 
 @routes.post("/tickets/{ticket}/merge", "review")
-def merge(visit: Visit) -> Response:
+def merge(visit: UserRequest) -> Response:
     return start(visit, "merge")
 
 
-def _on_screen(visit: Visit) -> int:
+def _on_screen(visit: UserRequest) -> int:
     return visit.required_number("revision")

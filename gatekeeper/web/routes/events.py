@@ -19,7 +19,7 @@ from gatekeeper.web.access import admitted, bearer_secret
 from gatekeeper.web.changes import Changes
 from gatekeeper.web.failures import report
 from gatekeeper.web.feeds import Feed, Feeds
-from gatekeeper.web.routing import Routes, Visit
+from gatekeeper.web.routing import Routes, UserRequest
 
 routes = Routes()
 RECHECK_SECONDS = 2.0
@@ -29,7 +29,7 @@ _CHANGED = "event: changed\ndata: {}\n\n"
 
 
 @routes.get("/events", "read")
-def events(visit: Visit) -> Response:
+def events(visit: UserRequest) -> Response:
     """`changed` asks the page to refresh its live regions. `parts` carries a session's transcript."""
     session = get_session(visit.gate, visit.text("session")).id if visit.text("session") else None
     last = visit.request.headers.get("last-event-id", "")

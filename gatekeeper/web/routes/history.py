@@ -14,7 +14,7 @@ from gatekeeper.store.gate import Gate
 from gatekeeper.store.ledger import latest_entries
 from gatekeeper.store.revisions import list_revisions
 from gatekeeper.store.tickets import get_ticket
-from gatekeeper.web.routing import Routes, Visit
+from gatekeeper.web.routing import Routes, UserRequest
 
 routes = Routes()
 PAGE = 50
@@ -23,7 +23,7 @@ _KINDS = {"": (*_LANDINGS, "refusal"), "landings": _LANDINGS, "refusals": ("refu
 
 
 @routes.get("/history", "read")
-def history(visit: Visit) -> Response:
+def history(visit: UserRequest) -> Response:
     gate, only = visit.gate, visit.text("only") if visit.text("only") in _KINDS else ""
     entries = latest_entries(gate, _KINDS[only], before=visit.number("before"), limit=PAGE + 1)
     numbers = {entry.ticket for entry in entries if entry.ticket}
@@ -39,7 +39,7 @@ def history(visit: Visit) -> Response:
 
 
 @routes.get("/history/audit", "read")
-def audit(visit: Visit) -> Response:
+def audit(visit: UserRequest) -> Response:
     """It reads the whole ledger. In a process of its own, it neither slows the streams nor swells the server."""
     command = module_command("gatekeeper", "--gate", visit.site.repo, "audit", "--json")
     with visit.gate.lock("workbench-audit"):

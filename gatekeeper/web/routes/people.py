@@ -7,14 +7,14 @@ from starlette.responses import Response
 from gatekeeper.policy.problem import GateError
 from gatekeeper.store import tokens, users
 from gatekeeper.web.address import sign_in_link
-from gatekeeper.web.routing import Routes, Visit, done
+from gatekeeper.web.routing import Routes, UserRequest, done
 
 routes = Routes()
 MOST_DAYS = 3650
 
 
 @routes.get("/people", "admin")
-def people(visit: Visit) -> Response:
+def people(visit: UserRequest) -> Response:
     listed, held = users.list_users(visit.gate), tokens.list_tokens(visit.gate)
     return visit.page(
         "people.html",
@@ -27,14 +27,14 @@ def people(visit: Visit) -> Response:
 
 
 @routes.post("/people", "admin")
-def add(visit: Visit) -> Response:
+def add(visit: UserRequest) -> Response:
     with visit.gate.transaction():
         users.add_user(visit.gate, visit.text("name"), visit.text("role"))
         return issue(visit)
 
 
 @routes.post("/people/token", "admin")
-def issue(visit: Visit) -> Response:
+def issue(visit: UserRequest) -> Response:
     days = visit.number("days")
     if days is not None and not 1 <= days <= MOST_DAYS:
         reason = f"A token can last from 1 to {MOST_DAYS:,} days."
@@ -45,7 +45,7 @@ def issue(visit: Visit) -> Response:
 
 
 @routes.post("/people/link", "admin")
-def link(visit: Visit) -> Response:
+def link(visit: UserRequest) -> Response:
     user = users.get_user(visit.gate, visit.text("name"))
     made = sign_in_link(visit.gate, visit.site.url_for(visit.request.headers["host"]), user)
     text = "It works once, within 15 minutes."
@@ -53,19 +53,19 @@ def link(visit: Visit) -> Response:
 
 
 @routes.post("/people/role", "admin")
-def change_role(visit: Visit) -> Response:
+def change_role(visit: UserRequest) -> Response:
     user = users.set_role(visit.gate, _someone_else(visit), visit.text("role"))
     return _changed(f"{user.name} now has the {user.role} role.", user)
 
 
 @routes.post("/people/remove", "admin")
-def remove(visit: Visit) -> Response:
+def remove(visit: UserRequest) -> Response:
     user = users.remove_user(visit.gate, _someone_else(visit))
     return _changed(f"Removed {user.name}.", user)
 
 
 @routes.post("/people/revoke", "admin")
-def revoke(visit: Visit) -> Response:
+def revoke(visit: UserRequest) -> Response:
     return done(f"Revoked token {tokens.revoke_token(visit.gate, visit.required_number('number')).id}.")
 
 
@@ -73,7 +73,7 @@ def _changed(news: str, user: users.ChangedUser) -> Response:
     return done(title=news, text=user.consequence.strip()) if user.affected else done(news)
 
 
-def _someone_else(visit: Visit) -> str:
+def _someone_else(visit: UserRequest) -> str:
     name = users.get_user(visit.gate, visit.text("name")).name
     if name == visit.user.name:
         reason = "That would lock you out of this page."

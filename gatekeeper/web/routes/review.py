@@ -28,7 +28,7 @@ from gatekeeper.store.revisions import Revision, get_revision, list_revisions, n
 from gatekeeper.web.diff_page import file_numbers, shown_files
 from gatekeeper.web.failures import not_found
 from gatekeeper.web.routes.tickets import heading
-from gatekeeper.web.routing import Routes, Visit
+from gatekeeper.web.routing import Routes, UserRequest
 
 routes = Routes()
 LOG_BYTES = 200_000
@@ -36,7 +36,7 @@ _MET_BY_APPROVING = ("not-approved", "flagged", "check-missing")
 
 
 @routes.get("/tickets/{ticket}/review", "read")
-def review(visit: Visit) -> Response:
+def review(visit: UserRequest) -> Response:
     """With `live`, only what can change while the revision on screen stays the same."""
     gate, ticket, live = visit.gate, visit.ticket, bool(visit.text("live"))
     if newest_revision(gate, ticket.id) is None:
@@ -69,7 +69,7 @@ def review(visit: Visit) -> Response:
 
 
 @routes.get("/tickets/{ticket}/file", "read")
-def file(visit: Visit) -> Response:
+def file(visit: UserRequest) -> Response:
     revision, since = _revisions(visit)
     files, index = shown_files(visit.gate, revision, since), visit.required_number("index")
     if index >= len(files):
@@ -79,7 +79,7 @@ def file(visit: Visit) -> Response:
 
 
 @routes.get("/checks/log", "read")
-def check_log(visit: Visit) -> Response:
+def check_log(visit: UserRequest) -> Response:
     attempt = get_attempt(visit.gate, visit.required_number("attempt"))
     text = log_tail(visit.gate, attempt.id, LOG_BYTES)
     cut = len(text.encode()) >= LOG_BYTES
@@ -97,13 +97,13 @@ def _approval_lands(gate: Gate, readiness: Readiness, requesters: list[str]) -> 
     return enough and left == own_request and not quick_problems(gate.layout)
 
 
-def _revisions(visit: Visit) -> tuple[Revision, Revision | None]:
+def _revisions(visit: UserRequest) -> tuple[Revision, Revision | None]:
     gate, ticket, since = visit.gate, visit.ticket, visit.number("since")
     revision = get_revision(gate, ticket.id, visit.number("revision"))
     return revision, get_revision(gate, ticket.id, since) if since and since < revision.number else None
 
 
-def _diff_values(visit: Visit, revision: Revision, since: Revision | None) -> dict[str, Any]:
+def _diff_values(visit: UserRequest, revision: Revision, since: Revision | None) -> dict[str, Any]:
     split = visit.text("view") == "split"
     shown = {"revision": revision.number, "since": since and since.number, "view": "split" if split else None}
 

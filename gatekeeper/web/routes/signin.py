@@ -9,7 +9,7 @@ from starlette.responses import Response
 from gatekeeper.store import tokens
 from gatekeeper.store.gate import Gate
 from gatekeeper.web.access import NOBODY, bearer_secret, unknown_token
-from gatekeeper.web.routing import Routes, Visit, done, failure_response, read_form
+from gatekeeper.web.routing import Routes, UserRequest, done, failure_response, read_form
 
 routes = Routes()
 
@@ -24,7 +24,7 @@ async def trade_for_key(request: Request) -> Response:
 
 
 @routes.post("/signout", "read")
-def sign_out(visit: Visit) -> Response:
+def sign_out(visit: UserRequest) -> Response:
     tokens.sign_out(visit.gate, visit.token)
     return done(go="/", signed_out=True)
 

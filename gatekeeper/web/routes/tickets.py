@@ -15,12 +15,12 @@ from gatekeeper.runs.activity import Activity, ticket_activity
 from gatekeeper.runs.start import start_run
 from gatekeeper.store import jobs
 from gatekeeper.store.tickets import Ticket
-from gatekeeper.web.routing import Routes, Visit, done
+from gatekeeper.web.routing import Routes, UserRequest, done
 
 routes = Routes()
 
 
-def heading(visit: Visit) -> dict[str, Any]:
+def heading(visit: UserRequest) -> dict[str, Any]:
     gate, ticket = visit.gate, visit.ticket
     return {
         "ticket": TicketView(gate, ticket),
@@ -30,7 +30,7 @@ def heading(visit: Visit) -> dict[str, Any]:
     }
 
 
-def keep_failure(visit: Visit, ticket: Ticket, error: GateError) -> None:
+def keep_failure(visit: UserRequest, ticket: Ticket, error: GateError) -> None:
     """A run that could not start has no bubble, so its error is kept under the ticket's heading."""
     visit.gate.log.failure("run-refused", error, ticket=ticket.name, actor=visit.user.name)
     with visit.gate.transaction():
@@ -38,9 +38,9 @@ def keep_failure(visit: Visit, ticket: Ticket, error: GateError) -> None:
 
 
 @routes.post("/tickets", "push")
-def create(visit: Visit) -> Response:
+def create(visit: UserRequest) -> Response:
     gate = visit.gate
-    ticket = tickets.open_ticket(gate, branch=visit.text("branch") or None, **_described(visit))
+    ticket = tickets.create_ticket(gate, branch=visit.text("branch") or None, **_described(visit))
     if not visit.text("run"):
         start_job(gate, ticket, "clone")
     else:
@@ -52,7 +52,7 @@ def create(visit: Visit) -> Response:
 
 
 @routes.post("/tickets/{ticket}/edit", "push")
-def edit(visit: Visit) -> Response:
+def edit(visit: UserRequest) -> Response:
     if visit.text("seen") not in ("", _version(visit.ticket)):
         reason = "Someone else changed this ticket while you were editing it, so nothing was saved."
         raise GateError("edited-meanwhile", reason, "Copy your text, cancel, and edit again.")
@@ -64,37 +64,37 @@ def edit(visit: Visit) -> Response:
 
 
 @routes.post("/tickets/{ticket}/close", "push")
-def close(visit: Visit) -> Response:
+def close(visit: UserRequest) -> Response:
     return start(visit, "close")
 
 
 @routes.post("/tickets/{ticket}/reopen", "push")
-def reopen(visit: Visit) -> Response:
+def reopen(visit: UserRequest) -> Response:
     return done(f"Reopened {tickets.reopen_ticket(visit.gate, visit.ticket).name}.")
 
 
 @routes.post("/tickets/{ticket}/submit", "push")
-def submit(visit: Visit) -> Response:
+def submit(visit: UserRequest) -> Response:
     return start(visit, "submit")
 
 
 @routes.post("/tickets/{ticket}/update", "push")
-def update(visit: Visit) -> Response:
+def update(visit: UserRequest) -> Response:
     return start(visit, "update")
 
 
 @routes.post("/tickets/{ticket}/check", "push")
-def check(visit: Visit) -> Response:
+def check(visit: UserRequest) -> Response:
     return start(visit, "check", name=visit.text("name") or None, base=bool(visit.text("base")))
 
 
 @routes.post("/tickets/{ticket}/clear", "push")
-def clear(visit: Visit) -> Response:
+def clear(visit: UserRequest) -> Response:
     jobs.clear_jobs(visit.gate, visit.ticket.id, visit.text("kind"))
     return done()
 
 
-def start(visit: Visit, kind: str, **arguments: object) -> Response:
+def start(visit: UserRequest, kind: str, **arguments: object) -> Response:
     start_job(visit.gate, tickets.require_open(visit.gate, visit.ticket), kind, **arguments)
     return done()
 
@@ -103,7 +103,7 @@ def _version(ticket: Ticket) -> str:
     return sha256(ascii((ticket.title, ticket.body, ticket.waits_for, ticket.paths)).encode())
 
 
-def _described(visit: Visit) -> dict[str, Any]:
+def _described(visit: UserRequest) -> dict[str, Any]:
     return {
         "title": visit.text("title"),
         "body": visit.text("body"),
