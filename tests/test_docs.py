@@ -9,7 +9,7 @@ import pytest
 
 from gatekeeper.cli.main import cli
 from gatekeeper.core.config_file import all_keys
-from gatekeeper.policy.codes import FLAGS
+from gatekeeper.policy.names import FLAGS
 
 ROOT = Path(__file__).parent.parent
 PAGES = {

@@ -1,4 +1,4 @@
-"""Saving a clone's work into the gate, and refusing work that cannot be saved whole."""
+"""Saving a clone's work into the gate, refusing what cannot be saved, and naming what is left out."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from gatekeeper.clones.repository import REBASE_FOLDERS
 from gatekeeper.clones.shielded import ShieldedGit
 from gatekeeper.clones.snapshots import Work, autostashes, commit_work, send, side_commits
 from gatekeeper.clones.ticket_clone import TicketClone
+from gatekeeper.clones.unsaved_files import ignored_work_note, named, written_among_setup_output
 from gatekeeper.core.text import to_git
 from gatekeeper.policy.names import saved_prefix, shell_word
 from gatekeeper.policy.problem import Advice, Command, GateError, Shell
@@ -172,3 +173,18 @@ def _send(clone: TicketClone, git: ShieldedGit, commits: list[str]) -> None:
 def _holds_more(clone: TicketClone, commit: str, keepers: list[str]) -> bool:
     question = commit + "".join(f"\n^{keeper}" for keeper in keepers) + "\n"
     return bool(clone.gate.git.run("rev-list", "-1", "--stdin", data=question.encode()))
+
+
+def warn_of_work_left_out(clone: TicketClone, git: ShieldedGit, work: Work) -> None:
+    if refs := save_side_work(clone, git):
+        clone.warn(
+            "Another branch, a stash or a detached commit in the clone holds work that is not part of "
+            f"the ticket's change. It is saved at {', '.join(refs)}."
+        )
+    if paths := written_among_setup_output(clone, git):
+        clone.warn(
+            f"Written since set-up, among its output, and so neither saved nor submitted: {named(paths)}. "
+            "To keep such a file, commit it in the clone with `git add -f`."
+        )
+    if note := ignored_work_note(clone, git, work):
+        clone.warn(note)

@@ -23,7 +23,7 @@ from gatekeeper.core.redact import redact
 from gatekeeper.core.text import one_line, to_git
 from gatekeeper.policy.names import EMPTY_TREE
 from gatekeeper.policy.problem import Advice, Command, GateError
-from gatekeeper.repo.lfs import new_pointers
+from gatekeeper.repo.filters import new_pointers
 from gatekeeper.repo.remote_git import Reply, talk
 from gatekeeper.repo.source import SOURCE_URL, source_checkout
 from gatekeeper.sandbox.environment import without_logins

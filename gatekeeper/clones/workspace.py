@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from gatekeeper.clones import furnishing, moves, repository, saving, unsaved_files
-from gatekeeper.clones.remarks import warn_of_work_left_out
+from gatekeeper.clones.saving import warn_of_work_left_out
 from gatekeeper.clones.settings import ignore_patterns, write_ignores
 from gatekeeper.clones.shielded import ShieldedGit
 from gatekeeper.clones.snapshots import advance

@@ -7,7 +7,7 @@ from typing import Any
 
 from gatekeeper.core import config_values as values
 from gatekeeper.core.lean import sha256, to_json
-from gatekeeper.policy.codes import FLAGS
+from gatekeeper.policy.names import FLAGS
 from gatekeeper.policy.rules import Rules
 
 CONFIG_VERSION = 1

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from gatekeeper.core.lean import sha256
-from gatekeeper.policy.codes import FLAGS
+from gatekeeper.policy.names import FLAGS
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from functools import cached_property
 from gatekeeper.core.git import Git
 from gatekeeper.core.text import from_git
 from gatekeeper.flags.contents import Contents
-from gatekeeper.repo.lfs import LARGEST_POINTER, is_pointer
+from gatekeeper.repo.filters import LARGEST_POINTER, is_pointer
 
 ABSENT = "000000"
 SYMLINK = "120000"

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterator, Sequence
 
 from gatekeeper.flags.flag import Finding, Flag, seal
-from gatekeeper.policy.codes import FLAGS
-from gatekeeper.store.flag_evidence import fingerprint_key
+from gatekeeper.policy.names import FLAGS
 from gatekeeper.store.gate import Gate
+from gatekeeper.store.revisions import fingerprint_key
 
 
 def find_flags(

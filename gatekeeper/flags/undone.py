@@ -16,8 +16,8 @@ from gatekeeper.flags.changes import MODE_LINE, Change
 from gatekeeper.flags.changeset import Changeset
 from gatekeeper.flags.flag import Finding
 from gatekeeper.policy.names import ticket_name
-from gatekeeper.store.flag_evidence import landed_at
 from gatekeeper.store.gate import Gate
+from gatekeeper.store.revisions import landed_at
 
 RECENT_LANDINGS = 200
 _MOSTLY = 0.9

@@ -6,21 +6,23 @@ import os
 from dataclasses import dataclass, field
 from functools import partial
 
+from gatekeeper.checks.run import try_checks
 from gatekeeper.core.layout import Layout
 from gatekeeper.core.log import Log
 from gatekeeper.core.progress import SILENT, Progress
 from gatekeeper.core.user_git import require_git
+from gatekeeper.install.advice import suggest_checks
 from gatekeeper.install.examination import Examination
 from gatekeeper.install.files import install_lock
-from gatekeeper.install.moves import follow_move
-from gatekeeper.install.repair import repair
+from gatekeeper.install.repair import follow_move, repair
 from gatekeeper.install.surroundings import surroundings
 from gatekeeper.install.target import SEEDED_AT
 from gatekeeper.install.topic import Topic, examine
-from gatekeeper.install.trial import run_trial
-from gatekeeper.policy.problem import Command, Problem
+from gatekeeper.policy.names import shell_word
+from gatekeeper.policy.problem import Advice, Command, Problem
 from gatekeeper.repo.source import CHECKOUT
 from gatekeeper.review.unmatched import unmatched_settings
+from gatekeeper.store.checks import log_path
 from gatekeeper.store.gate import Gate
 
 CHECKS = "checks"
@@ -112,3 +114,22 @@ def _repair(before: Examination, diagnosis: Diagnosis) -> Examination:
         with Gate(layout.repo) as gate:  # `audit` should show that the gate was off for a time
             gate.record("repair", None, problems=[finding.code for finding in diagnosis.fixed])
     return after
+
+
+def run_trial(layout: Layout, progress: Progress, topic: Topic) -> None:
+    """Trying the configured checks on the protected branch, before an agent's work depends on them."""
+    with Gate(layout.repo) as gate:
+        branch = gate.config.protected[0]
+        if not gate.config.checks:
+            lines = suggest_checks(gate, gate.tip(branch), layout.repo)
+            step = Advice(*lines) or Command("config set checks.tests.run COMMAND", gate=layout.repo)
+            topic.warnings.append(Problem("no-checks", "There are no checks to try.", step))
+            return
+        attempts = try_checks(gate, lambda event: progress.doing(f"Running the check {event.attempt.name}"))
+        where = "in the sandbox" if all(attempt.confined for attempt in attempts) else "unconfined"
+        topic.summary = f"Passed on {branch}, {where}: {', '.join(attempt.name for attempt in attempts)}."
+        for attempt in (attempt for attempt in attempts if not attempt.passed):
+            log = str(log_path(gate, attempt.id))
+            message = f"{attempt.name} did not pass on {branch} ({attempt.status}). {attempt.reason}"
+            findings = topic.problems if gate.config.checks[attempt.name].required else topic.warnings
+            findings.append(Problem("check-failed", message, attempt.next_step or f"cat {shell_word(log)}"))

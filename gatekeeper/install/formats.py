@@ -12,8 +12,7 @@ from gatekeeper.core.user_git import user_git
 from gatekeeper.install.files import read_file
 from gatekeeper.policy.names import EMPTY_TREE, HEADS, some
 from gatekeeper.policy.problem import GateError, Problem
-from gatekeeper.repo.filters import LFS, filtered_paths
-from gatekeeper.repo.lfs import new_pointers
+from gatekeeper.repo.filters import LFS, filtered_paths, new_pointers
 
 PLAIN_REFS = {"GIT_DEFAULT_REF_FORMAT": "files"}  # whatever the user or a later git prefers
 _LFS_RULE = r"^[[:space:]]*[^#[:space:]].*[[:space:]]filter=lfs([[:space:]]|$)"

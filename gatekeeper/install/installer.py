@@ -22,12 +22,11 @@ from gatekeeper.install.files import install_lock
 from gatekeeper.install.foreign import inherit_hooks
 from gatekeeper.install.history import branch_tips, choose_branch, read_refs
 from gatekeeper.install.location import add_remote, default_gate
-from gatekeeper.install.moves import follow_move
 from gatekeeper.install.options import InstallOptions, InstallReport
 from gatekeeper.install.plan import Plan, check_options, make_plan
 from gatekeeper.install.probe import prove_refusal
 from gatekeeper.install.records import record_seed, write_rules
-from gatekeeper.install.repair import repair
+from gatekeeper.install.repair import follow_move, repair
 from gatekeeper.install.seed import keep_old_tips, push_refs
 from gatekeeper.install.settings import wanted_settings
 from gatekeeper.install.source import Source, local_repository, open_source, remote_url

@@ -12,11 +12,10 @@ import time
 from gatekeeper.agents.base import TICK_SECONDS
 from gatekeeper.jobs.recovery import worker_output
 from gatekeeper.jobs.watch import nap_file
-from gatekeeper.runs.background import in_background
-from gatekeeper.runs.execution import execute
+from gatekeeper.runs.execution import WarmAgent, execute
 from gatekeeper.runs.notify import notify_of_ending
 from gatekeeper.runs.recorder import record_rest, report_failure
-from gatekeeper.runs.warm_agent import WarmAgent
+from gatekeeper.runs.supervisor import in_background
 from gatekeeper.sandbox.registry import Registry
 from gatekeeper.store import runs
 from gatekeeper.store.events import stop_was_asked

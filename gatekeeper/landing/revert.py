@@ -7,8 +7,7 @@ from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.review.submit import Submission, submit_commit
 from gatekeeper.review.tickets import LONGEST_TITLE, create_ticket
 from gatekeeper.store.gate import Gate
-from gatekeeper.store.landings import Landing, landing_of
-from gatekeeper.store.reverts import insert_revert, open_revert_of
+from gatekeeper.store.landings import Landing, insert_revert, landing_of, open_revert_of
 from gatekeeper.store.revisions import list_revisions, newest_revision
 from gatekeeper.store.tickets import Ticket
 from gatekeeper.store.upstream import LANDED_UPSTREAM, list_proposals

@@ -1,4 +1,4 @@
-"""How tickets, sessions, runs and refs are spelled."""
+"""How tickets, sessions, runs, refs and flags are spelled."""
 
 from __future__ import annotations
 
@@ -8,6 +8,17 @@ HEADS = "refs/heads/"
 TAGS = "refs/tags/"
 FOR = "refs/for/"
 AGENT_PREFIX = "agent:"
+FLAGS = (
+    "secret",
+    "tests-weakened",
+    "undoes-landed",
+    "sensitive-path",
+    "out-of-scope",
+    "large-file",
+    "filtered-file",
+    "conflict-markers",
+    "run-failed",
+)
 
 
 def ticket_name(number: int) -> str:

@@ -13,7 +13,7 @@ from gatekeeper.repo.source import GATE_PATH
 from gatekeeper.reports.triage import NEEDS_YOU, URGENCY, InboxPlace, place_of, unstarted
 from gatekeeper.review.readiness import ReadCache, Readiness, assess
 from gatekeeper.review.views import TicketSummary
-from gatekeeper.runs.activity import Activity, ticket_activity
+from gatekeeper.runs.views import Activity, ticket_activity
 from gatekeeper.store.board import open_ticket_ids, recent_landings
 from gatekeeper.store.checks import running_attempts, settle_attempts
 from gatekeeper.store.gate import Gate

@@ -11,8 +11,8 @@ from gatekeeper.policy.problem import Advice, Command, Problem
 from gatekeeper.policy.standing import REQUEST_CHANGES, standing
 from gatekeeper.review.readiness import Readiness
 from gatekeeper.review.views import UNMET, has_unanswered_request, landing_command, published_on
-from gatekeeper.runs.activity import Activity
 from gatekeeper.runs.prompts import markers_left
+from gatekeeper.runs.views import Activity
 from gatekeeper.store.agent_reviews import FAILED, agent_review_of, handover_of
 from gatekeeper.store.board import last_results
 from gatekeeper.store.checks import attempts_on

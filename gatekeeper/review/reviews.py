@@ -7,8 +7,7 @@ from collections.abc import Sequence
 from gatekeeper.core.evidence import contributors, decisions
 from gatekeeper.core.text import one_line
 from gatekeeper.flags.current import refresh_flags
-from gatekeeper.policy.codes import FLAGS
-from gatekeeper.policy.names import is_agent
+from gatekeeper.policy.names import FLAGS, is_agent
 from gatekeeper.policy.problem import Advice, Command, GateError
 from gatekeeper.policy.standing import APPROVE, REQUEST_CHANGES, standing
 from gatekeeper.repo.candidates import candidate_commit

@@ -5,16 +5,19 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable
 from concurrent.futures import wait
+from dataclasses import replace
+from pathlib import Path
 
-from gatekeeper.agents.base import TICK_SECONDS, Turn
-from gatekeeper.clones.workspace import create_clone, prepare_clone, reset_clone
+from gatekeeper.agents.base import TICK_SECONDS, Agent, Turn
+from gatekeeper.agents.resolve import create_agent, resolve_agent, sandbox_needs
+from gatekeeper.clones.ticket_clone import TicketClone
+from gatekeeper.clones.workspace import create_clone, prepare_clone, reset_clone, ticket_confinement
 from gatekeeper.jobs.queue import wait_for_turn
+from gatekeeper.repo.source import source_checkout
 from gatekeeper.review.tickets import require_open
-from gatekeeper.runs.background import in_background
 from gatekeeper.runs.briefing import instructions
 from gatekeeper.runs.recorder import Ending, explained, record_ending, record_start, run_progress
-from gatekeeper.runs.supervisor import Supervisor, interrupted
-from gatekeeper.runs.warm_agent import WarmAgent
+from gatekeeper.runs.supervisor import Supervisor, in_background, interrupted
 from gatekeeper.sandbox.probe import demand
 from gatekeeper.sandbox.registry import Registry
 from gatekeeper.store.gate import Gate
@@ -95,3 +98,47 @@ def _rewind(gate: Gate, ticket: Ticket, run: Run, number: int) -> None:
     place = f"revision {number}" if number else ticket.branch
     kept = f" What it held is saved at {', '.join(saved)}." if saved else ""
     run_progress(gate, run).say(f"The clone was put back on {place}.{kept}")
+
+
+class WarmAgent:
+    """The agent that a worker holds, from one run to the next."""
+
+    def __init__(self) -> None:
+        self.taken = threading.Event()
+        self._agent: Agent | None = None
+        self._settings: object = None
+
+    def agent_for(self, gate: Gate, ticket: Ticket, run: Run) -> Agent:
+        """The agent of the last run if its settings still hold, else a new one. It is not started here."""
+        spec = replace(resolve_agent(gate.config, run.agent), checkout=source_checkout(gate))
+        settings = (spec, gate.config.sandbox, run.workdir)
+        if self._agent and settings == self._settings:
+            return self._agent
+        self.vacate()
+        purpose = "agent" if run.role == "work" else "review"
+        # Another worker's warm agent would share this one's data, and perhaps its port.
+        Registry(gate.layout).release(ticket.id, purpose)
+        # A sandbox shows only folders that exist when it starts, and the agent may start before this is filled.
+        TicketClone(gate, ticket).stand_in.mkdir(parents=True, exist_ok=True)
+        needs = sandbox_needs(spec)
+        confinement = ticket_confinement(
+            gate,
+            ticket,
+            purpose=purpose,
+            command=spec.command,
+            read=needs.read,
+            write=needs.write,
+            pass_env=needs.pass_env,
+            work=Path(run.workdir) if run.workdir else None,
+            read_only_work=run.role != "work",
+        )
+        self._agent = create_agent(spec, confinement, confinement.spec.work, gate.log)
+        self._settings = settings
+        self.taken.set()
+        return self._agent
+
+    def vacate(self) -> None:
+        self.taken.clear()
+        agent, self._agent = self._agent, None
+        if agent:
+            agent.close()

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import threading
 import time
+from collections.abc import Callable
+from concurrent.futures import Future
 
 from gatekeeper.agents.base import Agent, Answer, Turn
 from gatekeeper.agents.events import Asked, Notice
 from gatekeeper.core.liveness import is_alive
 from gatekeeper.policy.names import count
 from gatekeeper.policy.problem import Advice, GateError, Problem
-from gatekeeper.runs.background import in_background
 from gatekeeper.runs.notify import notify
 from gatekeeper.runs.recorder import Ending, Recorder
 from gatekeeper.store.events import read_controls
@@ -121,3 +122,21 @@ def _duration(seconds: float) -> str:
         if seconds % length == 0:
             return count(int(seconds // length), unit)
     return f"{seconds:g} seconds"
+
+
+def in_background(gate: Gate, work: Callable[[Gate], object]) -> Future[None]:
+    """`work` gets a thread and a connection of its own. The process does not exit before it is done."""
+    done: Future[None] = Future()
+
+    def attend() -> None:
+        try:
+            with Gate(gate.layout.repo, gate.actor) as own:
+                work(own)
+        except Exception as error:
+            gate.log.failure("run.background-failed", error)
+            done.set_exception(error)
+        else:
+            done.set_result(None)
+
+    threading.Thread(target=attend).start()
+    return done

@@ -1,10 +1,13 @@
-"""What has landed, and what a push is landing right now."""
+"""What has landed and why, what a push is landing right now, and what was taken back."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
+from gatekeeper.store.checks import FAILED, PASSED, TIMED_OUT
 from gatekeeper.store.gate import Gate
+from gatekeeper.store.tickets import Ticket, get_ticket
 
 
 @dataclass(frozen=True)
@@ -50,3 +53,33 @@ def last_landed_commit(gate: Gate, branch: str) -> str | None:
 def allowed_moves(gate: Gate, branch: str) -> list[tuple[str, str]]:
     """Every (old, new) that the hooks ever let through, whether or not git then made the move."""
     return gate.db.execute("SELECT old, new FROM landings WHERE branch = ?", [branch]).fetchall()
+
+
+def check_results(gate: Gate, tree: str, before: str) -> list[dict[str, Any]]:
+    """The checks that the tree had by then, whatever gate.toml asks for today. A waiver stands for a result."""
+    attempts = gate.db.execute(
+        "SELECT name, status FROM check_attempts WHERE tree = ? AND status != 'running' AND started_at <= ?"
+        " ORDER BY id",
+        [tree, before],
+    ).fetchall()
+    results = {name: {"name": name, "status": status, "waiver": None} for name, status in attempts}
+    for name, status in attempts:
+        if status in (FAILED, TIMED_OUT) and results[name]["status"] == PASSED:
+            results[name]["flaky"] = True
+    waivers = "SELECT name, actor, reason FROM waivers WHERE tree = ? AND created_at <= ? ORDER BY id"
+    for name, actor, reason in gate.db.execute(waivers, [tree, before]):
+        results.setdefault(name, {"name": name, "status": "missing"})["waiver"] = {
+            "actor": actor,
+            "reason": reason,
+        }
+    return list(results.values())
+
+
+def open_revert_of(gate: Gate, ticket: int) -> Ticket | None:
+    query = "SELECT ticket FROM reverts JOIN tickets ON id = ticket WHERE undoes = ? AND state = 'open'"
+    row = gate.db.execute(query, [ticket]).fetchone()
+    return get_ticket(gate, row[0]) if row else None
+
+
+def insert_revert(gate: Gate, ticket: int, undoes: int) -> None:
+    gate.db.execute("INSERT INTO reverts VALUES (?, ?)", [ticket, undoes])

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import json
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from gatekeeper.core.clock import now
+from gatekeeper.core.database import get_meta, set_meta
 from gatekeeper.core.history import History
 from gatekeeper.core.text import to_git
 from gatekeeper.policy.names import revision_ref, ticket_name
 from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.store.gate import Gate
+
+_KEY = "fingerprint_key"
 
 
 @dataclass(frozen=True)
@@ -168,3 +173,29 @@ def save_replays(gate: Gate, history: History) -> None:
 
 def _select(gate: Gate, condition: str, value: object) -> list[Revision]:
     return [Revision(**row) for row in gate.db.query(f"SELECT * FROM revisions WHERE {condition}", [value])]
+
+
+class Landed(NamedTuple):
+    ticket: int
+    old: str
+    new: str
+
+
+def fingerprint_key(gate: Gate) -> bytes:
+    """This gate's own random key, so that nobody can test guesses at a password against a fingerprint."""
+    key = get_meta(gate.db.conn, _KEY)
+    if key is None:
+        with gate.transaction():
+            key = get_meta(gate.db.conn, _KEY) or os.urandom(32).hex()
+            set_meta(gate.db.conn, _KEY, key)
+    return bytes.fromhex(key)
+
+
+def landed_at(gate: Gate, commits: list[str]) -> list[Landed]:
+    """The tickets whose landings made these commits, in the order of the commits."""
+    rows = gate.db.execute(
+        "SELECT ticket, old, new FROM json_each(?) AS wanted CROSS JOIN landings ON new = wanted.value"
+        " WHERE state = 'landed' AND ticket IS NOT NULL ORDER BY wanted.key",
+        [json.dumps(commits)],
+    )
+    return [Landed(*row) for row in rows]

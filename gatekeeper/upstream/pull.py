@@ -9,7 +9,7 @@ from gatekeeper.core.progress import SILENT, Progress
 from gatekeeper.landing.commits import push_to_gate
 from gatekeeper.policy.names import EMPTY_TREE, HEADS, ZERO, count
 from gatekeeper.policy.problem import Command, GateError
-from gatekeeper.repo.lfs import new_pointers
+from gatekeeper.repo.filters import new_pointers
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.upstream import list_proposals, recorded_import
 from gatekeeper.upstream import joins

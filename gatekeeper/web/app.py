@@ -1,6 +1,10 @@
-"""The routes, put together."""
+"""The routes, put together with what they share."""
 
 from __future__ import annotations
+
+import threading
+import time
+from collections import defaultdict
 
 from starlette.applications import Starlette
 from starlette.requests import Request
@@ -8,10 +12,13 @@ from starlette.responses import Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
+from gatekeeper.agents.base import AgentSpec, Choices
+from gatekeeper.agents.resolve import resolve_agent
+from gatekeeper.runs.start import agent_choices
+from gatekeeper.store.gate import Gate
 from gatekeeper.web import git_http
 from gatekeeper.web.address import Site
 from gatekeeper.web.changes import Changes
-from gatekeeper.web.choices import KnownChoices
 from gatekeeper.web.failures import not_found
 from gatekeeper.web.feeds import Feeds
 from gatekeeper.web.guard import Guard
@@ -31,6 +38,7 @@ from gatekeeper.web.routing import RoleRoute, UserRequest, failure_response
 from gatekeeper.web.submissions import Submissions
 
 PAGES = (signin, board, tickets, conversation, review, decisions, history, people, events)
+_KEPT_SECONDS = 600
 
 
 def create_app(site: Site, changes: Changes) -> Guard:
@@ -59,3 +67,18 @@ def _missing(visit: UserRequest) -> Response:
 
 def _unexpected(request: Request, error: Exception) -> Response:
     return failure_response(request, error)
+
+
+class KnownChoices:
+    def __init__(self) -> None:
+        self._known: dict[str, tuple[AgentSpec, float, Choices]] = {}
+        self._asking: dict[str, threading.Lock] = defaultdict(threading.Lock)
+
+    def of(self, gate: Gate, agent: str) -> Choices:
+        spec = resolve_agent(gate.config, agent)
+        with self._asking[spec.name]:
+            known = self._known.get(spec.name)
+            if known is None or known[0] != spec or known[1] < time.monotonic():
+                known = spec, time.monotonic() + _KEPT_SECONDS, agent_choices(gate, spec.name)
+                self._known[spec.name] = known
+            return known[2]

@@ -13,7 +13,7 @@ from collections import Counter
 from itertools import pairwise
 from pathlib import Path
 
-from gatekeeper.policy.codes import FLAGS
+from gatekeeper.policy.names import FLAGS
 from tests.benchmarks.scratch import scratch
 from tests.support.flag_bench import FlagBench
 

@@ -1,6 +1,6 @@
 import random
 
-from gatekeeper.repo.blame import same_line_in
+from gatekeeper.reports.why import same_line_in
 from tests.support.forge import Forge
 from tests.support.workflow import add_check, approved
 from tests.support.world import LINES

@@ -7,9 +7,9 @@ import psutil
 from gatekeeper.core.evidence import active_run
 from gatekeeper.core.liveness import is_alive
 from gatekeeper.jobs.watch import nap_file
-from gatekeeper.runs.activity import ticket_activity
 from gatekeeper.runs.control import stop_run
 from gatekeeper.runs.start import start_run
+from gatekeeper.runs.views import ticket_activity
 from gatekeeper.store.runs import list_runs
 from gatekeeper.store.tickets import get_ticket
 from tests.support.runs import pid_of, until

@@ -7,7 +7,7 @@ import click
 
 from gatekeeper.cli import output, ticket_view
 from gatekeeper.cli.options import json_option, load_ticket, message_option, ticket_argument
-from gatekeeper.policy.codes import FLAGS
+from gatekeeper.policy.names import FLAGS
 
 if TYPE_CHECKING:
     from gatekeeper.store.gate import Gate

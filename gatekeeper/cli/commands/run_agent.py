@@ -8,7 +8,7 @@ import click
 
 from gatekeeper.cli import output
 from gatekeeper.cli.options import complete_ticket, json_option, load_ticket, open_gate, read_text_file
-from gatekeeper.cli.run_interrupt import first_interrupt
+from gatekeeper.cli.run_watch import first_interrupt
 
 if TYPE_CHECKING:
     from gatekeeper.store.gate import Gate
@@ -95,7 +95,7 @@ def _queue_each(
     gate: Gate, tickets: list[Ticket], prompt: str | Feedback | None, *, as_json: bool, **options: Any
 ) -> None:
     """All of them, or none."""
-    from gatekeeper.cli.run_result import show_queued
+    from gatekeeper.cli.run_watch import show_queued
     from gatekeeper.runs.start import start_run
 
     del options["detach"], options["notes"]
@@ -118,7 +118,7 @@ def run_and_show(
     from gatekeeper.runs.start import start_run
 
     if detach:
-        from gatekeeper.cli.run_result import show_detached
+        from gatekeeper.cli.run_watch import show_detached
 
         return show_detached(gate, ticket, start_run(gate, ticket, prompt, **options), as_json)
     follow_and_show(
@@ -137,8 +137,7 @@ def follow_and_show(
     with first_interrupt() as pressed:
         run = start()
         # Loaded only now, while the run's own process is starting.
-        from gatekeeper.cli.run_result import show_result
-        from gatekeeper.cli.run_watch import watch
+        from gatekeeper.cli.run_watch import show_result, watch
 
         run = watch(gate, run.root, notes=notes, err=as_json, stop=pressed)
     show_result(gate, ticket, run, as_json)

@@ -80,8 +80,7 @@ def show(name: str, notes: bool, as_json: bool) -> None:
 def follow(name: str, notes: bool, as_json: bool) -> None:
     """Watch the current run from its start, then each queued one. Ctrl-C leaves them going."""
     from gatekeeper.cli.commands.run_agent import FAILED
-    from gatekeeper.cli.run_result import show_result
-    from gatekeeper.cli.run_watch import watch
+    from gatekeeper.cli.run_watch import show_result, watch
     from gatekeeper.runs.views import SessionView
     from gatekeeper.store.runs import list_runs
     from gatekeeper.store.tickets import get_ticket

@@ -9,7 +9,7 @@ from starlette.responses import Response
 from gatekeeper.policy.problem import Problem
 from gatekeeper.reports.inbox import InboxEntry, inbox
 from gatekeeper.reports.triage import InboxPlace
-from gatekeeper.runs.activity import Activity, ticket_activity
+from gatekeeper.runs.views import Activity, ticket_activity
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.jobs import unsettled_jobs
 from gatekeeper.store.revisions import newest_revision

@@ -9,7 +9,7 @@ from starlette.responses import Response
 
 from gatekeeper.core.detached import module_command
 from gatekeeper.policy.problem import Command, GateError, Problem
-from gatekeeper.runs.activity import ticket_activity
+from gatekeeper.runs.views import ticket_activity
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.ledger import latest_entries
 from gatekeeper.store.revisions import list_revisions

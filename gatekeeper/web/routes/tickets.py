@@ -11,8 +11,8 @@ from gatekeeper.jobs.jobs import start_job
 from gatekeeper.policy.problem import GateError
 from gatekeeper.review import tickets
 from gatekeeper.review.views import TicketView
-from gatekeeper.runs.activity import Activity, ticket_activity
 from gatekeeper.runs.start import start_run
+from gatekeeper.runs.views import Activity, ticket_activity
 from gatekeeper.store import jobs
 from gatekeeper.store.tickets import Ticket
 from gatekeeper.web.routing import Routes, UserRequest, done
