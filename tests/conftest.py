@@ -58,4 +58,6 @@ def first_world(session_home, tmp_path_factory):
 @pytest.fixture
 def world(first_world, tmp_path):
     """An installed gate with a checkout: see tests/support/world.py."""
-    return first_world.copy_to(tmp_path / "world")
+    world = first_world.copy_to(tmp_path / "world")
+    yield world
+    world.end_dispatcher()

@@ -17,7 +17,7 @@ SOURCES = {
 }
 OPTION = re.compile(r"(?<![\w-])--[a-z]")
 # No button leads to these. The last two are about starting the server itself.
-TERMINAL_ONLY = ("cli/", "install/", "workflow/upstream/", "web/address.py", "web/guard.py")
+TERMINAL_ONLY = ("cli/", "install/", "upstream/", "web/address.py", "web/guard.py")
 
 
 def is_call(node, *names):

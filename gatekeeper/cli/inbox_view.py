@@ -16,12 +16,13 @@ LONGEST_MESSAGE = 300
 _SECTIONS = {
     "needs_you": ("Needs you", "bold yellow"),
     "running": ("Running", "bold blue"),
+    "waiting": ("Waiting", "bold"),
     "in_review": ("In review", "bold"),
     "ready": ("Ready to land", "bold green"),
     "not_started": ("Not started", "bold"),
     "landed": ("Recently landed", "bold magenta"),
 }
-_ONE_LINE = ("not_started", "landed")
+_ONE_LINE = ("waiting", "not_started", "landed")
 
 
 def show_inbox(view: dict[str, Any]) -> None:

@@ -6,7 +6,7 @@ from gatekeeper.cli import output
 from gatekeeper.cli.checkout import fetch_revision
 from gatekeeper.cli.ticket_view import show_outcome
 from gatekeeper.review.views import TicketView
-from gatekeeper.runs.preparation import prepare_revision
+from gatekeeper.runs.preparation import prepare_now
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.revisions import get_revision
 from gatekeeper.store.tickets import Ticket
@@ -16,7 +16,7 @@ def check_and_show(gate: Gate, ticket: Ticket, as_json: bool, **more: object) ->
     """`more` is added to the JSON. A failed check is shown, but the command has still done its job."""
     fetch_revision(gate, get_revision(gate, ticket.id))
     with output.progress(f"Checking {ticket.name}", quiet=as_json) as progress:
-        prepare_revision(gate, ticket, progress)
+        prepare_now(gate, ticket, progress)
     view = TicketView(gate, ticket)
     if as_json:
         output.print_json({**vars(view), **more})

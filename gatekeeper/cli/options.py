@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from gatekeeper.store.tickets import Ticket
 
 LARGEST_FILE = 1_000_000
+SAVING_SECONDS = 5.0
 
 
 @dataclass
@@ -50,13 +51,15 @@ def open_gate() -> Gate:
     """Opened on first use, and closed when the command ends."""
     path, current = gate_path(), invocation()
     if current.gate is None:
-        from gatekeeper.jobs.recovery import recover_runs
+        from gatekeeper.jobs.recovery import wake_queue
         from gatekeeper.store.gate import Gate
         from gatekeeper.store.reserve import tend_reserve
 
         tend_reserve(Layout(path))
-        current.gate = click.get_current_context().find_root().with_resource(Gate(path))
-        recover_runs(current.gate)  # whichever command comes next saves a killed run's work
+        context = click.get_current_context().find_root()
+        current.gate = gate = context.with_resource(Gate(path))
+        wake_queue(gate, patience=SAVING_SECONDS)  # after a reboot, whichever command comes next carries on
+        context.call_on_close(lambda: wake_queue(gate))  # for the jobs that this one adds
         _end_orphans(current.gate)
     return current.gate
 

@@ -13,9 +13,9 @@ from gatekeeper.agents.base import Answer
 from gatekeeper.cli.run_lines import answer_lines, ask_lines
 from gatekeeper.cli.run_screen import Screen
 from gatekeeper.core.formats import shorten
+from gatekeeper.jobs.following import POLL_SECONDS
+from gatekeeper.jobs.run_control import answer_ask, open_asks
 from gatekeeper.policy.problem import GateError
-from gatekeeper.runs.control import answer_ask, open_asks
-from gatekeeper.runs.following import POLL_SECONDS
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.runs import Run, list_runs
 from gatekeeper.store.sessions import session_name

@@ -62,6 +62,10 @@ class RunnerConfig:
     permissions: str = key(values.one_of("ask", "allow", "deny"), "ask")
     answer_timeout: float = key(values.duration, 900.0)
     keep_warm: float = key(values.duration, 120.0)
+    retries: int = key(values.whole_number(0, 100), 3)
+    resume: bool = key(values.switch, False)
+    budget: float | None = key(values.dollars, None)
+    budget_window: float = key(values.duration, 86400.0)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,6 +105,7 @@ class LimitsConfig:
     refs: int = key(values.whole_number(1), 1000)
     commits: int = key(values.whole_number(1), 10_000)
     pack_size: int = key(values.size, 2_000_000_000)
+    min_free_disk: int = key(values.size, 100_000_000)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -159,8 +159,10 @@ def contributors(connection: Connection, ticket: int) -> set[str]:
 
 
 def active_run(connection: Connection, ticket: int) -> int | None:
-    rows = connection.execute("SELECT id, process FROM runs WHERE ticket = ? AND outcome IS NULL", (ticket,))
-    return next((run for run, process in rows.fetchall() if is_alive(process)), None)
+    """One that is queued or at work. A hook cannot recover, so it also asks whether the latter is alive."""
+    query = "SELECT id, started_at, process FROM runs WHERE ticket = ? AND outcome IS NULL"
+    rows = connection.execute(query, (ticket,)).fetchall()
+    return next((run for run, started, process in rows if not started or is_alive(process)), None)
 
 
 def _requests_elsewhere(connection: Connection, rules: Rules, ticket: int, sha: str) -> list[tuple[int, str]]:

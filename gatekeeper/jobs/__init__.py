@@ -1,1 +1,1 @@
-"""The queue: what runs next, workers and recovery."""
+"""The one queue: what starts next, the dispatcher that starts it, and recovery."""

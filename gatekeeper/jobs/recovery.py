@@ -1,85 +1,152 @@
-"""Tidying up after a run whose process died: end what it started, save its work, and say so."""
+"""Carrying on after any process has died. Every command begins with this, so that a reboot needs no other."""
 
 from __future__ import annotations
 
+import time
 from pathlib import Path
 
+from gatekeeper.core.database import DatabaseError, get_meta, set_meta
 from gatekeeper.core.layout import Layout
-from gatekeeper.jobs.watch import nap_file
-from gatekeeper.policy.problem import Command, GateError
+from gatekeeper.core.liveness import is_alive, process_token
+from gatekeeper.policy.problem import Command, GateError, Problem, pack
+from gatekeeper.store import jobs
 from gatekeeper.store.events import stop_was_asked
 from gatekeeper.store.gate import Gate
-from gatekeeper.store.runs import (
-    Run,
-    dead_warm_workers,
-    forget_worker,
-    get_run,
-    interruption,
-    unfinished_runs,
-)
+from gatekeeper.store.jobs import Job
+from gatekeeper.store.runs import OWNER_GONE, get_run, interruption, update_run
 
+DISPATCHER = "dispatcher"  # in `meta`: its process
+MOST_DEATHS = 3
 _LAST_WORDS = 2000
 
 
-def recover_runs(gate: Gate) -> list[Run]:
-    """Returns the runs that had died. When there are none this is two small queries."""
-    workers = dead_warm_workers(gate)  # first, so that all of their runs are found too
-    dead = [run for run in unfinished_runs(gate) if run.abandoned]
-    workers += [run.worker for run in dead]
-    if not workers:
-        return []
-    from gatekeeper.runs.notify import notify_of_ending
-    from gatekeeper.sandbox.registry import Registry
-
-    with gate.lock("recovery"):
-        Registry(gate.layout).sweep()
-        recovered = [_recover(gate, run) for old in dead if (run := get_run(gate, old.id)).abandoned]
-        for worker in workers:
-            retire_worker(gate, worker)
-    for run in recovered:
-        notify_of_ending(gate, run)
-    return recovered
+def wake_queue(gate: Gate, *, patience: float = 0) -> None:
+    """Recovers, and starts the dispatcher if there is work. Waits `patience` for a killed run's work to be saved."""
+    if not jobs.has_unfinished_jobs(gate):
+        return
+    try:
+        cut_off = recover(gate)
+        _start_dispatcher(gate)
+    except (DatabaseError, OSError) as error:  # on a full disk, the commands that free it must still work
+        gate.log.failure("queue.not-woken", error)
+        return
+    deadline = time.monotonic() + patience
+    while time.monotonic() < deadline and any(not get_run(gate, run).ended_at for run in cut_off):
+        time.sleep(0.03)
 
 
-def retire_worker(gate: Gate, worker: str) -> None:
-    """For one that is dead, or napping with no run left. The latter ends without waking."""
-    forget_worker(gate, worker)
-    worker_output(gate.layout, worker).unlink(missing_ok=True)
-    nap_file(gate.layout, worker).unlink(missing_ok=True)
+def recover(gate: Gate) -> list[int]:
+    """Only rows change here: saving work is a job of its own. Returns the runs whose work is being saved."""
+    if any(map(_is_orphaned, jobs.watched_jobs(gate))):
+        from gatekeeper.sandbox.registry import Registry
+
+        Registry(gate.layout).sweep()  # first, so that no agent still writes when the next job starts
+        with gate.transaction():
+            for job in filter(_is_orphaned, jobs.watched_jobs(gate)):
+                _recover(gate, job)
+    return jobs.runs_being_saved(gate)
 
 
-def worker_output(layout: Layout, worker: str) -> Path:
-    """Holds what a worker prints, which is nothing unless it fails before it can write to the database."""
-    return Path(layout.logs, "workers", f"{worker}.txt")
+def end_job(gate: Gate, job: Job, move: str, error: Problem | None = None, **columns: object) -> None:
+    """A run's followers stop once its last job has ended."""
+    from gatekeeper.runs.recorder import record_rest
+
+    with gate.transaction():
+        jobs.move_job(gate, job, move, error=error, **{"progress": "", **columns})
+        if job.run and not any(other.unfinished for other in jobs.jobs_of_run(gate, job.run)):
+            record_rest(gate, get_run(gate, job.run))
+    gate.log.info("job.ended", how=move, code=error and error.code, **job.labels)
 
 
-def _recover(gate: Gate, run: Run) -> Run:
-    from gatekeeper.runs.recorder import Ending, record_ending, record_rest, report_failure
-    from gatekeeper.runs.saving import save_work
+def fail_job(gate: Gate, job: Job, error: Problem, **columns: object) -> None:
+    """Its run, if it has one, says so too."""
+    from gatekeeper.runs.recorder import Ending, record_ending, report_failure
 
-    crash = _crash(gate, run)
-    if run.ended_at is None:
-        ending = Ending("failed", crash) if crash else Ending("interrupted", interruption(run))
-        if not crash and stop_was_asked(gate, run.id):
-            ending = Ending(
-                "stopped", interruption(run, "The run did not stop when asked to, so it was killed.")
+    with gate.transaction():
+        if job.run:
+            run = get_run(gate, job.run)
+            if run.outcome:
+                report_failure(
+                    gate,
+                    run,
+                    "snapshot-failed" if job.kind == jobs.SAVE else "follow-up-failed",
+                    error.error(),
+                )
+            if not run.ended_at:
+                record_ending(gate, run, Ending(run.outcome or "failed", run.error or error))
+        end_job(gate, job, "fail", error, **columns)
+
+
+def put_back(gate: Gate, job: Job, **columns: object) -> None:
+    """For a job that did nothing which cannot be done twice. It loses its lease, and keeps its place."""
+    with gate.transaction():
+        is_run = job.run and job.kind in jobs.AGENT_KINDS
+        jobs.move_job(gate, job, "put back", owner=job.owner if is_run else None, **columns)
+        if job.run and is_run:
+            update_run(gate, job.run, started_at=None)
+
+
+def job_output(layout: Layout, job: Job) -> Path:
+    """What its process printed, which is nothing unless that failed before it could write to the log."""
+    return Path(layout.logs, "workers", f"{job.id}.txt")
+
+
+def _start_dispatcher(gate: Gate) -> None:
+    def is_missing() -> bool:
+        return not is_alive(get_meta(gate.db.conn, DISPATCHER) or "0-none") and jobs.has_unfinished_jobs(gate)
+
+    if is_missing():
+        from gatekeeper.core.detached import start_detached
+
+        with gate.transaction():
+            if is_missing():
+                pid = start_detached("gatekeeper.jobs.dispatcher", gate.layout.repo, cwd=gate.layout.state)
+                set_meta(gate.db.conn, DISPATCHER, process_token(pid))
+
+
+def _is_orphaned(job: Job) -> bool:
+    return not is_alive(job.process if job.state == jobs.RUNNING else job.owner or "")
+
+
+def _recover(gate: Gate, job: Job) -> None:
+    crash = _crash(gate, job)
+    gate.log.warning("job.recovered", sent=job.sent, **job.labels)
+    run = get_run(gate, job.run) if job.run and job.kind in jobs.AGENT_KINDS else None
+    was_stopped = job.run is not None and stop_was_asked(gate, job.run)
+    if run and (job.sent or run.outcome or was_stopped or (job.owner and not is_alive(job.owner))):
+        if was_stopped and not crash:
+            outcome, error = (
+                "stopped",
+                interruption(run, "The run did not stop when asked to, so it was killed."),
             )
-        record_ending(gate, run, save_work(gate, run, ending) if run.started_at else ending)
-    elif run.has_follow_up and not stop_was_asked(gate, run.id):
-        reason = "The run's process ended before the checks and rounds that follow it did."
-        cut = GateError("interrupted", reason, Command("check", run.labels["ticket"]))
-        report_failure(gate, run, "follow-up-failed", crash or cut)
-    record_rest(gate, run)
-    return get_run(gate, run.id)
+        elif job.state == jobs.WAITING:
+            outcome, error = "interrupted", interruption(run, OWNER_GONE)
+        else:
+            outcome, error = "failed" if crash else "interrupted", crash or interruption(run)
+        _cut_off(gate, job, outcome, error)
+    elif job.deaths + 1 < MOST_DEATHS:
+        put_back(gate, job, deaths=job.deaths + 1, due=time.time() + 2 * job.deaths)
+    else:
+        reason = f"Its process died {MOST_DEATHS} times without saying why."
+        fail_job(gate, job, crash or GateError("worker-failed", reason, Command("log")))
 
 
-def _crash(gate: Gate, run: Run) -> GateError | None:
-    file = worker_output(gate.layout, run.worker)
+def _cut_off(gate: Gate, job: Job, outcome: str, error: Problem) -> None:
+    assert job.run
+    if not get_run(gate, job.run).outcome:
+        update_run(gate, job.run, outcome=outcome, error=pack(error.as_json()), waiting=None, asks=None)
+    jobs.add_job(gate, job.ticket, jobs.SAVE, run=job.run, actor=job.actor, environment=job.environment)
+    end_job(gate, job, "fail", error)
+
+
+def _crash(gate: Gate, job: Job) -> GateError | None:
+    file = job_output(gate.layout, job)
     words = file.read_text(encoding="utf-8", errors="replace").strip() if file.exists() else ""
+    file.unlink(missing_ok=True)
     if not words:
         return None
-    gate.log.error("run.worker-output", output=words, **run.labels)
-    if run.started_at and "Traceback" not in words:
+    gate.log.error("job.output", output=words, **job.labels)
+    if job.sent and "Traceback" not in words:
         return None  # only a warning, and something else ended the process
-    reason = f"The run's process failed: {words.splitlines()[-1][:_LAST_WORDS]}"
-    return GateError("worker-failed", reason, Command("log --run", run.name))
+    reason = f"The job's process failed: {words.splitlines()[-1][:_LAST_WORDS]}"
+    return GateError("worker-failed", reason, Command("log --ticket", f"T-{job.ticket}"))

@@ -1,119 +1,79 @@
-"""The process behind a run. One that keeps its agent warm also takes the ticket's next prompts."""
+"""The process that holds one job's lease. One that keeps its agent warm is given the ticket's next prompts too."""
 
 from __future__ import annotations
 
-import importlib
-import pkgutil
 import signal
 import sys
 import threading
 import time
+from collections.abc import Callable
+from contextlib import closing
+from functools import partial
 
-from gatekeeper.agents.base import TICK_SECONDS
-from gatekeeper.jobs.recovery import worker_output
-from gatekeeper.jobs.watch import nap_file
-from gatekeeper.runs.execution import WarmAgent, execute
-from gatekeeper.runs.notify import notify_of_ending
-from gatekeeper.runs.recorder import record_rest, report_failure
-from gatekeeper.runs.supervisor import in_background
-from gatekeeper.sandbox.registry import Registry
-from gatekeeper.store import runs
-from gatekeeper.store.events import stop_was_asked
+from gatekeeper.core.failures import explain_failure
+from gatekeeper.core.liveness import process_token
+from gatekeeper.jobs.recovery import fail_job, job_output, put_back, wake_queue
+from gatekeeper.jobs.shortage import shortage_behind
+from gatekeeper.runs.notify import notify_of_failure
+from gatekeeper.store import jobs
 from gatekeeper.store.gate import Gate
-from gatekeeper.store.runs import Run
-from gatekeeper.store.tickets import get_ticket
+from gatekeeper.store.jobs import Job, LeaseLost
 
-_HEAD_START_SECONDS = 0.5
-_NEEDED_AFTERWARDS = ("gatekeeper.runs.saving", "gatekeeper.runs.rounds", "pygit2")
+_SHORTAGE_SECONDS = 2.0
 
 
-class Worker:
-    def __init__(self, gate: Gate, ticket: int, key: str) -> None:
-        self.terminated = threading.Event()
-        self._gate = gate
-        self._ticket = ticket
-        self._key = key
-        self._warm_agent = WarmAgent()
-
-    def serve(self) -> None:
-        threading.Thread(target=self._load_ahead, daemon=True).start()
-        try:
-            while run := self._next_run():
-                self._gate.actor = run.actor
-                self._follow_up(execute(self._gate, run, self._warm_agent, self._keeps_warm, self.terminated))
-        finally:
-            self._warm_agent.vacate()
-
-    def _load_ahead(self) -> None:
-        """The agent takes seconds to start. Use them to load what its revision will need."""
-        self._warm_agent.taken.wait()
-        time.sleep(_HEAD_START_SECONDS)
-        flags = importlib.import_module("gatekeeper.flags")
-        detectors = (module.name for module in pkgutil.iter_modules(flags.__path__, f"{flags.__name__}."))
-        for name in (*detectors, *_NEEDED_AFTERWARDS):
-            importlib.import_module(name)
-
-    def _follow_up(self, run: Run) -> None:
-        """In the background, so that minutes of checks do not hold up the user's next prompt."""
-        in_background(self._gate, lambda gate: bring_to_rest(gate, run))
-
-    def _keeps_warm(self) -> bool:
-        warm = runs.warm_worker(self._gate, self._ticket)
-        return warm is not None and warm[0] == self._key
-
-    def _next_run(self) -> Run | None:
-        gate, idle_since = self._gate, time.monotonic()
-        while (
-            self._warm_agent.taken.is_set()
-            and not self._mine()
-            and self._stays_warm(time.monotonic() - idle_since)
-        ):
-            time.sleep(TICK_SECONDS)
-        with gate.transaction():  # so that no run is handed to this worker as it leaves
-            run = self._mine()
-            if run is None and self._keeps_warm():
-                runs.dismiss_warm_worker(gate, self._ticket)
-        return run
-
-    def _stays_warm(self, idle: float) -> bool:
-        gate = self._gate
-        if self.terminated.is_set() or not self._keeps_warm() or idle > gate.config.runner.keep_warm:
-            return False
-        return get_ticket(gate, self._ticket).state == "open"
-
-    def _mine(self) -> Run | None:
-        waiting = (run for run in runs.unfinished_runs(self._gate) if not run.outcome)
-        return next((run for run in waiting if run.worker == self._key), None)
-
-
-def bring_to_rest(gate: Gate, run: Run) -> None:
-    try:
-        if run.has_follow_up and not (run.revision and stop_was_asked(gate, run.id)):
-            from gatekeeper.runs.rounds import after_run
-
-            after_run(gate, run)
-    except Exception as error:
-        report_failure(gate, run, "follow-up-failed", error)
-    notify_of_ending(gate, run)
-    record_rest(gate, run)
-
-
-def main(repo: str, ticket: str, key: str) -> None:
-    """What escapes from here is printed to a file, and stored by the next command that finds the run dead."""
+def main(repo: str, _ticket: str, number: str, lease: str) -> None:
+    """The ticket is there for `ps`. What escapes from here is printed to a file, which recovery reads."""
+    terminated = threading.Event()
     with Gate(repo) as gate:
-        worker = Worker(gate, get_ticket(gate, ticket).id, key)
-        for number in (signal.SIGTERM, signal.SIGINT):
-            signal.signal(number, lambda *_: worker.terminated.set())
-        nap_file(gate.layout, key).unlink(missing_ok=True)
-        Registry(gate.layout).sweep()
-        worker.serve()
-        # Not left to the interpreter: once it is exiting, the checks could start no threads or programs.
-        for thread in threading.enumerate():
-            if not thread.daemon and thread is not threading.current_thread():
-                thread.join()
-        printed = worker_output(gate.layout, key)
-        if not any(run.worker == key for run in runs.unfinished_runs(gate)):
-            printed.unlink(missing_ok=True)
+        with gate.transaction():
+            job = jobs.get_job(gate, int(number))
+            if (job.state, job.lease) != (jobs.RUNNING, int(lease)):
+                return
+            jobs.update_job(gate, job, process=process_token())
+        if job.kind in jobs.AGENT_KINDS:
+            for kind in (signal.SIGTERM, signal.SIGINT):  # a run saves its work first; the rest is done again
+                signal.signal(kind, lambda *_: terminated.set())
+            _serve_runs(gate, job, terminated)
+        else:
+            from gatekeeper.jobs.work import do_work
+
+            _attend(gate, job, lambda: do_work(gate, job))
+            wake_queue(gate)
+        job_output(gate.layout, job).unlink(missing_ok=True)
+
+
+def _serve_runs(gate: Gate, first: Job, terminated: threading.Event) -> None:
+    from gatekeeper.jobs.agent_work import AgentWorker
+
+    with closing(AgentWorker(gate, terminated)) as worker:
+        job: Job | None = first
+        while job:
+            _attend(gate, job, partial(worker.take, job))
+            if not terminated.is_set():  # the machine may be shutting down
+                wake_queue(gate)
+            job = worker.next_job(first.ticket)
+
+
+def _attend(gate: Gate, job: Job, work: Callable[[], None]) -> None:
+    """`work` ends its job, in the transaction that stores what follows from it. This is its error boundary."""
+    gate.actor = job.actor
+    try:
+        work()
+    except LeaseLost as error:
+        gate.log.failure("job.lease-lost", error, **job.labels)
+    except Exception as error:
+        gate.log.failure("job.failed", error, actor=gate.actor, **job.labels)
+        cause = explain_failure(error, gate.log.path, gate.layout.database)
+        if job.kind in jobs.AGENT_KINDS and jobs.get_job(gate, job.id).sent:
+            raise  # its work may not be saved yet, and recovery sees to that
+        if shortage_behind(gate, error):
+            put_back(gate, job, due=time.time() + _SHORTAGE_SECONDS)
+        else:
+            from gatekeeper.reports.job_news import circumstances
+
+            fail_job(gate, job, cause, **circumstances(gate, job.ticket, cause.code))
+            notify_of_failure(gate, job, cause)
 
 
 if __name__ == "__main__":

@@ -5,9 +5,9 @@ from __future__ import annotations
 import os
 from typing import BinaryIO
 
-from gatekeeper.core.detached import start_detached
 from gatekeeper.core.text import from_git, one_line, to_git
 from gatekeeper.flags.scanner import announcing_waits
+from gatekeeper.jobs.recovery import wake_queue
 from gatekeeper.policy.names import FOR, HEADS, ticket_name
 from gatekeeper.policy.problem import GateError
 from gatekeeper.policy.refs import Update
@@ -15,6 +15,7 @@ from gatekeeper.receive.protocol import parse_update, read_packets, write_packet
 from gatekeeper.receive.push import Push, say, say_refused
 from gatekeeper.review.by_push import PushOptions, submit_push
 from gatekeeper.review.readiness import blockers
+from gatekeeper.runs.preparation import queue_checks
 from gatekeeper.store.gate import Gate
 
 
@@ -50,10 +51,14 @@ def _answer(push: Push, gate: Gate, update: Update, options: list[str]) -> list[
     name, needs = result.ticket.name, blockers(gate, result.ticket)
     for blocker in needs:
         say(f"  needs [{blocker.code}] {blocker.message}")
-    if result.created and (gate.config.checks or gate.config.review.reviewer):
-        if "GATEKEEPER_URL" not in os.environ:  # the server starts them itself, with the keys that hooks lack
-            start_detached("gatekeeper.jobs.after_push", gate.layout.repo, name, cwd=gate.layout.state)
-        say(f"  The {'checks have' if gate.config.checks else 'agent review has'} started in the background.")
+    # Over HTTP a hook lacks the user's variables and keys. The server wakes the queue, which has them.
+    by_server = "GATEKEEPER_URL" in os.environ
+    if result.created and queue_checks(gate, result.ticket, **({"environment": ""} if by_server else {})):
+        if not by_server:
+            wake_queue(gate)
+        say(
+            f"  The {'checks are' if gate.config.checks else 'agent review is'} queued, to run in the background."
+        )
     say(f"  next: {needs[0].next_step if needs else f'gatekeeper merge {name}'}")
     reply = [f"ok {update.ref}", f"option refname {result.revision.ref}"]
     return reply if result.created else [*reply, f"option old-oid {update.new}"]

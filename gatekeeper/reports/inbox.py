@@ -2,61 +2,88 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from typing import Any
 
+from gatekeeper.clones.sizes import full_disk
 from gatekeeper.core.database import get_meta
 from gatekeeper.install.health import moved_problems, quick_problems
-from gatekeeper.jobs.recovery import recover_runs
 from gatekeeper.landing.audit import branches_moved_unseen
 from gatekeeper.policy.problem import Command, GateError, Problem
 from gatekeeper.repo.source import GATE_PATH
-from gatekeeper.reports.triage import NEEDS_YOU, URGENCY, InboxPlace, place_of, unstarted
+from gatekeeper.reports.job_news import job_news
+from gatekeeper.reports.triage import NEEDS_YOU, URGENCY, InboxPlace, place_of
 from gatekeeper.review.readiness import ReadCache, Readiness, assess
 from gatekeeper.review.views import TicketSummary
 from gatekeeper.runs.views import Activity, ticket_activity
-from gatekeeper.store.board import open_ticket_ids, recent_landings
+from gatekeeper.store.board import open_ticket_ids, recent_landings, troubled_ticket_ids
 from gatekeeper.store.checks import running_attempts, settle_attempts
 from gatekeeper.store.gate import Gate
+from gatekeeper.store.jobs import unfinished_jobs
 from gatekeeper.store.revisions import list_flags, save_replays
 from gatekeeper.store.tickets import Ticket, get_ticket
 
-SECTIONS = ("needs_you", "running", "in_review", "ready", "not_started", "landed")
+SECTIONS = ("needs_you", "running", "waiting", "in_review", "ready", "not_started", "landed")
 MOST_STARTED, MOST_UNSTARTED, MOST_LANDED = 300, 10, 5
 
 
 def inbox(gate: Gate, *, everything: bool = False, landed: int = MOST_LANDED) -> dict[str, Any]:
-    """`health`, `warnings`, a list for each of SECTIONS, and `hidden`: how many only `everything` lists."""
+    """`health`, `warnings`, a list for each of SECTIONS, and `hidden`: how many only `everything` lists.
+
+    What needs a person is always listed.
+    """
     gate.settle()
-    recover_runs(gate)
     settle_attempts(gate)
-    started, waiting = open_ticket_ids(gate, started=True), open_ticket_ids(gate, started=False)
-    hidden = len(started) + len(waiting)
-    if not everything:
-        started, waiting = started[:MOST_STARTED], waiting[:MOST_UNSTARTED]
+    started, idle = open_ticket_ids(gate, started=True), open_ticket_ids(gate, started=False)
+    listed = {*started, *idle} if everything else {*started[:MOST_STARTED], *idle[:MOST_UNSTARTED]}
+    looked_at = sorted({*listed, *started, *troubled_ticket_ids(gate).intersection(idle)})
     landings = recent_landings(gate, landed)
-    activities = ticket_activity(gate, [*started, *(landing["ticket"] for landing in landings)])
+    activities = _activities(gate, [*looked_at, *(landing["ticket"] for landing in landings)])
     sections: dict[str, list[InboxEntry]] = {name: [] for name in SECTIONS}
     cache, running = ReadCache(gate), running_attempts(gate)
-    for number in sorted(started):
+    for number in looked_at:
         checking = [attempt.name for attempt in running if attempt.ticket == number]
-        section, entry = _started(gate, get_ticket(gate, number), activities.get(number), checking, cache)
-        sections[section].append(entry)
+        section, entry = _assessed(gate, get_ticket(gate, number), activities[number], checking, cache)
+        if number in listed or section == NEEDS_YOU:
+            sections[section].append(entry)
     save_replays(gate, cache.history)
-    for ticket in (get_ticket(gate, number) for number in sorted(waiting)):
-        place = unstarted(gate, ticket)
-        sections[place.section].append(InboxEntry(ticket, place))
+    hidden = len(started) + len(idle) - sum(map(len, sections.values()))
     sections[NEEDS_YOU].sort(key=lambda entry: URGENCY.get(entry.code, 1))
     for landing in landings:
         ticket = get_ticket(gate, landing.pop("ticket"))
         place = InboxPlace("landed", Problem("landed", f"on {ticket.branch} as {landing['commit'][:12]}"))
-        sections["landed"].append(entry := InboxEntry(ticket, place, activities.get(ticket.id)))
+        sections["landed"].append(entry := InboxEntry(ticket, place, activities[ticket.id]))
         entry.landing = landing
     problems = quick_problems(gate.layout)
-    alarms = {"health": problems, "warnings": [] if problems else _warnings(gate)}
-    return {**alarms, **sections, "hidden": hidden - len(started) - len(waiting)}
+    alarms = {"health": problems, "warnings": [] if problems else [*_warnings(gate), *_holds(activities)]}
+    return {**alarms, **sections, "hidden": hidden}
+
+
+def ticket_standing(gate: Gate, ticket: Ticket) -> tuple[str, InboxEntry]:
+    """An open ticket's section and entry in the inbox, so that its own page says the same."""
+    checking = [attempt.name for attempt in running_attempts(gate) if attempt.ticket == ticket.id]
+    return _assessed(gate, ticket, _activities(gate, [ticket.id])[ticket.id], checking, ReadCache(gate))
 
 
 def _warnings(gate: Gate) -> list[Problem]:
+    moved = moved_problems(gate.layout, get_meta(gate.db.conn, GATE_PATH))
+    return [*filter(None, [full_disk(gate.layout)]), *_unseen_moves(gate), *moved]
+
+
+def _holds(activities: dict[int, Activity]) -> list[Problem]:
+    """What holds back many tickets until a person acts, said once."""
+    waits = [job.waiting for activity in activities.values() for job in activity.jobs if job.waiting]
+    return [wait for wait in dict.fromkeys(waits) if wait.next_step and wait.code != "after"]
+
+
+def _activities(gate: Gate, tickets: list[int]) -> dict[int, Activity]:
+    found = defaultdict(Activity, ticket_activity(gate, tickets))
+    for job in [*unfinished_jobs(gate), *(job for job in job_news(gate, tickets) if job.error)]:
+        found[job.ticket].jobs.append(job)
+    return found
+
+
+def _unseen_moves(gate: Gate) -> list[Problem]:
     try:
         unseen = [
             Problem("unexplained-move", f"{branch} moved behind the hooks' back.", Command("audit"))
@@ -67,8 +94,8 @@ def _warnings(gate: Gate) -> list[Problem]:
     return unseen + moved_problems(gate.layout, get_meta(gate.db.conn, GATE_PATH))
 
 
-def _started(
-    gate: Gate, ticket: Ticket, activity: Activity | None, checking: list[str], cache: ReadCache
+def _assessed(
+    gate: Gate, ticket: Ticket, activity: Activity, checking: list[str], cache: ReadCache
 ) -> tuple[str, InboxEntry]:
     try:
         readiness = assess(gate, ticket, shared=cache)
@@ -76,7 +103,8 @@ def _started(
     except GateError as error:  # one broken ticket must not hide the others
         readiness, place = Readiness([]), InboxPlace(NEEDS_YOU, error)
     entry = InboxEntry(ticket, place, activity)
-    entry.blockers = list(readiness.blockers)
+    if activity.active_at or readiness.revision:
+        entry.blockers = list(readiness.blockers)
     if revision := readiness.revision:
         entry.revision = revision.number
         entry.flags = sorted({flag["code"] for flag in list_flags(gate, revision)})
@@ -86,7 +114,7 @@ def _started(
 class InboxEntry(TicketSummary):
     landing: dict[str, Any]  # only among those that have landed
 
-    def __init__(self, ticket: Ticket, place: InboxPlace, activity: Activity | None = None) -> None:
+    def __init__(self, ticket: Ticket, place: InboxPlace, activity: Activity) -> None:
         super().__init__(ticket)
         self.code = place.why.code
         self.message = place.why.message
@@ -94,6 +122,6 @@ class InboxEntry(TicketSummary):
         self.revision: int | None = None
         self.flags: list[str] = []
         self.blockers: list[Problem] = []
-        self.run = activity.active.name if activity and activity.active else None
-        self.cost_usd = activity.cost_usd if activity else None
-        self.active_at = max(ticket.updated_at, (activity and activity.active_at) or "")
+        self.run = activity.active.name if activity.active else None
+        self.cost_usd = activity.cost_usd if activity.active_at else None
+        self.active_at = max(ticket.updated_at, activity.active_at)

@@ -13,22 +13,29 @@ from gatekeeper.review.readiness import Readiness
 from gatekeeper.review.views import UNMET, has_unanswered_request, landing_command, published_on
 from gatekeeper.runs.prompts import markers_left
 from gatekeeper.runs.views import Activity
+from gatekeeper.store import jobs
 from gatekeeper.store.agent_reviews import FAILED, agent_review_of, handover_of
-from gatekeeper.store.board import last_results
+from gatekeeper.store.board import is_overtaken, last_results
 from gatekeeper.store.checks import attempts_on
 from gatekeeper.store.gate import Gate
-from gatekeeper.store.reviews import list_reviews
+from gatekeeper.store.holds import Wait
+from gatekeeper.store.jobs import Job
 from gatekeeper.store.revisions import Revision
+from gatekeeper.store.runs import run_name
 from gatekeeper.store.tickets import Ticket, get_ticket
 
-NEEDS_YOU, RUNNING, IN_REVIEW, READY, NOT_STARTED = (
-    "needs_you",
-    "running",
-    "in_review",
-    "ready",
-    "not_started",
-)
+NEEDS_YOU, RUNNING, WAITING = "needs_you", "running", "waiting"
+IN_REVIEW, READY, NOT_STARTED = "in_review", "ready", "not_started"
 URGENCY = {"waiting-for-answer": 0, "ready-for-review": 2}  # everything else comes between
+_JOB_WORDS = {  # while it runs, and when it has failed
+    jobs.RUN: ("Starting.", "The agent did not start."),
+    jobs.CHECK: ("Checking.", "The checks did not run."),
+    jobs.MERGE: ("Landing.", "The merge failed."),
+    jobs.UPDATE: ("Updating.", "The update failed."),
+    jobs.SUBMIT: ("Submitting.", "Nothing was submitted."),
+    jobs.CLONE: ("Making the clone.", "The clone was not made."),
+    jobs.CLOSE: ("Closing.", "Closing did not finish."),
+}
 _FAULTS = ("no-branch", "conflict", "empty", "check-failed")
 
 
@@ -38,13 +45,12 @@ class InboxPlace(NamedTuple):
 
 
 def place_of(
-    gate: Gate, ticket: Ticket, readiness: Readiness, activity: Activity | None, checking: list[str]
+    gate: Gate, ticket: Ticket, readiness: Readiness, activity: Activity, checking: list[str]
 ) -> InboxPlace:
     """`checking` names the checks that are running for the ticket."""
     revision, evidence = readiness.revision, readiness.evidence
-    if place := activity and (
-        _at_work(ticket, activity, checking) or _last_run(gate, ticket, revision, activity)
-    ):
+    place = _at_work(ticket, activity, checking) or _failed_job(activity)
+    if place := place or _last_run(gate, ticket, readiness, activity):
         return place
     if revision is None or evidence is None:
         return (
@@ -86,36 +92,63 @@ def _checking(checks: list[str], follow: str = "") -> InboxPlace:
 def _at_work(ticket: Ticket, activity: Activity, checking: list[str]) -> InboxPlace | None:
     follow = Command("session follow", ticket.name)
     run = activity.active or next(iter(activity.queued), None)
+    # What is being done says more than what waits.
+    job = min((job for job in activity.jobs if job.unfinished), key=lambda job: job.state, default=None)
+    if run is None and job is None:
+        return None
+    if job and job.waiting and not activity.active:
+        return _waiting(job, job.waiting, follow if job.run else Command("queue"))
     if run is None:
-        return _checking(checking, follow) if activity.finishing else None
+        assert job
+        if job.kind == jobs.CHECK or job.run:
+            return _checking(checking, follow if job.run else "")
+        return InboxPlace(
+            RUNNING, Problem(job.kind, job.progress or _JOB_WORDS[job.kind][0], Command("queue"))
+        )
     if run.role == "review":
         follow = Command("session follow", f"S-{run.session}")
     if run.waiting and run.waiting["kind"] == "ask":
         message = f"{run.name} is waiting for an answer: {run.waiting['message']}"
-        answer = Command("session answer", f"S-{run.session}")
-        return InboxPlace(NEEDS_YOU, Problem("waiting-for-answer", message, answer))
-    if run.waiting:
+        return InboxPlace(
+            NEEDS_YOU, Problem("waiting-for-answer", message, Command("session answer", f"S-{run.session}"))
+        )
+    if run.waiting and run.started_at:
         return InboxPlace(RUNNING, Problem("waiting", f"{run.name}: {run.waiting['message']}", follow))
     doing = "reviewing" if run.role == "review" else "working" if run.root == run.id else "fixing"
     doing = "queued" if run.state == "queued" else doing
     return InboxPlace(RUNNING, Problem(doing, f"{run.agent} is {doing} ({run.name}).", follow))
 
 
-def _last_run(gate: Gate, ticket: Ticket, revision: Revision | None, activity: Activity) -> InboxPlace | None:
+def _waiting(job: Job, wait: Wait, follow: str) -> InboxPlace:
+    """A wait with no end of its own needs a person. For one that holds the whole queue, the inbox says so once."""
+    message = f"{run_name(job.run)}: {wait.message}" if job.run else f"Its {job.kind} waits. {wait.message}"
+    if wait.code == "after" and wait.next_step:
+        return InboxPlace(NEEDS_YOU, Problem("depends-on", message, wait.next_step))
+    return InboxPlace(WAITING, Problem("waiting", message, wait.next_step or follow))
+
+
+def _failed_job(activity: Activity) -> InboxPlace | None:
+    """One whose cause the ticket's blockers do not show anyway."""
+    for job in activity.jobs:
+        if job.error and not (job.observable and job.kind == jobs.MERGE):
+            message = f"{_JOB_WORDS[job.kind][1]} {job.error.message}"
+            return InboxPlace(NEEDS_YOU, job.error.but(message=message))
+    return None
+
+
+def _last_run(gate: Gate, ticket: Ticket, readiness: Readiness, activity: Activity) -> InboxPlace | None:
     """A run that went wrong, unless a revision or a review has come since."""
     run, show = activity.last, Command("session show", ticket.name)
     if run is None:
         return None
     if run.outcome == "succeeded":
         message = f"{run.name} ended without changing anything."
-        return None if revision else InboxPlace(NEEDS_YOU, Problem("no-changes", message, show))
-    since = (
-        [revision.created_at, *(one.created_at for one in list_reviews(gate, ticket.id))] if revision else []
-    )
-    if any(cache > (run.ended_at or run.created_at) for cache in since):
+        return None if readiness.revision else InboxPlace(NEEDS_YOU, Problem("no-changes", message, show))
+    if is_overtaken(gate, run.id):
         return None
     cause = f": {run.error.message}" if run.error else "."
-    message = f"{run.name} ended as '{run.outcome}'{cause}"
+    faults = [blocker.message for blocker in readiness.blockers if blocker.code in _FAULTS]
+    message = " ".join([*faults[:1], f"{run.name} ended as '{run.outcome}'{cause}"])
     return InboxPlace(NEEDS_YOU, Problem(f"run-{run.outcome}", message, show))
 
 

@@ -39,17 +39,11 @@ def start_review(gate: Gate, ticket: Ticket, cause: Run | None = None) -> Run:
         revision, checkout = get_revision(gate, ticket.id), _checkout(gate, ticket)
         draft_clone(gate.layout.repo, checkout, ticket.branch, ticket.name, revision.sha)
         prompt = reviewer_prompt(gate, ticket, revision)
-        run = start_run(
-            gate,
-            ticket,
-            prompt,
-            agent=reviewer,
-            role="review",
-            new_session=True,
-            workdir=checkout,
-            cause=cause,
-        )
-        store.insert_agent_review(gate, revision, reviewer, run.id)
+        with gate.transaction():
+            run = start_run(
+                gate, ticket, prompt, agent=reviewer, role="review", workdir=checkout, cause=cause
+            )
+            store.insert_agent_review(gate, revision, reviewer, run.id)
     return run
 
 
@@ -68,10 +62,10 @@ def start_review_or_record(gate: Gate, ticket: Ticket, progress: Progress, cause
 
 
 def finish_review(gate: Gate, ticket: Ticket, run: Run, progress: Progress) -> AgentReview | None:
-    with _lock(gate, ticket):  # a quick run can end before `start_review` has stored its row
+    with _lock(gate, ticket):
         review = store.agent_review_by_run(gate, ticket.id, run.id)
-        if review is None:
-            return None
+        if review is None or review.status != store.RUNNING:
+            return review
         try:
             revision = get_revision(gate, ticket.id, review.revision)
             summary, findings = read_findings(mask_secrets(gate, revision, _answer(gate, run)))

@@ -1,9 +1,8 @@
-"""One run, from its place in the queue to its stored outcome."""
+"""One run, from its start to the end of the agent's turn."""
 
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable
 from concurrent.futures import wait
 from dataclasses import replace
 from pathlib import Path
@@ -12,48 +11,44 @@ from gatekeeper.agents.base import TICK_SECONDS, Agent, Turn
 from gatekeeper.agents.resolve import create_agent, resolve_agent, sandbox_needs
 from gatekeeper.clones.ticket_clone import TicketClone
 from gatekeeper.clones.workspace import create_clone, prepare_clone, reset_clone, ticket_confinement
-from gatekeeper.jobs.queue import wait_for_turn
+from gatekeeper.core.clock import now
+from gatekeeper.core.liveness import process_token
 from gatekeeper.repo.source import source_checkout
 from gatekeeper.review.tickets import require_open
-from gatekeeper.runs.briefing import instructions
-from gatekeeper.runs.recorder import Ending, explained, record_ending, record_start, run_progress
-from gatekeeper.runs.supervisor import Supervisor, in_background, interrupted
+from gatekeeper.runs.briefing import instructions, ticket_text
+from gatekeeper.runs.recorder import Ending, explained, record_start, run_progress
+from gatekeeper.runs.supervisor import Supervisor, in_background
 from gatekeeper.sandbox.probe import demand
 from gatekeeper.sandbox.registry import Registry
 from gatekeeper.store.gate import Gate
+from gatekeeper.store.jobs import Job, LeaseLost, update_job
 from gatekeeper.store.revisions import get_revision
-from gatekeeper.store.runs import Run, get_run
+from gatekeeper.store.runs import Run, get_run, update_run
 from gatekeeper.store.sessions import conversation_of
 from gatekeeper.store.tickets import Ticket, get_ticket
 
 _PROGRESS_SECONDS = 0.5  # set-up reports every line that it prints; a few are enough
 
 
-def execute(
-    gate: Gate, run: Run, warm_agent: WarmAgent, keep_warm: Callable[[], bool], terminated: threading.Event
-) -> Run:
-    """Whatever goes wrong becomes the run's outcome."""
+def execute(gate: Gate, job: Job, warm_agent: WarmAgent, terminated: threading.Event) -> Ending:
+    """Whatever goes wrong becomes the ending, which the caller stores once the work is saved."""
+    assert job.run
+    with gate.transaction():
+        update_job(gate, job)
+        update_run(gate, job.run, started_at=now(), process=process_token(), waiting=None)
+        if job.arguments.get("ticket_text"):  # it may have been edited while the run waited
+            update_run(gate, job.run, prompt=ticket_text(get_ticket(gate, job.ticket)))
+    run = get_run(gate, job.run)
     try:
-        if wait_for_turn(gate, run, lambda: interrupted(run, terminated) is not None):
-            ending = _play(gate, get_run(gate, run.id), warm_agent, terminated)
-        else:
-            ending = interrupted(run, terminated) or Ending("stopped")
+        return _play(gate, job, run, warm_agent, terminated)
+    except LeaseLost:
+        raise
     except Exception as error:
-        ending = Ending("failed", explained(gate, run, error))
-    if ending.outcome != "succeeded" or not keep_warm():
-        warm_agent.vacate()  # before the snapshot, so that nothing is still writing
-    run = get_run(gate, run.id)
-    if run.ended_at:  # it was stopped while it was queued
-        return run
-    if run.started_at:
-        from gatekeeper.runs.saving import save_work  # loaded while the agent works, not before it starts
-
-        ending = save_work(gate, run, ending)
-    return record_ending(gate, run, ending)
+        return Ending("failed", explained(gate, run, error))
 
 
-def _play(gate: Gate, run: Run, warm_agent: WarmAgent, terminated: threading.Event) -> Ending:
-    supervisor = Supervisor(gate, run, terminated)
+def _play(gate: Gate, job: Job, run: Run, warm_agent: WarmAgent, terminated: threading.Event) -> Ending:
+    supervisor = Supervisor(gate, job, run, terminated)
     ticket = require_open(gate, get_ticket(gate, run.ticket))
     protection = demand(gate.config.sandbox)
     record_start(gate, run, protection.confined, protection.reason)
@@ -73,6 +68,7 @@ def _play(gate: Gate, run: Run, warm_agent: WarmAgent, terminated: threading.Eve
         effort=run.asked_effort,
         session=conversation_of(gate, run.session),
     )
+    update_job(gate, job, sent=True)
     return supervisor.take_turn(agent, turn)
 
 

@@ -13,6 +13,8 @@ from gatekeeper.runs.recorder import report_failure
 from gatekeeper.sandbox.confinement import shell_command
 from gatekeeper.store.events import stop_was_asked
 from gatekeeper.store.gate import Gate
+from gatekeeper.store.holds import Wait
+from gatekeeper.store.jobs import Job, jobs_caused_by
 from gatekeeper.store.runs import Run, list_runs
 from gatekeeper.store.tickets import Ticket, get_ticket
 
@@ -21,34 +23,61 @@ _LONGEST_MESSAGE = 500
 
 
 def notify_of_ending(gate: Gate, run: Run) -> None:
-    """Of every run that went wrong; of one that went well, only if no later run has taken the ticket over."""
+    """Of every run that went wrong and is not tried again; of one that went well, unless a later one took over."""
     if run.outcome == "stopped" or stop_was_asked(gate, run.id):
         return
-    if run.error or not any(_takes_over(other, run) for other in list_runs(gate, ticket=run.ticket)):
+    if run.error:
+        due = all(job.arguments.get("tell") for job in jobs_caused_by(gate, run.id))
+    else:
+        due = not any(_takes_over(other, run) for other in list_runs(gate, ticket=run.ticket))
+    if due:
         notify(gate, run, "finished")
 
 
 def notify(gate: Gate, run: Run, event: str, asked: str = "") -> None:
-    """The facts go in variables and on standard input, so no agent's text is ever read by the shell."""
     try:
-        if not (command := gate.config.runner.notify):
-            return
-        ticket = get_ticket(gate, run.ticket)
-        message = (
-            f"{run.name} waits for your answer: {asked}" if event == "waiting" else _news(gate, ticket, run)
-        )
-        facts = {
-            "event": event,
-            **run.labels,
-            "title": ticket.title,
-            "outcome": run.outcome or "",
-            "message": redact(one_line(f"{ticket.name}: {message}"))[:_LONGEST_MESSAGE],
-            "gate": gate.layout.repo,
-        }
-        _call(command, facts)
-        gate.log.info("run.notified", about=event, **run.labels)
+        if gate.config.runner.notify:
+            ticket = get_ticket(gate, run.ticket)
+            message = (
+                f"{run.name} waits for your answer: {asked}"
+                if event == "waiting"
+                else _news(gate, ticket, run)
+            )
+            about = {**run.labels, "title": ticket.title, "outcome": run.outcome or ""}
+            _send(gate, event, f"{ticket.name}: {message}", **about)
     except Exception as error:
         report_failure(gate, run, "notify-failed", error)
+
+
+def notify_of_failure(gate: Gate, job: Job, error: GateError) -> None:
+    ticket = get_ticket(gate, job.ticket)
+    about = {"ticket": ticket.name, "title": ticket.title, "outcome": "failed"}
+    _send_or_log(gate, "finished", f"{ticket.name}: its {job.kind} failed. {error.message}", **about)
+
+
+def notify_of_pause(gate: Gate, pause: Wait) -> bool:
+    """False if the command could not even be started."""
+    return _send_or_log(gate, "paused", pause.message)
+
+
+def _send_or_log(gate: Gate, event: str, message: str, **about: str) -> bool:
+    try:
+        _send(gate, event, message, **about)
+    except (GateError, OSError) as error:
+        gate.log.failure("notify-failed", error, about=event)
+        return isinstance(error, GateError)
+    return True
+
+
+def _send(gate: Gate, event: str, message: str, **about: str) -> None:
+    """The facts go in variables and on standard input, so no agent's text is ever read by the shell."""
+    if command := gate.config.runner.notify:
+        facts = {"event": event, **dict.fromkeys(("ticket", "run", "title", "outcome"), ""), **about}
+        _call(
+            command,
+            {**facts, "message": redact(one_line(message))[:_LONGEST_MESSAGE], "gate": gate.layout.repo},
+        )
+        gate.log.info("run.notified", about=event, ticket=facts["ticket"], run=facts["run"])
 
 
 def _news(gate: Gate, ticket: Ticket, run: Run) -> str:

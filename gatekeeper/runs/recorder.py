@@ -19,6 +19,7 @@ from gatekeeper.core.text import storable
 from gatekeeper.policy.problem import Advice, GateError, Problem, pack, reword
 from gatekeeper.store.events import append_events
 from gatekeeper.store.gate import Gate
+from gatekeeper.store.jobs import Job, update_job
 from gatekeeper.store.revisions import Revision
 from gatekeeper.store.runs import Run, get_run, update_run
 from gatekeeper.store.sessions import set_conversation
@@ -38,9 +39,10 @@ class Ending:
 class Recorder:
     """Stores each batch of a turn in one transaction."""
 
-    def __init__(self, gate: Gate, run: Run) -> None:
+    def __init__(self, gate: Gate, job: Job, run: Run) -> None:
         self.transcript = Transcript()
         self._gate = gate
+        self._job = job
         self._run = run
         self._unsaved: list[Event] = []
 
@@ -62,6 +64,7 @@ class Recorder:
             return
         gate, run, so_far = self._gate, self._run, self.transcript
         with gate.transaction():
+            update_job(gate, self._job)
             append_events(gate, run, map(events.to_json, self._unsaved))
             if any(isinstance(event, events.Session) for event in self._unsaved):
                 set_conversation(gate, run.session, so_far.session)

@@ -9,13 +9,13 @@ from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.review.readiness import Readiness, assess
 from gatekeeper.review.views import fixable_checks
 from gatekeeper.runs import recorder
-from gatekeeper.runs.agent_review import finish_review
 from gatekeeper.runs.preparation import prepare_revision
 from gatekeeper.runs.prompts import conflict_prompt, fix_prompt, markers_left
 from gatekeeper.runs.start import start_run
-from gatekeeper.store.agent_reviews import agent_review_of, set_handover
+from gatekeeper.store.agent_reviews import agent_review_by_run, agent_review_of, set_handover
 from gatekeeper.store.events import stop_was_asked
 from gatekeeper.store.gate import Gate
+from gatekeeper.store.jobs import FIX, jobs_caused_by
 from gatekeeper.store.revisions import Revision, get_revision, newest_revision
 from gatekeeper.store.runs import Run, list_runs
 from gatekeeper.store.sent_comments import Feedback
@@ -23,18 +23,18 @@ from gatekeeper.store.tickets import Ticket, get_ticket
 
 
 def after_run(gate: Gate, run: Run) -> None:
-    """Takes the next step after any finished run. A run that it starts comes back here when it ends."""
+    """Takes the next step after a run that succeeded. A run that it starts comes back here when it ends."""
     progress, ticket = recorder.run_progress(gate, run), get_ticket(gate, run.ticket)
-    review = finish_review(gate, ticket, run, progress) if run.role == "review" else None
     revision = newest_revision(gate, ticket.id)
-    if ticket.state != "open" or revision is None or run.outcome != "succeeded":
+    if ticket.state != "open" or revision is None or jobs_caused_by(gate, run.id):
         return
     if run.role == "review":
+        review = agent_review_by_run(gate, ticket.id, run.id)
         if review and review.blocking and review.revision == revision.number:
             _fix(gate, ticket, revision, run, progress)
     elif revision.run == run.id:
         _check_then_fix(gate, ticket, revision, run, progress)
-    elif run.root != run.id:
+    elif run.kind == FIX:
         reason = f"The agent changed nothing in {run.name}, so the fix rounds have stopped."
         _hand_over(gate, revision, GateError("no-progress", reason, _read_answer(ticket)), progress)
 
@@ -61,9 +61,10 @@ def _fix(gate: Gate, ticket: Ticket, revision: Revision, run: Run, progress: Pro
     if not _has_faults(gate, ticket, readiness, revision):
         return
     try:
-        _require_budget(gate, ticket, len(work) - 1, sum(each.cost_usd or 0 for each in chain))
+        rounds = sum(each.kind == FIX and not each.repeats for each in work)
+        _require_budget(gate, ticket, rounds, sum(each.cost_usd or 0 for each in chain))
         if prompt := _next_prompt(gate, ticket, readiness):
-            progress.say(f"{ticket.name}: fix round {len(work)} of {gate.config.review.max_rounds}")
+            progress.say(f"{ticket.name}: fix round {rounds + 1} of {gate.config.review.max_rounds}")
             last = max(work, key=lambda each: each.id)
             model, effort = last.asked_model, last.asked_effort
             start_run(gate, ticket, prompt, agent=last.agent, model=model, effort=effort, cause=run)

@@ -1,38 +1,33 @@
-"""Starting runs, and waiting for them."""
+"""Asking for runs."""
 
 from __future__ import annotations
 
 import os
-import secrets
-import time
+from collections.abc import Mapping
 from pathlib import Path
 
+from gatekeeper.agents.base import AgentSpec
 from gatekeeper.agents.choices import agent_choices, list_agents
 from gatekeeper.agents.resolve import resolve_agent
-from gatekeeper.core.detached import module_command, start_detached
 from gatekeeper.core.liveness import process_token
 from gatekeeper.core.text import one_line
 from gatekeeper.install.health import require_healthy
-from gatekeeper.jobs.nap import CAN_NAP
-from gatekeeper.jobs.queue import RunQueue, record_hold
-from gatekeeper.jobs.recovery import recover_runs, worker_output
-from gatekeeper.jobs.watch import nap_file
 from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.review.tickets import clean_text, require_open, require_undecided
 from gatekeeper.runs.briefing import ticket_text
 from gatekeeper.sandbox.probe import demand
-from gatekeeper.store import runs, sessions
+from gatekeeper.store import jobs, runs, sessions
+from gatekeeper.store.board import open_ticket_ids
 from gatekeeper.store.events import append_events, stop_was_asked
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.revisions import get_revision
 from gatekeeper.store.runs import Run
 from gatekeeper.store.sent_comments import Feedback, record_feedback
 from gatekeeper.store.sessions import Session
-from gatekeeper.store.tickets import Ticket, set_columns
+from gatekeeper.store.tickets import Ticket, get_ticket, set_columns
 
-__all__ = ["agent_choices", "list_agents", "require_runnable", "start_run", "wait_for_run"]
+__all__ = ["agent_choices", "list_agents", "require_runnable", "start_run", "unstarted_tickets"]
 
-POLL_SECONDS = 0.05
 _LONGEST_NAME = 200
 
 
@@ -51,17 +46,21 @@ def start_run(
     keep_warm: bool = False,
     from_revision: int | None = None,
     cause: Run | None = None,
+    repeats: Mapping[str, object] | None = None,
     attached: bool = False,
 ) -> Run:
-    """Store a run and hand it to a process of its own, which waits for its turn. Returns at once.
+    """Stores a run and its job. It starts once the queue is woken, and its turn has come.
 
     A run with the role "review" reads `workdir`, in a new session, and saves nothing. `from_revision` first
-    puts the clone back on that revision (0: on the branch). `cause` is the run that this one follows from.
+    puts the clone back on that revision (0: on the branch). `cause` is the run that this one follows from;
+    with `repeats`, which counts the tries, it is another try at that one's task.
     An `attached` run, with all that it causes, is interrupted if the calling process ends.
     """
     _require_working_gate(gate)
-    recover_runs(gate)
     ticket = require_open(gate, ticket)
+    if role == "work" and cause is None and (closed := _closed_parents(gate, ticket)):
+        reason = f"{ticket.name} waits for {closed[0].name}, which was closed."
+        raise GateError("depends-on", reason, Command("ticket edit", ticket.name, "--no-after"))
     if from_revision:
         get_revision(gate, ticket.id, from_revision)
     if role != "work" and workdir is None:
@@ -78,45 +77,43 @@ def start_run(
     default_agent = gate.config.runner.agent
     with gate.transaction():
         require_undecided(gate, ticket)
-        if cause and stop_was_asked(gate, cause.id):
+        if cause and repeats is None and stop_was_asked(gate, cause.id):
             reason = f"{cause.name} was stopped, so no further run follows from it."
             raise GateError("stopped", reason, Command("ticket show", ticket.name))
         if from_revision is not None:  # only the conversation starts again, not the choice of agent
             agent = agent or _pinned_agent(gate, ticket)
         session = None if fresh else _session_to_continue(gate, ticket, session, agent, default_agent)
-        name = resolve_agent(gate.config, session.agent if session else agent or "").name
-        number = session.id if session else sessions.insert_session(gate, ticket.id, role, name, bool(agent))
-        keep_warm = keep_warm and role == "work"
-        warm = runs.warm_worker(gate, ticket.id) if keep_warm else None
-        worker, process = warm or (secrets.token_hex(8), process_token())  # ours, until it has its own
-        about = {"role": role, "actor": gate.actor, "agent": name}
-        place = {"ticket": ticket.id, "session": number, "worker": worker, "process": process}
+        spec = resolve_agent(gate.config, session.agent if session else agent or "")
+        number = (
+            session.id if session else sessions.insert_session(gate, ticket.id, role, spec.name, bool(agent))
+        )
+        about = {"role": role, "actor": gate.actor, "agent": spec.name}
+        place = {"ticket": ticket.id, "session": number, "process": "0-none"}
         run = runs.insert_run(gate, root=cause.root if cause else None, **about, **place, **asked)
         if isinstance(prompt, Feedback):
             record_feedback(gate, run.id, prompt)
         append_events(gate, run, [{"type": "queued", "prompt": run.prompt, **about}])
         set_columns(gate, ticket.id)
-        if hold := RunQueue(gate).hold_on(run):
-            record_hold(gate, run, hold)
-        if not warm:  # a new worker waits for this transaction to end before it looks for its run
-            process = _spawn(gate, run, napping=CAN_NAP and hold is not None and run.owner is None)
-            runs.update_run(gate, run.id, process=process)
-            if keep_warm:
-                runs.set_warm_worker(gate, ticket.id, worker, process)
-    gate.log.info("run.queued", session=sessions.session_name(number), process=process, **about, **run.labels)
+        first_kind = jobs.REVIEW if role == "review" else jobs.FIX if cause else jobs.RUN
+        jobs.add_job(
+            gate,
+            ticket.id,
+            cause.kind if cause and repeats is not None else first_kind,
+            {"keep_warm": keep_warm and role == "work", "ticket_text": prompt is None, **(repeats or {})},
+            run=run.id,
+            cause=cause and cause.id,
+            repeats=repeats is not None,
+            account=_account(spec, run.asked_model),
+            owner=run.owner,
+        )
+    gate.log.info("run.queued", session=sessions.session_name(number), **about, **run.labels)
     return runs.get_run(gate, run.id)
 
 
-def wait_for_run(gate: Gate, run: Run, timeout: float | None = None) -> Run:
-    """The run once it has an outcome, or as it is when the time is up."""
-    began = time.monotonic()
-    while not (run := runs.get_run(gate, run.id)).outcome:
-        if timeout is not None and time.monotonic() - began > timeout:
-            return run
-        time.sleep(POLL_SECONDS)
-    if run.abandoned:
-        recover_runs(gate)
-    return runs.get_run(gate, run.id)
+def unstarted_tickets(gate: Gate) -> list[Ticket]:
+    """Oldest first, without those that wait for a closed ticket."""
+    tickets = [get_ticket(gate, number) for number in sorted(open_ticket_ids(gate, started=False))]
+    return [ticket for ticket in tickets if not _closed_parents(gate, ticket)]
 
 
 def require_runnable(gate: Gate, prompt: str | Feedback | None, agent: str | None) -> None:
@@ -166,14 +163,12 @@ def _pinned_agent(gate: Gate, ticket: Ticket) -> str | None:
     return newest.agent if newest and newest.pinned else None
 
 
-def _spawn(gate: Gate, run: Run, napping: bool) -> str:
-    call = ["gatekeeper.jobs.worker", gate.layout.repo, run.labels["ticket"], run.worker]
-    if napping:
-        file = nap_file(gate.layout, run.worker)
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.touch()
-        call = ["gatekeeper.jobs.nap", str(file), *module_command(*call)]
-    printed = worker_output(gate.layout, run.worker)
-    printed.parent.mkdir(parents=True, exist_ok=True)
-    with printed.open("wb") as output:
-        return process_token(start_detached(*call, cwd=gate.layout.state, output=output))
+def _closed_parents(gate: Gate, ticket: Ticket) -> list[Ticket]:
+    return [parent for number in ticket.waits_for if (parent := get_ticket(gate, number)).state == "closed"]
+
+
+def _account(spec: AgentSpec, model: str) -> str:
+    """Whose usage limit and login a run needs. OpenCode has one for each provider."""
+    provider, slash, _ = (model or spec.model).partition("/")
+    name = spec.name if spec.env or not spec.preset else spec.preset  # its own variables may hold its own key
+    return f"{name} ({provider})" if spec.kind == "opencode" and slash else name

@@ -11,21 +11,22 @@ from gatekeeper.agents.base import Agent, Answer, Turn
 from gatekeeper.agents.events import Asked, Notice
 from gatekeeper.core.liveness import is_alive
 from gatekeeper.policy.names import count
-from gatekeeper.policy.problem import Advice, GateError, Problem
+from gatekeeper.policy.problem import GateError, Problem
 from gatekeeper.runs.notify import notify
 from gatekeeper.runs.recorder import Ending, Recorder
 from gatekeeper.store.events import read_controls
 from gatekeeper.store.gate import Gate
-from gatekeeper.store.runs import Run, interruption
+from gatekeeper.store.jobs import Job
+from gatekeeper.store.runs import OWNER_GONE, Run, interruption
 
 
 class Supervisor:
-    def __init__(self, gate: Gate, run: Run, terminated: threading.Event) -> None:
+    def __init__(self, gate: Gate, job: Job, run: Run, terminated: threading.Event) -> None:
         self._gate = gate
         self._run = run
         self._terminated = terminated
         self._config = gate.config.runner
-        self._recorder = Recorder(gate, run)
+        self._recorder = Recorder(gate, job, run)
         self._began = time.monotonic()
         self._cursor = 0
         self._cut_short: Ending | None = None
@@ -52,7 +53,11 @@ class Supervisor:
                 agent.abort()
             else:
                 self._answer_asks(agent)
-        end = self._recorder.transcript.end
+        so_far = self._recorder.transcript
+        if self._config.budget and so_far.steps and not so_far.cost_reported:
+            reason = f"{self._run.agent} reported no cost, so this run does not count against runner.budget."
+            self._recorder.add([Notice("no-cost", reason)])
+        end = so_far.end
         if self._cut_short:
             return self._cut_short
         if end and end.status == "finished":
@@ -106,8 +111,7 @@ def interrupted(run: Run, terminated: threading.Event) -> Ending | None:
     if terminated.is_set():
         reason = "The run's process was told to end, as it is when the machine shuts down."
     elif run.owner and not is_alive(run.owner):
-        killed = "The command that started the run was killed or lost its terminal."
-        reason = Advice(killed, "With --detach a run goes on.", browser=killed)
+        reason = OWNER_GONE
     else:
         return None
     return Ending("interrupted", interruption(run, reason))

@@ -11,6 +11,7 @@ from gatekeeper.core.view import View
 from gatekeeper.policy.names import ticket_name
 from gatekeeper.store.events import last_event_id, replay_events
 from gatekeeper.store.gate import Gate
+from gatekeeper.store.jobs import Job
 from gatekeeper.store.revisions import list_revisions
 from gatekeeper.store.runs import (
     Run,
@@ -68,6 +69,7 @@ class RunSummary(View):
         self.ticket = ticket_name(run.ticket)
         self.role = run.role
         self.caused_by = None if run.root in (run.id, None) else run_name(run.root)
+        self.retry_of = run_name(run.repeats) if run.repeats else None
         self.actor = run.actor
         self.agent = run.agent
         self.model = run.model
@@ -126,6 +128,9 @@ class Activity:
     active: Run | None = None
     queued: list[Run] = field(default_factory=list)
     last: Run | None = None  # the last working run that has ended
+    jobs: list[Job] = field(
+        default_factory=list
+    )  # unfinished, or with something to tell; the inbox adds them
     finishing: bool = False  # the checks or rounds that follow a run are under way
 
 
@@ -140,10 +145,8 @@ def ticket_activity(gate: Gate, ticket_ids: Iterable[int]) -> dict[int, Activity
             activity.active = run
         elif run.state == "queued":
             activity.queued.append(run)
-        elif run.has_follow_up and not run.abandoned:
+        elif run.outcome == "succeeded":
             activity.finishing = True
-    ended = [*last_finished_runs(gate, found), *(run for run in unfinished if run.abandoned)]
-    for run in sorted(ended, key=lambda run: run.id):
-        if run.role == "work":
-            found[run.ticket].last = run
+    for run in last_finished_runs(gate, found):
+        found[run.ticket].last = run
     return found

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from gatekeeper.core.clock import now
-from gatekeeper.core.liveness import is_alive
 from gatekeeper.core.text import storable
 from gatekeeper.policy.problem import GateError, Problem
 from gatekeeper.store.gate import Gate
@@ -98,13 +97,12 @@ def handover_of(gate: Gate, revision: Revision) -> Problem | None:
 def _latest(gate: Gate, condition: str, *values: int) -> AgentReview | None:
     for row in gate.db.query(
         "SELECT agent_reviews.id, number AS revision, agent_reviews.agent, agent_reviews.run, status, summary,"
-        " findings, agent_reviews.created_at, process FROM agent_reviews"
+        " findings, agent_reviews.created_at, rested FROM agent_reviews"
         " JOIN revisions ON revisions.id = agent_reviews.revision LEFT JOIN runs ON runs.id = agent_reviews.run"
         f" WHERE {condition} ORDER BY agent_reviews.id DESC LIMIT 1",
         values,
     ):
-        process = row.pop("process")
-        if row["status"] == RUNNING and not (process and is_alive(process)):
+        if row.pop("rested") != 0 and row["status"] == RUNNING:
             row.update(status=FAILED, summary="The review was interrupted.")
         row["findings"] = tuple(Finding(**finding) for finding in json.loads(row["findings"]))
         return AgentReview(**row)

@@ -26,6 +26,24 @@ def open_ticket_ids(gate: Gate, *, started: bool) -> list[int]:
     return [number for (number,) in gate.db.execute(query)]
 
 
+def troubled_ticket_ids(gate: Gate) -> set[int]:
+    """Those that may need a person even if they have not started: a job has failed, or a parent was closed."""
+    rows = gate.db.execute(
+        "SELECT ticket FROM jobs WHERE state = 'failed' AND run IS NULL AND NOT dismissed"
+        " UNION SELECT ticket FROM ticket_waits JOIN tickets ON id = waits_for WHERE state = 'closed'"
+    )
+    return {number for (number,) in rows}
+
+
+def is_overtaken(gate: Gate, run: int) -> bool:
+    """Whether its ticket has had a revision or a review since the run ended."""
+    since = "EXISTS (SELECT 1 FROM {0}s WHERE {0}s.ticket = runs.ticket AND {0}s.id > last_{0})"
+    query = (
+        f"SELECT {since.format('revision')} OR {since.format('review')} FROM runs JOIN run_ends ON run = id"
+    )
+    return any(found for (found,) in gate.db.execute(f"{query} WHERE id = ?", [run]))
+
+
 def recent_landings(gate: Gate, most: int) -> list[dict[str, Any]]:
     """Newest first. Each has ticket, commit, how, actor and at."""
     # The unary plus keeps SQLite walking back by id, instead of sorting every landing.
@@ -60,10 +78,11 @@ def last_results(gate: Gate, revision: Revision) -> dict[str, LastResult]:
     """Each present check's last finished attempt, on whichever tip the revision was replayed."""
     # An attempt on a commit that was a tip is a comparison with the base, and says nothing of the revision.
     rows = gate.db.execute(
-        "SELECT name, definition, id, status FROM check_attempts WHERE ticket = ? AND started_at >= ?"
+        "SELECT name, definition, id, status FROM check_attempts WHERE ticket = ?"
+        " AND id > (SELECT last_attempt FROM revision_starts WHERE revision = ?)"
         " AND status != 'running' AND NOT EXISTS (SELECT 1 FROM landings WHERE new = sha)"
         " AND sha IS NOT (SELECT old FROM landings ORDER BY id LIMIT 1) ORDER BY id",
-        [revision.ticket, revision.created_at],
+        [revision.ticket, revision.id],
     ).fetchall()
     if not rows:
         return {}

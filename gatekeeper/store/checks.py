@@ -93,6 +93,10 @@ def attempts_of(gate: Gate, ticket: int) -> list[Attempt]:
     return _select(gate, "ticket = ?", ticket)
 
 
+def could_not_run_last(gate: Gate, ticket: int) -> bool:
+    return any(attempt.status == COULD_NOT_RUN for attempt in attempts_of(gate, ticket)[-1:])
+
+
 def _select(gate: Gate, condition: str, *values: object) -> list[Attempt]:
     rows = gate.db.query(f"SELECT * FROM check_attempts WHERE {condition} ORDER BY id", values)
     return [

@@ -38,6 +38,13 @@ def cost_by_model(gate: Gate, since: str, ticket: int | None) -> list[dict[str, 
     return _sums(gate, f"{query} ORDER BY total(cost_usd) DESC, 1", since, ticket)
 
 
+def spending_since(gate: Gate, moment: float) -> list[tuple[float, float]]:
+    """When each run's cost counts, in seconds since 1970, and that cost. Oldest first. A run counts from its end."""
+    when = "(julianday(coalesce(ended_at, 'now')) - julianday('1970-01-01')) * 86400"
+    query = f"SELECT {when} AS at, cost_usd FROM runs WHERE cost_usd > 0 AND at > ? ORDER BY at"
+    return gate.db.execute(query, [moment]).fetchall()
+
+
 def _sums(gate: Gate, query: str, since: str, ticket: int | None) -> list[dict[str, Any]]:
     rows = list(gate.db.query(query, {"since": since, "ticket": ticket}))
     for row in rows:

@@ -17,6 +17,8 @@ from gatekeeper.core.database import (
     explain,
     schema_version,
 )
+from gatekeeper.core.layout import Layout
+from gatekeeper.store.released import take_over_runs
 
 _SCHEMA = Path(__file__).parent / "schema"
 migrations = Migrations("gatekeeper")
@@ -30,6 +32,8 @@ def format_1(db: Database) -> None:
 @migrations()
 def format_2(db: Database) -> None:
     _run_scripts(db, 2)
+    file = db.execute("PRAGMA database_list").fetchone()[2]
+    take_over_runs(Layout(Path(file).parent.parent), db.conn)
 
 
 def _run_scripts(db: Database, version: int) -> None:

@@ -23,16 +23,16 @@ class Failure:
 def last_failure(gate: Gate, ticket: int, succeeding: int | None) -> Failure | None:
     """The ticket's last run that did not succeed. `succeeding` is a run that is just about to."""
     rows = gate.db.execute(
-        "SELECT id, outcome, process, snapshot, created_at, ended_at FROM runs"
+        "SELECT id, outcome, process, snapshot, last_run FROM runs LEFT JOIN run_ends ON run = id"
         f" WHERE ticket = ? AND {_DID_WORK} AND NOT ({_NEVER_BEGAN}) ORDER BY id DESC",
         [ticket],
     )
-    asked_at = ""
-    for run, outcome, process, snapshot, created_at, ended_at in rows.fetchall():
+    newest_success = 0
+    for run, outcome, process, snapshot, last_run in rows.fetchall():
         if outcome == "succeeded" or run == succeeding:
-            asked_at = max(asked_at, created_at)
+            newest_success = max(newest_success, run)
         elif outcome or not is_alive(process):
-            return Failure(run, outcome or "interrupted", snapshot, asked_at >= (ended_at or created_at))
+            return Failure(run, outcome or "interrupted", snapshot, newest_success > (last_run or run))
     return None
 
 

@@ -4,18 +4,25 @@ from __future__ import annotations
 
 import json
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, cast
 
 from gatekeeper.core.clock import now
 from gatekeeper.core.liveness import is_alive
 from gatekeeper.core.text import one_line
 from gatekeeper.policy.names import parse_id, ticket_name
-from gatekeeper.policy.problem import Command, GateError, Problem, unpack
+from gatekeeper.policy.problem import Advice, Command, GateError, Problem, unpack
 from gatekeeper.store.gate import Gate
 
 _JSON_COLUMNS = ("waiting", "asks", "error")
 _DIED = "The run's process ended before the run did: it was killed, or the machine went down."
+_KILLED = "The command that started the run was killed or lost its terminal."
+OWNER_GONE = Advice(_KILLED, "With --detach a run goes on.", browser=_KILLED)
+_ITS_JOB = "FROM jobs WHERE run = runs.id ORDER BY jobs.id LIMIT 1"
+_SELECT = (
+    f"SELECT *, coalesce((SELECT kind {_ITS_JOB}), iif(role = 'review', 'review', iif(root = id, 'run', 'fix')))"
+    f" AS kind, (SELECT iif(repeats, cause, NULL) {_ITS_JOB}) AS repeats FROM runs"
+)
 _AMONG = "ticket IN (SELECT value FROM json_each(?))"
 
 
@@ -31,7 +38,6 @@ class Run:
     outcome: str | None
     session: int
     root: int
-    worker: str
     owner: str | None
     follow_up_done: bool  # the checks and rounds after it are over too
     effort: str | None
@@ -53,7 +59,8 @@ class Run:
     asks: list[dict[str, Any]]
     error: Problem | None
     prompt: str
-    abandoned: bool = False  # its process died before its follow-up was done, and nothing has tidied up yet
+    kind: str  # of its job: run, review or fix
+    repeats: int | None  # the run whose task it tries again
 
     @property
     def name(self) -> str:
@@ -66,11 +73,6 @@ class Run:
     @property
     def state(self) -> str:
         return "finished" if self.outcome else "running" if self.started_at else "queued"
-
-    @property
-    def has_follow_up(self) -> bool:
-        """Whether checks, a review's findings or a fix round's result are dealt with once it has ended."""
-        return bool(self.revision) or self.role == "review" or self.root != self.id
 
     @property
     def resume_command(self) -> str:
@@ -115,9 +117,15 @@ def unfinished_runs(gate: Gate) -> list[Run]:
     return _select(gate, "rested = 0")
 
 
+def asking_runs(gate: Gate) -> set[int]:
+    return {number for (number,) in gate.db.execute("SELECT id FROM runs WHERE rested = 0 AND asks NOT NULL")}
+
+
 def last_finished_runs(gate: Gate, tickets: Collection[int]) -> list[Run]:
-    """For each ticket, the last working run that has a stored outcome."""
-    last = f"SELECT max(id) FROM runs WHERE {_AMONG} AND role = 'work' AND outcome NOT NULL GROUP BY ticket"
+    """For each ticket, the last working run that has ended. One that was called off unsent hides no other."""
+    began = "iif(started_at NOT NULL OR outcome != 'stopped', id, NULL)"
+    last = f"SELECT coalesce(max({began}), max(id)) FROM runs WHERE {_AMONG} AND role = 'work'"
+    last += " AND outcome NOT NULL GROUP BY ticket"
     return _select(gate, f"id IN ({last})", json.dumps(list(tickets)))
 
 
@@ -147,23 +155,14 @@ def update_run(gate: Gate, run: int, **columns: Any) -> None:
     gate.db.execute(f"UPDATE runs SET {assignments} WHERE id = ?", [*values.values(), run])
 
 
-def warm_worker(gate: Gate, ticket: int) -> tuple[str, str] | None:
-    """The key and the process of the living worker that keeps the ticket's agent warm."""
-    row = gate.db.execute("SELECT worker, process FROM warm_workers WHERE ticket = ?", [ticket]).fetchone()
-    return (row[0], row[1]) if row and is_alive(row[1]) else None
+def warm_worker(gate: Gate, ticket: int) -> str | None:
+    """The living process that keeps the ticket's agent warm."""
+    row = gate.db.execute("SELECT process FROM warm_workers WHERE ticket = ?", [ticket]).fetchone()
+    return row[0] if row and is_alive(row[0]) else None
 
 
-def dead_warm_workers(gate: Gate) -> list[str]:
-    rows = gate.db.execute("SELECT worker, process FROM warm_workers").fetchall()
-    return [worker for worker, process in rows if not is_alive(process)]
-
-
-def forget_worker(gate: Gate, worker: str) -> None:
-    gate.db.execute("DELETE FROM warm_workers WHERE worker = ?", [worker])
-
-
-def set_warm_worker(gate: Gate, ticket: int, worker: str, process: str) -> None:
-    gate.db.execute("INSERT OR REPLACE INTO warm_workers VALUES (?, ?, ?)", [ticket, worker, process])
+def set_warm_worker(gate: Gate, ticket: int, process: str) -> None:
+    gate.db.execute("INSERT OR REPLACE INTO warm_workers VALUES (?, '', ?)", [ticket, process])
 
 
 def dismiss_warm_worker(gate: Gate, ticket: int) -> None:
@@ -171,22 +170,12 @@ def dismiss_warm_worker(gate: Gate, ticket: int) -> None:
 
 
 def _select(gate: Gate, condition: str, *values: object) -> list[Run]:
-    runs = [_run(row) for row in gate.db.query(f"SELECT * FROM runs WHERE {condition} ORDER BY id", values)]
-    return [
-        run if run.follow_up_done or is_alive(run.process) else _left_behind(gate, run.id) for run in runs
-    ]
-
-
-def _left_behind(gate: Gate, number: int) -> Run:
-    # Read again: the process may have stored its outcome, and ended, since the first reading.
-    (run,) = map(_run, gate.db.query("SELECT * FROM runs WHERE id = ?", [number]))
-    if run.outcome:
-        return replace(run, abandoned=not run.follow_up_done)
-    return replace(run, outcome="interrupted", error=interruption(run), waiting=None, asks=[], abandoned=True)
+    return [_run(row) for row in gate.db.query(f"{_SELECT} WHERE {condition} ORDER BY id", values)]
 
 
 def _run(row: dict[str, Any]) -> Run:
     tokens = {name.removeprefix("tokens_"): row.pop(name) for name in list(row) if name.startswith("tokens_")}
+    del row["worker"]  # release 0.1 knew a process's runs by it
     row.update({name: row[name] and json.loads(row[name]) for name in _JSON_COLUMNS})
     row["error"] = row["error"] and Problem.from_json(unpack(row["error"]))
     confined = None if row["confined"] is None else bool(row["confined"])

@@ -32,7 +32,8 @@ from gatekeeper.store.tickets import list_tickets
 
 # Copied in a way of their own, or meaningful only to running processes.
 _NOT_PLAIN_FILES = {"objects", "refs", "packed-refs", "logs", "worktrees", "gc.pid"} | {
-    f"gatekeeper/{name}" for name in ("gate.db", "gate.db-wal", "gate.db-shm", "locks", "pushes", "processes")
+    f"gatekeeper/{name}"
+    for name in ("gate.db", "gate.db-wal", "gate.db-shm", "locks", "pushes", "processes", "environments")
 }
 _REFLOG_MOVE = re.compile(rb"^([0-9a-f]{40}) ([0-9a-f]{40}) ", re.MULTILINE)
 

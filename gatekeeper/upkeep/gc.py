@@ -129,7 +129,7 @@ def _collect_ticket(clone: TicketClone, result: Collection) -> None:
 def _require_unused(gate: Gate, ticket: Ticket) -> None:
     if get_ticket(gate, ticket.id).state == "open":
         raise GateError("in-use", "The ticket was reopened.", Command("ticket show", ticket.name))
-    if any(run.abandoned or not run.follow_up_done for run in list_runs(gate, ticket=ticket.id)):
+    if any(not run.follow_up_done for run in list_runs(gate, ticket=ticket.id)):
         raise GateError("in-use", "A run has not finished with it.", Command("session show", ticket.name))
     for entry in Registry(gate.layout).entries():
         if entry.ticket == ticket.id and is_alive(entry.owner):

@@ -9,7 +9,7 @@ from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.review.readiness import blockers
 from gatekeeper.review.submit import submit_commit
 from gatekeeper.review.tickets import LONGEST_TITLE, create_ticket, mark_closed, reopen_ticket
-from gatekeeper.runs.preparation import prepare_revision
+from gatekeeper.runs.preparation import prepare_now
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.landings import is_claimed
 from gatekeeper.store.revisions import newest_revision
@@ -37,7 +37,7 @@ def diverged(upstream: Upstream, ours: str, theirs: str, report: BranchReport) -
     if commit := _next_revision(gate, ticket, joined, theirs):
         set_join(gate, ticket.id, theirs)
         if submit_commit(gate, ticket, commit, author="upstream").created:
-            prepare_revision(gate, ticket, upstream.progress)
+            prepare_now(gate, ticket, upstream.progress)
     elif joined != theirs:
         report.notes.append(f"Upstream has moved on. Land {ticket.name} first; the rest will follow it.")
     # While the ticket still holds commits that upstream has dropped, a publish must go on noticing that.

@@ -12,13 +12,13 @@ from starlette.responses import Response
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
-from gatekeeper.core.clock import now
 from gatekeeper.core.git import isolated_environment
 from gatekeeper.core.layout import Layout
 from gatekeeper.core.log import Log
 from gatekeeper.install.health import require_healthy
-from gatekeeper.jobs.jobs import prepare_pushed
+from gatekeeper.jobs.recovery import wake_queue
 from gatekeeper.policy.problem import GateError
+from gatekeeper.store.gate import Gate
 from gatekeeper.web.access import admitted, git_secret
 from gatekeeper.web.address import Site
 from gatekeeper.web.failures import not_found, report, too_slow
@@ -80,7 +80,7 @@ class _Backend(Response):
         self.log = Log(Layout(site.repo).log)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        request, began = Request(scope, receive), now()
+        request = Request(scope, receive)
         # Its own session, so that Ctrl-C at the server does not cut a push off in the middle of its hooks.
         git = await asyncio.create_subprocess_exec(
             *("git", "http-backend"),
@@ -99,7 +99,11 @@ class _Backend(Response):
         if await git.wait() or status >= 400:
             self.log.warning("git-http-failed", service=self.service, actor=self.actor, message=errors)
         if (self.service, request.method) == (PUSH, "POST"):
-            await run_in_threadpool(prepare_pushed, self.site.repo, self.actor, began)
+            await run_in_threadpool(self._wake_queue)
+
+    def _wake_queue(self) -> None:
+        with Gate(self.site.repo, self.actor) as gate:
+            wake_queue(gate)
 
     async def _relay(
         self,

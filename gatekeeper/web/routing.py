@@ -15,6 +15,7 @@ from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.routing import Route
 
 from gatekeeper.install.health import quick_problems
+from gatekeeper.jobs.recovery import wake_queue
 from gatekeeper.policy.problem import GateError
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.tickets import Ticket, get_ticket
@@ -99,9 +100,13 @@ class RoleRoute(Route):
             with admitted(request.app.state.site.repo, secret, self.role) as who:
                 visit = UserRequest(request, *who, fields)
                 try:
+                    wake_queue(visit.gate)
                     return self._handle(visit)
                 except Exception as error:  # while the gate is open, the error page can show its health
                     return failure_response(request, error, visit)
+                finally:
+                    if request.method == "POST":  # it may have added a job
+                        wake_queue(visit.gate)
         except Exception as error:
             return failure_response(request, error)
 

@@ -90,7 +90,7 @@ def watched_run(world, ticket, *words):
     usages = {}
     with world.open() as gate:
         while command.poll() is None:
-            workers = [pid_of(run) for run in list_runs(gate, ticket=int(ticket[2:]))]
+            workers = [pid_of(run) for run in list_runs(gate, ticket=int(ticket[2:])) if run.started_at]
             for pid in (command.pid, *workers):
                 with suppress(psutil.Error, OSError, IndexError):  # it has just ended
                     usages[pid] = usage(pid)

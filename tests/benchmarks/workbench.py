@@ -20,8 +20,9 @@ from pathlib import Path
 from httpx_sse import connect_sse
 
 from gatekeeper.core.resources import PACKAGE
+from gatekeeper.jobs.recovery import wake_queue
+from gatekeeper.jobs.run_control import stop_runs
 from gatekeeper.review.tickets import create_ticket
-from gatekeeper.runs.control import stop_runs
 from gatekeeper.runs.start import start_run
 from tests.benchmarks.big_gate import fill
 from tests.benchmarks.scratch import scratch
@@ -84,6 +85,7 @@ def stream(world, served, browser):
         use_opencode(world.config_file, os.environ["HOME"], model)
         world.configure(runner__parallel=RUNS)
         runs = [start_run(gate, create_ticket(gate, "Talk")) for _ in range(RUNS)]
+        wake_queue(gate)
         try:
             page = served.page(browser)
             page.goto(f"{served.url}/tickets/T-{runs[0].ticket}")

@@ -12,6 +12,7 @@ from gatekeeper.sandbox.untrusted import remove_tree
 from tests.faults import invariants
 from tests.faults.scenarios import PROJECT, SCENARIOS
 from tests.faults.tracer import Trace
+from tests.support.runs import until
 from tests.support.world import World
 
 PATIENCE = 60  # seconds; only a hang takes this long
@@ -70,6 +71,7 @@ class Bench:
         invariants.assert_sound(world)
         if scenario.is_installed():
             invariants.assert_audit_clean(world)  # as the next command, it also ends what a dead run left
+            until(lambda: not world.jobs(), PATIENCE)
         left = trace.survivors(PATIENCE)
         assert not left, f"Processes are left: {left}"
         invariants.assert_kept(world, scenario.written(trace.steps))

@@ -1,4 +1,4 @@
-"""Sends kill -9 to gatekeeper, its hooks, its agent and git at random steps, and checks what is left. Linux only.
+"""Sends kill -9 at random steps to one process, or to all of them at once, and checks what is left. Linux only.
 
     python -m tests.faults.harness --rounds 200 --seed 1
     python -m tests.faults.harness --seed 1 --replay 17     one round again; its files are kept

@@ -4,6 +4,7 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+from gatekeeper.store.jobs import unfinished_jobs
 from gatekeeper.store.ledger import entries_of
 from gatekeeper.store.revisions import list_revisions
 from gatekeeper.store.runs import unfinished_runs
@@ -56,6 +57,7 @@ def assert_in_step(world):
         tickets = list_tickets(gate, "merged")
         assert not list_tickets(gate, "open"), "A ticket is still open"
         assert not unfinished_runs(gate), "A run never came to rest"
+        assert not unfinished_jobs(gate), "A job never ended"
         rows = {f"{each.sha} {each.ref}" for ticket in tickets for each in list_revisions(gate, ticket.id)}
         landings = [entry for entry in entries_of(gate, "landing") if entry.ticket]
     refs = world.gate_git("for-each-ref", "--format=%(objectname) %(refname)", "refs/gatekeeper/tickets")

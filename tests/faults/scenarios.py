@@ -5,6 +5,9 @@
 import shutil
 
 from gatekeeper.review.tickets import create_ticket
+from gatekeeper.store.jobs import jobs_of_run
+from gatekeeper.store.runs import list_runs
+from tests.support.runs import until
 from tests.support.world import LINES, SEED
 
 DAEMON = "setsid sleep 600 >/dev/null 2>&1 &"  # it would outlive the round, unless gatekeeper ends it
@@ -100,6 +103,48 @@ class Run(Scenario):
         world.cli("run-agent", "T-1", " && ".join([*rest, "git add four.txt", "git commit -qm Four"]))
         land(world, "T-1")
         return files
+
+
+class Backlog(Scenario):
+    """Three tickets are queued at once, so the dispatcher and its workers do all of the work."""
+
+    command = ("gatekeeper", "run-agent", "--all")
+    names = ("T-1", "T-2", "T-3")
+
+    def prepare(self, world):
+        add_check(world)
+        world.configure(agents__sh__command=["sh"], runner__agent="sh", runner__parallel=2)
+        with world.open() as gate:
+            for name in self.names:
+                create_ticket(gate, f"echo sent >> {name}.txt; echo Done")
+
+    def carry_on(self, world, steps):
+        with world.open() as gate:
+            runs = list_runs(gate)
+        assert len(runs) in (0, len(self.names)), "All are queued, or none"
+        if not runs:
+            world.cli(*self.command[1:])
+        until(lambda: not world.jobs())
+        with world.open() as gate:
+            runs = [(run, jobs_of_run(gate, run.id)[0].sent) for run in list_runs(gate)]
+        for run, sent in runs:
+            name = run.labels["ticket"]
+            if run.outcome == "succeeded":
+                assert "check-missing" not in world.blockers(name) or killed_part_of_a_check(world, name)
+            else:
+                # A part of a living job that is killed, such as git, may fail it. Nothing else may, unsent.
+                assert sent or run.outcome == "failed", f"{run.name} was lost as {run.outcome}"
+                note = clone_of(world, name) / f"{name}.txt"
+                assert not note.exists() or note.read_text() in ("", "sent\n"), "A prompt was sent twice"
+                world.cli("run-agent", name, f"echo sent > {name}.txt; echo Done")
+            world.cli("check", name)
+            land(world, name)
+        return {f"{name}.txt": "sent\n" for name in self.names}
+
+
+def killed_part_of_a_check(world, name):
+    """Such a failure is on the run, for all to see."""
+    return any(run["notices"] for run in world.json("session", "show", name)["runs"])
 
 
 class Submit(Scenario):
@@ -223,6 +268,7 @@ class Configure(Scenario):
 SCENARIOS = {
     "install": Install(),
     "run": Run(),
+    "backlog": Backlog(),
     "submit": Submit(),
     "check": Check(),
     "merge": Merge(),

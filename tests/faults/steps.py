@@ -9,7 +9,7 @@ HOOKS = ("pre-receive", "update", "proc-receive", "post-receive")
 _GIT_OPTIONS_WITH_VALUE = ("-c", "-C", "--git-dir")
 _VARYING = re.compile(
     r"[0-9a-f]{12,}|(?<=objects/)[0-9a-f]{2}\b|(?<=pushes/)[^.]+|(?<=incoming-)[^/]+(/[0-9a-f]{2}\b)?"
-    r"|(?<=tmp_obj_)\w+|(?<=\.gatekeeper-draft-)\w+|(?<=\.merge_file_)\w+|(?<=pipe:)\[\d+\]|(?<=\.git/t)\w{6}$"
+    r"|(?<=tmp_obj_)\w+|(?<=\.gatekeeper-draft-)\w+|(?<=\.merge_file_)\w+|(?<=logs/workers/)\d+|(?<=pipe:)\[\d+\]|(?<=\.git/t)\w{6}$"
 )
 
 

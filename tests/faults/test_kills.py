@@ -1,4 +1,4 @@
-"""A few random rounds, and the steps at which a kill once did harm."""
+"""A few random rounds, and the steps at which a kill can do the most harm."""
 
 import os
 import sys
@@ -27,11 +27,13 @@ def test_a_random_round(tmp_path, name):
         ("land-by-push", "git receive-pack", "rename", "auth.git/refs/heads/main.lock"),
         ("submit", "git update-ref", "rename", "auth.git/refs/gatekeeper/tickets/T-1/1.lock"),
         ("run", "worker", "rename", f"{CLONE}/.gatekeeper-draft-*"),
+        ("backlog", "dispatcher", "write", "auth.git/gatekeeper/gate.db-wal"),
+        ("backlog", "agent", "write", f"{CLONE}/T-1.txt"),
         ("update", "git merge-recursive", "write", f"{CLONE}/draft.txt"),
         ("update-conflict", "git checkout", "rename", f"{CLONE}/.git/refs/heads/T-1.lock"),
     ],
 )
-def test_a_step_that_once_did_harm(tmp_path, name, role, action, file):
+def test_a_step_at_which_a_kill_can_do_harm(tmp_path, name, role, action, file):
     outcome = Bench(tmp_path, name, sandbox="off").play(Kill(Step(role, action, file), 1, "tree"))
     assert role in outcome.killed and not outcome.failure, outcome.failure
 

@@ -1,12 +1,15 @@
 import json
 import subprocess
 import sys
+from contextlib import closing
 
 from gatekeeper.core import git
+from gatekeeper.jobs.run_control import stop_run
 from gatekeeper.reports import inbox
 from gatekeeper.review.tickets import create_ticket
 from tests.benchmarks.big_gate import fill
 from tests.support.forge import Forge
+from tests.support.runs import PAUSE, RunBench
 from tests.support.workflow import add_agent, add_check, approved, inbox_entry, wait_until, with_line
 
 
@@ -37,6 +40,7 @@ def test_every_ticket_is_where_its_next_step_is(world):
             ("T-1", "ready-for-review"),
         ],
         "running": [],
+        "waiting": [],
         "in_review": [("T-5", "depends-on"), ("T-6", "changes-requested")],
         "ready": [("T-4", "ready")],
         "not_started": [("T-7", "not-started")],
@@ -168,3 +172,32 @@ def test_the_inbox_loads_nothing_that_works_in_clones():
     script = "import sys, gatekeeper.reports.inbox; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], check=True, capture_output=True, text=True).stdout
     assert {"psutil", "gatekeeper.clones.workspace"}.isdisjoint(loaded.split())
+
+
+def test_a_cancelled_prompt_hides_no_failure_whatever_the_clock_says(world):
+    with closing(RunBench(world)) as bench:
+        world.ticket({"a.txt": "a"})
+        bench.gate.db.execute("UPDATE revisions SET created_at = '2999-01-01T00:00:00.000Z'")
+        first = bench.start("T-1", f"echo paused; {PAUSE}; exit 1")
+        bench.until_said(first, "paused")
+        stop_run(bench.gate, bench.start("T-1", "echo never"))
+        bench.release()
+        bench.wait_until_done(first)
+    assert inbox_entry(world, "T-1")["code"] == "run-failed"
+    world.cli("review", "T-1", "--comment", "-m", "Seen.")
+    assert inbox_entry(world, "T-1")["code"] == "ready-for-review"
+
+
+def test_what_needs_you_is_never_cut(world, monkeypatch):
+    monkeypatch.setattr("gatekeeper.reports.inbox.MOST_STARTED", 1)
+    world.ticket({"a.txt": "a"})
+    world.ticket({"b.txt": "b"})
+    with world.open() as gate:
+        closed = create_ticket(gate, "Closed")
+        waiting = create_ticket(gate, "Waits", after=[closed.name])
+        world.cli("ticket", "close", closed.name)
+        for _ in range(11):
+            create_ticket(gate, "Later")
+    view = world.json("status")
+    assert {entry["id"] for entry in view["needs_you"]} == {"T-1", "T-2", waiting.name}
+    assert (len(view["not_started"]), view["hidden"]) == (10, 1)

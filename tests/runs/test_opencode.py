@@ -4,7 +4,6 @@ import json
 import os
 import pty
 import select
-import signal
 
 import pytest
 
@@ -13,7 +12,7 @@ from gatekeeper.runs.views import ticket_activity
 from tests.support.model import Hold, ScriptedModel, bash, calls, fails, question, says, write
 from tests.support.model_protocols import STEP_COST
 from tests.support.opencode import use_opencode
-from tests.support.runs import PATIENCE, pid_of, until
+from tests.support.runs import PATIENCE, kill, until
 
 
 @pytest.fixture
@@ -92,8 +91,7 @@ def test_a_session_resumes_after_a_kill_with_another_model_up_to_the_cost_limit(
     model.script("Begin", calls(write("a.txt", "half\n")), says("So far ", hold, "never"))
     run = bench.start("T-1", "Begin with the kiwi", effort="high")
     bench.until_said(run, "So far")
-    os.kill(pid_of(run), signal.SIGKILL)
-    until(lambda: not is_alive(run.process))
+    kill(bench.now(run).process)
 
     limited, waits = fails(429, "Slow down", retry_after=1), []
     model.script("Continue", lambda request: says("Finished.") if waits else limited)

@@ -89,7 +89,7 @@ def test_a_worker_that_cannot_start_is_stored_shown_and_logged(bench, world, mon
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "broken"))
     assert "half-installed" in world.fails("worker-failed", "run-agent", "T-1").err
     run = bench.now(1)
-    assert (run.outcome, run.follow_up_done, run.abandoned) == ("failed", True, False)
+    assert (run.outcome, run.follow_up_done) == ("failed", True)
     assert any("Traceback" in entry.get("output", "") for entry in world.log())
 
 

@@ -3,6 +3,8 @@ import json
 import pytest
 
 from gatekeeper.runs.rounds import after_run
+from gatekeeper.store.agent_reviews import agent_review_of
+from gatekeeper.store.revisions import list_revisions
 from gatekeeper.store.runs import get_run, update_run
 from tests.support.model import ScriptedModel, bash, calls, says, write
 from tests.support.opencode import use_opencode
@@ -229,3 +231,19 @@ def test_opencode_reviews_and_fixes_opencode(world, home):
     assert world.gate_git("log", "-1", "--format=%(trailers)", "main").endswith(
         "Agent: opencode\nModel: mock/m1"
     )
+
+
+def test_a_revision_pushed_during_a_review_is_reviewed_too(world):
+    wait = "while turn == 1 and not (folder / 'go').exists(): time.sleep(0.05)\n"
+    add_agent(world, "critic", wait + "print(json.dumps({'summary': 'Fine.', 'findings': []}))")
+    world.configure(review__reviewer="critic")
+    world.commit({"a.txt": "1"})
+    world.accepted("HEAD:refs/for/main")
+    wait_until(lambda: prompts_to(world, "critic"))
+    world.commit({"a.txt": "2"})
+    world.accepted("HEAD:refs/for/T-1")
+    wait_until(lambda: [job["waiting"] is not None for job in world.jobs()] == [False, True])
+    (world.root / "agents" / "critic" / "go").touch()
+    wait_until(lambda: not world.jobs())
+    with world.open() as gate:
+        assert [agent_review_of(gate, each).status for each in list_revisions(gate, 1)] == ["clear"] * 2

@@ -7,6 +7,7 @@ bench.wait_until_done(run)
 """
 
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -15,12 +16,16 @@ from pathlib import Path
 
 import psutil
 
+from gatekeeper.core.database import get_meta
+from gatekeeper.core.liveness import is_alive, process_token
 from gatekeeper.core.view import plain
+from gatekeeper.jobs.control import explain_and_wake
+from gatekeeper.jobs.run_control import stop_runs
 from gatekeeper.review.tickets import create_ticket
-from gatekeeper.runs.control import stop_runs
 from gatekeeper.runs.start import start_run
 from gatekeeper.runs.views import RunView
 from gatekeeper.store.events import read_events
+from gatekeeper.store.jobs import running_jobs
 from gatekeeper.store.runs import get_run, list_runs
 from gatekeeper.store.tickets import get_ticket
 
@@ -38,7 +43,24 @@ def until(condition, seconds=PATIENCE):
 
 
 def pid_of(run):
+    assert run.started_at, "it has no process yet"
     return int(run.process.partition("-")[0])
+
+
+def kill(process, number=signal.SIGKILL):
+    """`process` is a token, as the gate stores them."""
+    if is_alive(process):
+        os.kill(int(process.partition("-")[0]), number)
+        until(lambda: not is_alive(process))
+
+
+def kill_everything(gate):
+    """As a reboot does. Under the write lock, so that none of them starts another first."""
+    with gate.transaction():
+        kill(get_meta(gate.db.conn, "dispatcher") or "0-none")
+        for job in running_jobs(gate):
+            if job.process != process_token():
+                kill(job.process)
 
 
 class RunBench:
@@ -54,6 +76,7 @@ class RunBench:
             command.communicate()
         stop_runs(self.gate, list_runs(self.gate))
         self.gate.db.execute("DELETE FROM warm_workers")
+        self.gate.db.execute("UPDATE jobs SET state = 'cancelled' WHERE state = 'waiting'")
         until(lambda: not self.processes())
         self.gate.close()
 
@@ -64,7 +87,9 @@ class RunBench:
         return Path(self.gate.layout.clone(get_ticket(self.gate, name).id))
 
     def start(self, name, prompt=None, **options):
-        return start_run(self.gate, get_ticket(self.gate, name), prompt, **options)
+        run = start_run(self.gate, get_ticket(self.gate, name), prompt, **options)
+        explain_and_wake(self.gate)
+        return self.now(run)
 
     def run(self, name, prompt=None, **options):
         return self.wait_until_done(self.start(name, prompt, **options))
@@ -82,7 +107,7 @@ class RunBench:
         return get_run(self.gate, getattr(run, "id", run))
 
     def wait_until_done(self, run):
-        until(lambda: self.now(run).follow_up_done or self.now(run).abandoned)
+        until(lambda: self.now(run).follow_up_done)
         return self.now(run)
 
     def view(self, run):
@@ -127,7 +152,7 @@ class RunBench:
         for process in self.processes():
             with suppress(psutil.Error):
                 words = process.cmdline()  # none once it is exiting
-                if words and "gatekeeper.jobs.worker" not in words:
+                if words and not {"gatekeeper.jobs.worker", "gatekeeper.jobs.dispatcher"} & {*words}:
                     names.append(process.name())
         return names
 

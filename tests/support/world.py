@@ -11,6 +11,8 @@ import io
 import json
 import os
 import shutil
+import signal
+import sqlite3
 import subprocess
 from dataclasses import dataclass
 from itertools import count
@@ -18,7 +20,8 @@ from pathlib import Path
 from unittest import mock
 
 from gatekeeper.cli.main import run
-from gatekeeper.core.database import set_meta
+from gatekeeper.core.database import get_meta, set_meta
+from gatekeeper.core.liveness import is_alive, process_token
 from gatekeeper.install.installer import install
 from gatekeeper.install.options import InstallOptions
 from gatekeeper.review.submit import submit_commit
@@ -217,6 +220,20 @@ class World:
 
     def state(self, name):
         return self.json("ticket", "show", name)["state"]
+
+    def jobs(self):
+        return self.json("queue")["jobs"]
+
+    def end_dispatcher(self):
+        """It would wait for ever with a job that a test has left held back."""
+        with contextlib.suppress(sqlite3.Error, ProcessLookupError):  # some tests destroy the database
+            address = f"{(self.gate / 'gatekeeper' / 'gate.db').as_uri()}?mode=ro"
+            with contextlib.closing(sqlite3.connect(address, uri=True)) as connection:
+                if (
+                    is_alive(process := get_meta(connection, "dispatcher") or "0-none")
+                    and process != process_token()
+                ):
+                    os.kill(int(process.partition("-")[0]), signal.SIGTERM)
 
     def log(self):
         lines = (self.gate / "gatekeeper" / "logs" / "gate.jsonl").read_text().splitlines()

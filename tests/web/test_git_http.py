@@ -3,7 +3,7 @@
 import random
 
 from gatekeeper.store.checks import attempts_of
-from gatekeeper.store.jobs import list_jobs
+from gatekeeper.store.jobs import unfinished_jobs
 from gatekeeper.web import git_http
 from tests.support.runs import until
 
@@ -60,7 +60,7 @@ def test_checks_after_a_push_have_the_servers_environment(bench, world, monkeypa
     world.commit({"a.txt": "a"})
     world.git("push", bench.remote("member", "push"), "HEAD:refs/for/main")
     with world.open() as gate:
-        until(lambda: [job for job in list_jobs(gate, 1) if not job.running])
+        until(lambda: not unfinished_jobs(gate, 1))
         assert [(attempt.status, attempt.actor) for attempt in attempts_of(gate, 1)] == [("passed", "member")]
 
 

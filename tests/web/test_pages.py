@@ -3,24 +3,24 @@
 import json
 import os
 import re
-import signal
 
 from httpx_sse import connect_sse
 
 from gatekeeper.agents import events
 from gatekeeper.store.agent_reviews import Finding, finish_agent_review, insert_agent_review
 from gatekeeper.store.events import append_events
-from gatekeeper.store.jobs import list_jobs
+from gatekeeper.store.jobs import last_job, unfinished_jobs
 from gatekeeper.store.revisions import get_revision
 from gatekeeper.web.bubbles import Conversation
 from tests.support.flag_bench import github_token
 from tests.support.forge import Forge
-from tests.support.runs import PAUSE, pid_of, until
+from tests.support.runs import PAUSE, kill, until
 
 
 def finished_job(world, ticket=1):
     with world.open() as gate:
-        return until(lambda: [job for job in list_jobs(gate, ticket) if not job.running])[-1]
+        until(lambda: not unfinished_jobs(gate, ticket))
+        return last_job(gate, ticket)
 
 
 def names_in(page, section):
@@ -131,13 +131,15 @@ def test_a_merge_does_not_block_and_its_failure_outlives_the_server(bench, world
     bench.start()
     assert world.tip() == tip
     assert all(
-        "The merge failed" in member.get(page).text for page in ("/", "/tickets/T-1", "/tickets/T-1/review")
+        "The merge failed" in member.get(page).text for page in ("/tickets/T-1", "/tickets/T-1/review")
     )
+    assert names_in(member.get("/"), "needs_you") == ["T-1"]
     assert "\n&lt;b&gt;2 failed\n" in member.get("/checks/log?attempt=1").text
 
     member.post(
         "/tickets/T-1/waive", data={"revision": "1", "name": "tests", "reason": "Known to be broken."}
     )
+    assert "The merge failed" not in member.get("/tickets/T-1").text, "its cause has gone"
     member.post("/tickets/T-1/merge")
     assert finished_job(world).error is None
     assert "Reviewed-by: member" in world.gate_git("log", "-1", "main")
@@ -174,16 +176,13 @@ def test_an_agents_findings_stand_above_the_diff_and_on_their_lines(bench, world
     assert ["Not &lt;b&gt;." in part for part in (above, diff)] == [True, True]
 
 
-def test_a_killed_job_reads_as_interrupted(bench, world):
+def test_a_killed_job_is_done_again(bench, world):
     world.approve(world.ticket({"a.txt": "a"}))
     member = bench.client("member", "review")
     with world.open() as gate, gate.lock("land-main"):
         member.post("/tickets/T-1/merge")
-        (process,) = gate.db.execute("SELECT process FROM jobs").fetchone()
-        os.kill(int(process.partition("-")[0]), signal.SIGKILL)
-    until(lambda: "[interrupted]" in member.get("/tickets/T-1").text)
-    member.post("/tickets/T-1/clear", data={"kind": "merge"})
-    assert "[interrupted]" not in member.get("/tickets/T-1").text
+        kill(until(lambda: last_job(gate, 1).progress and last_job(gate, 1).process))
+    assert (finished_job(world).lease, world.state("T-1")) == (2, "merged")
 
 
 def test_a_run_that_cannot_start_leaves_its_error_on_the_page(bench, world):
@@ -203,7 +202,7 @@ def test_a_stream_resumes_after_its_last_id_and_reports_a_killed_run(bench, shel
     after, last = parts_until(member, "two", **{"Last-Event-ID": last})
     assert re.findall("one|two", after["R-1-answer"]) == ["one", "two"]
     assert "R-1" in before
-    os.kill(pid_of(run), signal.SIGKILL)
+    kill(shell_agent.now(run).process)
     ended, _ = parts_until(member, "[interrupted]", **{"Last-Event-ID": last})
     page = member.get("/tickets/T-1").text
     assert after["R-1-answer"] in page

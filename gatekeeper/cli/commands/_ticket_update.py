@@ -35,9 +35,10 @@ def update(name: str, run: bool, as_json: bool) -> None:
     from gatekeeper.cli.new_revision import check_and_show
     from gatekeeper.landing.update import UPDATED, rebase_ticket
     from gatekeeper.review.views import TicketView
+    from gatekeeper.store.jobs import UPDATE, in_foreground
 
     gate, ticket = load_ticket(name)
-    with output.progress(f"Updating {ticket.name}"):
+    with in_foreground(gate, [ticket.id], UPDATE, run=run), output.progress(f"Updating {ticket.name}"):
         result = rebase_ticket(gate, ticket)
     if not as_json:
         _show(gate, ticket, result)

@@ -25,10 +25,12 @@ def command(name: str, check: str | None, fresh: bool, base: bool, as_json: bool
     """
     from gatekeeper.cli.check_report import CheckPrinter, show_report
     from gatekeeper.review.checking import check_ticket
+    from gatekeeper.store.jobs import CHECK, in_foreground
 
     gate, ticket = load_ticket(name)
     printer = None if as_json else CheckPrinter(ticket.branch, gate.tip(ticket.branch))
-    report = check_ticket(gate, ticket, check, fresh=fresh, base=base, on_event=printer)
+    with in_foreground(gate, [ticket.id], CHECK, name=check, fresh=fresh, base=base):
+        report = check_ticket(gate, ticket, check, fresh=fresh, base=base, on_event=printer)
     if as_json:
         output.print_json(report)
     else:

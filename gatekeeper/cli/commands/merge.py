@@ -37,9 +37,13 @@ def command(names: tuple[str, ...], as_json: bool) -> None:
 def merge_and_show(gate: Gate, tickets: Sequence[Ticket], as_json: bool) -> None:
     """Exits with 1 unless every ticket has landed."""
     from gatekeeper.landing.merge_queue import merge_summary, merge_tickets
+    from gatekeeper.store.jobs import MERGE, in_foreground
 
     results = []
-    with output.progress("Landing", quiet=as_json) as progress:
+    with (
+        in_foreground(gate, [ticket.id for ticket in tickets], MERGE),
+        output.progress("Landing", quiet=as_json) as progress,
+    ):
         for result in merge_tickets(gate, tickets, progress):
             results.append(result)
             if not as_json:

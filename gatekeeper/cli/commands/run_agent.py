@@ -22,6 +22,7 @@ FAILED, INTERRUPTED = 1, 130
 @click.command()
 @click.argument("words", metavar="TICKET... [PROMPT]", nargs=-1, shell_complete=complete_ticket)
 @click.option("--new", "title", metavar="TITLE", help="Open a ticket with this title, in place of TICKET.")
+@click.option("--all", "everything", is_flag=True, help="Queue every open ticket that has not started.")
 @click.option("--agent", metavar="NAME", help="Default: the session's, else runner.agent.")
 @click.option("--model", metavar="MODEL", help="For this run only. `gatekeeper agents` lists them.")
 @click.option("--effort", metavar="EFFORT", help="Reasoning effort, for this run only.")
@@ -36,7 +37,9 @@ FAILED, INTERRUPTED = 1, 130
 @click.option("--detach", is_flag=True, help="Return at once, and leave the run going.")
 @click.option("--notes", is_flag=True, help="Show the agent's thinking too.")
 @json_option
-def command(words: tuple[str, ...], title: str | None, again: str | None, **options: Any) -> None:
+def command(
+    words: tuple[str, ...], title: str | None, again: str | None, everything: bool, **options: Any
+) -> None:
     """Let an agent work on a ticket, and watch. A run that succeeds with changes makes a revision.
 
     PROMPT defaults to the ticket's text, and `-` reads it from standard input. A second prompt continues
@@ -47,9 +50,14 @@ def command(words: tuple[str, ...], title: str | None, again: str | None, **opti
       gatekeeper run-agent T-1
       gatekeeper run-agent T-1 "Also handle an empty name" --effort high
       gatekeeper run-agent T-2 T-3 T-4
+      gatekeeper run-agent --all
       gatekeeper run-agent --new "Add a greeting" --detach
       gatekeeper run-agent T-1 --from-revision 0 --model openai/gpt-5
     """
+    if everything:
+        if words or title is not None or again is not None:
+            raise click.UsageError("--all sends each ticket its own text, so it takes no TICKET or PROMPT.")
+        return _queue_each(open_gate(), None, None, **options)
     names, text = _tickets_and_prompt(words, new=title is not None)
     prompt = _prompt(text, again)
     if title is not None:
@@ -92,14 +100,15 @@ def _prompt(text: str | None, again: str | None) -> str | Feedback | None:
 
 
 def _queue_each(
-    gate: Gate, tickets: list[Ticket], prompt: str | Feedback | None, *, as_json: bool, **options: Any
+    gate: Gate, tickets: list[Ticket] | None, prompt: str | Feedback | None, *, as_json: bool, **options: Any
 ) -> None:
-    """All of them, or none."""
-    from gatekeeper.cli.run_watch import show_queued
-    from gatekeeper.runs.start import start_run
+    """All of them, or none. With no tickets given, those that have not started and that can."""
+    from gatekeeper.cli.run_result import show_queued
+    from gatekeeper.runs.start import start_run, unstarted_tickets
 
     del options["detach"], options["notes"]
     with gate.transaction():
+        tickets = unstarted_tickets(gate) if tickets is None else tickets
         runs = [start_run(gate, ticket, prompt, **options) for ticket in dict.fromkeys(tickets)]
     show_queued(gate, runs, as_json)
 
@@ -118,7 +127,7 @@ def run_and_show(
     from gatekeeper.runs.start import start_run
 
     if detach:
-        from gatekeeper.cli.run_watch import show_detached
+        from gatekeeper.cli.run_result import show_detached
 
         return show_detached(gate, ticket, start_run(gate, ticket, prompt, **options), as_json)
     follow_and_show(
@@ -134,10 +143,14 @@ def follow_and_show(
     gate: Gate, ticket: Ticket, start: Callable[[], Run], *, as_json: bool = False, notes: bool = False
 ) -> None:
     """Show the run that `start` gives until the ticket rests. From before that call, Ctrl-C stops the run."""
+    from gatekeeper.jobs.recovery import wake_queue
+
     with first_interrupt() as pressed:
         run = start()
+        wake_queue(gate)
         # Loaded only now, while the run's own process is starting.
-        from gatekeeper.cli.run_watch import show_result, watch
+        from gatekeeper.cli.run_result import show_result
+        from gatekeeper.cli.run_watch import watch
 
         run = watch(gate, run.root, notes=notes, err=as_json, stop=pressed)
     show_result(gate, ticket, run, as_json)

@@ -80,7 +80,8 @@ def show(name: str, notes: bool, as_json: bool) -> None:
 def follow(name: str, notes: bool, as_json: bool) -> None:
     """Watch the current run from its start, then each queued one. Ctrl-C leaves them going."""
     from gatekeeper.cli.commands.run_agent import FAILED
-    from gatekeeper.cli.run_watch import show_result, watch
+    from gatekeeper.cli.run_result import show_result
+    from gatekeeper.cli.run_watch import watch
     from gatekeeper.runs.views import SessionView
     from gatekeeper.store.runs import list_runs
     from gatekeeper.store.tickets import get_ticket
@@ -106,8 +107,8 @@ def follow(name: str, notes: bool, as_json: bool) -> None:
 @json_option
 def stop(name: str, as_json: bool) -> None:
     """Stop the session's run and its queued prompts; given T-1, all of the ticket's. Their work is kept."""
+    from gatekeeper.jobs.run_control import stop_session
     from gatekeeper.policy.names import parse_id
-    from gatekeeper.runs.control import stop_session
     from gatekeeper.runs.views import RunSummary
 
     gate, session = _open(name)
@@ -150,7 +151,7 @@ def answer(
     """
     from gatekeeper.cli.run_asks import ask_at_terminal, read_answer
     from gatekeeper.core.text import one_line
-    from gatekeeper.runs.control import answer_ask, open_asks
+    from gatekeeper.jobs.run_control import answer_ask, open_asks
     from gatekeeper.store.runs import list_runs
 
     if deny and (allow or always):
@@ -182,7 +183,7 @@ def answer(
 @json_option
 def archive(name: str, as_json: bool) -> None:
     """Stop a session and put it away. It stays readable."""
-    from gatekeeper.runs.control import archive_session
+    from gatekeeper.jobs.run_control import archive_session
 
     gate, session = _open(name)
     archive_session(gate, session)
@@ -196,7 +197,7 @@ def archive(name: str, as_json: bool) -> None:
 @json_option
 def delete(name: str, as_json: bool) -> None:
     """Stop a session, and erase its prompts and transcripts. Its work, outcomes and costs are kept."""
-    from gatekeeper.runs.control import delete_session
+    from gatekeeper.jobs.run_control import delete_session
 
     gate, session = _open(name)
     delete_session(gate, session)

@@ -20,13 +20,9 @@ def command(everything: bool, as_json: bool) -> None:
       gatekeeper status --json
     """
     from gatekeeper.cli.inbox_view import show_inbox
-    from gatekeeper.clones.sizes import full_disk
     from gatekeeper.reports.inbox import inbox
 
-    gate = open_gate()
-    view = inbox(gate, everything=everything)
-    if problem := full_disk(gate.layout):
-        view["warnings"].insert(0, problem.as_json())
+    view = inbox(open_gate(), everything=everything)
     (output.print_json if as_json else show_inbox)(view)
     if view["health"]:
         click.get_current_context().exit(1)

@@ -199,7 +199,7 @@ def edit(
 @json_option
 def close(name: str, as_json: bool) -> None:
     """Close a ticket without landing it. Its agent is stopped and its work is kept."""
-    from gatekeeper.runs.closing import close_ticket
+    from gatekeeper.jobs.closing import close_ticket
     from gatekeeper.store.runs import list_runs
 
     gate, ticket = load_ticket(name)

@@ -69,7 +69,7 @@ def a_busy_day(stage: Stage) -> None:
 
 
 def stop_agents(stage: Stage) -> None:
-    from gatekeeper.runs.control import stop_session
+    from gatekeeper.jobs.run_control import stop_session
     from gatekeeper.store.gate import Gate
     from gatekeeper.store.sessions import list_sessions
 

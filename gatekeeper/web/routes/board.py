@@ -11,7 +11,6 @@ from gatekeeper.reports.inbox import InboxEntry, inbox
 from gatekeeper.reports.triage import InboxPlace
 from gatekeeper.runs.views import Activity, ticket_activity
 from gatekeeper.store.gate import Gate
-from gatekeeper.store.jobs import unsettled_jobs
 from gatekeeper.store.revisions import newest_revision
 from gatekeeper.store.tickets import Ticket, count_tickets, list_tickets
 from gatekeeper.web.routing import Routes, UserRequest
@@ -30,7 +29,6 @@ def board(visit: UserRequest) -> Response:
         "state": state,
         "counts": count_tickets(gate),
         "branches": gate.config.protected,
-        "jobs": {f"T-{job.ticket}": job for job in unsettled_jobs(gate)},
     }
     if not (search or state):
         return visit.page("board.html", inbox=_inbox_for(visit), **shared)

@@ -7,12 +7,11 @@ from typing import Any
 from starlette.responses import JSONResponse, Response
 
 from gatekeeper.agents.base import Answer
-from gatekeeper.jobs.recovery import recover_runs
+from gatekeeper.jobs import run_control
 from gatekeeper.policy.problem import GateError
-from gatekeeper.runs import control
 from gatekeeper.runs.start import list_agents, start_run
-from gatekeeper.store.jobs import clear_jobs
 from gatekeeper.store.runs import Run, get_run, list_runs
+from gatekeeper.store.sent_comments import prompt_like
 from gatekeeper.store.sessions import Session, get_session, list_sessions
 from gatekeeper.store.tickets import get_ticket
 from gatekeeper.web.bubbles import Conversation
@@ -27,7 +26,6 @@ NEW = "new"
 @routes.get("/tickets/{ticket}", "read")
 def conversation(visit: UserRequest) -> Response:
     gate = visit.gate
-    recover_runs(gate)
     sessions = list_sessions(gate, visit.ticket.id, archived=True)
     session = _shown_session(visit, sessions)
     transcript = Conversation(session.id if session else 0)
@@ -71,7 +69,6 @@ def prompt(visit: UserRequest) -> Response:
         if error.code != "empty-prompt":
             keep_failure(visit, ticket, error)
         raise
-    clear_jobs(gate, ticket.id, "run")
     return done(go="" if session and session.id == run.session else address_of(run))
 
 
@@ -82,7 +79,7 @@ def retry(visit: UserRequest) -> Response:
     run = start_run(
         gate,
         get_ticket(gate, old.ticket),
-        old.prompt,
+        prompt_like(gate, old.id, old.prompt),
         agent=old.agent,
         model=old.asked_model,
         effort=old.asked_effort,
@@ -95,7 +92,7 @@ def retry(visit: UserRequest) -> Response:
 
 @routes.post("/runs/{run}/stop", "push")
 def stop_run(visit: UserRequest) -> Response:
-    control.stop_run(visit.gate, _run(visit))
+    run_control.stop_run(visit.gate, _run(visit))
     return done()
 
 
@@ -105,27 +102,27 @@ def answer(visit: UserRequest) -> Response:
     given = Answer(
         allow=choice in ("allow", "always"), always=choice == "always", texts=_texts(visit, choice)
     )
-    control.answer_ask(visit.gate, _run(visit), given, visit.text("ask"))
+    run_control.answer_ask(visit.gate, _run(visit), given, visit.text("ask"))
     return done()
 
 
 @routes.post("/sessions/{session}/stop", "push")
 def stop_session(visit: UserRequest) -> Response:
-    control.stop_session(visit.gate, _session(visit))
+    run_control.stop_session(visit.gate, _session(visit))
     return done()
 
 
 @routes.post("/sessions/{session}/archive", "push")
 def archive(visit: UserRequest) -> Response:
     session = _session(visit)
-    control.archive_session(visit.gate, session)
+    run_control.archive_session(visit.gate, session)
     return done(f"Archived {session.name}.", go=f"/tickets/T-{session.ticket}")
 
 
 @routes.post("/sessions/{session}/delete", "admin")
 def delete(visit: UserRequest) -> Response:
     session = _session(visit)
-    control.delete_session(visit.gate, session)
+    run_control.delete_session(visit.gate, session)
     return done(f"Deleted {session.name}.", go=f"/tickets/T-{session.ticket}")
 
 

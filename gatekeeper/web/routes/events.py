@@ -12,7 +12,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
-from gatekeeper.jobs.recovery import recover_runs
+from gatekeeper.jobs.recovery import wake_queue
 from gatekeeper.policy.problem import GateError
 from gatekeeper.store.sessions import get_session
 from gatekeeper.web.access import admitted, bearer_secret
@@ -77,7 +77,7 @@ def _still_admitted(request: Request) -> bool:
     repo = request.app.state.site.repo
     try:
         with admitted(repo, bearer_secret(request.headers["authorization"]), "read") as (gate, _, _):
-            recover_runs(gate)
+            wake_queue(gate)
     except GateError as error:
         report(repo, error, path="/events")
         return False

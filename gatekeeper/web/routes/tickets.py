@@ -7,8 +7,9 @@ from typing import Any
 from starlette.responses import Response
 
 from gatekeeper.core.lean import sha256
-from gatekeeper.jobs.jobs import start_job
 from gatekeeper.policy.problem import GateError
+from gatekeeper.reports.inbox import ticket_standing
+from gatekeeper.reports.job_news import circumstances, job_news
 from gatekeeper.review import tickets
 from gatekeeper.review.views import TicketView
 from gatekeeper.runs.start import start_run
@@ -25,16 +26,18 @@ def heading(visit: UserRequest) -> dict[str, Any]:
     return {
         "ticket": TicketView(gate, ticket),
         "activity": ticket_activity(gate, [ticket.id]).get(ticket.id) or Activity(),
+        "standing": ticket_standing(gate, ticket) if ticket.state == "open" else None,
         "version": _version(ticket),
-        "jobs": jobs.list_jobs(gate, ticket.id),
+        "jobs": job_news(gate, [ticket.id]),
     }
 
 
 def keep_failure(visit: UserRequest, ticket: Ticket, error: GateError) -> None:
     """A run that could not start has no bubble, so its error is kept under the ticket's heading."""
     visit.gate.log.failure("run-refused", error, ticket=ticket.name, actor=visit.user.name)
+    known = circumstances(visit.gate, ticket.id, error.code)
     with visit.gate.transaction():
-        jobs.finish_job(visit.gate, jobs.insert_job(visit.gate, ticket.id, "run", {}), error)
+        jobs.move_job(visit.gate, jobs.add_job(visit.gate, ticket.id, jobs.RUN), "fail", error=error, **known)
 
 
 @routes.post("/tickets", "push")
@@ -42,7 +45,7 @@ def create(visit: UserRequest) -> Response:
     gate = visit.gate
     ticket = tickets.create_ticket(gate, branch=visit.text("branch") or None, **_described(visit))
     if not visit.text("run"):
-        start_job(gate, ticket, "clone")
+        jobs.add_job(gate, ticket.id, jobs.CLONE)
     else:
         try:
             start_run(gate, ticket, keep_warm=True)
@@ -90,12 +93,12 @@ def check(visit: UserRequest) -> Response:
 
 @routes.post("/tickets/{ticket}/clear", "push")
 def clear(visit: UserRequest) -> Response:
-    jobs.clear_jobs(visit.gate, visit.ticket.id, visit.text("kind"))
+    jobs.dismiss_jobs(visit.gate, visit.ticket.id, visit.text("kind"))
     return done()
 
 
 def start(visit: UserRequest, kind: str, **arguments: object) -> Response:
-    start_job(visit.gate, tickets.require_open(visit.gate, visit.ticket), kind, **arguments)
+    jobs.add_job_once(visit.gate, tickets.require_open(visit.gate, visit.ticket).id, kind, arguments)
     return done()
 
 

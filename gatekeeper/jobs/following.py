@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import time
 
-from gatekeeper.jobs.recovery import recover_runs
+from gatekeeper.jobs.recovery import wake_queue
 from gatekeeper.store.events import StoredEvent, read_events
 from gatekeeper.store.gate import Gate
-from gatekeeper.store.runs import list_runs
+from gatekeeper.store.runs import Run, get_run, list_runs
 
 POLL_SECONDS = 0.03
+_WAKE_SECONDS = 1.0
 
 
 class Follower:
@@ -18,6 +19,7 @@ class Follower:
         self._gate = gate
         self._root = root
         self._cursor = 0
+        self._woken = 0.0
 
     def poll(self) -> list[StoredEvent]:
         """The next events. With none it waits a moment, or is `done` if none can come any more."""
@@ -25,10 +27,20 @@ class Follower:
         events = read_events(self._gate, self._cursor, root=self._root)
         if events:
             self._cursor = events[-1].id
-        elif any(run.abandoned for run in chain):
-            recover_runs(self._gate)
         elif all(run.follow_up_done for run in chain):
             self.done = True
+        elif time.monotonic() - self._woken > _WAKE_SECONDS:  # in case the dispatcher was killed
+            self._woken = time.monotonic()
+            wake_queue(self._gate)
         else:
             time.sleep(POLL_SECONDS)
         return events
+
+
+def wait_for_run(gate: Gate, run: Run, timeout: float) -> Run:
+    """The run once it and the jobs that follow it up are over, or as it is when the time is up."""
+    deadline = time.monotonic() + timeout
+    while not (run := get_run(gate, run.id)).follow_up_done and time.monotonic() < deadline:
+        wake_queue(gate)
+        time.sleep(POLL_SECONDS)
+    return run

@@ -4,21 +4,15 @@ import subprocess
 
 import pytest
 
-from gatekeeper.core.liveness import is_alive
-from gatekeeper.jobs.recovery import recover_runs
-from gatekeeper.runs import control
+from gatekeeper.jobs import run_control
 from gatekeeper.sandbox.registry import Entry, Registry
 from gatekeeper.sandbox.trees import MARKER
 from gatekeeper.store.events import read_events
 from gatekeeper.store.runs import list_runs, unfinished_runs
-from tests.support.runs import STRAY, pid_of, until
+from tests.support.runs import STRAY, kill, pid_of, until
+from tests.support.workflow import attempts
 
 WORK = f"{STRAY}; echo half > a.txt"
-
-
-def kill(run, number=signal.SIGKILL):
-    os.kill(pid_of(run), number)
-    until(lambda: not is_alive(run.process))
 
 
 @pytest.mark.parametrize(
@@ -46,40 +40,39 @@ def test_each_way_of_stopping_releases_the_whole_tree_and_keeps_the_work(bench, 
 def test_a_killed_run_reads_interrupted_and_the_next_command_saves_its_work(bench, world, sandbox):
     world.configure(sandbox__mode=sandbox)
     run = bench.paused("T-1", WORK)
-    kill(run)
-    assert bench.now(run).outcome == "interrupted"
+    kill(run.process)
     (shown,) = world.json("session", "show", "S-1")["runs"]
     assert (shown["outcome"], shown["error"]["code"], shown["answer"]) == (
         "interrupted",
         "interrupted",
         "paused",
     )
-    assert world.show("a.txt", run.ref) == "half"
     until(lambda: not bench.processes())
+    assert world.show("a.txt", run.ref) == "half"
     assert [event["type"] for event in bench.events(run)][-2:] == ["finished", "rested"]
-    assert recover_runs(bench.gate) == []
+    assert world.jobs() == []
 
 
 def test_a_queued_prompt_starts_only_once_the_killed_runs_work_is_saved(bench, world):
     run, queued = bench.paused("T-1", WORK), bench.start("T-1", "echo whole > a.txt")
-    kill(run)
+    kill(run.process)
     assert bench.wait_until_done(queued).revision == 1
     assert (world.show("a.txt", run.ref), world.show("a.txt", queued.ref)) == ("half", "whole")
 
 
 def test_a_shutdown_signal_saves_the_work_at_once(bench, world):
     run = bench.paused("T-1", WORK)
-    kill(run, signal.SIGTERM)
-    assert (bench.now(run).outcome, bench.now(run).abandoned) == ("interrupted", False)
-    assert (world.show("a.txt", run.ref), bench.processes()) == ("half", [])
+    kill(run.process, signal.SIGTERM)
+    assert (bench.now(run).outcome, bench.now(run).follow_up_done) == ("interrupted", True)
+    assert (world.show("a.txt", run.ref), bench.agent_processes()) == ("half", [])
 
 
 def test_a_worker_that_does_not_heed_a_stop_is_killed(bench, world, monkeypatch):
     run = bench.paused("T-1", WORK)
-    monkeypatch.setattr(control, "STOP_SECONDS", 0.2)
+    monkeypatch.setattr(run_control, "STOP_SECONDS", 0.2)
     with bench.gate.transaction():  # so that it is not frozen in the middle of a write
         os.kill(pid_of(run), signal.SIGSTOP)
-    assert control.stop_run(bench.gate, run).outcome == "stopped"
+    assert run_control.stop_run(bench.gate, run).outcome == "stopped"
     assert world.show("a.txt", run.ref) == "half"
 
 
@@ -87,7 +80,7 @@ def test_a_stop_reaches_a_long_set_up(bench, world):
     world.configure(runner__setup="sleep 600")
     run = bench.start("T-1", "echo never > a.txt")
     until(lambda: "sleep" in bench.agent_processes())
-    assert control.stop_run(bench.gate, run).outcome == "stopped"
+    assert run_control.stop_run(bench.gate, run).outcome == "stopped"
     assert (bench.agent_processes(), "run.killed" in bench.logged(run)) == ([], False)
 
 
@@ -98,7 +91,7 @@ def test_a_stop_during_the_checks_ends_them_and_no_fix_round_follows(bench, worl
     assert "already ended as succeeded" in world.cli("session", "stop", "T-1").out
     until(lambda: not bench.processes())
     assert (unfinished_runs(bench.gate), len(list_runs(bench.gate))) == ([], 1)
-    assert "check-missing" in world.blockers("T-1")
+    assert attempts(world) == ["could-not-run"]
 
 
 def test_closing_saves_work_done_by_hand(bench, world):
@@ -115,7 +108,7 @@ def test_what_a_killed_warm_worker_held_is_swept_by_the_next_command(bench, worl
     entry = Entry(ticket=1, purpose="agent", owner=run.process)  # as for a server, which `sh` does not keep
     with subprocess.Popen(["sleep", "600"], env={**os.environ, MARKER: entry.marker}) as server:
         Registry(bench.gate.layout).save(entry)
-        kill(run)
+        kill(run.process)
         world.cli("ticket", "list")
         status = server.poll()
         server.kill()

@@ -7,11 +7,13 @@ import os
 from gatekeeper.clones.sizes import full_disk
 from gatekeeper.clones.workspace import has_unsubmitted_work, snapshot
 from gatekeeper.core.progress import SILENT, Progress
+from gatekeeper.jobs.recovery import end_job
+from gatekeeper.jobs.run_control import stop_runs
 from gatekeeper.policy.names import saved_prefix
 from gatekeeper.policy.problem import GateError
 from gatekeeper.review.tickets import mark_closed
-from gatekeeper.runs.control import stop_runs
 from gatekeeper.sandbox.registry import Registry
+from gatekeeper.store import jobs
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.reserve import LOW_BYTES, free_bytes
 from gatekeeper.store.runs import dismiss_warm_worker, list_runs
@@ -21,6 +23,10 @@ from gatekeeper.store.tickets import Ticket
 def close_ticket(gate: Gate, ticket: Ticket, progress: Progress = SILENT) -> Ticket:
     """The clone stays, for a reopening. Work in it that no revision holds is also saved in the gate."""
     ticket = mark_closed(gate, ticket)  # first, so that no queued prompt or fix round starts meanwhile
+    with gate.transaction():
+        for job in jobs.unfinished_jobs(gate, ticket.id):
+            if job.state == jobs.WAITING and not job.run:
+                end_job(gate, job, "cancel")
     stop_runs(gate, list_runs(gate, ticket=ticket.id))
     dismiss_warm_worker(gate, ticket.id)
     Registry(gate.layout).release(ticket.id)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -11,22 +10,22 @@ import psutil
 
 from gatekeeper.agents.base import Answer
 from gatekeeper.core.liveness import is_alive
-from gatekeeper.jobs.recovery import recover_runs, retire_worker
-from gatekeeper.jobs.watch import nap_file
+from gatekeeper.jobs.following import wait_for_run
+from gatekeeper.jobs.recovery import end_job, wake_queue
 from gatekeeper.policy.names import count
 from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.review.tickets import clean_text
-from gatekeeper.runs.recorder import record_ending, record_rest
-from gatekeeper.runs.start import wait_for_run
+from gatekeeper.runs.recorder import record_ending
 from gatekeeper.runs.supervisor import stopped_by
 from gatekeeper.sandbox.registry import Registry
-from gatekeeper.store import runs, sessions
+from gatekeeper.store import jobs, runs, sessions
 from gatekeeper.store.events import add_control, read_controls
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.runs import Run
 from gatekeeper.store.sessions import Session
 
 STOP_SECONDS = 60.0
+PATIENCE_SECONDS = 120.0  # for the work of a run that had to be killed to be saved
 
 
 def stop_run(gate: Gate, run: Run, wait: bool = True) -> Run:
@@ -45,23 +44,18 @@ def stop_session(gate: Gate, session: Session, wait: bool = True, *, whole_ticke
 
 def stop_runs(gate: Gate, targets: Sequence[Run], wait: bool = True) -> list[Run]:
     """Stops these runs, the runs that they led to, and the checks and rounds that follow them."""
-    recover_runs(gate)
+    wake_queue(gate)
     roots = {run.root for run in targets if not run.follow_up_done}
     with gate.transaction():  # one, so that a queued run cannot start as the running one ends
         stopping = [run for run in runs.unfinished_runs(gate) if run.root in roots]
         for run in stopping:
-            if run.state == "queued":
-                record_ending(gate, run, stopped_by(gate.actor, run))
-                record_rest(gate, run)
-            else:
-                add_control(gate, run.id, "stop")
+            add_control(gate, run.id, "stop")
+            for job in jobs.jobs_of_run(gate, run.id):
+                if job.state == jobs.WAITING and job.kind != jobs.SAVE:
+                    if not run.outcome:
+                        record_ending(gate, run, stopped_by(gate.actor, run))
+                    end_job(gate, job, "cancel")
             gate.log.info("run.stop-asked", actor=gate.actor, **run.labels)
-        for worker in {run.worker for run in stopping} - {run.worker for run in runs.unfinished_runs(gate)}:
-            if nap_file(gate.layout, worker).exists():
-                retire_worker(gate, worker)
-    for run in stopping:
-        if run.outcome:
-            _end_follow_up(gate, run)
     return [_await_stop(gate, run) if wait else runs.get_run(gate, run.id) for run in stopping]
 
 
@@ -111,31 +105,22 @@ def delete_session(gate: Gate, session: Session) -> None:
 
 
 def _await_stop(gate: Gate, run: Run) -> Run:
-    run = wait_for_run(gate, run, STOP_SECONDS)
-    if run.outcome:
+    if (run := wait_for_run(gate, run, STOP_SECONDS)).follow_up_done:
         return run
     gate.log.error("run.killed", message=f"It did not stop within {STOP_SECONDS:g} seconds.", **run.labels)
-    _kill_worker(run)
-    return wait_for_run(gate, run)
+    for job in jobs.jobs_of_run(gate, run.id):
+        if job.state == jobs.RUNNING and job.kind != jobs.SAVE:
+            _kill(job.process)
+    return wait_for_run(gate, run, PATIENCE_SECONDS)
 
 
-def _end_follow_up(gate: Gate, run: Run) -> None:
-    """Checks cannot be asked to stop. A worker that is busy with another run lets them finish instead."""
-    with gate.transaction():
-        busy = any(other.worker == run.worker and not other.outcome for other in runs.unfinished_runs(gate))
-        if run.revision and not busy:
-            _kill_worker(run)
-    recover_runs(gate)
-
-
-def _kill_worker(run: Run) -> None:
+def _kill(token: str) -> None:
     """Loses nothing: recovery ends what it started, and saves the clone's work."""
     with suppress(psutil.NoSuchProcess):
-        process = psutil.Process(int(run.process.partition("-")[0]))
-        if is_alive(run.process) and run.worker in process.cmdline():
+        process = psutil.Process(int(token.partition("-")[0]))
+        # Where a token is only a number, that may be another program's by now.
+        if is_alive(token) and any(word.startswith("gatekeeper.") for word in process.cmdline()):
             process.kill()
-            while process.status() != psutil.STATUS_ZOMBIE:
-                time.sleep(0.01)
 
 
 def _release_idle_agent(gate: Gate, session: Session) -> None:

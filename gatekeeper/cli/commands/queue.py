@@ -1,0 +1,132 @@
+from __future__ import annotations
+
+import os
+import sys
+from typing import Any
+
+import click
+
+from gatekeeper.cli import output
+from gatekeeper.cli.options import complete_ticket, gate_path, json_option, load_ticket, open_gate
+from gatekeeper.policy.problem import Command, Problem
+
+MOST_SHOWN = 40
+_UNIT = """\
+# Save as ~/.config/systemd/user/gatekeeper.service, then run:
+#   systemctl --user enable gatekeeper && loginctl enable-linger
+[Unit]
+Description=gatekeeper: carry on with the queue
+
+[Service]
+# Any command starts the dispatcher. The unit stays active, so that its jobs outlive this one.
+Type=oneshot
+RemainAfterExit=yes
+Environment={path}
+ExecStart={command}
+
+[Install]
+WantedBy=default.target
+"""
+
+
+@click.group(invoke_without_command=True)
+@json_option
+@click.pass_context
+def command(context: click.Context, as_json: bool) -> None:
+    """Show what is running and waiting, why, and until when.
+
+    \b
+    Examples:
+      gatekeeper queue
+      gatekeeper queue pause
+      gatekeeper queue retry --all
+    """
+    if context.invoked_subcommand is None:
+        _show(as_json)
+
+
+@command.command()
+@json_option
+def pause(as_json: bool) -> None:
+    """Start nothing more. What is running goes on to its end."""
+    from gatekeeper.jobs.control import pause_queue
+
+    pause_queue(open_gate())
+    _show(as_json)
+
+
+@command.command()
+@json_option
+def resume(as_json: bool) -> None:
+    """Carry on after a pause, or after logging an agent in again."""
+    from gatekeeper.jobs.control import resume_queue
+
+    resume_queue(open_gate())
+    _show(as_json)
+
+
+@command.command()
+@click.argument("names", metavar="[TICKET]...", nargs=-1, shell_complete=complete_ticket)
+@click.option("--all", "everything", is_flag=True, help="Every open ticket.")
+@json_option
+def retry(names: tuple[str, ...], everything: bool, as_json: bool) -> None:
+    """Try again what has failed or was cut off, and try now what waits for its provider."""
+    from gatekeeper.jobs.control import retry_tickets
+    from gatekeeper.store.tickets import list_tickets
+
+    if bool(names) == everything:
+        raise click.UsageError("Name the tickets, or give --all.")
+    gate = open_gate()
+    named = [load_ticket(name)[1] for name in names]
+    result = retry_tickets(gate, named or sorted(list_tickets(gate, "open"), key=lambda ticket: ticket.id))
+    if as_json:
+        output.print_json(result)
+    else:
+        for name, done in result["retried"].items():
+            output.done(f"{name}: {done}")
+        for name, error in result["refused"].items():
+            output.show_error(Problem(error["code"], f"{name}: {error['message']}", error["next"]))
+        if not any(result.values()):
+            output.say("Nothing has failed, and nothing waits for a provider.")
+    click.get_current_context().exit(1 if result["refused"] else 0)
+
+
+@command.command()
+def service() -> None:
+    """Print a systemd user unit that carries on with the queue after each boot."""
+    words = [sys.executable, "-P", "-m", "gatekeeper", "--gate", str(gate_path()), "queue"]
+    started = " ".join(_unit_word(word).replace("$", "$$") for word in words)
+    output.say(_UNIT.format(path=_unit_word(f"PATH={os.environ.get('PATH', '')}"), command=started), end="")
+
+
+def _unit_word(text: str) -> str:
+    escaped = text.replace("\\", "\\\\").replace('"', '\\"').replace("%", "%%").replace("\n", "\\n")
+    return f'"{escaped}"'
+
+
+def _show(as_json: bool) -> None:
+    from gatekeeper.jobs.control import queue_view
+
+    view = queue_view(open_gate())
+    if as_json:
+        return output.print_json(view)
+    if paused := view["paused"]:
+        output.say((f"[{paused['code']}] ", "bold yellow"), paused["message"])
+    if view["jobs"]:
+        output.table([_row(job, paused) for job in view["jobs"][:MOST_SHOWN]], ["ticket", "job", "state", ""])
+    else:
+        output.say("Nothing is running or waiting.")
+    if (more := len(view["jobs"]) - MOST_SHOWN) > 0:
+        output.say(f"and {more:,} more: ", (Command("queue --json"), "cyan"))
+    waits = [paused, *(job["waiting"] for job in view["jobs"])]
+    for step in dict.fromkeys(wait["next"] for wait in waits if wait and wait["next"]):
+        output.next_step(step)
+
+
+def _row(job: dict[str, Any], paused: dict[str, Any] | None) -> list[output.Span]:
+    wait = job["waiting"]
+    why = job["progress"] if not wait else wait["code"] if wait == paused else wait["message"]
+    state = (
+        ("waiting", "yellow") if wait else ("running" if job["state"] == "running" else "starting", "blue")
+    )
+    return [(job["ticket"], "yellow"), f"{job['kind']} {job['run'] or ''}".rstrip(), state, (why, "dim")]
