@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import MISSING, dataclass, field
+from dataclasses import MISSING, asdict, dataclass, field
 from typing import Any
 
 from gatekeeper.core import config_values as values
 from gatekeeper.core.lean import sha256, to_json
-from gatekeeper.policy.names import FLAGS
+from gatekeeper.policy.names import FLAGS, SIGNALS
 from gatekeeper.policy.rules import Rules
 
 CONFIG_VERSION = 1
@@ -38,6 +38,8 @@ class ReviewConfig:
 @dataclass(frozen=True, kw_only=True)
 class MergeConfig:
     strategy: str = key(values.one_of("squash", "merge"), "squash")
+    parallel: int | None = key(values.whole_number(1, 1000), None)  # see Config.parallel_landings
+    auto: bool = key(values.switch, False)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,6 +48,17 @@ class CheckConfig:
     timeout: float = key(values.duration, 600.0)
     required: bool = key(values.switch, True)
     network: bool = key(values.switch, False)
+    paths: tuple[str, ...] = key(values.texts, ())
+    probe: bool = key(values.switch, False)
+    env: dict[str, str] = key(values.environment, {})
+
+
+@dataclass(frozen=True, kw_only=True)
+class RuleConfig:
+    paths: tuple[str, ...] = key(values.some_texts)
+    owners: tuple[str, ...] = key(values.texts, ())
+    approvals: int | None = key(values.whole_number(0, 100), None)
+    max_lines: int | None = key(values.whole_number(1), None)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,6 +79,8 @@ class RunnerConfig:
     resume: bool = key(values.switch, False)
     budget: float | None = key(values.dollars, None)
     budget_window: float = key(values.duration, 86400.0)
+    start_after: str = key(values.one_of("landed", "checked"), "landed")
+    resolve_conflicts: bool = key(values.switch, False)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,6 +107,7 @@ class FlagsConfig:
     sensitive_paths: tuple[str, ...] = key(values.texts, ())
     max_file_size: int = key(values.size, 1_000_000)
     off: tuple[str, ...] = key(values.some_of(*FLAGS), ())
+    block: tuple[str, ...] = key(values.some_of(*SIGNALS), ())
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -115,12 +131,21 @@ class Config:
     review: ReviewConfig = section(ReviewConfig)
     merge: MergeConfig = section(MergeConfig)
     checks: dict[str, CheckConfig] = named_sections(CheckConfig)
+    rules_: dict[str, RuleConfig] = named_sections(RuleConfig)  # [rules.NAME]; rules() is taken
     runner: RunnerConfig = section(RunnerConfig)
     sandbox: SandboxConfig = section(SandboxConfig)
     agents: dict[str, AgentConfig] = named_sections(AgentConfig)
     flags: FlagsConfig = section(FlagsConfig)
     upstream: UpstreamConfig = section(UpstreamConfig)
     limits: LimitsConfig = section(LimitsConfig)
+
+    def as_table(self) -> dict[str, Any]:
+        """Every value, under the names that gate.toml uses."""
+        return {name.rstrip("_"): value for name, value in asdict(self).items()}
+
+    @property
+    def parallel_landings(self) -> int:
+        return self.merge.parallel or self.runner.parallel
 
     def check_definition(self, name: str) -> str:
         """A digest of all that can change a check's result. Results are stored under it."""
@@ -134,6 +159,7 @@ class Config:
             "read": sorted(sandbox.read),
             "write": sorted(sandbox.write),
             "pass_env": sorted(sandbox.pass_env),
+            "env": sorted(check.env.items()),
         }
         parts = [check.run, check.timeout, check.network, runner.setup]
         return sha256(

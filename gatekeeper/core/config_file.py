@@ -54,12 +54,12 @@ class InvalidConfig(GateError):
 
 
 def all_keys(kind: type = Config, prefix: str = "") -> Iterator[str]:
-    """Every dotted key, with NAME standing for a check's or agent's name."""
+    """Every dotted key, with NAME standing for the name of a check, rule or agent."""
     for field in dataclasses.fields(kind):
         if "section" in field.metadata:
             yield from all_keys(field.metadata["section"], f"{prefix}{field.name}.")
         elif "named" in field.metadata:
-            yield from all_keys(field.metadata["named"], f"{prefix}{field.name}.NAME.")
+            yield from all_keys(field.metadata["named"], f"{prefix}{field.name.rstrip('_')}.NAME.")
         else:
             yield prefix + field.name
 
@@ -82,7 +82,7 @@ def unknown_key(dotted: str) -> GateError:
 def _build(kind: type, table: object, prefix: str) -> Any:
     if not isinstance(table, dict):
         raise InvalidConfig(f"{prefix[:-1]} must be a table, written [{prefix[:-1]}]")
-    fields = {field.name: field for field in dataclasses.fields(kind)}
+    fields = {field.name.rstrip("_"): field for field in dataclasses.fields(kind)}
     for name, value in table.items():
         if name not in fields:
             inner = f".{next(iter(value))}" if isinstance(value, dict) and len(value) == 1 else ""
@@ -90,7 +90,8 @@ def _build(kind: type, table: object, prefix: str) -> Any:
     for name, field in fields.items():
         if name not in table and field.default is field.default_factory is dataclasses.MISSING:
             raise InvalidConfig(f"{prefix}{name} is missing")
-    return kind(**{name: _read(fields[name], value, prefix + name) for name, value in table.items()})
+    read = {fields[name].name: _read(fields[name], value, prefix + name) for name, value in table.items()}
+    return kind(**read)
 
 
 def _read(field: dataclasses.Field[Any], value: object, dotted: str) -> object:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import json
 from collections.abc import Iterator
 from sqlite3 import Connection
@@ -14,7 +13,7 @@ from gatekeeper.core.redact import redact
 
 def settings(config: Config) -> str:
     """Every setting by its dotted key, as JSON that holds no credentials."""
-    return json.dumps(dict(_flatten(dataclasses.asdict(config), "")))
+    return json.dumps(dict(_flatten(config.as_table(), "")))
 
 
 def changed_keys(before: str, after: str) -> dict[str, list[object]]:
@@ -33,7 +32,7 @@ def _flatten(table: dict[str, object], prefix: str) -> Iterator[tuple[str, objec
     for name, value in table.items():
         if isinstance(value, dict):
             yield from _flatten(value, f"{prefix}{name}.")
-        elif prefix.startswith("agents.") and prefix.endswith(".env."):
+        elif prefix.startswith(("agents.", "checks.")) and prefix.split(".")[2:] == ["env", ""]:
             yield prefix + name, f"(digest {sha256(str(value).encode())[:6]})"
         elif isinstance(value, tuple):
             yield prefix + name, [redact(item, set()) for item in value]

@@ -52,10 +52,23 @@ def texts(value: object) -> tuple[str, ...]:
     return tuple(value)
 
 
+def some_texts(value: object) -> tuple[str, ...]:
+    if not texts(value):
+        raise ValueError("must not be empty")
+    return texts(value)
+
+
 def variables(value: object) -> dict[str, str]:
     if not isinstance(value, dict) or not all(isinstance(item, str) for item in value.values()):
         raise NotText('must be a table of text, like { NAME = "value" }')
     return value
+
+
+def environment(value: object) -> dict[str, str]:
+    for name, item in variables(value).items():
+        if not name or "=" in name or "\0" in name + item:
+            raise ValueError(f"must not hold {name[:80]!r}: a program cannot be given that variable")
+    return variables(value)
 
 
 def whole_number(least: int, most: int = 10**9) -> Reader:

@@ -140,7 +140,7 @@ def _redefined(connection: Connection, tree: str, check: str, actor: str) -> boo
     )
     own = (f"checks.{check}.{key}" for key in ("run", "timeout", "network"))
     defining = {*own, "runner.setup", "runner.setup_inputs", "runner.copy"}
-    return any(key in defining or key.startswith("sandbox.") for (key,) in keys)
+    return any(key in defining or key.startswith(("sandbox.", f"checks.{check}.env.")) for (key,) in keys)
 
 
 def _bar(connection: Connection, rules: Rules, actor: str, void: int, *tickets: int | None) -> str:

@@ -19,6 +19,22 @@ FLAGS = (
     "conflict-markers",
     "run-failed",
 )
+SIGNALS = (
+    "tests-changed",
+    "old-tests-fail",
+    "tests-prove-nothing",
+    "no-tests",
+    "lint-silenced",
+    "stub",
+    "error-swallowed",
+    "test-aware",
+    "new-dependency",
+    "not-shown",
+    "ignored-work",
+    "name-clash",
+    "large-change",
+    "unfinished",
+)
 
 
 def ticket_name(number: int) -> str:

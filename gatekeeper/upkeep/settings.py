@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import os
 import tomllib
 from collections.abc import Iterator, MutableMapping
@@ -26,7 +25,8 @@ from gatekeeper.store.gate import Gate
 
 def get_setting(gate: Gate, key: str | None = None) -> Any:
     """A value, a table, or with no key everything, defaults included. Times and sizes read as they were written."""
-    value: Any = dataclasses.asdict(gate.config)
+    value: Any = gate.config.as_table()
+    value["merge"]["parallel"] = gate.config.parallel_landings
     _overlay(value, tomllib.loads(current_text(gate)))
     for part in key.split(".") if key else ():
         if not isinstance(value, dict) or part not in value:
@@ -171,6 +171,6 @@ def _overlay(values: dict[str, Any], written: dict[str, Any]) -> None:
 
 
 def _not_set(key: str) -> GateError:
-    if key in all_keys() or key.startswith(("checks.", "agents.")):
+    if key in all_keys() or key.startswith(("checks.", "rules.", "agents.")):
         return GateError("bad-config", f"{key} is not set in gate.toml.", Command("config get"))
     return unknown_key(key)
