@@ -5,16 +5,23 @@ from __future__ import annotations
 import os
 from dataclasses import replace
 
+from gatekeeper.agents.trimming import clip
 from gatekeeper.clones.workspace import snapshot
+from gatekeeper.core.redact import redact
+from gatekeeper.flags.masking import mask_secrets
 from gatekeeper.flags.scanner import announcing_waits
 from gatekeeper.policy.names import AGENT_PREFIX
 from gatekeeper.policy.problem import GateError
 from gatekeeper.review.submit import submit_commit
 from gatekeeper.runs.recorder import Ending, explained, report_failure, run_progress
+from gatekeeper.runs.views import RunView
 from gatekeeper.store.gate import Gate
-from gatekeeper.store.revisions import Revision, list_revisions
+from gatekeeper.store.reports import report_of, set_report
+from gatekeeper.store.revisions import Revision, list_revisions, newest_revision
 from gatekeeper.store.runs import Run
 from gatekeeper.store.tickets import Ticket, get_ticket
+
+LONGEST_REPORT = 20_000
 
 
 def save_work(gate: Gate, run: Run, ending: Ending) -> Ending:
@@ -26,7 +33,10 @@ def save_work(gate: Gate, run: Run, ending: Ending) -> Ending:
         try:
             commit = snapshot(gate, ticket, run.ref, ticket.title, commit=True, progress=progress)
             ending = replace(ending, snapshot=commit)
-            return replace(ending, revision=_submit(gate, ticket, run, commit))
+            _store_report(gate, run)  # first, because signals are read from it
+            revision = _submit(gate, ticket, run, commit)
+            _mask_report(gate, run)
+            return replace(ending, revision=revision)
         except Exception as error:
             ending = replace(ending, outcome="failed", error=explained(gate, run, error))
     if ending.snapshot or not os.path.isdir(gate.layout.clone(ticket.id)):
@@ -38,6 +48,20 @@ def save_work(gate: Gate, run: Run, ending: Ending) -> Ending:
         if not (isinstance(error, GateError) and ending.error and ending.error.code == error.code):
             report_failure(gate, run, "snapshot-failed", error)
         return ending
+
+
+def _store_report(gate: Gate, run: Run) -> None:
+    if answer := RunView(gate, run).answer.strip():
+        set_report(gate, run.id, clip(redact(answer), LONGEST_REPORT))
+
+
+def _mask_report(gate: Gate, run: Run) -> None:
+    """An agent that put a secret in a file often quotes it too."""
+    report, revision = report_of(gate, run.id), newest_revision(gate, run.ticket)
+    if report and report.text and revision:
+        masked = mask_secrets(gate, revision, report.text)
+        if masked != report.text:
+            set_report(gate, run.id, masked, report.status)
 
 
 def _submit(gate: Gate, ticket: Ticket, run: Run, commit: str) -> Revision | None:

@@ -86,6 +86,7 @@ def erase_session(gate: Gate, session: int) -> None:
         for statement in (
             "DELETE FROM events WHERE session = ?",
             "DELETE FROM controls WHERE run IN (SELECT id FROM runs WHERE session = ?)",
+            "UPDATE reports SET text = NULL WHERE run IN (SELECT id FROM runs WHERE session = ?)",
             "UPDATE runs SET prompt = '', asks = NULL WHERE session = ?",
             "UPDATE sessions SET state = 'deleted', conversation = '' WHERE id = ?",
         ):
