@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 from gatekeeper.core.clock import now
 from gatekeeper.core.database import get_meta, set_meta
 from gatekeeper.core.history import History
-from gatekeeper.core.text import to_git
-from gatekeeper.policy.names import revision_ref, ticket_name
+from gatekeeper.core.lean import sha256
+from gatekeeper.core.text import one_line, storable, to_git
+from gatekeeper.policy.names import FLAGS, SIGNALS, revision_ref, ticket_name
 from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.store.gate import Gate
 
@@ -146,12 +147,50 @@ def replace_flags(
     gate.db.table("flags").insert_all({**flag, "revision": revision.id} for flag in flags)
 
 
+def add_signal(
+    gate: Gate,
+    revision: Revision,
+    code: str,
+    reason: str,
+    *,
+    path: str | None = None,
+    line: int | None = None,
+    identity: str = "",
+) -> None:
+    """One that is learned after the revision was examined. It replaces one of this code, path and identity."""
+    fingerprint = sha256(json.dumps([code, path, identity]).encode())[:32]
+    row = {"code": code, "path": path and storable(path), "line": line, "reason": one_line(reason)}
+    with gate.transaction():
+        gate.db.execute(
+            "DELETE FROM flags WHERE revision = ? AND fingerprint = ?", [revision.id, fingerprint]
+        )
+        gate.db.table("flags").insert({**row, "revision": revision.id, "fingerprint": fingerprint})
+
+
 def list_flags(gate: Gate, revision: Revision) -> list[dict[str, Any]]:
+    """What must be accepted by name: flags, and the signals that block today."""
+    return list_findings(gate, revision, (*FLAGS, *gate.config.flags.block))
+
+
+def list_signals(gate: Gate, revision: Revision) -> list[dict[str, Any]]:
+    return list_findings(gate, revision, SIGNALS)
+
+
+def list_findings(gate: Gate, revision: Revision, codes: Iterable[str]) -> list[dict[str, Any]]:
     """Each has code, path, line, reason and fingerprint."""
-    columns = "code, path, line, reason, fingerprint"
     return list(
-        gate.db.query(f"SELECT {columns} FROM flags WHERE revision = ? ORDER BY rowid", [revision.id])
+        gate.db.query(
+            "SELECT code, path, line, reason, fingerprint FROM flags"
+            " WHERE revision = ? AND code IN (SELECT value FROM json_each(?)) ORDER BY rowid",
+            [revision.id, json.dumps(list(codes))],
+        )
     )
+
+
+def examined_for_signals(gate: Gate, revision: Revision) -> bool:
+    """Release 0.1 did not look for any."""
+    looked = gate.db.execute("SELECT code FROM flag_inputs WHERE revision = ?", [revision.id])
+    return any(code in SIGNALS for (code,) in looked.fetchall())
 
 
 def insert_carry(gate: Gate, revision: Revision, source: Revision, commits_match: bool) -> None:
