@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Sequence
 
 from gatekeeper.core.text import one_line, storable
@@ -15,6 +16,7 @@ from gatekeeper.store.tickets import Ticket, get_ticket
 
 LONGEST_TITLE = 200
 LONGEST_TEXT = 200_000
+HIGHEST_PRIORITY = 1_000_000
 
 
 def create_ticket(
@@ -73,6 +75,14 @@ def edit_ticket(
     return get_ticket(gate, ticket.id)
 
 
+def set_priority(gate: Gate, ticket: Ticket, priority: int | str) -> Ticket:
+    """Higher starts sooner, also for jobs that already wait."""
+    with gate.transaction():
+        tickets.set_choices(gate, require_open(gate, ticket).id, priority=clean_priority(priority))
+    gate.log.info("ticket-edited", ticket=ticket.name, actor=gate.actor, priority=priority)
+    return get_ticket(gate, ticket.id)
+
+
 def mark_closed(gate: Gate, ticket: Ticket) -> Ticket:
     with gate.transaction():
         require_undecided(gate, ticket)
@@ -122,6 +132,14 @@ def clean_text(text: str) -> str:
         reason = f"The text has {len(text):,} characters; the limit is {LONGEST_TEXT:,}."
         raise GateError("too-large", reason, "Shorten it, or commit it as a file and point to that.")
     return storable(text).replace("\r\n", "\n").replace("\0", "\\x00").rstrip().lstrip("\n")
+
+
+def clean_priority(priority: int | str) -> int:
+    text = str(priority).strip() or "0"
+    if not re.fullmatch(r"[-+]?\d{1,7}", text) or abs(int(text)) > HIGHEST_PRIORITY:
+        reason = f"A priority is a whole number within {HIGHEST_PRIORITY:,} of 0, and '{one_line(text)[:40]}' is not."
+        raise GateError("bad-priority", reason, "Give one such as 5 or -1. Higher starts sooner.")
+    return int(text)
 
 
 def clean_paths(paths: Sequence[str], kept: Sequence[str] = ()) -> list[str]:

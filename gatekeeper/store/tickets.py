@@ -16,7 +16,11 @@ from gatekeeper.policy.names import parse_id, ticket_name
 from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.store.gate import Gate
 
-_SELECT = "SELECT *, (SELECT json_group_array(waits_for) FROM ticket_waits WHERE ticket = id) AS waits_for FROM tickets"
+_SELECT = (
+    "SELECT tickets.*, agent, model, effort, priority, link, labels,"
+    " (SELECT json_group_array(waits_for) FROM ticket_waits WHERE ticket = id) AS waits_for FROM tickets"
+    " LEFT JOIN ticket_choices ON ticket_choices.ticket = id LEFT JOIN ticket_origins ON ticket_origins.ticket = id"
+)
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,12 @@ class Ticket:
     created_at: str
     updated_at: str
     waits_for: tuple[int, ...]
+    agent: str = ""  # these three are for runs that name nothing else
+    model: str = ""
+    effort: str = ""
+    priority: int = 0
+    link: str = ""  # to the issue that it was imported from
+    labels: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:
@@ -87,6 +97,27 @@ def set_columns(gate: Gate, ticket: int, **columns: object) -> None:
     gate.db.table("tickets").update(ticket, {**columns, "updated_at": now()})
 
 
+def set_choices(gate: Gate, ticket: int, **choices: str | int) -> None:
+    """Its agent, model, effort or priority."""
+    with gate.transaction():
+        gate.db.execute("INSERT OR IGNORE INTO ticket_choices (ticket) VALUES (?)", [ticket])
+        gate.db.table("ticket_choices").update(ticket, choices)
+        set_columns(gate, ticket)  # which makes the dispatcher plan again
+
+
+def set_origin(gate: Gate, ticket: int, link: str, labels: Sequence[str]) -> None:
+    gate.db.execute(
+        "INSERT OR REPLACE INTO ticket_origins VALUES (?, ?, ?)", [ticket, link, json.dumps(labels)]
+    )
+
+
+def linked_tickets(gate: Gate) -> dict[str, int]:
+    """The newest ticket that was imported from each link."""
+    return dict(
+        gate.db.execute("SELECT link, ticket FROM ticket_origins WHERE link != '' ORDER BY ticket").fetchall()
+    )
+
+
 def set_waits(gate: Gate, ticket: int, waits_for: Sequence[int]) -> None:
     with gate.transaction():
         gate.db.execute("DELETE FROM ticket_waits WHERE ticket = ?", [ticket])
@@ -111,5 +142,6 @@ def _folded(text: str) -> str:
 
 
 def _ticket(row: dict[str, Any]) -> Ticket:
-    lists = {column: tuple(json.loads(row[column])) for column in ("paths", "waits_for")}
-    return Ticket(**{**row, **lists})
+    lists = {column: tuple(json.loads(row[column] or "[]")) for column in ("paths", "waits_for", "labels")}
+    known = {column: value for column, value in row.items() if value is not None or column == "started_from"}
+    return Ticket(**{**known, **lists})
