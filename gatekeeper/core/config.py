@@ -177,4 +177,5 @@ class Config:
             max_refs=self.limits.refs,
             max_commits=self.limits.commits,
             follows_upstream=self.upstream.mode == "pr",
+            blocked_signals=self.flags.block,
         )

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from sqlite3 import Connection
 
 UNKNOWN_EDITOR = "(file edited)"
-_FORMAT = 2  # raise it when the same gate.toml comes to give other rules
+_FORMAT = 3  # raise it when the same gate.toml comes to give other rules
 _WRITER = f"{__version__} {_FORMAT} {sys.implementation.cache_tag}"  # marshal's format belongs to one Python
 
 

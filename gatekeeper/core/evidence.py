@@ -15,6 +15,7 @@ from gatekeeper.policy.evidence import (
     Evidence,
     Waiver,
 )
+from gatekeeper.policy.names import SIGNALS
 from gatekeeper.policy.rules import Rules
 from gatekeeper.policy.standing import REQUEST_CHANGES, bar, standing
 
@@ -49,10 +50,14 @@ def load_evidence(
     )
     carried = connection.execute("SELECT source, commits_match FROM carries WHERE revision = ?", (revision,))
     flags: dict[str, set[str]] = {}
+    signals = set()
     for code, fingerprint in connection.execute(
         "SELECT code, fingerprint FROM flags WHERE revision = ? ORDER BY 1", (revision,)
     ):
-        flags.setdefault(code, set()).add(fingerprint)
+        if code in SIGNALS and code not in rules.blocked_signals:
+            signals.add(code)
+        else:
+            flags.setdefault(code, set()).add(fingerprint)
     stack = _Stack(history, ticket, revision, sha, branch, tip, earlier)
     joined = joined_commit(connection, ticket)
     if joined and landing_tree is None:
@@ -74,6 +79,7 @@ def load_evidence(
         holds_work_of=stack.unlanded_work(candidate, squashed=how == SQUASH),
         waits_for={other: state for other, state in waits if other not in earlier},
         flags=flags,
+        signals=signals,
         flags_outdated=bool(outdated_flags(connection, revision)),
         active_run=active_run(connection, ticket),
         check_results=_check_results(connection, rules, candidate.tree),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from gatekeeper.core.lean import sha256
-from gatekeeper.policy.names import FLAGS
+from gatekeeper.policy.names import LOOKED_FOR
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ def flag_inputs(connection: Connection, *, branch: str, title: str, paths: str) 
         "large-file": max_file_size,
         "filtered-file": connection.execute(_NEW_ATTRIBUTES, (branch,)).fetchone()[0],
     }
-    return {code: OFF if f'"{code}"' in off else str(inputs.get(code) or "") for code in FLAGS}
+    return {code: OFF if f'"{code}"' in off else str(inputs.get(code) or "") for code in LOOKED_FOR}
 
 
 def outdated_flags(connection: Connection, revision: int) -> dict[str, str]:

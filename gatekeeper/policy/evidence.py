@@ -60,6 +60,7 @@ class Evidence:
         holds_work_of: dict[int, str],
         waits_for: dict[int, str],
         flags: dict[str, set[str]],
+        signals: set[str],
         flags_outdated: bool,
         active_run: int | None,
         check_results: dict[str, str],
@@ -82,6 +83,7 @@ class Evidence:
         self.holds_work_of = holds_work_of  # ticket -> its state
         self.waits_for = waits_for  # ticket that has not landed -> its state
         self.flags = flags  # code -> the fingerprints of its findings
+        self.signals = signals  # the codes of those that do not block
         self.flags_outdated = flags_outdated
         self.active_run = active_run
         self.check_results = check_results  # name -> status, on the candidate's tree

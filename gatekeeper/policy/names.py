@@ -35,6 +35,9 @@ SIGNALS = (
     "large-change",
     "unfinished",
 )
+# These are added to a revision by whoever learns of them. The others are looked for, as flags are.
+ADDED_SIGNALS = ("old-tests-fail", "tests-prove-nothing", "ignored-work")
+LOOKED_FOR = (*FLAGS, *(code for code in SIGNALS if code not in ADDED_SIGNALS))
 
 
 def ticket_name(number: int) -> str:

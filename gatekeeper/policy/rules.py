@@ -16,6 +16,7 @@ class Rules:
         max_refs: int,
         max_commits: int,
         follows_upstream: bool,
+        blocked_signals: tuple[str, ...],
     ) -> None:
         self.protected = protected
         self.approvals = approvals
@@ -24,3 +25,4 @@ class Rules:
         self.max_refs = max_refs
         self.max_commits = max_commits
         self.follows_upstream = follows_upstream  # upstream.mode = "pr"
+        self.blocked_signals = blocked_signals

@@ -38,6 +38,7 @@ RULES = {
     "max_refs": 1,
     "max_commits": 1,
     "follows_upstream": False,
+    "blocked_signals": (),
 }
 EVIDENCE = {
     "ticket": 1,
@@ -56,6 +57,7 @@ EVIDENCE = {
     "holds_work_of": {},
     "waits_for": {},
     "flags": {},
+    "signals": set(),
     "flags_outdated": False,
     "active_run": None,
     "check_results": {"tests": "passed"},
