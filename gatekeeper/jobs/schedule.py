@@ -33,6 +33,7 @@ class Rows:
     shortage: Wait | None = None
     asking: Set[int] = frozenset()  # runs that wait for a person's answer
     spending: Sequence[tuple[float, float]] = ()  # when, and how many dollars; oldest first
+    landings_ahead: Mapping[int, int] = field(default_factory=dict)  # by job, in its branch's line
 
 
 @dataclass(frozen=True)
