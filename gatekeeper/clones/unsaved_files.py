@@ -22,6 +22,7 @@ from gatekeeper.sandbox.untrusted import move_out, walk, write_plain
 
 _MOST_NAMED = 10
 _BY_SETUP = "ignored-by-setup.json"  # not among the notes, which are read too often for so long a list
+_LEFT_OUT = "ignored-at-submit.json"
 
 
 def ignored_work(clone: TicketClone, git: ShieldedGit, work: Work) -> list[str]:
@@ -111,3 +112,15 @@ def _made_by_setup(clone: TicketClone) -> set[str]:
     except ValueError as error:
         clone.gate.log.warning("clone.notes-damaged", ticket=clone.ticket.name, cause=str(error))
         return set()
+
+
+def note_left_out(clone: TicketClone, git: ShieldedGit, work: Work, commit: str) -> None:
+    write_plain(clone.folder, _LEFT_OUT, json.dumps({commit: ignored_work(clone, git, work)}).encode())
+
+
+def left_out_of(clone: TicketClone, commit: str) -> list[str]:
+    """The ignored files that the clone held when it made this commit for review. Needs no lock."""
+    try:
+        return list(json.loads((clone.folder / _LEFT_OUT).read_bytes()).get(commit, []))
+    except FileNotFoundError:
+        return []

@@ -119,6 +119,7 @@ def snapshot(
         gate.git.run("update-ref", ref, saved)
         if commit:
             advance(git, work, saved)
+            unsaved_files.note_left_out(clone, git, work, saved)
         if progress is not SILENT:
             warn_of_work_left_out(clone, git, work)
     gate.log.info("clone.snapshot", ticket=ticket.name, ref=ref, commit=saved)
