@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -58,7 +58,7 @@ class CheckDirectory:
             self._restore(self._seal(self._set_up(note, set_up)))
         self._fill(leave=self._reads().changed)
 
-    def confinement(self, *, network: bool) -> Confinement:
+    def confinement(self, *, network: bool, env: Mapping[str, str] | None = None) -> Confinement:
         checkout = source_checkout(self._gate)
         spec = SandboxSpec(
             work=self.tree,
@@ -68,7 +68,8 @@ class CheckDirectory:
             read=tuple({layer.source / "objects" for layer in self._subject.layers}),
             hide=(checkout,) if checkout else (),
             network=network,
-            env={"CI": "true", "GATEKEEPER_ACTOR": "agent:check"},  # it runs code that nobody has approved
+            # It runs code that nobody has approved.
+            env={"CI": "true", **(env or {}), "GATEKEEPER_ACTOR": "agent:check"},
         )
         return Confinement(spec, self._config.sandbox, self._gate.layout)
 
@@ -159,8 +160,9 @@ def forget_setups(gate: Gate) -> None:
 def claim_directory(
     gate: Gate, config: Config, check_input: CheckInput, ticket: int | None, while_waiting: Callable[[], None]
 ) -> Iterator[CheckDirectory]:
-    """One of `runner.parallel` directories, a warm one if any is free."""
-    folders = [checks_folder(gate) / str(number + 1) for number in range(config.runner.parallel)]
+    """One of as many directories as checks may run at once, a warm one if any is free."""
+    most = max(config.runner.parallel, config.parallel_landings)
+    folders = [checks_folder(gate) / str(number + 1) for number in range(most)]
     Path(gate.layout.locks).mkdir(exist_ok=True)
     while True:
         directories = {

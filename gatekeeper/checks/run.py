@@ -49,21 +49,25 @@ def run_checks(
     fresh: bool = False,
     on_event: OnEvent | None = None,
     should_stop: Callable[[], bool] | None = None,
+    branch: str | None = None,
+    *,
+    again: bool = False,
 ) -> list[Attempt]:
     """Each check's result on the commit's tree, in the order of gate.toml.
 
-    Unless `fresh`, a pass is reused, and so is a set-up that still holds.
+    Unless `fresh`, a pass is reused, and so is a set-up that still holds. `again` reuses only the set-up.
     A check that cannot run is a result, not an error. `should_stop` is asked often; once it says yes, the
     running check ends as could-not-run and the rest are left out.
     """
     chosen, results = choose(gate, names), []
+    branch = ticket.branch if ticket else branch or gate.config.protected[0]
     with ExitStack() as held:
         batch = _Batch(
-            gate, ticket, commit, held, on_event or (lambda _: None), should_stop or (lambda: False)
+            gate, ticket, commit, branch, held, on_event or (lambda _: None), should_stop or (lambda: False)
         )
         for name in chosen:
             try:
-                results.append(batch.result_of(name, fresh))
+                results.append(batch.result_of(name, fresh, again))
             except Stopped:
                 gate.log.info("check.stopped", ticket=ticket and ticket.name, check=name)
                 break
@@ -94,6 +98,7 @@ class _Batch:
         gate: Gate,
         ticket: Ticket | None,
         commit: str,
+        branch: str,
         held: ExitStack,
         on_event: OnEvent,
         should_stop: Callable[[], bool],
@@ -102,6 +107,7 @@ class _Batch:
         self._config = gate.config  # a result must name the definition that really ran
         self._ticket = ticket
         self._commit = commit
+        self._branch = branch
         self._tree = gate.git.tree_of(commit)
         self._held = held
         self._on_event = on_event
@@ -109,14 +115,16 @@ class _Batch:
         self._directory: CheckDirectory | None = None
         self._obstacle: Result | None = None  # what kept an earlier check from running keeps them all
 
-    def result_of(self, name: str, fresh: bool) -> Attempt:
+    def result_of(self, name: str, fresh: bool, again: bool) -> Attempt:
         gate, definition, waited = self._gate, self._config.check_definition(name), False
         while True:
             self._stop_if_asked()
             store.settle_attempts(gate)
             with gate.transaction():
                 latest = next(reversed(store.attempts_on(gate, self._tree, name, definition)), None)
-                if latest is None or not (latest.status == RUNNING or (latest.passed and not fresh)):
+                if latest is None or not (
+                    latest.status == RUNNING or (latest.passed and not (fresh or again))
+                ):
                     ticket = self._ticket.id if self._ticket else None
                     row = {"tree": self._tree, "name": name, "definition": definition, "sha": self._commit}
                     number = store.begin_attempt(gate, ticket=ticket, **row)
@@ -171,7 +179,7 @@ class _Batch:
         try:
             directory = self._claim(attempt, fresh)
             directory.make_ready(note, set_up)
-            confinement = directory.confinement(network=check.network)
+            confinement = directory.confinement(network=check.network, env=check.env)
         except (GateError, OSError) as error:
             gate.log.failure("check.not-prepared", error, ticket=self._ticket_name, check=attempt.name)
             cause = explain_failure(error, gate.layout.log, gate.layout.database)
@@ -198,8 +206,7 @@ class _Batch:
             told = True
 
         if self._directory is None:
-            branch = self._ticket.branch if self._ticket else self._config.protected[0]
-            check_input = load_subject(self._gate, self._config, self._commit, branch)
+            check_input = load_subject(self._gate, self._config, self._commit, self._branch)
             claim = claim_directory(self._gate, self._config, check_input, attempt.ticket, while_waiting)
             self._directory = self._held.enter_context(claim)
             if fresh and self._config.runner.setup:

@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
+from gatekeeper.checks.blame import branch_failure
 from gatekeeper.core.progress import Progress
 from gatekeeper.landing.update import CONFLICT, rebase_ticket
 from gatekeeper.policy.names import count
 from gatekeeper.policy.problem import Command, GateError
+from gatekeeper.review.checking import check_revision
+from gatekeeper.review.clashes import compare_ahead
 from gatekeeper.review.readiness import Readiness, assess
 from gatekeeper.review.views import fixable_checks
 from gatekeeper.runs import recorder
@@ -15,6 +20,7 @@ from gatekeeper.runs.start import start_run
 from gatekeeper.store.agent_reviews import agent_review_by_run, agent_review_of, set_handover
 from gatekeeper.store.events import stop_was_asked
 from gatekeeper.store.gate import Gate
+from gatekeeper.store.held_rounds import hold_round, release_round
 from gatekeeper.store.jobs import FIX, jobs_caused_by
 from gatekeeper.store.revisions import Revision, get_revision, newest_revision
 from gatekeeper.store.runs import Run, list_runs
@@ -33,10 +39,32 @@ def after_run(gate: Gate, run: Run) -> None:
         if review and review.blocking and review.revision == revision.number:
             _fix(gate, ticket, revision, run, progress)
     elif revision.run == run.id:
+        compare_ahead(gate, revision, ticket.branch)
         _check_then_fix(gate, ticket, revision, run, progress)
     elif run.kind == FIX:
         reason = f"The agent changed nothing in {run.name}, so the fix rounds have stopped."
         _hand_over(gate, revision, GateError("no-progress", reason, _read_answer(ticket)), progress)
+
+
+def resume_rounds(gate: Gate, ticket: Ticket, reason: str, progress: Progress) -> None:
+    """The branch has changed under a ticket that was at rest. `reason` is "conflict" or "check"."""
+    readiness = assess(gate, ticket)
+    revision, conflicts = readiness.revision, "conflict" in readiness.codes
+    if revision is None or revision.run is None or (reason == "conflict" and not conflicts):
+        return
+    last = max(
+        (each for each in list_runs(gate, ticket=ticket.id) if each.role == "work"), key=lambda each: each.id
+    )
+    if last.outcome != "succeeded":  # a person stopped it, or has been told that it failed
+        return
+    if conflicts and not gate.config.review.max_rounds:
+        why = "Its agent was not asked to resolve that, because review.max_rounds is 0."
+        step = Command("config set review.max_rounds 2")
+        return _hand_over(gate, revision, GateError("rounds-used", why, step), progress)
+    if not conflicts and (failed := [check.name for check in fixable_checks(gate, ticket, readiness)]):
+        check_revision(gate, ticket, progress, failed)
+    # Whoever watched that run has long gone, and must not take the next one with them.
+    _check_then_fix(gate, ticket, revision, replace(last, owner=None), progress)
 
 
 def _check_then_fix(gate: Gate, ticket: Ticket, revision: Revision, run: Run, progress: Progress) -> None:
@@ -50,17 +78,21 @@ def _fix(gate: Gate, ticket: Ticket, revision: Revision, run: Run, progress: Pro
     chain = list_runs(gate, root=run.root)
     work = [each for each in chain if each.role == "work"]
     # With no work in the chain, a person asked only for a review: their revision is theirs to change.
-    if not work or not gate.config.review.max_rounds or stop_was_asked(gate, run.id):
+    if not work or not gate.config.review.max_rounds:
         return
-    gate.settle()
-    if get_ticket(gate, ticket.id).state != "open":
+    if (readiness := _still_ours(gate, ticket, revision, run)) is None:
         return
-    readiness = assess(gate, ticket)
-    if readiness.revision != revision or "run-active" in readiness.codes:
-        return
-    if not _has_faults(gate, ticket, readiness, revision):
-        return
+    release_round(gate, revision.id)
     try:
+        if "conflict" not in readiness.codes and fixable_checks(gate, ticket, readiness):
+            if _waits_for_branch(gate, ticket, revision, run, progress):
+                return
+            if (readiness := _still_ours(gate, ticket, revision, run)) is None:
+                return
+            if not fixable_checks(gate, ticket, readiness) and prepare_revision(gate, ticket, progress, run):
+                return  # the failure was nobody's, so the agent review has started
+        if not _has_faults(gate, ticket, readiness, revision):
+            return
         rounds = sum(each.kind == FIX and not each.repeats for each in work)
         _require_budget(gate, ticket, rounds, sum(each.cost_usd or 0 for each in chain))
         if prompt := _next_prompt(gate, ticket, readiness):
@@ -72,6 +104,35 @@ def _fix(gate: Gate, ticket: Ticket, revision: Revision, run: Run, progress: Pro
             _check_then_fix(gate, ticket, updated, run, progress)
     except GateError as error:
         _hand_over(gate, revision, error, progress)
+
+
+def _still_ours(gate: Gate, ticket: Ticket, revision: Revision, run: Run) -> Readiness | None:
+    """None if a person, a landing or another run has taken over."""
+    gate.settle()
+    if stop_was_asked(gate, run.id) or get_ticket(gate, ticket.id).state != "open":
+        return None
+    readiness = assess(gate, ticket)
+    return None if readiness.revision != revision or "run-active" in readiness.codes else readiness
+
+
+def _waits_for_branch(gate: Gate, ticket: Ticket, revision: Revision, run: Run, progress: Progress) -> bool:
+    """Holds the rounds if the branch fails one of the same checks: no round could make the ticket pass."""
+    for check in fixable_checks(gate, ticket):
+        try:
+            found = branch_failure(gate, ticket, check.name, progress, lambda: stop_was_asked(gate, run.id))
+        except GateError as error:
+            if error.code != "conflict":
+                raise
+            return False  # something has just landed, and that conflict comes first
+        if found:
+            tip, attempt = found
+            hold_round(gate, revision, tip, attempt.id)
+            gate.log.warning("rounds-held", ticket=ticket.name, check=check.name, attempt=attempt.id)
+            progress.say(
+                f"Check {check.name} fails on {ticket.branch} too. {ticket.name} goes on once it passes there."
+            )
+            return True
+    return False
 
 
 def _has_faults(gate: Gate, ticket: Ticket, readiness: Readiness, revision: Revision) -> bool:

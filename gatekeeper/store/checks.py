@@ -41,6 +41,11 @@ class Attempt:
     def passed(self) -> bool:
         return self.status == PASSED
 
+    @property
+    def failed(self) -> bool:
+        """It ran, and did not pass."""
+        return self.status in (FAILED, TIMED_OUT)
+
 
 def log_path(gate: Gate, attempt: int) -> Path:
     return Path(gate.layout.logs, "checks", f"{attempt}.log")
@@ -86,6 +91,22 @@ def get_attempt(gate: Gate, attempt: int) -> Attempt:
 def attempts_on(gate: Gate, tree: str, name: str, definition: str) -> list[Attempt]:
     """Oldest first."""
     return _select(gate, "tree = ? AND name = ? AND definition = ?", tree, name, definition)
+
+
+def verdict_on(gate: Gate, tree: str, name: str, definition: str) -> Attempt | None:
+    """The newest that says something of the tree: it passed, or it failed."""
+    attempts = reversed(attempts_on(gate, tree, name, definition))
+    return next((each for each in attempts if each.passed or each.failed), None)
+
+
+def tip_was_tried(gate: Gate, tree: str, name: str, definition: str) -> bool:
+    query = "SELECT 1 FROM tried_tips WHERE tree = ? AND name = ? AND definition = ?"
+    return gate.db.execute(query, [tree, name, definition]).fetchone() is not None
+
+
+def mark_tip_tried(gate: Gate, tree: str, name: str, definition: str) -> None:
+    with gate.transaction():
+        gate.db.execute("INSERT OR IGNORE INTO tried_tips VALUES (?, ?, ?)", [tree, name, definition])
 
 
 def attempts_of(gate: Gate, ticket: int) -> list[Attempt]:

@@ -21,7 +21,7 @@ from tests.support.workflow import (
 )
 
 WRITES_ITS_TURN = "Path('app.py').write_text(f'turn = {turn}\\n')\nprint('Done')\n"
-NEEDS_TURN_2 = "grep -q 'turn = 2' app.py || { echo the turn is wrong; exit 1; }"
+NEEDS_TURN_2 = "test ! -e app.py || grep -q 'turn = 2' app.py || { echo the turn is wrong; exit 1; }"
 BUG = {"severity": "blocking", "path": "app.py", "line": 1, "message": "This is off by one."}
 NIT = {"severity": "note", "message": "A better name exists."}
 
@@ -102,15 +102,15 @@ def test_a_person_is_asked_when_the_rounds_are_used_and_can_overrule_the_agent(w
 
 def test_rounds_stop_when_the_agent_changes_nothing(world):
     worker(world, "Path('app.py').write_text('same')\nprint('It is fine')", review__max_rounds=5)
-    add_check(world, "false")
+    add_check(world, "test ! -e app.py")
     assert run_new(world)["handover"]["code"] == "no-progress"
-    assert (len(prompts_to(world, "worker")), attempts(world)) == (2, ["failed"])
+    assert (len(prompts_to(world, "worker")), attempts(world)) == (2, ["failed", "failed", "passed"])
     assert "changed nothing in R-2" in inbox_entry(world, "T-1")["message"]
 
 
 def test_rounds_stop_at_the_cost_limit(world):
     worker(world)
-    add_check(world, "false")
+    add_check(world, "test ! -e app.py")
     run_new(world)
     world.configure(review__max_rounds=5, runner__max_cost=1)
     with world.open() as gate:
