@@ -4,6 +4,7 @@ import sys
 import time
 from pathlib import Path
 
+from gatekeeper.reports.inbox import SECTIONS
 from tests.support.world import LINES
 
 PATIENCE = 120
@@ -56,7 +57,7 @@ def clone_of(world, name):
 def inbox_entry(world, name, actor=None):
     """The ticket's entry in `status`, with its `section`."""
     view = world.json("status", actor=actor)
-    lists = {section: entries for section, entries in view.items() if section not in ("health", "hidden")}
+    lists = {section: entries for section, entries in view.items() if section in SECTIONS}
     (found,) = [
         {**one, "section": key} for key, entries in lists.items() for one in entries if one["id"] == name
     ]
