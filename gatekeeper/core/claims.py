@@ -34,13 +34,26 @@ def claim(
     ticket: int | None = None,
     revision: int | None = None,
     approvers: tuple[str, ...] = (),
+    rules: tuple[str, ...] = (),
 ) -> None:
-    connection.execute(
+    landing = connection.execute(
         "INSERT INTO landings"
         " (branch, kind, old, new, ticket, revision, approvers, actor, process, state, at)"
         " VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 'claimed', ?)",
         (branch, kind, old, new, ticket, revision, "\n".join(approvers), actor, process, now()),
-    )
+    ).lastrowid
+    record_rules(connection, landing, rules)
+
+
+def record_rules(connection: Connection, landing: int | None, rules: tuple[str, ...]) -> None:
+    """A claim that was deleted leaves its id to the next, which must not inherit its rules."""
+    connection.execute("DELETE FROM landing_rules WHERE landing = ?", (landing,))
+    connection.executemany("INSERT INTO landing_rules VALUES (?, ?)", [(landing, rule) for rule in rules])
+
+
+def approving_rules(connection: Connection, landing: int) -> tuple[str, ...]:
+    rows = connection.execute("SELECT rule FROM landing_rules WHERE landing = ? ORDER BY rule", (landing,))
+    return tuple(rule for (rule,) in rows)
 
 
 def settle_claims(layout: Layout, connection: Connection, git: Git) -> None:
@@ -102,8 +115,7 @@ def _settle(layout: Layout, connection: Connection, git: Git, number: int, moved
         if kind == "seed" and get_meta(connection, AWAIT_SEED) == branch:
             set_meta(connection, AWAIT_SEED, None)
             git.configure("receive.fsckObjects", "true")  # only now: old history may not pass it
-        ledger.record(
-            connection, "landing", actor, ticket, **step, revision=revision, approvers=approvers.splitlines()
-        )
+        by = {"approvers": approvers.splitlines(), "rules": approving_rules(connection, number)}
+        ledger.record(connection, "landing", actor, ticket, **step, revision=revision, **by)
     event = "landed" if state == "landed" else "claim-expired"
     Log(layout.log).info(event, ticket=ticket and ticket_name(ticket), actor=actor, **step)

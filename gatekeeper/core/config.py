@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import sys
 from dataclasses import MISSING, asdict, dataclass, field
 from typing import Any
 
+from gatekeeper import __version__
 from gatekeeper.core import config_values as values
 from gatekeeper.core.lean import sha256, to_json
 from gatekeeper.policy.names import FLAGS, SIGNALS
-from gatekeeper.policy.rules import Rules
+from gatekeeper.policy.rules import PathRule, Rules
 
 CONFIG_VERSION = 1
 
@@ -56,7 +58,7 @@ class CheckConfig:
 @dataclass(frozen=True, kw_only=True)
 class RuleConfig:
     paths: tuple[str, ...] = key(values.some_texts)
-    owners: tuple[str, ...] = key(values.texts, ())
+    owners: tuple[str, ...] = key(values.people, ())
     approvals: int | None = key(values.whole_number(0, 100), None)
     max_lines: int | None = key(values.whole_number(1), None)
 
@@ -147,6 +149,13 @@ class Config:
     def parallel_landings(self) -> int:
         return self.merge.parallel or self.runner.parallel
 
+    def path_globs(self) -> dict[str, tuple[str, ...]]:
+        """Those of the rules and the checks, by dotted key."""
+        rules = {f"rules.{name}.paths": rule.paths for name, rule in self.rules_.items()}
+        return rules | {
+            f"checks.{name}.paths": check.paths for name, check in self.checks.items() if check.paths
+        }
+
     def check_definition(self, name: str) -> str:
         """A digest of all that can change a check's result. Results are stored under it."""
         check, runner, sandbox = self.checks[name], self.runner, self.sandbox
@@ -167,6 +176,9 @@ class Config:
         )[:16]
 
     def rules(self) -> Rules:
+        globs = self.path_globs()
+        # Footprints are stored under the digest, and another release or Python may write them otherwise.
+        writer = [__version__, sys.implementation.cache_tag]
         return Rules(
             protected=self.protected,
             approvals=self.review.approvals,
@@ -178,4 +190,10 @@ class Config:
             max_commits=self.limits.commits,
             follows_upstream=self.upstream.mode == "pr",
             blocked_signals=self.flags.block,
+            path_rules=[PathRule(name, **vars(rule)) for name, rule in self.rules_.items()],
+            check_paths={name: check.paths for name, check in self.checks.items() if check.paths},
+            probed_checks={
+                name: self.check_definition(name) for name, check in self.checks.items() if check.probe
+            },
+            globs_digest=sha256(to_json([globs, writer]).encode()) if globs else "",
         )

@@ -15,14 +15,14 @@ from gatekeeper.core.git import Git
 from gatekeeper.core.layout import Layout
 from gatekeeper.core.lean import sha256
 from gatekeeper.policy.problem import Advice, Command, GateError
-from gatekeeper.policy.rules import Rules
+from gatekeeper.policy.rules import PathRule, Rules
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from sqlite3 import Connection
 
 UNKNOWN_EDITOR = "(file edited)"
-_FORMAT = 3  # raise it when the same gate.toml comes to give other rules
+_FORMAT = 4  # raise it when the same gate.toml comes to give other rules
 _WRITER = f"{__version__} {_FORMAT} {sys.implementation.cache_tag}"  # marshal's format belongs to one Python
 
 
@@ -38,7 +38,8 @@ def read_source(layout: Layout) -> bytes:
 def load_rules(layout: Layout, connection: Connection, git: Git, editor: str = UNKNOWN_EDITOR) -> Rules:
     row = connection.execute("SELECT digest, writer, rules FROM config_cache").fetchone()
     if row and row[:2] == (sha256(read_source(layout)), _WRITER):
-        return Rules(**marshal.loads(row[2]))
+        stored = marshal.loads(row[2])
+        return Rules(**{**stored, "path_rules": [PathRule(**rule) for rule in stored["path_rules"]]})
     return _refresh(layout, connection, git, editor)
 
 
@@ -57,8 +58,9 @@ def _refresh(layout: Layout, connection: Connection, git: Git, editor: str) -> R
             git.configure("receive.maxInputSize", str(config.limits.pack_size))
         if changes:
             ledger.record(connection, "config", editor, None, changes=changes, first=row is None)
+        stored = {**vars(rules), "path_rules": list(map(vars, rules.path_rules))}
         connection.execute(
             "INSERT OR REPLACE INTO config_cache VALUES (1, ?, ?, ?, ?)",
-            (sha256(source), _WRITER, marshal.dumps(vars(rules)), current),
+            (sha256(source), _WRITER, marshal.dumps(stored), current),
         )
     return rules

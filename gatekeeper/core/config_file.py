@@ -11,6 +11,7 @@ from typing import Any
 
 from gatekeeper.core.config import CONFIG_VERSION, Config
 from gatekeeper.core.config_values import NotText
+from gatekeeper.core.globs import check_spelling
 from gatekeeper.core.text import decode_user_file
 from gatekeeper.policy.problem import Command, GateError
 
@@ -44,6 +45,8 @@ def _parse(text: str) -> Config:
         reason = f"gate.toml has version {version}, from a newer gatekeeper; this one reads {CONFIG_VERSION}."
         raise GateError("bad-config", reason, "Upgrade gatekeeper (the git-gatekeeper package).")
     config: Config = _build(Config, table, "")
+    for key, patterns in config.path_globs().items():  # a misspelt one would let its paths through
+        check_spelling(patterns, f"gate.toml: {key}")
     return config
 
 

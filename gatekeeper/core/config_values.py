@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Callable
 
-from gatekeeper.policy.names import parse_id
+from gatekeeper.policy.names import is_agent, parse_id
 
 Reader = Callable[[object], object]
 
@@ -56,6 +56,16 @@ def some_texts(value: object) -> tuple[str, ...]:
     if not texts(value):
         raise ValueError("must not be empty")
     return texts(value)
+
+
+def people(value: object) -> tuple[str, ...]:
+    names = tuple(name.strip().removeprefix("@") for name in texts(value))
+    for name in names:
+        if not name or not name.isprintable() or is_agent(name):
+            raise ValueError(
+                f"must hold people's names, as their reviews show them; {name[:80]!r} is not one"
+            )
+    return names
 
 
 def variables(value: object) -> dict[str, str]:

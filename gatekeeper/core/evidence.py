@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from gatekeeper.core.flag_inputs import outdated_flags
+from gatekeeper.core.footprints import load_footprint, passing_paths
 from gatekeeper.core.history import History
 from gatekeeper.core.liveness import is_alive
 from gatekeeper.policy.evidence import (
@@ -62,6 +63,10 @@ def load_evidence(
     joined = joined_commit(connection, ticket)
     if joined and landing_tree is None:
         how = MERGE  # a squash would leave upstream's commits out
+    footprint = load_footprint(history, rules, ticket, base, sha, tip)
+    skipped = footprint.skipped_checks(rules)
+    may_need_nobody = any(rule.approvals == 0 for rule in rules.path_rules)
+    keeps_commits = may_need_nobody and how != SQUASH and not _is_one_step(connection, revision, base, tip)
     return Evidence(
         ticket=ticket,
         branch=branch,
@@ -84,8 +89,22 @@ def load_evidence(
         active_run=active_run(connection, ticket),
         check_results=_check_results(connection, rules, candidate.tree),
         waivers=list(waivers(connection, rules, ticket, candidate.tree, rules.required_checks).values()),
+        footprint=footprint,
+        skipped_checks=skipped,
+        unprobed=_unprobed(connection, rules, revision, skipped) if may_need_nobody else [],
+        passing_paths=passing_paths(history, footprint, sha, tip) if keeps_commits else [],
         keeps_upstream=not history.missing_from(sha, joined) if joined else None,
     )
+
+
+def _is_one_step(connection: Connection, revision: int, base: str, tip: str) -> bool:
+    """Whether the revision is a single commit on the tip, and so holds nothing but its candidate."""
+    query = "SELECT count(*) FROM revision_commits WHERE revision = ?"
+    return base == tip and connection.execute(query, (revision,)).fetchone() == (1,)
+
+
+def _unprobed(connection: Connection, rules: Rules, revision: int, skipped: set[str]) -> list[str]:
+    return [name for name in rules.probed_checks if name not in skipped]
 
 
 def joined_commit(connection: Connection, ticket: int) -> str | None:

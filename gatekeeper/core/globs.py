@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 import posixpath
 import re
+import sys
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
-
-from wcmatch import glob
-from wcmatch._wcparse import PatternLimitException
+from types import ModuleType
+from unicodedata import normalize
 
 from gatekeeper.core.text import one_line
 from gatekeeper.policy.problem import GateError
@@ -18,20 +19,37 @@ from gatekeeper.policy.problem import GateError
 Matcher = Callable[[str], bool]
 
 LONGEST = 1000
-_DIALECT = glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE
 _ESCAPED_OR_SET = re.compile(r"\\.|\[[!^]?\]?[^\]/]*\]")
 
 
 def matcher(patterns: Sequence[str], *, ignore_case: bool = False, extended: bool = False) -> Matcher:
     """For paths from the top of a project. A pattern that names a folder covers everything in it."""
+    glob, dialect = _library()
     expanded = []
     for sign, name in map(split_sign, patterns):
         name = posixpath.normpath(name).lstrip("/")
         expanded += [f"{sign}**"] if name in ("", ".") else [sign + name, f"{sign}{name}/**"]
-    flags = _DIALECT | glob.FORCEUNIX | glob.NEGATE | glob.NEGATEALL
+    flags = dialect | glob.FORCEUNIX | glob.NEGATE | glob.NEGATEALL
     flags |= glob.IGNORECASE * ignore_case | glob.EXTGLOB * extended
     with _within_limits(patterns):
-        return glob.compile(expanded, flags=flags).match
+        match: Matcher = glob.compile(expanded, flags=flags).match
+    return match
+
+
+def exactly_and_nearly(patterns: Sequence[str], paths: Collection[str]) -> tuple[set[str], set[str]]:
+    """The paths that match, and the others that are the same place to somebody.
+
+    macOS and Windows take other spellings of a name for that name, and a link or a submodule can be a folder.
+    """
+    exact, near = _both_matchers(tuple(patterns))
+    matched = set(filter(exact, paths))
+    spelled = ((path, normalize("NFC", path)) for path in paths if path not in matched)
+    return matched, {path for path, name in spelled if near(name) or near(f"{name}/")}
+
+
+@cache
+def _both_matchers(patterns: tuple[str, ...]) -> tuple[Matcher, Matcher]:
+    return matcher(patterns), matcher([normalize("NFC", pattern) for pattern in patterns], ignore_case=True)
 
 
 def at_any_depth(pattern: str) -> str:
@@ -46,8 +64,9 @@ def split_sign(pattern: str) -> tuple[str, str]:
 
 def on_disk(pattern: str, root: Path | None) -> list[Path]:
     """The files and folders that one pattern names, from `root` unless it is a full path."""
+    glob, dialect = _library()
     with _within_limits([pattern]):
-        found = glob.glob(pattern, flags=_DIALECT | glob.GLOBTILDE, root_dir=root)
+        found = glob.glob(pattern, flags=dialect | glob.GLOBTILDE, root_dir=root)
     return [Path(os.path.normpath(Path(root or "", match))) for match in found]
 
 
@@ -68,12 +87,16 @@ def validate(
 ) -> None:
     """Refuse a new pattern that cannot mean what was meant. With `outside`, one may lead out of the project."""
     new = [pattern for pattern in patterns if pattern not in kept]
-    for pattern in new:
+    check_spelling(new, where, outside=outside)
+    if new:
+        matcher(patterns)
+
+
+def check_spelling(patterns: Sequence[str], where: str, *, outside: bool = False) -> None:
+    for pattern in patterns:
         if fault := _fault(split_sign(pattern)[1], outside):
             step = 'Write it like "src/**/*.{js,ts}". A backslash makes a bracket or a brace plain.'
             raise GateError("bad-glob", f'{where}: the glob "{one_line(pattern)[:80]}" {fault}.', step)
-    if new:
-        matcher(patterns)
 
 
 def _fault(name: str, outside: bool) -> str | None:
@@ -95,8 +118,21 @@ def _fault(name: str, outside: bool) -> str | None:
     return None
 
 
+def _library() -> tuple[ModuleType, int]:
+    """wcmatch and the dialect's flags. It is slow to import, and reading gate.toml needs only the spelling."""
+    if "site" not in sys.modules:  # a hook's Python is started without packages
+        import site
+
+        site.main()
+    from wcmatch import glob
+
+    return glob, glob.GLOBSTAR | glob.DOTGLOB | glob.BRACE
+
+
 @contextmanager
 def _within_limits(patterns: Sequence[str]) -> Iterator[None]:
+    from wcmatch._wcparse import PatternLimitException
+
     try:
         yield
     except (PatternLimitException, RecursionError) as error:

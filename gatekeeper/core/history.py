@@ -34,6 +34,10 @@ class History:
         self._trees: dict[str, str] = {}
         self._stand_ins: dict[tuple[str, str], str] = {}
         self._replays: dict[tuple[str, str, str], Candidate] = {}
+        self._written: set[str] = set()
+        self.footprints: dict[
+            int, tuple[str, str, str, bytes]
+        ] = {}  # rows that `core/footprints.py` has yet to save
 
     def ask(self, *args: str) -> bytes:
         if args not in self._answers:
@@ -87,6 +91,11 @@ class History:
             self._replays[key] = _candidate(*row) if row else self.merge(base, commit, onto)
         return self._replays[key]
 
+    def written_tree(self, base: str, commit: str, onto: str) -> str:
+        """The replay's tree, made again if it is only remembered: git may have pruned it."""
+        tree = self.replay(base, commit, onto).tree
+        return tree if tree in self._written else self.merge(base, commit, onto).tree
+
     def merge(self, base: str, commit: str, onto: str) -> Candidate:
         """Like `replay`, but never from memory, so the tree is sure to exist."""
         if base == onto:
@@ -101,6 +110,7 @@ class History:
         tree, _, conflicts = output.partition(b"\0")
         if status not in (0, 1) or len(tree) != len(commit):
             raise GitError("merge-tree", status, errors)
+        self._written.add(tree.decode())
         return _candidate(tree.decode(), conflicts if status else None)
 
     def remember_tree(self, commit: str, tree: str) -> None:

@@ -7,11 +7,14 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from gatekeeper.checks.run import try_checks
+from gatekeeper.core.config import Config
+from gatekeeper.core.git import Git
 from gatekeeper.core.layout import Layout
 from gatekeeper.core.log import Log
 from gatekeeper.core.progress import SILENT, Progress
 from gatekeeper.core.user_git import require_git
 from gatekeeper.install.advice import suggest_checks
+from gatekeeper.install.codeowners import unenforced_owners
 from gatekeeper.install.examination import Examination
 from gatekeeper.install.files import install_lock
 from gatekeeper.install.repair import follow_move, repair
@@ -79,6 +82,9 @@ def diagnose(
         diagnosis.topics += surroundings(state.config, state.meta.get(CHECKOUT))
     if state.config and diagnosis.is_on and (idle := _idle_globs(layout)):
         diagnosis.topics.append(Topic("globs", warnings=idle))
+    if state.config and diagnosis.is_on:
+        owners = examine("owners", partial(_compare_owners, state.git, state.config))
+        diagnosis.topics += [owners] if owners.problems or owners.warnings else []
     if checks and diagnosis.is_on:
         diagnosis.topics.append(examine(CHECKS, partial(run_trial, layout, progress)))
     Log(layout.log).info("doctor", **diagnosis.as_json())
@@ -88,6 +94,10 @@ def diagnose(
 def _idle_globs(layout: Layout) -> list[Problem]:
     with Gate(layout.repo) as gate:
         return [Problem("idle-glob", text, Command("config edit")) for text in unmatched_settings(gate)]
+
+
+def _compare_owners(git: Git, config: Config, topic: Topic) -> None:
+    topic.warnings += unenforced_owners(git, config)
 
 
 def _can_repair(state: Examination) -> bool:

@@ -70,6 +70,10 @@ class Examination:
         required = list(self.config.rules().required_checks)
         checks = f"Required checks: {some(required)}." if required else "No checks are required."
         topic.summary = f"Protected: {some(list(self.protected))}. {checks}"
+        if rules := self.config.rules_:
+            topic.summary += f" Rules by path: {some(list(rules))}."
+        if lenient := [name for name, rule in rules.items() if rule.approvals == 0]:
+            topic.summary += f" A change can land with nobody's approval under: {some(lenient)}."
 
     def _database(self, topic: Topic) -> None:
         topic.summary = "Intact, and in this release's format."

@@ -18,7 +18,7 @@ from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.review.tickets import clean_text
 from gatekeeper.store import ledger
 from gatekeeper.store.gate import Gate
-from gatekeeper.store.landings import last_landed_commit
+from gatekeeper.store.landings import landings_on, last_landed_commit
 
 MOST_COMMITS = 20
 
@@ -168,6 +168,11 @@ def _branch_summary(gate: Gate, branch: str, history: BranchHistory) -> dict[str
         "seed": history.start,
         "commits": _commits_between(gate, history.start or "", history.tip) if countable else 0,
         "landings": history.landings,
+        "by_rule": [
+            {"ticket": ticket_name(landing.ticket), "commit": landing.new, "rules": landing.rules}
+            for landing in landings_on(gate, branch)
+            if landing.ticket and landing.rules
+        ],
         "acknowledged": history.acknowledged,
         "unexplained": len(history.unexplained),
     }

@@ -5,13 +5,15 @@ from __future__ import annotations
 import re
 from string import Template
 
-from gatekeeper.core.evidence import joined_commit
+from gatekeeper.core.evidence import joined_commit, load_evidence
 from gatekeeper.core.git import user_environment
+from gatekeeper.core.history import History
 from gatekeeper.core.resources import template
 from gatekeeper.core.text import one_line
 from gatekeeper.policy.evidence import MERGE, SQUASH
 from gatekeeper.policy.names import HEADS
 from gatekeeper.policy.problem import Command, GateError, read_step
+from gatekeeper.policy.requirement import Requirement
 from gatekeeper.repo.candidates import candidate_tree
 from gatekeeper.review.credit import agents_and_models
 from gatekeeper.review.readiness import assess
@@ -49,6 +51,7 @@ def build_landing(
     trailers = {
         "Ticket": [ticket.name],
         "Reviewed-by": approvers,
+        "Approved-by-rule": _approving_rules(gate, revision, tip, how),
         "Agent": agents,
         "Model": models,
         "Co-authored-by": authors[1:] if how == SQUASH else [],
@@ -62,6 +65,13 @@ def build_landing(
     identity = {"GIT_AUTHOR_NAME": name, "GIT_AUTHOR_EMAIL": email} if re.search(r"\w", name) else {}
     parents = [tip, revision.sha] if how == MERGE else [tip]
     return gate.git.commit_tree(candidate_tree(gate, ticket, revision, tip), parents, message, identity)
+
+
+def _approving_rules(gate: Gate, revision: Revision, tip: str, how: str) -> tuple[str, ...]:
+    if not (rules := gate.config.rules()).path_rules:
+        return ()
+    evidence = load_evidence(History(gate.git, gate.db.conn), rules, revision.id, tip=tip, how=how)
+    return Requirement(evidence, rules).approving_rules
 
 
 def push_to_gate(gate: Gate, commit: str, branch: str) -> None:

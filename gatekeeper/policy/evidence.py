@@ -5,6 +5,14 @@ These are plain classes because importing dataclasses would double a hook's star
 
 from __future__ import annotations
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from gatekeeper.policy.rules import Rules
+
+    # For one path: the rules that cover it, those that nearly do, and the checks that it calls for.
+    # A rule that nearly covers a path makes its demands of it, but spares it nothing.
+    Scope = tuple[tuple[str, ...], tuple[str, ...], tuple[str, ...]]
+
 FAST_FORWARD, MERGE, SQUASH = "fast-forward", "merge", "squash"
 # In place of a lower ticket's state: it landed, and the upper one's change is out of date.
 OVERTAKEN = "overtaken"
@@ -40,6 +48,18 @@ class Candidate:
         self.conflicts = conflicts or []
 
 
+class Footprint:
+    """The paths in which a candidate differs from the tip, on both sides of each rename."""
+
+    def __init__(self, scopes: dict[str, Scope], lines: int = 0, uncounted: list[str] | None = None) -> None:
+        self.scopes = scopes
+        self.lines = lines  # added and removed
+        self.uncounted = uncounted or []  # binary files, links and submodules
+
+    def skipped_checks(self, rules: Rules) -> set[str]:
+        return set(rules.check_paths) - {name for _, _, checks in self.scopes.values() for name in checks}
+
+
 class Evidence:
     def __init__(
         self,
@@ -65,6 +85,10 @@ class Evidence:
         active_run: int | None,
         check_results: dict[str, str],
         waivers: list[Waiver],
+        footprint: Footprint,
+        skipped_checks: set[str],
+        unprobed: list[str],
+        passing_paths: list[str],
         keeps_upstream: bool | None = None,
     ) -> None:
         self.ticket = ticket
@@ -89,4 +113,12 @@ class Evidence:
         self.check_results = check_results  # name -> status, on the candidate's tree
         self.waivers = waivers
         self.waived = {waiver.check for waiver in waivers if not waiver.lapse}
+        self.footprint = footprint
+        self.skipped_checks = skipped_checks  # the candidate touches none of their paths
+        # Only `approvals = 0` asks for these two, and without such a rule they are left empty.
+        self.unprobed = unprobed  # checks whose probes could still raise a signal
+        self.passing_paths = passing_paths  # touched by the commits, and not by the candidate
         self.keeps_upstream = keeps_upstream  # None, unless the ticket is to end a divergence from upstream
+
+    def required_checks(self, rules: Rules) -> list[str]:
+        return [name for name in rules.required_checks if name not in self.skipped_checks]

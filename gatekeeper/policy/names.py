@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
 ZERO = "0" * 40
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 HEADS = "refs/heads/"
@@ -77,6 +81,11 @@ def shell_word(text: str) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def approved_by(people: Iterable[str], rules: Iterable[str]) -> str:
+    """Who and what approved, as in "Approved by ...". Empty if nothing did."""
+    return ", ".join([*people, *(f"rule {rule}" for rule in rules)])
 
 
 def some(names: list[str], shown: int = 5) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from gatekeeper.policy.evidence import OVERTAKEN, SQUASH, Evidence
 from gatekeeper.policy.names import count, some, ticket_name
 from gatekeeper.policy.problem import Command, Problem
+from gatekeeper.policy.requirement import Requirement
 from gatekeeper.policy.rules import Rules
 from gatekeeper.policy.standing import APPROVE, REQUEST_CHANGES, counting_approvals, is_ignored, standing
 
@@ -101,15 +102,26 @@ def _dependencies(evidence: Evidence, rules: Rules, name: str) -> list[Finding]:
 
 
 def _approvals(evidence: Evidence, rules: Rules, name: str) -> list[Finding]:
-    have = len(counting_approvals(evidence))
-    if have >= rules.approvals:
+    need = Requirement(evidence, rules)
+    if need.is_met:
         return []
-    if evidence.keeps_upstream is None and len(counting_approvals(evidence, SQUASH)) >= rules.approvals:
-        reason = f"{name}'s commits changed after it was approved, so it can land only as a squash."
+    if evidence.keeps_upstream is None and (squashed := Requirement(evidence, rules, SQUASH)).is_met:
+        cause = "changed after it was approved"
+        if squashed.approvals < need.approvals:
+            cause = f"also touch {some(evidence.passing_paths, 3)}, which nobody has approved"
+        reason = f"{name}'s commits {cause}, so it can land only as a squash."
         return [("not-approved", reason, Command("merge", name))]
-    reason = (
-        f"Revision {evidence.number} of {name} needs {count(rules.approvals, 'approval')} and has {have}."
-    )
+    have, source = len(need.approvers), f" (rule {some(need.set_by)})" if need.set_by else ""
+    reason = f"Revision {evidence.number} of {name} "
+    if have < need.approvals:
+        reason += f"needs {count(need.approvals, 'approval')}{source} and has {have}."
+    else:
+        reason += "is not approved by an owner."
+    for rule, owners in need.missing_owners(need.approvers).items():
+        reason += f" Rule {rule} asks for {' or '.join(owners)}."
+    for why in dict.fromkeys(need.objections.values()):
+        lenient = [rule for rule in need.objections if need.objections[rule] == why]
+        reason += f" Rule {some(lenient)} cannot approve it: {why}."
     counted = {approval.subject for approval in counting_approvals(evidence, SQUASH)}
     for approval in standing(evidence.decisions, APPROVE):
         if approval.bar:
@@ -143,7 +155,7 @@ def _checks(evidence: Evidence, rules: Rules, name: str) -> list[Finding]:
     if not evidence.candidate.clean or evidence.candidate.tree == evidence.tip_tree:
         return []  # there is nothing to check yet
     findings: list[Finding] = []
-    for check in rules.required_checks:
+    for check in evidence.required_checks(rules):
         status = evidence.check_results.get(check)
         if status == "passed" or check in evidence.waived:
             continue

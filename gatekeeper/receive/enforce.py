@@ -14,7 +14,7 @@ from gatekeeper.core.history import History
 from gatekeeper.core.liveness import is_alive
 from gatekeeper.core.spawn import spawn
 from gatekeeper.core.text import from_git, printable
-from gatekeeper.policy.names import FOR, ticket_name
+from gatekeeper.policy.names import FOR, approved_by, ticket_name
 from gatekeeper.policy.problem import Command, GateError, Problem
 from gatekeeper.policy.refs import Update, submit_command
 from gatekeeper.receive.decide import Ruling
@@ -125,6 +125,7 @@ def _claim(push: Push, connection: Connection, steps: list[Step]) -> None:
             ticket=step.ticket,
             revision=step.revision,
             approvers=step.approvers,
+            rules=step.approving_rules,
             actor=push.actor,
             process=push.process,
         )
@@ -185,4 +186,5 @@ def _leave_notes(push: Push, ruling: Ruling, *, cleared: bool) -> None:
 def _headline(step: Step) -> str:
     if step.ticket is None:
         return f"{step.branch} is now at {step.new[:12]} ({step.how})."
-    return f"{ticket_name(step.ticket)} landed on {step.branch} as {step.new[:12]} ({step.how})."
+    by = f", approved by {approved_by(step.approvers, step.approving_rules)}" if step.approving_rules else ""
+    return f"{ticket_name(step.ticket)} landed on {step.branch} as {step.new[:12]} ({step.how}){by}."

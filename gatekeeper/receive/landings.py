@@ -7,8 +7,8 @@ from gatekeeper.core.history import Commit, History
 from gatekeeper.policy.evidence import FAST_FORWARD, MERGE, SQUASH
 from gatekeeper.policy.names import count, ticket_name
 from gatekeeper.policy.problem import Command, Problem
+from gatekeeper.policy.requirement import Requirement
 from gatekeeper.policy.rules import Rules
-from gatekeeper.policy.standing import counting_approvals
 from gatekeeper.policy.verdict import judge
 
 TYPE_CHECKING = False
@@ -40,6 +40,7 @@ class Step:
         self.branch, self.how, self.old, self.new = branch, how, old, new
         self.ticket, self.revision = ticket, revision
         self.approvers: tuple[str, ...] = ()
+        self.approving_rules: tuple[str, ...] = ()
 
 
 class LandingSplitter:
@@ -91,7 +92,8 @@ class LandingSplitter:
                 Step(self.branch, how, tip, last.sha, ticket, revision),
                 judge(evidence, self.rules),
             )
-            step.approvers = tuple(approval.subject for approval in counting_approvals(evidence))
+            need = Requirement(evidence, self.rules)
+            step.approvers, step.approving_rules = need.approvers, need.approving_rules
             if chosen is None or not refusals:
                 chosen = step, refusals, end, ticket, revision
             if not refusals:

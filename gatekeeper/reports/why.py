@@ -52,7 +52,7 @@ def explain_line(
         "origin": "not-landed",
         "commit": None,
     }
-    view |= {**_NO_TICKET, "checks": [], "approvers": [], "runs": []}
+    view |= {**_NO_TICKET, "checks": [], "approvers": [], "rules": [], "runs": []}
     if (number := line if local is None else same_line_in(content, local, line)) is None:
         return view
     origin = blame_line(gate.git, tip, path, number)
@@ -133,6 +133,7 @@ def _ticket_facts(gate: Gate, landing: Landing, number: int, origin: Origin, lin
         "origin": "import" if joined and gate.git.is_ancestor(origin.commit, joined) else "ticket",
         "ticket": {"id": ticket.name, "title": ticket.title, "body": ticket.body, "author": ticket.author},
         "approvers": list(landing.approvers),
+        "rules": list(landing.rules),
         "checks": check_results(gate, _checked_tree(gate, landing, revision), landing.at),
         "runs": [
             {"id": run.name, "prompt": run.prompt, "agent": run.agent, "model": run.model} for run in runs

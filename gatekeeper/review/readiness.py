@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from functools import cache
 
 from gatekeeper.core.evidence import active_run, load_evidence
+from gatekeeper.core.footprints import save_footprints
 from gatekeeper.core.history import History
 from gatekeeper.flags.current import refresh_flags
 from gatekeeper.policy.evidence import SQUASH, Evidence
 from gatekeeper.policy.names import HEADS
 from gatekeeper.policy.problem import Command, GateError, Problem
-from gatekeeper.policy.standing import counting_approvals
+from gatekeeper.policy.requirement import Requirement
 from gatekeeper.policy.verdict import judge
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.revisions import Revision, newest_revision, save_replays
@@ -24,6 +25,12 @@ class Readiness:
     approvers: tuple[str, ...] = ()
     revision: Revision | None = None
     evidence: Evidence | None = None
+    requirement: Requirement | None = None
+
+    @property
+    def approving_rules(self) -> tuple[str, ...]:
+        """Those with `approvals = 0` that let it land without people."""
+        return self.requirement.approving_rules if self.requirement else ()
 
     @property
     def codes(self) -> set[str]:
@@ -38,9 +45,14 @@ class ReadCache:
         self.rules = cache(lambda: gate.config.rules())
         self.read_ref = cache(gate.git.read_ref)
 
+    def save(self, gate: Gate) -> None:
+        """Keep what was worked out, for the next command or hook."""
+        save_replays(gate, self.history)
+        save_footprints(self.history)
+
 
 def assess(gate: Gate, ticket: Ticket, how: str = SQUASH, shared: ReadCache | None = None) -> Readiness:
-    """For an open ticket. Share one moment when assessing many, then call `save_replays` once."""
+    """For an open ticket. Share one cache when assessing many, then save it once."""
     read_cache = shared or ReadCache(gate)
     rules, name = read_cache.rules(), ticket.name
     revision = newest_revision(gate, ticket.id)
@@ -73,9 +85,9 @@ def assess(gate: Gate, ticket: Ticket, how: str = SQUASH, shared: ReadCache | No
             failures.append(Problem(error.code, error.message, error.next_step, ticket.id))
         evidence = load_evidence(read_cache.history, rules, revision.id, tip=tip, how=how)
     if shared is None:
-        save_replays(gate, read_cache.history)
-    approvers = tuple(approval.subject for approval in counting_approvals(evidence))
-    return Readiness(failures + judge(evidence, rules), approvers, revision, evidence)
+        read_cache.save(gate)
+    need = Requirement(evidence, rules)
+    return Readiness(failures + judge(evidence, rules), need.approvers, revision, evidence, need)
 
 
 def blockers(gate: Gate, ticket: Ticket) -> list[Problem]:

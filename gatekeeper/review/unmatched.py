@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
+from functools import cache
 
 from gatekeeper.clones.setup import files_to_copy
 from gatekeeper.core.text import from_git, one_line
@@ -15,13 +16,15 @@ from gatekeeper.store.tickets import Ticket
 def unmatched_settings(gate: Gate, key: str = "") -> list[str]:
     """For one key or table of gate.toml, or for all of it."""
     config, warnings = gate.config, list[str]()
+    branch = config.protected[0]
+    files = cache(lambda: _files(gate, branch))
     for name, patterns, anywhere in (
         ("runner.setup_inputs", config.runner.setup_inputs, False),
         ("flags.sensitive_paths", config.flags.sensitive_paths, True),
+        *((name, patterns, False) for name, patterns in config.path_globs().items()),
     ):
-        if patterns and key in ("", name, name.partition(".")[0]):
-            branch = config.protected[0]
-            warnings += _warnings(name, patterns, branch, _files(gate, branch), anywhere)
+        if patterns and (not key or f"{name}.".startswith(f"{key}.")):
+            warnings += _warnings(name, patterns, branch, files(), anywhere)
     if key in ("", "runner", "runner.copy"):
         try:
             files_to_copy(gate, warnings.append)

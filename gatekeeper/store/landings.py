@@ -22,6 +22,7 @@ class Landing:
     approvers: tuple[str, ...]
     actor: str
     at: str
+    rules: tuple[str, ...]  # those that stood in for people's approvals
 
 
 def landing_of(gate: Gate, ticket: int) -> Landing | None:
@@ -40,8 +41,16 @@ def is_claimed(gate: Gate, ticket: int) -> bool:
 
 def _select(gate: Gate, condition: str, value: object) -> list[Landing]:
     columns = "id, branch, kind, old, new, ticket, revision, approvers, actor, at"
+    columns += (
+        ", (SELECT coalesce(group_concat(rule, ' '), '') FROM landing_rules WHERE landing = id) AS rules"
+    )
     rows = gate.db.query(f"SELECT {columns} FROM landings WHERE state = 'landed' AND {condition}", [value])
-    return [Landing(**{**row, "approvers": tuple(row["approvers"].splitlines())}) for row in rows]
+    return [
+        Landing(
+            **{**row, "approvers": tuple(row["approvers"].splitlines()), "rules": tuple(row["rules"].split())}
+        )
+        for row in rows
+    ]
 
 
 def last_landed_commit(gate: Gate, branch: str) -> str | None:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+from gatekeeper.core.claims import record_rules
 from gatekeeper.core.clock import now
 from gatekeeper.core.liveness import process_token
 from gatekeeper.core.redact import redact
@@ -23,6 +24,7 @@ class Proposal:
     sha: str
     onto: str
     approvers: tuple[str, ...]
+    rules: tuple[str, ...] = ()  # those that stood in for people's approvals
 
 
 @contextmanager
@@ -55,17 +57,27 @@ def set_join(gate: Gate, ticket: int, commit: str) -> None:
 
 def list_proposals(gate: Gate, ticket: int | None) -> list[Proposal]:
     """Newest first. With no ticket, those of whole branches."""
-    query = "SELECT revision, head, sha, onto, approvers FROM proposals WHERE ticket IS ? ORDER BY id DESC"
+    query = (
+        "SELECT revision, head, sha, onto, approvers,"
+        " (SELECT coalesce(group_concat(rule, ' '), '') FROM proposal_rules WHERE proposal = id) AS rules"
+        " FROM proposals WHERE ticket IS ? ORDER BY id DESC"
+    )
     return [
-        Proposal(**{**row, "approvers": tuple(row["approvers"].splitlines())})
+        Proposal(
+            **{**row, "approvers": tuple(row["approvers"].splitlines()), "rules": tuple(row["rules"].split())}
+        )
         for row in gate.db.query(query, [ticket])
     ]
 
 
 def insert_proposal(gate: Gate, ticket: int | None, proposal: Proposal) -> None:
     row = {**vars(proposal), "approvers": "\n".join(proposal.approvers), "ticket": ticket, "at": now()}
+    del row["rules"]
     with gate.transaction():
-        gate.db.table("proposals").insert(row)
+        number = gate.db.table("proposals").insert(row).last_pk
+        gate.db.conn.executemany(
+            "INSERT INTO proposal_rules VALUES (?, ?)", [(number, rule) for rule in proposal.rules]
+        )
 
 
 def tickets_that_could_land(gate: Gate, branch: str) -> list[Ticket]:
@@ -80,13 +92,17 @@ def tickets_that_could_land(gate: Gate, branch: str) -> list[Ticket]:
 
 
 def insert_upstream_landing(
-    gate: Gate, ticket: Ticket, revision: Revision, old: str, new: str, approvers: tuple[str, ...]
+    gate: Gate, ticket: Ticket, revision: Revision, old: str, new: str, proposal: Proposal | None
 ) -> None:
+    approvers, rules = (proposal.approvers, proposal.rules) if proposal else ((), ())
     move = {"branch": ticket.branch, "old": old, "new": new}
     what = {"kind": LANDED_UPSTREAM, "ticket": ticket.id, "revision": revision.id, "state": "landed"}
     who = {"approvers": "\n".join(approvers), "actor": gate.actor, "process": process_token()}
     with gate.transaction():
-        gate.db.table("landings").insert({**move, **what, **who, "at": now()})
+        landing = gate.db.table("landings").insert({**move, **what, **who, "at": now()}).last_pk
+        record_rules(gate.db.conn, landing, rules)
         set_columns(gate, ticket.id, state="merged")
-        gate.record("landed-upstream", ticket.id, **move, revision=revision.number, approvers=approvers)
+        gate.record(
+            "landed-upstream", ticket.id, **move, revision=revision.number, approvers=approvers, rules=rules
+        )
     gate.log.info("landed-upstream", ticket=ticket.name, actor=gate.actor, **move)

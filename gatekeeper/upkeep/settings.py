@@ -141,6 +141,9 @@ def _require_sound_globs(before: Config, config: Config) -> None:
     validate(config.runner.setup_inputs, "runner.setup_inputs", kept=before.runner.setup_inputs)
     validate(config.runner.copy, "runner.copy", kept=before.runner.copy, outside=True)
     validate(config.flags.sensitive_paths, "flags.sensitive_paths", kept=before.flags.sensitive_paths)
+    kept = before.path_globs()
+    for key, patterns in config.path_globs().items():
+        validate(patterns, key, kept=kept.get(key, ()))
 
 
 def _require_reviewed_branches(gate: Gate, config: Config) -> None:

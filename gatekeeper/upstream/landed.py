@@ -17,7 +17,12 @@ from gatekeeper.store.revisions import (
     revision_paths,
 )
 from gatekeeper.store.tickets import Ticket, get_ticket
-from gatekeeper.store.upstream import insert_upstream_landing, list_proposals, tickets_that_could_land
+from gatekeeper.store.upstream import (
+    Proposal,
+    insert_upstream_landing,
+    list_proposals,
+    tickets_that_could_land,
+)
 from gatekeeper.upstream.joins import is_busy
 from gatekeeper.upstream.report import BranchReport
 
@@ -32,20 +37,20 @@ def mark_landed(gate: Gate, since: str, tip: str, report: BranchReport) -> None:
         proposals = list_proposals(gate, ticket.id)
         if (since == tip and not proposals) or not (revisions := list_revisions(gate, ticket.id)):
             continue
-        newest, approvers = revisions[-1], {each.revision: each.approvers for each in reversed(proposals)}
+        newest, proposed = revisions[-1], {each.revision: each for each in reversed(proposals)}
         # A pull request that is waiting is sought from where it began: an earlier pull may have had to leave it.
         waiting = (each.onto for each in proposals if each.revision == newest.id and ticket.state == "open")
         if (start := next(waiting, since)) == since == tip:
             continue
         if found := arrivals_since(start).landing_of(newest, proposed=bool(proposals)):
-            if _mark(gate, ticket, newest, *found, approvers.get(newest.id, ())):
+            if _mark(gate, ticket, newest, *found, proposed.get(newest.id)):
                 report.landed.append(ticket.name)
             else:
                 report.notes.append(
                     f"{ticket.name} landed upstream, but work on it is under way, so it stays open for now."
                 )
             continue
-        older = (each for each in reversed(revisions[:-1]) if each.id in approvers)
+        older = (each for each in reversed(revisions[:-1]) if each.id in proposed)
         if earlier := next((each for each in older if arrivals.landing_of(each, proposed=True)), None):
             report.notes.append(
                 Advice(
@@ -54,7 +59,7 @@ def mark_landed(gate: Gate, since: str, tip: str, report: BranchReport) -> None:
                     Command("ticket update", ticket.name),
                 )
             )
-        elif approvers and (named := arrivals.naming(ticket)):
+        elif proposed and (named := arrivals.naming(ticket)):
             report.notes.append(
                 Advice(
                     f"Upstream's commit {named[:12]} names {ticket.name} but does not hold its change, so",
@@ -65,14 +70,14 @@ def mark_landed(gate: Gate, since: str, tip: str, report: BranchReport) -> None:
 
 
 def _mark(
-    gate: Gate, ticket: Ticket, revision: Revision, old: str, new: str, approvers: tuple[str, ...]
+    gate: Gate, ticket: Ticket, revision: Revision, old: str, new: str, proposal: Proposal | None
 ) -> bool:
     with gate.transaction():
         unchanged = (
             get_ticket(gate, ticket.id).state != "merged" and newest_revision(gate, ticket.id) == revision
         )
         if markable := unchanged and not is_busy(gate, ticket):
-            insert_upstream_landing(gate, ticket, revision, old, new, approvers)
+            insert_upstream_landing(gate, ticket, revision, old, new, proposal)
     return markable
 
 

@@ -50,7 +50,8 @@ def propose_ticket(upstream: Upstream, ticket: Ticket, head: str | None, report:
         commit = _reparent(
             gate, build_landing(gate, ticket, revision, tip, how, readiness.approvers), tip, theirs
         )
-    _send(upstream, ticket, Proposal(revision.id, head, commit, theirs, readiness.approvers), report)
+    proposal = Proposal(revision.id, head, commit, theirs, readiness.approvers, readiness.approving_rules)
+    _send(upstream, ticket, proposal, report)
 
 
 def propose_branch(upstream: Upstream, head: str | None, report: BranchReport) -> None:
@@ -141,7 +142,7 @@ def _send(upstream: Upstream, ticket: Ticket | None, proposal: Proposal, report:
             )
             raise GateError("upstream-refused", f"Upstream refused {head}: {refusal}", step)
         sent = {"url": upstream.name, "branch": head, "old": present, "new": proposal.sha}
-        gate.record("published", number, **sent, approvers=proposal.approvers)
+        gate.record("published", number, **sent, approvers=proposal.approvers, rules=proposal.rules)
         gate.log.info("published", ticket=report.ticket, actor=gate.actor, **sent)
         message, report.link = f"{subject} is upstream, on {head}.", link_in(upstream.remarks)
     report.head = head

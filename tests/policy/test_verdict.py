@@ -14,6 +14,7 @@ from gatekeeper.policy.evidence import (
     Candidate,
     Decision,
     Evidence,
+    Footprint,
     Waiver,
 )
 from gatekeeper.policy.rules import Rules
@@ -39,6 +40,10 @@ RULES = {
     "max_commits": 1,
     "follows_upstream": False,
     "blocked_signals": (),
+    "path_rules": [],
+    "check_paths": {},
+    "probed_checks": {},
+    "globs_digest": "",
 }
 EVIDENCE = {
     "ticket": 1,
@@ -62,6 +67,10 @@ EVIDENCE = {
     "active_run": None,
     "check_results": {"tests": "passed"},
     "waivers": [],
+    "footprint": Footprint({}),
+    "skipped_checks": set(),
+    "unprobed": [],
+    "passing_paths": [],
     "keeps_upstream": None,
 }
 TABLE = {

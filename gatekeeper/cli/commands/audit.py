@@ -6,7 +6,7 @@ import click
 
 from gatekeeper.cli import output
 from gatekeeper.cli.options import json_option, message_option, open_gate
-from gatekeeper.policy.names import count, ticket_name
+from gatekeeper.policy.names import approved_by, count, some, ticket_name
 from gatekeeper.policy.problem import Command
 
 if TYPE_CHECKING:
@@ -55,6 +55,11 @@ def _show(audit: Audit) -> None:
         facts = f"{count(branch['commits'], 'commit')} since the seed, {count(branch['landings'], 'landing')}"
         owned_up = f", {count(branch['acknowledged'], 'acknowledged move')}" if branch["acknowledged"] else ""
         output.say((branch["branch"], "bold"), f": {facts}{owned_up}" if branch["tip"] else ": not created")
+        by_rule: dict[str, list[str]] = {}
+        for landing in reversed(branch["by_rule"]):
+            by_rule.setdefault(approved_by((), landing["rules"]), []).append(landing["ticket"])
+        for rules, tickets in by_rule.items():
+            output.say(f"  approved by {rules}: {some(tickets, 10)}")
     entries = "1 entry" if audit.entries == 1 else f"{audit.entries:,} entries"
     output.say(("ledger", "bold"), f": {entries}, newest hash {audit.head[:16]}")
     for finding in audit.findings:

@@ -70,7 +70,7 @@ def set_(key: str, value: str, as_json: bool) -> None:
 @click.argument("key", shell_complete=_complete_key)
 @json_option
 def unset(key: str, as_json: bool) -> None:
-    """Put a setting back to its default, or remove a check or an agent."""
+    """Put a setting back to its default, or remove a check, a rule or an agent."""
     from gatekeeper.upkeep.settings import unset_setting
 
     unset_setting(open_gate(), key)

@@ -11,6 +11,7 @@ import click
 from gatekeeper.cli import output
 from gatekeeper.cli.options import json_option, open_gate
 from gatekeeper.core.text import one_line
+from gatekeeper.policy.names import approved_by
 from gatekeeper.policy.problem import Advice, Command
 
 _ORIGINS = {
@@ -83,7 +84,7 @@ def _facts(view: dict[str, Any]) -> list[tuple[str, str]]:
         elif view["submitted_by"]:
             facts.append(("Written", f"outside any run, and submitted by {view['submitted_by']}"))
         facts.append(("Checks", ", ".join(map(_check, view["checks"])) or "none"))
-        facts.append(("Approved by", ", ".join(view["approvers"]) or "nobody in this gate"))
+        facts.append(("Approved by", approved_by(view["approvers"], view["rules"]) or "nobody in this gate"))
         facts.append(("Landed", f"{landing['at'][:10]} as {landing['commit'][:12]} ({landing['how']})"))
     if commit and view["origin"] != "ticket":
         facts.append(("Commit", one_line(f"{commit['commit'][:12]} {commit['subject']}")))
