@@ -227,6 +227,7 @@ class _Stack:
         self.history, self.query = history, history.connection.execute
         self.ticket, self.revision, self.sha = ticket, revision, sha
         self.branch, self.tip, self.landed_in_push = branch, tip, landed_in_push
+        self.not_brought: set[str] = set()  # commits that a squash has been shown to add nothing of
 
     def unlanded_work(self, candidate: Candidate, *, squashed: bool) -> dict[int, str]:
         # A ticket that has this very commit as a revision is a twin, not something that this one stands on.
@@ -244,15 +245,22 @@ class _Stack:
                     sha
                 )
         squashed_to = candidate if squashed else None
-        unlanded = {
-            owner: state
-            for (owner, state), commits in owners.items()
-            if state != "merged" or not self._already_landed(owner, commits, missing, squashed_to)
+        # From the top down, so that one replay serves for a whole stack.
+        landed = {
+            owner
+            for owner, state in sorted(owners, key=lambda each: -self._height(each[0]))
+            if state == "merged" and self._already_landed(owner, owners[owner, state], missing, squashed_to)
         }
+        unlanded = {owner: state for owner, state in owners if owner not in landed}
         arrived = [owner for owner, _, sha in rows if sha not in missing]
         if arrived and not unlanded and candidate.clean and not self._is_as_merged(candidate):
             return {arrived[-1]: OVERTAKEN}
         return unlanded
+
+    def _height(self, owner: int) -> int:
+        newest = "SELECT max(id) FROM revisions WHERE ticket = ?"
+        rows = self.query(f"SELECT count(*) FROM revision_commits WHERE revision = ({newest})", (owner,))
+        return int(rows.fetchone()[0])
 
     def _is_as_merged(self, candidate: Candidate) -> bool:
         """The change starts below commits that the branch now has. Replayed, it must do what a merge would.
@@ -274,8 +282,9 @@ class _Stack:
         else:
             landing = "SELECT revision, kind, branch FROM landings WHERE ticket = ? AND state = 'landed'"
             revision, how, branch = self.query(landing, (owner,)).fetchone() or (0, SQUASH, self.branch)
-        landed = self.query("SELECT sha FROM revision_commits WHERE revision = ?", (revision,))
-        if not commits <= {sha for (sha,) in landed}:
+        rows = self.query("SELECT sha FROM revision_commits WHERE revision = ?", (revision,))
+        landed = {sha for (sha,) in rows}
+        if not commits <= landed:
             return False
         if how in (FAST_FORWARD, MERGE) and branch != self.branch:
             return True  # these very commits are on another protected branch
@@ -283,4 +292,6 @@ class _Stack:
         (head,) = self.query("SELECT sha FROM revisions WHERE id = ?", (revision,)).fetchone()
         if squashed_to is None or head not in missing:
             return False
-        return self._adds_only_what_is_above(head, squashed_to)
+        if head not in self.not_brought and self._adds_only_what_is_above(head, squashed_to):
+            self.not_brought |= {head, *landed}
+        return head in self.not_brought
