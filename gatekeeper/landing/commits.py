@@ -89,7 +89,7 @@ def push_to_gate(gate: Gate, commit: str, branch: str) -> None:
         "--receive-pack=git -c core.filesRefLockTimeout=5000 receive-pack",
         gate.layout.repo,
         f"{commit}:{HEADS}{branch}",
-        env={**own, "LC_ALL": "C", "GATEKEEPER_ACTOR": gate.actor},
+        env={**own, "LC_ALL": "C", "GATEKEEPER_ACTOR": gate.actor, "GATEKEEPER_OWN_PUSH": "1"},
     )
     gate.settle()
     if status == 0:

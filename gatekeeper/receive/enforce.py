@@ -20,6 +20,7 @@ from gatekeeper.policy.refs import Update, submit_command
 from gatekeeper.receive.decide import Ruling
 from gatekeeper.receive.landings import Step
 from gatekeeper.receive.push import Push, say, say_refused
+from gatekeeper.receive.waking import wake_after
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -77,6 +78,8 @@ def enforce(push: Push, updates: list[Update], *, whole_push: bool) -> bool:
         step = submit_command(push.remote, ruling.unsubmitted[0].new, ruling.rules.protected[0])
         say("gatekeeper: this push submits nothing for review.", f"  to ask for one: {step}")
     _leave_notes(push, ruling, cleared=whole_push and not ruling.submissions)
+    if whole_push and ruling.steps:
+        wake_after(push, connection)
     return True
 
 
