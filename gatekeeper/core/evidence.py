@@ -44,6 +44,10 @@ def load_evidence(
         (revision,),
     ).fetchone()
     history.remember_tree(sha, tree)
+    footing = footing_parents(history, ticket, base, tip)
+    beneath = {other: state for other, state in footing.items() if state != "merged" and other not in earlier}
+    if beneath and landing_tree is None:
+        tip = base  # it cannot land yet, and until then is checked on top of its parents
     candidate = history.replay(base, sha, tip)
     waits = connection.execute(
         "SELECT id, state FROM ticket_waits JOIN tickets ON id = waits_for WHERE ticket = ? AND state != 'merged'",
@@ -59,10 +63,16 @@ def load_evidence(
             signals.add(code)
         else:
             flags.setdefault(code, set()).add(fingerprint)
-    stack = _Stack(history, ticket, revision, sha, branch, tip, earlier)
+    stack = _Stack(history, ticket, revision, sha, branch, base if footing else tip, earlier)
     joined = joined_commit(connection, ticket)
     if joined and landing_tree is None:
         how = MERGE  # a squash would leave upstream's commits out
+    if footing:
+        holds = stack.unlanded_work(Candidate(tree), squashed=False)
+        if how != SQUASH and not beneath and _brings_footing(history, base, tip):
+            holds |= dict.fromkeys(footing, "merged")
+    else:
+        holds = stack.unlanded_work(candidate, squashed=how == SQUASH)
     footprint = load_footprint(history, rules, ticket, base, sha, tip)
     skipped = footprint.skipped_checks(rules)
     may_need_nobody = any(rule.approvals == 0 for rule in rules.path_rules)
@@ -81,8 +91,8 @@ def load_evidence(
         carried={source: bool(match) for source, match in carried},
         contributors=contributors(connection, ticket),
         requests_elsewhere=_requests_elsewhere(connection, rules, ticket, sha),
-        holds_work_of=stack.unlanded_work(candidate, squashed=how == SQUASH),
-        waits_for={other: state for other, state in waits if other not in earlier},
+        holds_work_of=holds,
+        waits_for={other: state for other, state in waits if other not in earlier} | beneath,
         flags=flags,
         signals=signals,
         flags_outdated=bool(outdated_flags(connection, revision)),
@@ -95,6 +105,20 @@ def load_evidence(
         passing_paths=passing_paths(history, footprint, sha, tip) if keeps_commits else [],
         keeps_upstream=not history.missing_from(sha, joined) if joined else None,
     )
+
+
+def footing_parents(history: History, ticket: int, base: str, tip: str) -> dict[int, str]:
+    """The tickets whose work a revision's base holds, with their state. Empty if the base is on the branch."""
+    query = "SELECT parent, state FROM footings JOIN tickets ON id = parent WHERE ticket = ? AND sha = ?"
+    parents = dict(history.connection.execute(query, (ticket, base)).fetchall())
+    return parents if parents and history.missing_from(tip, base) else {}
+
+
+def _brings_footing(history: History, base: str, tip: str) -> bool:
+    """Whether keeping the commits would bring the branch more from below the base than the gate's own merges."""
+    query = "SELECT 1 FROM footings WHERE sha = ?1 AND NOT EXISTS (SELECT 1 FROM revisions WHERE sha = ?1)"
+    missing = history.missing_from(tip, base)
+    return not all(history.connection.execute(query, (sha,)).fetchone() for sha in missing)
 
 
 def _is_one_step(connection: Connection, revision: int, base: str, tip: str) -> bool:

@@ -45,7 +45,9 @@ def build_landing(
     if get_ticket(gate, ticket.id).title != ticket.title:
         reason = f"{ticket.name}'s title was edited while it was being landed."
         raise GateError("flags-outdated", reason, "Run the same command again.")
-    listing = gate.git.text("log", "--reverse", "--format=%an <%ae>", revision.sha, f"^{tip}", "--")
+    listing = gate.git.text(
+        "log", "--reverse", "--format=%an <%ae>", revision.sha, f"^{tip}", f"^{revision.base}", "--"
+    )
     authors = [one_line(author) for author in dict.fromkeys(listing.split("\n"))]
     agents, models = agents_and_models(gate, revision, tip)
     trailers = {
