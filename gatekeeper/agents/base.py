@@ -39,6 +39,13 @@ class Needs:
     pass_env: tuple[str, ...] = ()
 
 
+@dataclass(frozen=True)
+class Image:
+    name: str
+    media_type: str
+    base64: str = field(repr=False)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Turn:
     """An empty model or effort means the agent's configured one."""
@@ -48,6 +55,7 @@ class Turn:
     model: str = ""
     effort: str = ""
     session: str = ""  # from an earlier turn's `Session` event
+    images: tuple[Image, ...] = ()  # for agents that take them. The prompt names their files too
 
 
 @dataclass(frozen=True, kw_only=True)

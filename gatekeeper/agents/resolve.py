@@ -24,9 +24,7 @@ def agent_names(config: Config) -> list[str]:
     return list(dict.fromkeys([*config.agents, *PRESETS]))
 
 
-def resolve_agent(config: Config, name: str = "") -> AgentSpec:
-    """The named agent, else the gate's default. Refuses one that is unknown or not installed."""
-    name = name or config.runner.agent
+def require_known(config: Config, name: str) -> None:
     if name not in agent_names(config):
         next_step = Advice(
             "Pass one of them to --agent, or add yours:",
@@ -34,6 +32,12 @@ def resolve_agent(config: Config, name: str = "") -> AgentSpec:
             browser="Choose one of them in the Agent menu.",
         )
         raise unknown_choice("agent", name, agent_names(config), "This gate", next_step)
+
+
+def resolve_agent(config: Config, name: str = "") -> AgentSpec:
+    """The named agent, else the gate's default. Refuses one that is unknown or not installed."""
+    name = name or config.runner.agent
+    require_known(config, name)
     spec = _describe(name, config.agents.get(name, AgentConfig()))
     arguments = (os.path.expanduser(word) if word.startswith("~/") else word for word in spec.command[1:])
     spec = replace(spec, command=(_find_program(spec), *arguments))

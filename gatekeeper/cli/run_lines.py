@@ -28,7 +28,7 @@ _DETAIL_LINES = 30
 
 def heading_line(run: RunSummary) -> list[Span]:
     doing = "reviews" if run.role == "review" else "works on"
-    about = f"  {run.agent} {doing} {run.ticket}"
+    about = f"  {run.agent} plans" if run.role == "plan" else f"  {run.agent} {doing} {run.ticket}"
     return [(run.id, "bold yellow"), (about, "bold"), (f" · session {run.session}", "dim")]
 
 

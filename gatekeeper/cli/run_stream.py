@@ -132,7 +132,7 @@ class RunStream:
         key = (run, data["part"])
         if self._part and self._part.key != key:
             self._leave_part()
-        is_note = data["subagent"] or data["channel"] == "reasoning" or self._runs[run].role == "review"
+        is_note = data["subagent"] or data["channel"] == "reasoning" or self._runs[run].role != "work"
         self._part = self._parts.setdefault(key, _Part(key, is_note))
 
     def _leave_part(self) -> None:

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from gatekeeper.core.text import one_line, storable
 from gatekeeper.policy.problem import Command, GateError
+from gatekeeper.review.attachments import Upload, attach, unattach
 from gatekeeper.store import tickets
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.landings import is_claimed
 from gatekeeper.store.revisions import hand_over_if_closed
-from gatekeeper.store.tickets import Ticket, get_ticket
+from gatekeeper.store.tickets import PLANS, Ticket, get_ticket
 
 LONGEST_TITLE = 200
 LONGEST_TEXT = 200_000
@@ -27,8 +28,13 @@ def create_ticket(
     branch: str | None = None,
     after: Sequence[str | int] = (),
     paths: Sequence[str] = (),
+    choices: Mapping[str, str | int | None] | None = None,
+    attachments: Sequence[Upload] = (),
 ) -> Ticket:
-    """Records the ticket. Its clone is made by `workspace.create_clone`."""
+    """Records the ticket. Its clone is made by `workspace.create_clone`.
+
+    `choices` may hold its agent, model, effort and priority.
+    """
     protected = gate.config.protected
     branch = branch or protected[0]
     if branch not in protected:
@@ -41,6 +47,7 @@ def create_ticket(
             gate, title=clean_title(title), body=clean_text(body), branch=branch, paths=clean_paths(paths)
         )
         tickets.set_waits(gate, number, waits_for)
+        _equip(gate, get_ticket(gate, number), choices or {}, attachments)
     ticket = get_ticket(gate, number)
     gate.log.info("ticket-opened", ticket=ticket.name, actor=gate.actor)
     return ticket
@@ -54,6 +61,9 @@ def edit_ticket(
     body: str | None = None,
     after: Sequence[str | int] | None = None,
     paths: Sequence[str] | None = None,
+    choices: Mapping[str, str | int | None] | None = None,
+    attachments: Sequence[Upload] = (),
+    unattached: Sequence[str] = (),
 ) -> Ticket:
     """None leaves a field as it is."""
     columns: dict[str, object] = {}
@@ -64,8 +74,10 @@ def edit_ticket(
     if paths is not None:
         columns["paths"] = json.dumps(clean_paths(paths, ticket.paths))
     with gate.transaction():
-        require_undecided(gate, ticket)
+        ticket = require_undecided(gate, ticket)
         tickets.set_columns(gate, ticket.id, **columns)
+        unattach(gate, ticket, unattached)
+        _equip(gate, ticket, choices or {}, attachments)
         if after is not None:
             others = [get_ticket(gate, other) for other in after]
             _refuse_circle(gate, ticket, others)
@@ -104,7 +116,7 @@ def require_open(gate: Gate, ticket: Ticket) -> Ticket:
     if ticket.state == "merged":
         reason = f"{ticket.name} has already landed on {ticket.branch}."
         raise GateError("ticket-merged", reason, Command("ticket show", ticket.name))
-    if ticket.state == "closed":
+    if ticket.state == "closed" and ticket.id != PLANS:
         raise GateError("ticket-closed", f"{ticket.name} is closed.", Command("ticket reopen", ticket.name))
     return ticket
 
@@ -149,6 +161,19 @@ def clean_paths(paths: Sequence[str], kept: Sequence[str] = ()) -> list[str]:
 
         validate(globs, "The ticket's paths", kept=kept)
     return globs
+
+
+def _equip(
+    gate: Gate, ticket: Ticket, choices: Mapping[str, str | int | None], files: Sequence[Upload]
+) -> None:
+    given = {key: str(value) for key, value in choices.items() if value is not None}
+    if "priority" in given:
+        tickets.set_choices(gate, ticket.id, priority=clean_priority(given.pop("priority")))
+    if given:
+        from gatekeeper.review.choices import change_choices  # which loads the agents
+
+        change_choices(gate, ticket, given)
+    attach(gate, ticket, files)
 
 
 def _set_state(gate: Gate, ticket: Ticket, state: str) -> Ticket:

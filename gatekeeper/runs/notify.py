@@ -85,6 +85,8 @@ def _news(gate: Gate, ticket: Ticket, run: Run) -> str:
 
     if run.error:
         return f"{run.name} ended as {run.outcome}: {run.error.message}"
+    if run.role == "plan":
+        return f"{run.name} has finished its plan."
     made = f"made revision {run.revision}" if run.revision else "changed nothing"
     did = "finished its review" if run.role == "review" else made
     return " ".join([f"{run.name} {did}.", *(blocker.message for blocker in blockers(gate, ticket))])

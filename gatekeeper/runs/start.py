@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from gatekeeper.agents.base import AgentSpec
 from gatekeeper.agents.choices import agent_choices, list_agents
 from gatekeeper.agents.resolve import resolve_agent
 from gatekeeper.core.liveness import process_token
-from gatekeeper.core.text import one_line
 from gatekeeper.install.health import require_healthy
 from gatekeeper.policy.problem import Command, GateError
+from gatekeeper.review import choices
+from gatekeeper.review.attachments import Upload, attach
 from gatekeeper.review.tickets import clean_text, require_open, require_undecided
 from gatekeeper.runs.briefing import ticket_text
 from gatekeeper.sandbox.probe import demand
@@ -24,11 +24,9 @@ from gatekeeper.store.revisions import get_revision
 from gatekeeper.store.runs import Run
 from gatekeeper.store.sent_comments import Feedback, record_feedback
 from gatekeeper.store.sessions import Session
-from gatekeeper.store.tickets import Ticket, get_ticket, set_columns
+from gatekeeper.store.tickets import PLANS, Ticket, get_ticket, set_columns
 
 __all__ = ["agent_choices", "list_agents", "require_runnable", "start_run", "unstarted_tickets"]
-
-_LONGEST_NAME = 200
 
 
 def start_run(
@@ -48,16 +46,20 @@ def start_run(
     cause: Run | None = None,
     repeats: Mapping[str, object] | None = None,
     attached: bool = False,
+    attachments: Sequence[Upload] = (),
 ) -> Run:
     """Stores a run and its job. It starts once the queue is woken, and its turn has come.
 
-    A run with the role "review" reads `workdir`, in a new session, and saves nothing. `from_revision` first
+    A working run that names no agent, model or effort takes its ticket's, as they are when it starts.
+    A run with the role "review" or "plan" reads `workdir`, in a new session, and saves nothing. `from_revision` first
     puts the clone back on that revision (0: on the branch). `cause` is the run that this one follows from;
     with `repeats`, which counts the tries, it is another try at that one's task.
     An `attached` run, with all that it causes, is interrupted if the calling process ends.
     """
     _require_working_gate(gate)
     ticket = require_open(gate, ticket)
+    if ticket.id == PLANS and role != "plan":
+        raise GateError("session-closed", "A plan takes no further prompt.", Command("plan", blank='"GOAL"'))
     if role == "work" and cause is None and (closed := _closed_parents(gate, ticket)):
         reason = f"{ticket.name} waits for {closed[0].name}, which was closed."
         raise GateError("depends-on", reason, Command("ticket edit", ticket.name, "--no-after"))
@@ -67,29 +69,34 @@ def start_run(
         raise ValueError("A review needs a checkout to read.")
     asked = {
         "prompt": ticket_text(ticket) if prompt is None else _clean_prompt(prompt),
-        "asked_model": one_line(model or "")[:_LONGEST_NAME],
-        "asked_effort": one_line(effort or "")[:_LONGEST_NAME],
+        "asked_model": choices.clean_choice(model),
+        "asked_effort": choices.clean_choice(effort),
         "workdir": workdir and os.path.abspath(workdir),
         "from_revision": from_revision,
         "owner": cause.owner if cause else process_token() if attached else None,
     }
     fresh = new_session or role != "work" or from_revision is not None
-    default_agent = gate.config.runner.agent
     with gate.transaction():
-        require_undecided(gate, ticket)
+        ticket = require_undecided(gate, ticket)
+        default_agent, in_named_session = choices.default_agent(gate, ticket), session is not None
         if cause and repeats is None and stop_was_asked(gate, cause.id):
             reason = f"{cause.name} was stopped, so no further run follows from it."
             raise GateError("stopped", reason, Command("ticket show", ticket.name))
         if from_revision is not None:  # only the conversation starts again, not the choice of agent
             agent = agent or _pinned_agent(gate, ticket)
         session = None if fresh else _session_to_continue(gate, ticket, session, agent, default_agent)
-        spec = resolve_agent(gate.config, session.agent if session else agent or "")
+        spec = resolve_agent(gate.config, session.agent if session else agent or default_agent)
         number = (
             session.id if session else sessions.insert_session(gate, ticket.id, role, spec.name, bool(agent))
         )
         about = {"role": role, "actor": gate.actor, "agent": spec.name}
         place = {"ticket": ticket.id, "session": number, "process": "0-none"}
-        run = runs.insert_run(gate, root=cause.root if cause else None, **about, **place, **asked)
+        stored = {**about, **place, **asked, "role": "work" if role == "work" else "review"}
+        run = runs.insert_run(gate, root=cause.root if cause else None, **stored)
+        attach(gate, ticket, attachments, run.id)
+        named = (agent or in_named_session or (session and session.pinned), model, effort)
+        left = [key for key, name in zip(choices.CHOICES, named, strict=True) if not name]
+        defaults = [] if role != "work" else choices.left_to_ticket(gate, cause.root) if cause else left
         if isinstance(prompt, Feedback):
             record_feedback(gate, run.id, prompt)
         append_events(gate, run, [{"type": "queued", "prompt": run.prompt, **about}])
@@ -99,13 +106,20 @@ def start_run(
             gate,
             ticket.id,
             cause.kind if cause and repeats is not None else first_kind,
-            {"keep_warm": keep_warm and role == "work", "ticket_text": prompt is None, **(repeats or {})},
+            {
+                "keep_warm": keep_warm and role == "work",
+                "ticket_text": prompt is None,
+                "defaults": defaults,
+                **(repeats or {}),
+            },
             run=run.id,
             cause=cause and cause.id,
             repeats=repeats is not None,
-            account=_account(spec, run.asked_model),
+            account=choices.account_of(spec, run.asked_model),
             owner=run.owner,
         )
+        if ticket.agent or ticket.model or ticket.effort:
+            choices.pass_on_choices(gate, ticket, ticket.agent)
     gate.log.info("run.queued", session=sessions.session_name(number), **about, **run.labels)
     return runs.get_run(gate, run.id)
 
@@ -165,10 +179,3 @@ def _pinned_agent(gate: Gate, ticket: Ticket) -> str | None:
 
 def _closed_parents(gate: Gate, ticket: Ticket) -> list[Ticket]:
     return [parent for number in ticket.waits_for if (parent := get_ticket(gate, number)).state == "closed"]
-
-
-def _account(spec: AgentSpec, model: str) -> str:
-    """Whose usage limit and login a run needs. OpenCode has one for each provider."""
-    provider, slash, _ = (model or spec.model).partition("/")
-    name = spec.name if spec.env or not spec.preset else spec.preset  # its own variables may hold its own key
-    return f"{name} ({provider})" if spec.kind == "opencode" and slash else name

@@ -13,6 +13,7 @@ from gatekeeper.core.text import one_line
 from gatekeeper.policy.names import parse_id, ticket_name
 from gatekeeper.policy.problem import Advice, Command, GateError, Problem, unpack
 from gatekeeper.store.gate import Gate
+from gatekeeper.store.tickets import PLANS
 
 _JSON_COLUMNS = ("waiting", "asks", "error")
 _DIED = "The run's process ended before the run did: it was killed, or the machine went down."
@@ -76,6 +77,8 @@ class Run:
 
     @property
     def resume_command(self) -> str:
+        if self.role == "plan":
+            return Command("plan --again", self.name)
         if self.role == "review":
             return Command("review", ticket_name(self.ticket), "--by-agent")
         how = ["Continue"] if self.started_at else ["--again", self.name]
@@ -155,6 +158,22 @@ def update_run(gate: Gate, run: int, **columns: Any) -> None:
     gate.db.execute(f"UPDATE runs SET {assignments} WHERE id = ?", [*values.values(), run])
 
 
+def move_run(gate: Gate, run: int, session: int, agent: str, prompt: str) -> None:
+    """Gives a run that has not started, and the session that it will be in, to another agent."""
+    gate.db.execute("UPDATE sessions SET agent = ? WHERE id = ?", [agent, session])
+    gate.db.execute("UPDATE events SET session = ? WHERE run = ?", [session, run])
+    gate.db.execute(
+        "UPDATE events SET data = json_set(data, '$.agent', ?, '$.prompt', ?)"
+        " WHERE run = ? AND json_extract(data, '$.type') = 'queued'",
+        [agent, prompt, run],
+    )
+    update_run(gate, run, session=session, agent=agent, prompt=prompt)
+
+
+def unpin_sessions(gate: Gate, ticket: int) -> None:
+    gate.db.execute("UPDATE sessions SET pinned = 0 WHERE ticket = ?", [ticket])
+
+
 def warm_worker(gate: Gate, ticket: int) -> str | None:
     """The living process that keeps the ticket's agent warm."""
     row = gate.db.execute("SELECT process FROM warm_workers WHERE ticket = ?", [ticket]).fetchone()
@@ -175,6 +194,8 @@ def _select(gate: Gate, condition: str, *values: object) -> list[Run]:
 
 def _run(row: dict[str, Any]) -> Run:
     tokens = {name.removeprefix("tokens_"): row.pop(name) for name in list(row) if name.startswith("tokens_")}
+    if row["ticket"] == PLANS:  # the column takes only "work" and "review"
+        row["role"] = "plan"
     del row["worker"]  # release 0.1 knew a process's runs by it
     row.update({name: row[name] and json.loads(row[name]) for name in _JSON_COLUMNS})
     row["error"] = row["error"] and Problem.from_json(unpack(row["error"]))

@@ -16,6 +16,8 @@ from gatekeeper.policy.names import parse_id, ticket_name
 from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.store.gate import Gate
 
+# Every run and job has a ticket. Those of `plan` have this one, which is closed, unlisted and cannot be named.
+PLANS = 0
 _SELECT = (
     "SELECT tickets.*, agent, model, effort, priority, link, labels,"
     " (SELECT json_group_array(waits_for) FROM ticket_waits WHERE ticket = id) AS waits_for FROM tickets"
@@ -54,6 +56,10 @@ def get_ticket(gate: Gate, name: str | int) -> Ticket:
     if number is None:
         reason = f"'{one_line(str(name))[:80]}' does not name a ticket. Tickets are named like T-1."
         raise GateError("no-ticket", reason, Command("ticket list"))
+    if number == PLANS and isinstance(name, str):
+        raise GateError(
+            "no-ticket", "T-0 is no ticket: the runs of `plan` are listed under it.", Command("session list")
+        )
     for row in gate.db.query(f"{_SELECT} WHERE id = ?", [number]):
         return _ticket(row)
     raise GateError("no-ticket", f"There is no ticket {ticket_name(number)}.", Command("ticket list --all"))
@@ -63,7 +69,7 @@ def list_tickets(
     gate: Gate, state: str | None = None, *, search: str = "", limit: int = -1, offset: int = 0
 ) -> list[Ticket]:
     """Most recently active first. `search` is the ticket's name, or words that are all in its text."""
-    conditions, values = ["1"], dict[str, object](limit=limit, offset=offset)
+    conditions, values = [f"id != {PLANS}"], dict[str, object](limit=limit, offset=offset)
     if state:
         conditions.append("state = :state")
         values["state"] = state
@@ -77,7 +83,11 @@ def list_tickets(
 
 
 def count_tickets(gate: Gate) -> dict[str, int]:
-    counted = dict(gate.db.execute("SELECT state, count(*) FROM tickets GROUP BY state").fetchall())
+    counted = dict(
+        gate.db.execute(
+            "SELECT state, count(*) FROM tickets WHERE id != ? GROUP BY state", [PLANS]
+        ).fetchall()
+    )
     return {state: counted.get(state, 0) for state in ("open", "merged", "closed")}
 
 
@@ -90,6 +100,20 @@ def insert_ticket(gate: Gate, *, title: str, body: str, branch: str, paths: Sequ
         number += 1
     gate.db.table("tickets").insert({**row, **stamps, "id": number, "state": "open", "author": gate.actor})
     return number
+
+
+def plans_ticket(gate: Gate) -> Ticket:
+    row = {
+        "id": PLANS,
+        "title": "Plans",
+        "body": "",
+        "state": "closed",
+        "author": "gatekeeper",
+        "paths": "[]",
+    }
+    stamps = dict.fromkeys(("created_at", "updated_at"), now())
+    gate.db.table("tickets").insert({**row, **stamps, "branch": gate.config.protected[0]}, ignore=True)
+    return get_ticket(gate, PLANS)
 
 
 def set_columns(gate: Gate, ticket: int, **columns: object) -> None:

@@ -39,6 +39,14 @@ class Prompter:
         # ACP has no system prompt, so instructions lead the first prompt that they apply to.
         texts = [turn.system] if turn.system and turn.system != self._conversation.instructions else []
         blocks = [{"type": "text", "text": storable(text)} for text in (*texts, turn.prompt)]
+        if (self._link.initialize().get("promptCapabilities") or {}).get("image"):
+            blocks += [
+                {"type": "image", "mimeType": one.media_type, "data": one.base64} for one in turn.images
+            ]
+        elif turn.images:
+            self._live.emit(
+                Notice("image-not-sent", "This agent takes no images, so it got them only as files.")
+            )
         self._link.on_update, self._link.on_permission = self._update, self._ask
         self._witness.emit = self._live.emit
         self._witness.begin(self._conversation.id)

@@ -56,6 +56,11 @@ class OpenCodeAgent(DrivenAgent):
             if live.aborting:
                 return End("aborted")
             prompt["parts"] = [{"type": "text", "text": storable(turn.prompt)}]
+            for image in turn.images:
+                url = f"data:{image.media_type};base64,{image.base64}"
+                prompt["parts"].append(
+                    {"type": "file", "mime": image.media_type, "filename": image.name, "url": url}
+                )
             if turn.system:
                 prompt["system"] = storable(turn.system)
             follower = Follower(api, _open_session(api, turn, live), live, self.running.asks)

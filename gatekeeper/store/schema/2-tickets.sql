@@ -23,3 +23,7 @@ CREATE TABLE sent_attachments (
     run INTEGER NOT NULL REFERENCES runs (id),
     PRIMARY KEY (attachment, run)
 ) WITHOUT ROWID;
+
+CREATE TRIGGER attachments_erased AFTER UPDATE OF state ON sessions WHEN new.state = 'deleted' BEGIN
+    DELETE FROM attachments WHERE run IN (SELECT id FROM runs WHERE session = new.id);
+END;
