@@ -1,4 +1,4 @@
-"""What the gate found in a revision, on the terminal: checks, flags and a reviewing agent's findings."""
+"""What is known of a revision, on the terminal: its report, checks, flags, signals and agent review."""
 
 from __future__ import annotations
 
@@ -7,13 +7,16 @@ from typing import TYPE_CHECKING, Any
 
 from gatekeeper.cli.output import Span
 from gatekeeper.policy.names import count
+from gatekeeper.store.reports import UNSTATED
 
 if TYPE_CHECKING:
     from gatekeeper.checks.view import CheckView
+    from gatekeeper.review.report import ReportView
 
 MOST_FLAGS = 50
 LOG_LINES = 12
 LONGEST_LOG_LINE = 300
+FINDING_STYLES = {"flag": "bold yellow", "signal": "yellow"}
 _CHECK_STYLES = {"passed": "green", "running": "cyan", "missing": "dim"}
 Lines = Iterator[Sequence[Span]]
 
@@ -45,14 +48,24 @@ def check_lines(checks: list[CheckView]) -> Lines:
             yield [(f"  log: {check.log}", "dim")]
 
 
-def flag_lines(flags: list[dict[str, Any]]) -> Lines:
+def report_lines(report: ReportView | None, heading: str = "the agent's report") -> Lines:
+    if report is None:
+        return
+    status = "" if report.status == UNSTATED else f", {report.status}"
+    yield [(heading, "bold"), (f" ({', '.join(report.runs)}{status}): its own claim, not verified", "dim")]
+    yield from quoted(report.text)
+    if report.deleted:
+        yield [("  Its text was deleted with the conversation.", "yellow")]
+
+
+def flag_lines(flags: list[dict[str, Any]], kind: str = "flag") -> Lines:
     # Capped by kind, so that many findings of one kind cannot push another out of sight.
     codes = list(dict.fromkeys(flag["code"] for flag in flags))
     shown = [flag for code in codes for flag in [flag for flag in flags if flag["code"] == code][:MOST_FLAGS]]
     for flag in shown:
         place = (flag["path"] or "") + (f":{flag['line']}" if flag["line"] and flag["path"] else "")
         text = (f"{place}  " if place else "") + flag["reason"]
-        yield [(f"flag {flag['code']}  ", "bold yellow"), text.replace("\n", "\\n")]
+        yield [(f"{kind} {flag['code']}  ", FINDING_STYLES[kind]), text.replace("\n", "\\n")]
     if len(shown) < len(flags):
         yield [(f"and {len(flags) - len(shown):,} more of these kinds; --json lists all", "yellow")]
 

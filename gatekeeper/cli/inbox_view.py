@@ -22,6 +22,7 @@ _SECTIONS = {
     "not_started": ("Not started", "bold"),
     "landed": ("Recently landed", "bold magenta"),
 }
+_TONES = {"good": "green", "bad": "red", "warn": "yellow", "quiet": "dim"}
 _ONE_LINE = ("waiting", "not_started", "landed")
 
 
@@ -43,6 +44,8 @@ def show_inbox(view: dict[str, Any]) -> None:
         output.say(_SECTIONS[section])
         for entry in view[section]:
             _show_entry(entry, width, brief=section in _ONE_LINE, act=section != "running")
+        if section == "needs_you":
+            _show_queue([entry for entry in view[section] if entry.reviewable])
     if view["hidden"]:
         output.say(f"\n{count(view['hidden'], 'more open ticket')}: ", (Command("status --all"), "cyan"))
     if set(shown) <= {"landed"} and not alarmed:
@@ -54,8 +57,27 @@ def _show_entry(entry: InboxEntry, width: int, *, brief: bool, act: bool) -> Non
     message = shorten(entry.message, LONGEST_MESSAGE)
     cost = dollars(entry.cost_usd) if entry.cost_usd else ""
     about = " · ".join(filter(None, [message.rstrip(".") * brief, cost, ago(entry.active_at)]))
-    output.say((f"  {entry.id:<{width}}  ", "yellow"), entry.title, (f"  {about}", "dim"))
-    if not brief:
-        output.say(" " * (width + 4), message)
-        if act and entry.next:
-            output.say(" " * (width + 4), (entry.next, "cyan"))
+    digest, margin = entry.evidence, " " * (width + 4)
+    mark = ("  ▲ riskiest" * bool(digest and digest.riskiest), "bold red")
+    output.say((f"  {entry.id:<{width}}  ", "yellow"), entry.title, mark, (f"  {about}", "dim"))
+    if brief:
+        return
+    step = (entry.next or "") if act else ""
+    if not digest:
+        output.say(margin, message)
+    else:
+        output.say(margin, message, "  ", (step, "cyan"))
+        marks = [span for tone, words in digest.marks for span in ((" · ", "dim"), (words, _TONES[tone]))]
+        output.say(margin, digest.extent, *marks)
+    if act and entry.report:
+        output.say(margin, ("agent: ", "dim"), (entry.report, "italic"))
+    if act and entry.answer:
+        label = "agent, later: " if entry.report else "agent: "
+        output.say(margin, (label, "dim"), (shorten(entry.answer, LONGEST_MESSAGE), "italic"))
+    if step and not digest:
+        output.say(margin, (step, "cyan"))
+
+
+def _show_queue(queue: list[InboxEntry]) -> None:
+    if len(queue) > 1 and not all(entry.shown for entry in queue):
+        output.say((f"  To read the {len(queue)} in turn: ", "dim"), (Command("review --next"), "cyan"))

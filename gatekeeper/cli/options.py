@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
 
 LARGEST_FILE = 1_000_000
 SAVING_SECONDS = 5.0
+_MINUTES = {"m": 1, "h": 60, "d": 24 * 60}
 
 
 @dataclass
@@ -121,3 +124,21 @@ def message_option(help_text: str) -> Callable[[FC], FC]:
         return "\n\n".join(paragraphs)
 
     return click.option("-m", "--message", multiple=True, callback=join, metavar="TEXT", help=help_text)
+
+
+def _moment(_: click.Context, __: click.Parameter, text: str | None) -> str:
+    if not text:
+        return ""
+    try:
+        if span := re.fullmatch(r"(\d{1,4})([mhd])", text.strip()):
+            start = datetime.now(UTC) - timedelta(minutes=int(span[1]) * _MINUTES[span[2]])
+        else:
+            start = datetime.fromisoformat(text.strip()).astimezone(UTC)
+    except (ValueError, OverflowError) as error:
+        raise click.BadParameter("Give a date like 2027-01-31, or a span like 7d or 12h.") from error
+    return start.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
+def since_option(help_text: str) -> Callable[[FC], FC]:
+    """Gives a UTC timestamp, or an empty text."""
+    return click.option("--since", metavar="WHEN", callback=_moment, help=help_text)

@@ -8,7 +8,14 @@ from typing import TYPE_CHECKING
 
 from gatekeeper.cli import output
 from gatekeeper.cli.diff_view import patch_lines, summary_lines
-from gatekeeper.cli.findings_view import Lines, agent_review_lines, check_lines, flag_lines, quoted
+from gatekeeper.cli.findings_view import (
+    Lines,
+    agent_review_lines,
+    check_lines,
+    flag_lines,
+    quoted,
+    report_lines,
+)
 from gatekeeper.cli.output import Span
 from gatekeeper.core.formats import ago
 from gatekeeper.policy.problem import Command
@@ -96,8 +103,8 @@ def show_standing(view: TicketView) -> None:
 def show_outcome(view: TicketView) -> None:
     """After new work: what the gate found wrong with it, then what the ticket still needs."""
     failed = [check for check in view.checks if check.output]
-    flags = view.revisions[-1].flags if view.revisions else []
-    for line in (*check_lines(failed), *flag_lines(flags), *agent_review_lines(view.agent_review)):
+    found = _flags_and_signals(view.revisions[-1]) if view.revisions else []
+    for line in (*check_lines(failed), *found, *agent_review_lines(view.agent_review)):
         output.say(*line)
     show_standing(view)
 
@@ -106,7 +113,7 @@ def finding_lines(view: TicketView) -> Lines:
     """All that the gate has found out about the newest revision."""
     if view.revisions:
         yield from check_lines(view.checks if view.candidate_tree or view.landing else [])
-        yield from flag_lines(view.revisions[-1].flags)
+        yield from _flags_and_signals(view.revisions[-1])
         yield from agent_review_lines(view.agent_review)
 
 
@@ -116,6 +123,7 @@ def ticket_page(view: TicketView) -> Lines:
     yield from _sections(
         heading_lines(view),
         revisions,
+        _claim_lines(view, len(view.revisions)),
         finding_lines(view),
         review_lines(view),
         [*_warning_lines(view), *standing_lines(view)],
@@ -135,10 +143,16 @@ def review_page(view: TicketView, files: Sequence[FileDiff], local_name: str | N
     attention = [
         *_warning_lines(view),
         *standing_lines(view),
-        *(finding_lines(view) if is_newest else flag_lines(revision.flags)),
+        *(finding_lines(view) if is_newest else _flags_and_signals(revision)),
     ]
     yield from _sections(
-        heading_lines(view), about, review_lines(view), attention, summary_lines(files), patch_lines(files)
+        heading_lines(view),
+        about,
+        _claim_lines(view, revision.number),
+        review_lines(view),
+        attention,
+        summary_lines(files),
+        patch_lines(files, revision),
     )
     command, review = view.next, partial(Command, "review", view.id)
     if not is_newest:
@@ -153,6 +167,26 @@ def review_page(view: TicketView, files: Sequence[FileDiff], local_name: str | N
         yield from ([], _next(command))
     if is_newest and view.state == "open" and any(check.last == "failed" for check in view.checks):
         yield [("or let the agent fix it: ", "dim"), (review("--fix"), "cyan")]
+
+
+def answer_lines(view: TicketView) -> Lines:
+    return report_lines(view.answer, "the agent changed nothing, and answered")
+
+
+def _claim_lines(view: TicketView, number: int) -> Lines:
+    """What the agent has said of its work, up to this revision."""
+    for earlier, report in view.earlier_reports(number):
+        said = report.first_line or "(deleted with the conversation)"
+        yield [(f"the agent on revision {earlier}: ", "dim"), said]
+    if number:
+        yield from report_lines(view.revisions[number - 1].report)
+    if number == len(view.revisions):
+        yield from answer_lines(view)
+
+
+def _flags_and_signals(revision: RevisionView) -> Lines:
+    yield from flag_lines(revision.flags)
+    yield from flag_lines(revision.loose_signals, "signal")
 
 
 def _warning_lines(view: TicketView) -> Lines:

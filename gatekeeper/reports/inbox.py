@@ -9,18 +9,23 @@ from gatekeeper.clones.sizes import full_disk
 from gatekeeper.core.database import get_meta
 from gatekeeper.install.health import moved_problems, quick_problems
 from gatekeeper.landing.audit import branches_moved_unseen
+from gatekeeper.policy.evidence import Evidence
+from gatekeeper.policy.names import ticket_name
 from gatekeeper.policy.problem import Command, GateError, Problem
 from gatekeeper.repo.source import GATE_PATH
+from gatekeeper.reports.digest import RISKY, Digest
 from gatekeeper.reports.job_news import job_news
-from gatekeeper.reports.triage import NEEDS_YOU, URGENCY, InboxPlace, place_of
+from gatekeeper.reports.triage import IN_REVIEW, NEEDS_YOU, READY, REVIEWABLE, URGENCY, InboxPlace, place_of
 from gatekeeper.review.readiness import ReadCache, Readiness, assess
+from gatekeeper.review.report import answer_of, report_on
 from gatekeeper.review.views import TicketSummary
 from gatekeeper.runs.views import Activity, ticket_activity
-from gatekeeper.store.board import open_ticket_ids, recent_landings, troubled_ticket_ids
+from gatekeeper.store.board import last_results, open_ticket_ids, recent_landings, troubled_ticket_ids
 from gatekeeper.store.checks import running_attempts, settle_attempts
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.jobs import unfinished_jobs
-from gatekeeper.store.revisions import list_flags, save_replays
+from gatekeeper.store.reviews import was_shown
+from gatekeeper.store.revisions import Revision, list_flags, save_replays
 from gatekeeper.store.tickets import Ticket, get_ticket
 
 SECTIONS = ("needs_you", "running", "waiting", "in_review", "ready", "not_started", "landed")
@@ -49,6 +54,8 @@ def inbox(gate: Gate, *, everything: bool = False, landed: int = MOST_LANDED) ->
     save_replays(gate, cache.history)
     hidden = len(started) + len(idle) - sum(map(len, sections.values()))
     sections[NEEDS_YOU].sort(key=lambda entry: URGENCY.get(entry.code, 1))
+    sections[NEEDS_YOU] = _parents_first(sections[NEEDS_YOU])
+    _mark_riskiest(review_queue(sections))
     for landing in landings:
         ticket = get_ticket(gate, landing.pop("ticket"))
         place = InboxPlace("landed", Problem("landed", f"on {ticket.branch} as {landing['commit'][:12]}"))
@@ -63,6 +70,36 @@ def ticket_standing(gate: Gate, ticket: Ticket) -> tuple[str, InboxEntry]:
     """An open ticket's section and entry in the inbox, so that its own page says the same."""
     checking = [attempt.name for attempt in running_attempts(gate) if attempt.ticket == ticket.id]
     return _assessed(gate, ticket, _activities(gate, [ticket.id])[ticket.id], checking, ReadCache(gate))
+
+
+def review_queue(view: dict[str, Any]) -> list[InboxEntry]:
+    """Those in an inbox that wait for this person's review, parents first."""
+    return [entry for entry in view[NEEDS_YOU] if entry.reviewable]
+
+
+def next_to_read(queue: list[InboxEntry]) -> InboxEntry | None:
+    return next((entry for entry in queue if not entry.shown), None)
+
+
+def _parents_first(entries: list[InboxEntry]) -> list[InboxEntry]:
+    """Otherwise in the same order. Only what waits for a review moves, to just before its first child."""
+    unplaced, placed = {entry.id: entry for entry in entries}, []
+    for first in entries:
+        path = [unplaced.pop(first.id)] if first.id in unplaced else []
+        while path:
+            parents = [unplaced[name] for name in path[-1].after if name in unplaced]
+            if path[-1].reviewable and (parent := next((each for each in parents if each.reviewable), None)):
+                path.append(unplaced.pop(parent.id))
+            else:
+                placed.append(path.pop())
+    return placed
+
+
+def _mark_riskiest(queue: list[InboxEntry]) -> None:
+    """A quarter of them, and any that tie with those: a mark on most would say nothing."""
+    digests = sorted((entry.evidence for entry in queue if entry.evidence), key=lambda each: -each.risk)
+    for digest in digests:
+        digest.riskiest = digest.risk >= max(RISKY, digests[(len(digests) - 1) // 4].risk)
 
 
 def _warnings(gate: Gate) -> list[Problem]:
@@ -108,7 +145,30 @@ def _assessed(
     if revision := readiness.revision:
         entry.revision = revision.number
         entry.flags = sorted({flag["code"] for flag in list_flags(gate, revision)})
+        if report := report_on(gate, revision):
+            entry.report = report.first_line or None
+    if not activity.active and (answer := answer_of(gate, activity.last)):
+        entry.answer = answer.text
+    if revision and (evidence := readiness.evidence):
+        entry.after = [ticket_name(other) for other in sorted({*evidence.waits_for, *evidence.holds_work_of})]
+        if entry.reviewable or place.section in (READY, IN_REVIEW):
+            entry.evidence = Digest(gate, revision, evidence, _last_statuses(gate, revision, evidence, cache))
+            entry.shown = was_shown(gate, revision)
     return place.section, entry
+
+
+def _last_statuses(gate: Gate, revision: Revision, evidence: Evidence, cache: ReadCache) -> dict[str, str]:
+    """Of the required checks that apply, and of any other that has run."""
+    earlier = {name: last.status for name, last in last_results(gate, revision).items()}
+    statuses = {
+        **dict.fromkeys(cache.rules().required_checks, "missing"),
+        **earlier,
+        **evidence.check_results,
+    }
+    return {
+        name: "waived" if name in evidence.waived and status != "passed" else status
+        for name, status in statuses.items()
+    }
 
 
 class InboxEntry(TicketSummary):
@@ -121,7 +181,16 @@ class InboxEntry(TicketSummary):
         self.next = place.why.next_step or None
         self.revision: int | None = None
         self.flags: list[str] = []
+        self.after: list[str] = []  # the unlanded tickets that its revision waits for or stands on
+        self.evidence: Digest | None = None
+        self.report: str | None = None  # its first line
+        self.answer: str | None = None
+        self.shown = False  # to this person, at this revision
         self.blockers: list[Problem] = []
         self.run = activity.active.name if activity.active else None
         self.cost_usd = activity.cost_usd if activity.active_at else None
         self.active_at = max(ticket.updated_at, activity.active_at)
+
+    @property
+    def reviewable(self) -> bool:
+        return self.code in REVIEWABLE

@@ -20,12 +20,13 @@ from gatekeeper.store.checks import attempts_on
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.holds import Wait
 from gatekeeper.store.jobs import Job
-from gatekeeper.store.revisions import Revision
+from gatekeeper.store.revisions import Revision, list_findings
 from gatekeeper.store.runs import run_name
 from gatekeeper.store.tickets import Ticket, get_ticket
 
 NEEDS_YOU, RUNNING, WAITING = "needs_you", "running", "waiting"
 IN_REVIEW, READY, NOT_STARTED = "in_review", "ready", "not_started"
+REVIEWABLE = ("ready-for-review", "blocking-findings", "review-failed")
 URGENCY = {"waiting-for-answer": 0, "ready-for-review": 2}  # everything else comes between
 _JOB_WORDS = {  # while it runs, and when it has failed
     jobs.RUN: ("Starting.", "The agent did not start."),
@@ -230,6 +231,8 @@ def _agent_opinion(gate: Gate, revision: Revision) -> tuple[str, str]:
         return "blocking-findings", f"{found} {handover.message}" if handover else found
     if review and review.status == FAILED:
         return "review-failed", f"The agent review of revision {number} failed. {review.summary}"
+    if list_findings(gate, revision, ["unfinished"]):
+        return "ready-for-review", f"The agent says that revision {number} is unfinished."
     return "ready-for-review", f"Revision {number} is ready for you."
 
 

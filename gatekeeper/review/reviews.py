@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from gatekeeper.core.evidence import contributors, decisions
 from gatekeeper.core.text import one_line
 from gatekeeper.flags.current import refresh_flags
-from gatekeeper.policy.names import FLAGS, is_agent
+from gatekeeper.policy.names import FLAGS, SIGNALS, is_agent
 from gatekeeper.policy.problem import Advice, Command, GateError
 from gatekeeper.policy.standing import APPROVE, REQUEST_CHANGES, standing
 from gatekeeper.repo.candidates import candidate_commit
@@ -137,8 +137,10 @@ def _current(gate: Gate, ticket: Ticket, number: int | None) -> Revision:
 
 
 def _accepted(gate: Gate, ticket: Ticket, revision: Revision, accept: Sequence[str]) -> list[str]:
-    if unknown := [one_line(code) for code in accept if code not in FLAGS]:
-        reason = f"There is no flag named {unknown[0]}. Flags: {', '.join(FLAGS)}."
+    if unknown := [one_line(code) for code in accept if code not in (*FLAGS, *SIGNALS)]:
+        reason = (
+            f"There is no flag named {unknown[0]}. Flags: {', '.join([*FLAGS, *gate.config.flags.block])}."
+        )
         raise GateError("no-flag", reason, Command("review", ticket.name))
     raised = sorted({flag["code"] for flag in list_flags(gate, revision)})
     if waiting := [code for code in raised if code not in accept]:

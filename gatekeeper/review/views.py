@@ -17,13 +17,15 @@ from gatekeeper.policy.names import ticket_name
 from gatekeeper.policy.problem import Command
 from gatekeeper.policy.standing import REQUEST_CHANGES, standing
 from gatekeeper.review.readiness import Readiness, assess
+from gatekeeper.review.report import ReportView, answer_of, report_on
 from gatekeeper.store.agent_reviews import AgentReview, agent_review_of, handover_of
 from gatekeeper.store.board import LastResult, last_results
 from gatekeeper.store.checks import log_path
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.landings import landing_of
 from gatekeeper.store.reviews import list_reviews, list_waivers
-from gatekeeper.store.revisions import Revision, list_flags, list_revisions
+from gatekeeper.store.revisions import Revision, list_flags, list_revisions, list_signals
+from gatekeeper.store.runs import last_finished_runs
 from gatekeeper.store.tickets import Ticket, get_ticket
 from gatekeeper.store.upstream import list_proposals
 
@@ -64,6 +66,7 @@ class TicketView(TicketSummary):
         self.after = [ticket_name(other) for other in ticket.waits_for]
         self.paths = list(ticket.paths)
         self.revisions = [RevisionView(gate, revision) for revision in revisions]
+        self.answer = answer_of(gate, next(iter(last_finished_runs(gate, [ticket.id])), None))
         self.reviews = [
             {**dataclasses.asdict(review), "ticket": ticket.name} for review in list_reviews(gate, ticket.id)
         ]
@@ -83,6 +86,15 @@ class TicketView(TicketSummary):
             else None
         )
 
+    def earlier_reports(self, number: int) -> list[tuple[int, ReportView]]:
+        """By revision, oldest first: those that the numbered revision's own report does not repeat."""
+        found, covered = [], set[str]()
+        for revision in reversed(self.revisions[:number]):
+            if revision.report and not covered.issuperset(revision.report.runs):
+                covered.update(revision.report.runs)
+                found += [(revision.number, revision.report)] * (revision.number != number)
+        return found[::-1]
+
 
 class RevisionView(View):
     def __init__(self, gate: Gate, revision: Revision) -> None:
@@ -94,10 +106,19 @@ class RevisionView(View):
         self.run = f"R-{revision.run}" if revision.run else None
         self.message = revision.message
         self.created_at = revision.created_at
-        self.flags = [
-            {key: flag[key] for key in ("code", "path", "line", "reason")}
-            for flag in list_flags(gate, revision)
-        ]
+        self.report = report_on(gate, revision)
+        self.flags = _findings(list_flags(gate, revision))
+        self.signals = _findings(list_signals(gate, revision))
+
+    @property
+    def loose_signals(self) -> list[dict[str, Any]]:
+        """Those that do not block. The others are among the flags too, and are shown there."""
+        blocking = {flag["code"] for flag in self.flags}
+        return [signal for signal in self.signals if signal["code"] not in blocking]
+
+
+def _findings(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    return [{key: row[key] for key in ("code", "path", "line", "reason")} for row in rows]
 
 
 def agent_review_view(review: AgentReview) -> dict[str, Any]:

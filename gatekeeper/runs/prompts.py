@@ -15,11 +15,12 @@ from gatekeeper.policy.names import is_agent
 from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.repo.rebasing import marked_paths
 from gatekeeper.review.places import OLD, Place, removed_line
+from gatekeeper.review.report import report_on
 from gatekeeper.review.views import check_results, fixable_checks
 from gatekeeper.store.agent_reviews import agent_review_of
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.reviews import Review, list_reviews
-from gatekeeper.store.revisions import Revision, get_revision, list_flags, list_revisions
+from gatekeeper.store.revisions import Revision, get_revision, list_flags, list_revisions, list_signals
 from gatekeeper.store.sent_comments import Feedback, answered_comments
 from gatekeeper.store.tickets import Ticket
 
@@ -66,6 +67,12 @@ def reviewer_prompt(gate: Gate, ticket: Ticket, revision: Revision) -> str:
         one_line(f"Flag {flag['code']} {flag['path'] or ''}: {flag['reason']}")
         for flag in list_flags(gate, revision)
     ]
+    known += [
+        one_line(f"Signal {signal['code']} {signal['path'] or ''}: {signal['reason']}")
+        for signal in list_signals(gate, revision)
+        if signal["code"] not in gate.config.flags.block
+    ]
+    report = report_on(gate, revision)
     diff = mask_secrets(gate, revision, as_patch(diff_revision(gate, revision)))
     return _fill(
         "review",
@@ -73,6 +80,9 @@ def reviewer_prompt(gate: Gate, ticket: Ticket, revision: Revision) -> str:
         revision=revision.number,
         text=_ticket_text(ticket, LONGEST_DIFF),
         known=_listed(known) or "Nothing: no check has run, and no flag was raised.",
+        report=_fenced(_cut(report.text, LONGEST_DIFF, "cut"))
+        if report and report.text
+        else "There is none.",
         base=revision.base,
         diff=_fenced(_cut(diff.replace("\0", "\\x00"), LONGEST_DIFF, "run the command for the rest")),
     )

@@ -1,4 +1,4 @@
-"""Queries for the inbox and its neighbours. None of them reads through finished tickets."""
+"""Queries for the inbox and its neighbours. Only those for a span of time read through finished tickets."""
 
 from __future__ import annotations
 
@@ -17,6 +17,12 @@ _STARTED = (
 class LastResult(NamedTuple):
     attempt: int
     status: str
+
+
+class Size(NamedTuple):
+    files: int
+    added: int | None  # not known for a revision of release 0.1
+    removed: int | None
 
 
 def open_ticket_ids(gate: Gate, *, started: bool) -> list[int]:
@@ -92,3 +98,35 @@ def last_results(gate: Gate, revision: Revision) -> dict[str, LastResult]:
         for name, definition, attempt, status in rows
         if name in config.checks and config.check_definition(name) == definition
     }
+
+
+def set_size(gate: Gate, revision: Revision, size: Size) -> None:
+    gate.db.execute("INSERT INTO revision_sizes VALUES (?, ?, ?, ?)", [revision.id, *size])
+
+
+def size_of(gate: Gate, revision: Revision) -> Size:
+    rows = gate.db.execute(
+        "SELECT files, added, removed FROM revision_sizes WHERE revision = ?1"
+        " UNION ALL SELECT count(*), NULL, NULL FROM revision_paths WHERE revision = ?1 LIMIT 1",
+        [revision.id],
+    )
+    return Size(*rows.fetchone())
+
+
+def finding_counts(gate: Gate, revision: Revision) -> dict[str, int]:
+    """Of flags and signals, by code."""
+    query = "SELECT code, count(*) FROM flags WHERE revision = ? GROUP BY code"
+    return dict(gate.db.execute(query, [revision.id]).fetchall())
+
+
+def tickets_opened_since(gate: Gate, since: str) -> list[int]:
+    return [number for (number,) in gate.db.execute("SELECT id FROM tickets WHERE created_at >= ?", [since])]
+
+
+def runs_since(gate: Gate, since: str) -> list[tuple[int, str, float]]:
+    """The ticket, outcome and cost of each run that has ended since then, or is still at work."""
+    return gate.db.execute(
+        "SELECT ticket, coalesce(outcome, 'running'), cost_usd FROM runs"
+        " WHERE ended_at >= ? OR outcome IS NULL AND started_at NOT NULL ORDER BY id",
+        [since],
+    ).fetchall()

@@ -27,6 +27,11 @@ def entries_of(gate: Gate, *kinds: str) -> list[Entry]:
     return _select(gate, f"kind IN ({', '.join('?' * len(kinds))}) ORDER BY id", kinds)
 
 
+def entries_since(gate: Gate, since: str, *kinds: str) -> list[Entry]:
+    """Oldest first."""
+    return _select(gate, f"at >= ? AND kind IN ({', '.join('?' * len(kinds))}) ORDER BY id", [since, *kinds])
+
+
 def latest_entries(
     gate: Gate, kinds: Sequence[str] = (), *, before: int | None = None, limit: int = 50
 ) -> list[Entry]:

@@ -109,11 +109,21 @@ def void_decisions(gate: Gate, is_theirs: Callable[[str], bool]) -> list[int]:
     return sorted(affected)
 
 
-def mark_seen(gate: Gate, revision: Revision) -> None:
+def mark_seen(gate: Gate, revision: Revision, *, whole: bool = True) -> None:
+    """`whole`: with all of its lines that this person has not reviewed before."""
+    if last_seen(gate, revision.ticket) == revision.number and (not whole or was_shown(gate, revision)):
+        return
     with gate.transaction():
+        if whole:
+            gate.db.execute("INSERT OR IGNORE INTO shown_revisions VALUES (?, ?)", [revision.id, gate.actor])
         gate.db.execute(
             "INSERT OR REPLACE INTO seen VALUES (?, ?, ?)", [revision.ticket, gate.actor, revision.number]
         )
+
+
+def was_shown(gate: Gate, revision: Revision) -> bool:
+    query = "SELECT 1 FROM shown_revisions WHERE revision = ? AND actor = ?"
+    return gate.db.execute(query, [revision.id, gate.actor]).fetchone() is not None
 
 
 def last_seen(gate: Gate, ticket: int) -> int | None:

@@ -1,13 +1,11 @@
 from __future__ import annotations
 
-import re
-from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import click
 
 from gatekeeper.cli import output
-from gatekeeper.cli.options import complete_ticket, json_option, load_ticket, open_gate
+from gatekeeper.cli.options import complete_ticket, json_option, load_ticket, open_gate, since_option
 from gatekeeper.core.formats import dollars
 from gatekeeper.policy.names import count
 
@@ -15,24 +13,9 @@ MOST_TICKETS = 20
 _FIGURES = ("RUNS", "TOKENS IN", "CACHED", "OUT", "COST")
 
 
-def _moment(_: click.Context, __: click.Parameter, text: str | None) -> str:
-    if not text:
-        return ""
-    try:
-        if span := re.fullmatch(r"(\d{1,4})([hd])", text.strip()):
-            start = datetime.now(UTC) - timedelta(hours=int(span[1]) * (24 if span[2] == "d" else 1))
-        else:
-            start = datetime.fromisoformat(text.strip()).astimezone(UTC)
-    except (ValueError, OverflowError) as error:
-        raise click.BadParameter("Give a date like 2027-01-31, or a span like 7d or 12h.") from error
-    return start.isoformat(timespec="milliseconds").replace("+00:00", "Z")
-
-
 @click.command()
 @click.argument("name", metavar="[TICKET]", required=False, shell_complete=complete_ticket)
-@click.option(
-    "--since", metavar="WHEN", callback=_moment, help="Only runs since a date, or in a span like 7d."
-)
+@since_option("Only runs since a date, or in a span like 7d.")
 @json_option
 def command(name: str | None, since: str, as_json: bool) -> None:
     """Show what agents have cost, by ticket and by model.

@@ -35,7 +35,7 @@ def command(name: str, since_review: bool, revision: int | None, stat: bool, as_
     files = diff_since(gate, earlier, shown) if earlier else diff_revision(gate, shown)
     # A list of files is no look at a newer revision. As a first look it still pins which one is meant.
     if not stat or last_seen(gate, ticket.id) is None:
-        mark_seen(gate, shown)
+        mark_seen(gate, shown, whole=not stat)
     if as_json:
         about = {"id": ticket.name, "revision": shown.number, "commit": shown.sha, "base": shown.base}
         output.print_json(
