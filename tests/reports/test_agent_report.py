@@ -49,7 +49,7 @@ def test_it_outlasts_a_fix_round_an_update_and_later_work_but_not_the_conversati
     assert reports(world)[3] is None
     assert world.cli("review", "T-1").out.count(f"on revision 3: {WARNING}") == 1
 
-    world.cli("session", "delete", "T-1", "--yes")
+    world.cli("session", "delete", "T-1")
     assert [(report["text"], report["deleted"]) for report in reports(world)[:3]] == [("", True)] * 3
     assert "deleted with the conversation" in world.cli("review", "T-1", "--revision", "1").out
 
