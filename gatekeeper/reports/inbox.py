@@ -16,6 +16,7 @@ from gatekeeper.repo.source import GATE_PATH
 from gatekeeper.reports.digest import RISKY, Digest
 from gatekeeper.reports.job_news import job_news
 from gatekeeper.reports.triage import IN_REVIEW, NEEDS_YOU, READY, REVIEWABLE, URGENCY, InboxPlace, place_of
+from gatekeeper.review.branch_news import note_clashes, red_branches
 from gatekeeper.review.readiness import ReadCache, Readiness, assess
 from gatekeeper.review.report import answer_of, report_on
 from gatekeeper.review.views import TicketSummary
@@ -52,6 +53,7 @@ def inbox(gate: Gate, *, everything: bool = False, landed: int = MOST_LANDED) ->
         if number in listed or section == NEEDS_YOU:
             sections[section].append(entry)
     save_replays(gate, cache.history)
+    note_clashes(gate, [entry for entries in sections.values() for entry in entries])
     hidden = len(started) + len(idle) - sum(map(len, sections.values()))
     sections[NEEDS_YOU].sort(key=lambda entry: URGENCY.get(entry.code, 1))
     sections[NEEDS_YOU] = _parents_first(sections[NEEDS_YOU])
@@ -62,7 +64,10 @@ def inbox(gate: Gate, *, everything: bool = False, landed: int = MOST_LANDED) ->
         sections["landed"].append(entry := InboxEntry(ticket, place, activities[ticket.id]))
         entry.landing = landing
     problems = quick_problems(gate.layout)
-    alarms = {"health": problems, "warnings": [] if problems else [*_warnings(gate), *_holds(activities)]}
+    alarms = {
+        "health": problems,
+        "warnings": [] if problems else [*red_branches(gate, cache), *_warnings(gate), *_holds(activities)],
+    }
     return {**alarms, **sections, "hidden": hidden}
 
 
@@ -186,6 +191,7 @@ class InboxEntry(TicketSummary):
         self.report: str | None = None  # its first line
         self.answer: str | None = None
         self.shown = False  # to this person, at this revision
+        self.conflicts_with: list[str] = []
         self.blockers: list[Problem] = []
         self.run = activity.active.name if activity.active else None
         self.cost_usd = activity.cost_usd if activity.active_at else None

@@ -9,6 +9,7 @@ from gatekeeper.policy.evidence import Evidence
 from gatekeeper.policy.names import count, ticket_name
 from gatekeeper.policy.problem import Advice, Command, Problem
 from gatekeeper.policy.standing import REQUEST_CHANGES, standing
+from gatekeeper.review.branch_news import wait_for_green
 from gatekeeper.review.readiness import Readiness
 from gatekeeper.review.views import UNMET, has_unanswered_request, landing_command, published_on
 from gatekeeper.runs.prompts import markers_left
@@ -61,6 +62,8 @@ def place_of(
         )
     if checking:
         return _checking(checking)
+    if "check-failed" in readiness.codes and (wait := wait_for_green(gate, ticket)):
+        return InboxPlace(WAITING, wait)
     remarks = [
         f"Check {name} is flaky." for name in evidence.check_results if _is_flaky(gate, evidence, name)
     ]
