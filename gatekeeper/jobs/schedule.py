@@ -59,7 +59,7 @@ def schedule(rows: Rows, config: Config, now: float) -> Plan:
             or (by_agent and job.owner is None and holds.get(job.account))  # a foreground run tries at once
             or (job.due > now and Wait("retry", "Waiting to try again.", until=job.due))
             or (by_agent and budget)
-            or _place_wait(job, taken[pool], config)
+            or _place_wait(job, rows.landings_ahead.get(job.id, taken[pool]), config)
         )
         if wait:
             waits[job.id] = wait
@@ -100,7 +100,8 @@ def _pool(job: Job, rows: Rows) -> str:
 
 def _place_wait(job: Job, taken: int, config: Config) -> Wait | None:
     if job.kind == MERGE:
-        return Wait("queue", "Queued behind another landing.") if taken else None
+        is_near = taken < config.parallel_landings
+        return None if is_near else Wait("queue", "Queued behind other landings.")
     if job.kind in _NEVER_HELD or taken < config.runner.parallel:
         return None
     allowed = count(config.runner.parallel, "run" if job.kind in AGENT_KINDS else job.kind)

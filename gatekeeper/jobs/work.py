@@ -7,11 +7,14 @@ from collections.abc import Callable
 from gatekeeper.clones.workspace import create_clone
 from gatekeeper.core.progress import Progress
 from gatekeeper.flags.scanner import announcing_waits
+from gatekeeper.install.health import require_healthy
 from gatekeeper.jobs.agent_work import save_cut_off_run
 from gatekeeper.jobs.closing import close_ticket
-from gatekeeper.jobs.recovery import end_job
+from gatekeeper.jobs.merging import landing_progress
+from gatekeeper.jobs.recovery import end_job, put_back
 from gatekeeper.jobs.shortage import find_shortage
-from gatekeeper.landing.merge_queue import merge_tickets
+from gatekeeper.landing.merge_queue import merge_ticket
+from gatekeeper.landing.speculation import LinePaused
 from gatekeeper.landing.update import CLONE_UPDATED, CONFLICT, CURRENT, UPDATED, rebase_ticket
 from gatekeeper.review.checking import check_ticket
 from gatekeeper.review.submit import submit_clone
@@ -39,7 +42,10 @@ def do_work(gate: Gate, job: Job) -> None:
     progress = Progress(lambda kind, message: jobs.update_job(gate, job, progress=message))
     if job.kind == jobs.SAVE:
         return save_cut_off_run(gate, job)
-    remark = _WORK[job.kind](gate, job, get_ticket(gate, job.ticket), progress)
+    try:
+        remark = _WORK[job.kind](gate, job, get_ticket(gate, job.ticket), progress)
+    except LinePaused:
+        return put_back(gate, job)
     end_job(gate, job, "finish", progress=remark or "")
 
 
@@ -61,7 +67,9 @@ def _check(gate: Gate, job: Job, ticket: Ticket, progress: Progress) -> None:
 
 
 def _merge(gate: Gate, job: Job, ticket: Ticket, progress: Progress) -> str:
-    (result,) = merge_tickets(gate, [ticket], progress)
+    require_healthy(gate.layout)
+    result = merge_ticket(gate, job, landing_progress(gate, job))
+    jobs.update_job(gate, job)  # one that was withdrawn has not failed
     if not result.ok:
         first = result.blockers[0]
         raise first.error(message=" ".join(blocker.message for blocker in result.blockers))

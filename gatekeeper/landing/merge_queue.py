@@ -1,18 +1,21 @@
-"""Landing tickets one at a time, each checked on the tip that it lands on.
+"""Landing one ticket in its turn, checked on the tip that it lands on.
 
-The queue keeps no state of its own: what has landed is read from the gate, so it can be killed at any point.
+What has landed is read from the gate, so a landing can be killed at any point and done again.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from gatekeeper.core.failures import explain_failure
-from gatekeeper.core.progress import SILENT, Progress
+from gatekeeper.core.formats import duration
+from gatekeeper.core.progress import Progress
 from gatekeeper.install.health import require_healthy
 from gatekeeper.landing.commits import build_landing, landing_strategy, push_to_gate
+from gatekeeper.landing.requests import refuse_if_upstream_decides
+from gatekeeper.landing.speculation import LinePaused, Turn
 from gatekeeper.policy.names import ticket_name
 from gatekeeper.policy.problem import Command, GateError, Problem
 from gatekeeper.review.checking import check_revision, checks_to_run
@@ -20,7 +23,10 @@ from gatekeeper.review.leftovers import leftover_warnings
 from gatekeeper.review.readiness import assess
 from gatekeeper.review.tickets import require_open
 from gatekeeper.store.board import open_tickets_sharing_paths
+from gatekeeper.store.checks import get_attempt
 from gatekeeper.store.gate import Gate
+from gatekeeper.store.jobs import Job
+from gatekeeper.store.landing_line import adopt_attempts
 from gatekeeper.store.landings import landing_of
 from gatekeeper.store.tickets import Ticket, get_ticket
 
@@ -52,33 +58,31 @@ class MergeResult:
         }
 
 
-def merge_tickets(
-    gate: Gate, tickets: Sequence[Ticket], progress: Progress = SILENT
-) -> Iterator[MergeResult]:
-    """One result for each ticket, as soon as it is known. A ticket that depends on a later one goes after it."""
-    require_healthy(gate.layout)
-    waiting = list({ticket.id: ticket for ticket in tickets}.values())
-    while waiting:
-        ticket = next((one for one in waiting if not _needs_one_of(gate, one, waiting)), waiting[0])
-        waiting.remove(ticket)
-        yield merge_ticket(gate, ticket, progress)
-
-
-def merge_ticket(gate: Gate, ticket: Ticket, progress: Progress = SILENT) -> MergeResult:
-    """Whatever keeps the ticket from landing is in the result, not raised."""
+def merge_ticket(
+    gate: Gate, job: Job, progress: Progress, interrupted: Callable[[], bool] = lambda: False
+) -> MergeResult:
+    """Does a running `merge` job. Whatever keeps the ticket from landing is in the result, not raised."""
+    ticket = get_ticket(gate, job.ticket)
+    turn = Turn(gate, job, ticket, progress, interrupted)
     try:
         progress.doing(f"{ticket.name}: waiting for its turn on {ticket.branch}")
-        with gate.lock(f"land-{ticket.branch}"):
-            result = _land(gate, ticket, progress)
+        result = _land(gate, ticket, turn, progress)
+    except LinePaused:
+        raise
     except Exception as error:
-        gate.log.failure("merge-failed", error, ticket=ticket.name)
-        cause = explain_failure(error, gate.log.path, gate.layout.database)
-        return MergeResult(ticket, REFUSED, blockers=[cause.but(ticket=ticket.id)])
+        return failed_merge(gate, ticket, error)
+    turn.leave()  # before looking into the clone, which may take any time
     if not result.ok:
         codes = [blocker.code for blocker in result.blockers]
         gate.log.warning("merge-refused", ticket=ticket.name, codes=codes, message=result.blockers[0].message)
         return result
     return replace(result, warnings=leftover_warnings(gate, ticket))
+
+
+def failed_merge(gate: Gate, ticket: Ticket, error: Exception) -> MergeResult:
+    gate.log.failure("merge-failed", error, ticket=ticket.name)
+    cause = explain_failure(error, gate.log.path, gate.layout.database)
+    return MergeResult(ticket, REFUSED, blockers=[cause.but(ticket=ticket.id)])
 
 
 def merge_summary(gate: Gate, results: Sequence[MergeResult]) -> dict[str, Any]:
@@ -99,21 +103,11 @@ def merge_summary(gate: Gate, results: Sequence[MergeResult]) -> dict[str, Any]:
     }
 
 
-def _needs_one_of(gate: Gate, ticket: Ticket, others: Sequence[Ticket]) -> bool:
-    if len(others) == 1 or ticket.state != "open":
-        return False
-    try:
-        evidence = assess(gate, ticket).evidence
-    except GateError:  # its own turn reports this, and the others still get theirs
-        return False
-    needed = {*evidence.waits_for, *evidence.holds_work_of} if evidence else set()
-    return any(other.id in needed for other in others)
-
-
-def _land(gate: Gate, ticket: Ticket, progress: Progress) -> MergeResult:
+def _land(gate: Gate, ticket: Ticket, turn: Turn, progress: Progress) -> MergeResult:
     """A plain push can land the ticket at any moment. What then seems wrong with it is only that it has landed."""
     try:
-        result = _check_and_push(gate, ticket, progress)
+        turn.wait()
+        result = _check_and_push(gate, ticket, turn, progress)
     except GateError as error:
         if landed := _already_landed(gate, ticket):
             gate.log.info("merge-overtaken", ticket=ticket.name, code=error.code, message=error.message)
@@ -128,22 +122,25 @@ def _already_landed(gate: Gate, ticket: Ticket) -> MergeResult | None:
     return MergeResult(ticket, ALREADY_LANDED, landing.new) if landing else None
 
 
-def _check_and_push(gate: Gate, ticket: Ticket, progress: Progress) -> MergeResult:
+def _check_and_push(gate: Gate, ticket: Ticket, turn: Turn, progress: Progress) -> MergeResult:
     """Plain pushes and new revisions take no lock, so each step reads everything afresh."""
     checked: set[str] = set()
     for _ in range(MOST_ATTEMPTS):
         if landed := _already_landed(gate, ticket):
             return landed
         ticket = require_open(gate, ticket)
-        _refuse_if_upstream_decides(gate, ticket)
+        turn.confirm()
+        refuse_if_upstream_decides(gate, ticket)
         tip, how = gate.tip(ticket.branch), landing_strategy(gate, ticket)
         readiness = assess(gate, ticket, how)
         if gate.tip(ticket.branch) != tip:
             continue
         evidence, names = readiness.evidence, checks_to_run(gate, readiness)
+        if evidence and evidence.candidate.clean and evidence.candidate.tree != evidence.tip_tree:
+            _adopt_results(gate, ticket, evidence.candidate.tree, progress)
         if evidence and names and evidence.candidate.tree not in checked:
             checked.add(evidence.candidate.tree)
-            check_revision(gate, ticket, progress, names)
+            check_revision(gate, ticket, progress, names, turn.watch)
             continue
         if readiness.blockers or readiness.revision is None:
             return MergeResult(ticket, REFUSED, blockers=readiness.blockers)
@@ -151,7 +148,9 @@ def _check_and_push(gate: Gate, ticket: Ticket, progress: Progress) -> MergeResu
         progress.doing(f"{ticket.name}: landing")
         commit = build_landing(gate, ticket, readiness.revision, tip, how, readiness.approvers)
         try:
-            push_to_gate(gate, commit, ticket.branch)
+            with gate.lock(f"land-{ticket.branch}"):
+                turn.confirm()
+                push_to_gate(gate, commit, ticket.branch)
         except GateError as error:
             if gate.tip(ticket.branch) == tip:
                 raise
@@ -163,7 +162,8 @@ def _check_and_push(gate: Gate, ticket: Ticket, progress: Progress) -> MergeResu
     raise GateError("branch-busy", reason, Command("merge", ticket.name))
 
 
-def _refuse_if_upstream_decides(gate: Gate, ticket: Ticket) -> None:
-    if gate.config.rules().follows_upstream:
-        reason = f"{ticket.branch} only follows its upstream here, so tickets land through pull requests."
-        raise GateError("follows-upstream", reason, Command("upstream publish", ticket.name))
+def _adopt_results(gate: Gate, ticket: Ticket, tree: str, progress: Progress) -> None:
+    for number in adopt_attempts(gate, ticket.id, tree):
+        attempt = get_attempt(gate, number)
+        outcome = f"{attempt.status.replace('-', ' ')} in {duration(attempt.seconds or 0)}"
+        progress.say(f"{ticket.name}: check {attempt.name} {outcome}")

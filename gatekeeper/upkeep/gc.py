@@ -73,7 +73,7 @@ def collect_garbage(
         Registry(gate.layout).sweep()
     unused = caches or not count_tickets(gate)["open"]
     for folder in _numbered(checks_folder(gate)):  # first: unlike saving a clone's work, this needs no room
-        if unused or int(folder.name) > gate.config.runner.parallel:
+        if unused or int(folder.name) > max(gate.config.runner.parallel, gate.config.parallel_landings):
             _collect_check_directory(gate, folder, result)
     for ticket in _finished_tickets(gate, result):
         progress.doing(f"Looking at {ticket.name}")

@@ -1,6 +1,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -16,35 +17,75 @@ if TYPE_CHECKING:
 
 
 @click.command()
-@click.argument("names", metavar="TICKET...", nargs=-1, required=True, shell_complete=complete_ticket)
+@click.argument("names", metavar="[TICKET]...", nargs=-1, shell_complete=complete_ticket)
+@click.option(
+    "--all", "everything", is_flag=True, help="Every approved ticket; with --when-ready, every open one."
+)
+@click.option(
+    "--when-ready", is_flag=True, help="Return now, and land each in the background once it is ready."
+)
 @json_option
-def command(names: tuple[str, ...], as_json: bool) -> None:
+def command(names: tuple[str, ...], everything: bool, when_ready: bool, as_json: bool) -> None:
     """Land approved tickets, each checked on the tip that it lands on.
 
-    A ticket that cannot land is reported, and the rest go on. It is safe to run again after an interruption.
+    Several are checked at once, each on top of those ahead of it. A ticket that cannot land is reported, and the
+    rest go on. It is safe to run again after an interruption.
 
     \b
     Examples:
       gatekeeper merge T-1
       gatekeeper merge T-2 T-3 T-4
+      gatekeeper merge --all
+      gatekeeper merge T-5 --when-ready
     """
+    from gatekeeper.landing.requests import approved_tickets, tickets_by_priority
     from gatekeeper.store.tickets import get_ticket
 
+    if bool(names) == everything:
+        raise click.UsageError("Name the tickets, or give --all.")
     gate = open_gate()
-    merge_and_show(gate, [get_ticket(gate, name) for name in names], as_json)
+    tickets = [get_ticket(gate, name) for name in dict.fromkeys(names)]
+    if everything:
+        tickets = tickets_by_priority(gate) if when_ready else approved_tickets(gate)
+    if not tickets and not as_json:
+        output.say("No ticket is open." if when_ready else "No open ticket is approved.")
+        return output.next_step(Command("status"))
+    (_wish_and_show if when_ready else merge_and_show)(gate, tickets, as_json)
+
+
+def _wish_and_show(gate: Gate, tickets: Sequence[Ticket], as_json: bool) -> None:
+    from gatekeeper.jobs.recovery import wake_queue
+    from gatekeeper.landing.requests import land_when_ready
+    from gatekeeper.review.readiness import blockers
+
+    with gate.transaction():
+        for ticket in tickets:
+            land_when_ready(gate, ticket)
+    left = {ticket.name: blockers(gate, ticket) for ticket in tickets}
+    wake_queue(gate)
+    if as_json:
+        return output.print_json(
+            {"results": [{"id": name, "blockers": found} for name, found in left.items()]}
+        )
+    for name, found in left.items():
+        reasons = [blocker.message for blocker in found if blocker.code != "check-missing"]
+        output.done(
+            (name, "bold yellow"), " will land when it is ready.", *(f" {one}" for one in reasons[:1])
+        )
+    output.next_step(Command("queue"))
 
 
 def merge_and_show(gate: Gate, tickets: Sequence[Ticket], as_json: bool) -> None:
     """Exits with 1 unless every ticket has landed."""
-    from gatekeeper.landing.merge_queue import merge_summary, merge_tickets
-    from gatekeeper.store.jobs import MERGE, in_foreground
+    from gatekeeper.jobs.merging import merge_tickets
+    from gatekeeper.landing.merge_queue import merge_summary
 
     results = []
     with (
-        in_foreground(gate, [ticket.id for ticket in tickets], MERGE),
         output.progress("Landing", quiet=as_json) as progress,
+        closing(merge_tickets(gate, tickets, progress)) as landings,
     ):
-        for result in merge_tickets(gate, tickets, progress):
+        for result in landings:
             results.append(result)
             if not as_json:
                 progress.pause()
