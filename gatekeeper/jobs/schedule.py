@@ -34,6 +34,9 @@ class Rows:
     asking: Set[int] = frozenset()  # runs that wait for a person's answer
     spending: Sequence[tuple[float, float]] = ()  # when, and how many dollars; oldest first
     landings_ahead: Mapping[int, int] = field(default_factory=dict)  # by job, in its branch's line
+    chain_waits: Mapping[int, Wait] = field(
+        default_factory=dict
+    )  # by job: why it has no parents to stand on yet
 
 
 @dataclass(frozen=True)
@@ -47,19 +50,22 @@ def schedule(rows: Rows, config: Config, now: float) -> Plan:
     holds = {account: hold for account, hold in rows.holds.items() if hold.until is None or hold.until > now}
     paused, budget = holds.get(EVERYTHING) or rows.shortage, budget_wait(rows.spending, config, now)
     running = [job for job in rows.jobs if job.state == RUNNING]
-    taken = Counter(_pool(job, rows) for job in running if job.run not in rows.asking)
+    taken = Counter(_pool(job) for job in running if job.run not in rows.asking)
     ahead = _jobs_ahead(rows.jobs)
     start, waits = [], {}
     for job in sorted((job for job in rows.jobs if job.state != RUNNING), key=lambda job: _rank(job, rows)):
-        pool, by_agent = _pool(job, rows), job.kind in AGENT_KINDS
+        pool, by_agent = _pool(job), job.kind in AGENT_KINDS
         wait = (
             (by_agent and job.kind != REVIEW and _parent_wait(job, rows.tickets[job.ticket]))
+            or rows.chain_waits.get(job.id)
             or ahead.get(job.id)
             or (job.kind not in _NEVER_HELD and paused)
             or (by_agent and job.owner is None and holds.get(job.account))  # a foreground run tries at once
             or (job.due > now and Wait("retry", "Waiting to try again.", until=job.due))
             or (by_agent and budget)
-            or _place_wait(job, rows.landings_ahead.get(job.id, taken[pool]), config)
+            or _place_wait(
+                job, rows.landings_ahead.get(job.id, 0) if job.kind == MERGE else taken[pool], config
+            )
         )
         if wait:
             waits[job.id] = wait
@@ -92,9 +98,7 @@ def _rank(job: Job, rows: Rows) -> tuple[bool, int, bool, int]:
     )
 
 
-def _pool(job: Job, rows: Rows) -> str:
-    if job.kind == MERGE:
-        return f"merge {rows.tickets[job.ticket].branch}"
+def _pool(job: Job) -> str:
     return "agents" if job.kind in AGENT_KINDS else job.kind
 
 

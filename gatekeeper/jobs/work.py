@@ -21,7 +21,7 @@ from gatekeeper.review.submit import submit_clone
 from gatekeeper.runs.notify import notify_of_ending
 from gatekeeper.runs.preparation import prepare_revision, queue_checks
 from gatekeeper.runs.prompts import conflict_prompt
-from gatekeeper.runs.rounds import after_run
+from gatekeeper.runs.rounds import after_run, resume_rounds
 from gatekeeper.runs.start import start_run
 from gatekeeper.store import jobs
 from gatekeeper.store.checks import could_not_run_last
@@ -55,6 +55,8 @@ def _check(gate: Gate, job: Job, ticket: Ticket, progress: Progress) -> None:
         after_run(gate, get_run(gate, job.run))
     elif ticket.state != "open":
         return
+    elif "rounds" in job.arguments:
+        resume_rounds(gate, ticket, job.arguments["rounds"], progress)
     elif "name" in job.arguments:
         name, base = job.arguments["name"], job.arguments["base"]
         check_ticket(gate, ticket, name, fresh=job.arguments.get("fresh", bool(name) and not base), base=base)

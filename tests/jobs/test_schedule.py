@@ -73,10 +73,10 @@ CASES = {
         "- - start queue start queue",
     ),
     "a review that was put off": ([job(1, "check", arguments={"after_runs": True}), busy(1)], {}, "queue -"),
-    "one landing for a branch": (
+    "landings near the head of their line, whatever their age": (
         [job(1, "merge"), job(2, "merge"), job(3, "merge")],
-        {"tickets": {3: facts(branch="stable")}},
-        "start queue start",
+        {"landings_ahead": {1: 2, 2: 0, 3: 1}},
+        "queue start start",
     ),
     "a pause": (
         [job(1), job(2, "check"), job(3, "merge"), job(4, "save"), job(5, "close")],
@@ -89,7 +89,7 @@ CASES = {
         {"holds": {"a": LIMIT}},
         "usage-limit start start start",
     ),
-    "a usage limit ends": ([job(1)], {"holds": {"a": replace(LIMIT, until=NOW)}}, "start"),
+    "a usage limit ends": ([job(1)], {"holds": {"a": Wait("usage-limit", "Used up.", until=NOW)}}, "start"),
     "a time": ([job(1, due=NOW + 1), job(2, due=NOW)], {}, "retry start"),
     "a budget that is reached": (
         [job(1), job(2, "review"), job(3, "check"), job(4, owner="1")],

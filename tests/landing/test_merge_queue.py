@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from gatekeeper.jobs.merging import merge_tickets
 from gatekeeper.landing import merge_queue
 from gatekeeper.store.tickets import get_ticket
 from tests.support.installs import script
@@ -52,6 +53,7 @@ def test_the_merge_strategy_keeps_the_commits(world):
 
 def test_the_queue_goes_on_past_failures_and_spends_no_check_on_a_blocked_ticket(world):
     add_check(world, "test ! -e broken")
+    world.configure(merge__parallel=1)
     approved(world, with_line(5, "first"), "First")
     world.ticket({"b.txt": "b"}, "Not approved")
     approved(world, with_line(5, "second"), "Conflicts")
@@ -124,7 +126,8 @@ def test_twenty_landings_at_once_cost_twenty_checks(world):
 
     def land(name):
         with world.open() as gate:
-            return merge_queue.merge_ticket(gate, get_ticket(gate, name)).outcome
+            (result,) = merge_tickets(gate, [get_ticket(gate, name)])
+            return result.outcome
 
     with ThreadPoolExecutor(20) as pool:
         assert list(pool.map(land, names)) == ["landed"] * 20
