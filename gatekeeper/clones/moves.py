@@ -14,6 +14,7 @@ from gatekeeper.clones.undo import undoable
 from gatekeeper.clones.unsaved_files import make_way
 from gatekeeper.core.text import one_line
 from gatekeeper.policy.problem import Advice, Command, GateError
+from gatekeeper.store.footings import footings_of, starting_footing
 from gatekeeper.store.landings import landing_of
 from gatekeeper.store.revisions import list_revisions, newest_revision
 from gatekeeper.store.tickets import set_started_from
@@ -82,14 +83,18 @@ def follow_before_submitting(clone: TicketClone, git: ShieldedGit) -> None:
 
 
 def start_late(clone: TicketClone, git: ShieldedGit) -> None:
-    """A ticket that waited for another starts on the tip that holds the other's work."""
+    """A ticket that waited for another starts on what holds the other's work: its footing, or else the tip."""
     gate, ticket = clone.gate, clone.ticket
-    if not ticket.waits_for or newest_revision(gate, ticket.id):
+    footings = footings_of(gate, ticket.id)
+    if not (ticket.waits_for or footings) or newest_revision(gate, ticket.id):
         return
-    work, tip = clone.survey(git), gate.tip(ticket.branch)
-    if work.head != tip and not saving.is_unsubmitted(clone, git, work):
-        reset(clone, git, tip)
-    elif _lacks_awaited_work(clone, git) and (conflicts := merge(clone, git, tip, None)):
+    footing = starting_footing(gate, ticket.id)
+    work, start = clone.survey(git), footing or gate.tip(ticket.branch)
+    if work.head != start and not saving.is_unsubmitted(clone, git, work):
+        reset(clone, git, start)
+    elif any(git.commit_of(sha) and git.is_ancestor(sha, "HEAD") for sha in footings):
+        return  # work that was begun on the parents follows them once it is submitted
+    elif (footing or _lacks_awaited_work(clone, git)) and (conflicts := merge(clone, git, start, None)):
         paths = one_line(", ".join(conflicts[:10]))
         clone.warn(f"What {ticket.name} waited for was merged into its clone, and conflicts in {paths}.")
 
@@ -150,6 +155,9 @@ def _fork_point(clone: TicketClone, own: str) -> str:
     gate, ticket = clone.gate, clone.ticket
     revisions = list_revisions(gate, ticket.id)
     left = gate.git.merge_base(own, gate.tip(ticket.branch)) or revisions[-1].base
+    for footing in filter(gate.git.commit_of, footings_of(gate, ticket.id)):
+        if gate.git.is_ancestor(left, footing) and gate.git.is_ancestor(footing, own):
+            left = footing
     for revision in reversed(revisions):
         if gate.git.is_ancestor(revision.sha, own):
             return revision.sha if gate.git.is_ancestor(left, revision.sha) else left

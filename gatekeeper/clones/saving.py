@@ -10,6 +10,7 @@ from gatekeeper.clones.unsaved_files import ignored_work_note, named, written_am
 from gatekeeper.core.text import to_git
 from gatekeeper.policy.names import saved_prefix, shell_word
 from gatekeeper.policy.problem import Advice, Command, GateError, Shell
+from gatekeeper.store.footings import footings_of
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.revisions import list_revisions, revisions_of_commit
 from gatekeeper.store.tickets import Ticket
@@ -144,9 +145,10 @@ def refuse_unfit_for_review(clone: TicketClone, git: ShieldedGit, work: Work) ->
 
 
 def known_commits(clone: TicketClone) -> list[str]:
-    """Commits that the gate keeps for good."""
+    """Commits that the gate keeps for good, or can make again."""
     revisions = list_revisions(clone.gate, clone.ticket.id)
-    return [clone.gate.tip(clone.ticket.branch), *(revision.sha for revision in revisions)]
+    footings = filter(clone.gate.git.commit_of, footings_of(clone.gate, clone.ticket.id))
+    return [clone.gate.tip(clone.ticket.branch), *(revision.sha for revision in revisions), *footings]
 
 
 def _shared_commits(clone: TicketClone, git: ShieldedGit) -> list[str]:

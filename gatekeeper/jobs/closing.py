@@ -9,8 +9,9 @@ from gatekeeper.clones.workspace import has_unsubmitted_work, snapshot
 from gatekeeper.core.progress import SILENT, Progress
 from gatekeeper.jobs.recovery import end_job
 from gatekeeper.jobs.run_control import stop_runs
-from gatekeeper.policy.names import saved_prefix
-from gatekeeper.policy.problem import GateError
+from gatekeeper.policy.names import saved_prefix, some
+from gatekeeper.policy.problem import Advice, Command, GateError
+from gatekeeper.review.chains import descendants
 from gatekeeper.review.tickets import mark_closed
 from gatekeeper.sandbox.registry import Registry
 from gatekeeper.store import jobs
@@ -23,6 +24,9 @@ from gatekeeper.store.tickets import Ticket
 def close_ticket(gate: Gate, ticket: Ticket, progress: Progress = SILENT) -> Ticket:
     """The clone stays, for a reopening. Work in it that no revision holds is also saved in the gate."""
     ticket = mark_closed(gate, ticket)  # first, so that no queued prompt or fix round starts meanwhile
+    if waiting := [other.name for other in descendants(gate, ticket) if other.state == "open"]:
+        stuck = f"{some(waiting, 20)} cannot go on without {ticket.name}. To undo this:"
+        progress.warn(Advice(stuck, Command("ticket reopen", ticket.name)))
     with gate.transaction():
         for job in jobs.unfinished_jobs(gate, ticket.id):
             if job.state == jobs.WAITING and not job.run:

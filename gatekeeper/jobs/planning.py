@@ -12,6 +12,7 @@ from gatekeeper.store.events import append_events
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.holds import Wait, list_holds
 from gatekeeper.store.jobs import AGENT_KINDS, WAITING, Job, unfinished_jobs, update_job
+from gatekeeper.store.landing_line import landings_ahead
 from gatekeeper.store.runs import asking_runs, get_run, update_run
 
 
@@ -28,6 +29,7 @@ def make_plan(gate: Gate, shortage: Wait | None) -> tuple[list[Job], Plan]:
     rows = Rows(
         jobs=jobs,
         tickets=_ticket_facts(gate, {job.ticket for job in jobs}),
+        landings_ahead=landings_ahead(gate),
         holds=list_holds(gate),
         shortage=shortage,
         asking=asking_runs(gate),

@@ -1,4 +1,4 @@
-"""Bringing a ticket onto its branch's new tip, or onto the newest revision of the ticket that it stands on."""
+"""Bringing a ticket onto its branch's new tip, or onto the newest revisions of the tickets that it stands on."""
 
 from __future__ import annotations
 
@@ -10,18 +10,20 @@ from gatekeeper.clones import conflicts, workspace
 from gatekeeper.core.evidence import joined_commit
 from gatekeeper.core.history import History
 from gatekeeper.core.progress import Progress
-from gatekeeper.core.text import to_git
+from gatekeeper.core.text import one_line, to_git
 from gatekeeper.policy.evidence import FAST_FORWARD, MERGE
-from gatekeeper.policy.names import saved_prefix
+from gatekeeper.policy.names import saved_prefix, some
 from gatekeeper.policy.problem import Advice, Command, GateError
 from gatekeeper.repo import rebasing
 from gatekeeper.repo.rebasing import Stack
+from gatekeeper.review import chains
 from gatekeeper.review.carry import lower_commits, same_change
 from gatekeeper.review.submit import require_idle, submit_commit
 from gatekeeper.review.tickets import require_open
 from gatekeeper.store import revisions
 from gatekeeper.store.agent_reviews import carry_agent_review
 from gatekeeper.store.board import landed_as
+from gatekeeper.store.footings import footings_of, is_join
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.landings import landing_of
 from gatekeeper.store.revisions import Revision
@@ -56,15 +58,16 @@ class Update:
         }
 
 
-def rebase_ticket(gate: Gate, ticket: Ticket) -> Update:
-    """A clean update makes a revision. A conflict is left in the clone, and the revision stays as it is."""
-    update = _Updater(gate, ticket).run()
+def rebase_ticket(gate: Gate, ticket: Ticket, *, lay_out_conflict: bool = True) -> Update:
+    """A clean update makes a revision. A conflict is left in the clone, or else raised; the revision stays."""
+    update = _Updater(gate, ticket, lay_out=lay_out_conflict).run()
     gate.log.info("ticket-updated", ticket=ticket.name, actor=gate.actor, **update.as_json())
     return update
 
 
 class _Updater:
-    def __init__(self, gate: Gate, ticket: Ticket, above: tuple[int, ...] = ()) -> None:
+    def __init__(self, gate: Gate, ticket: Ticket, above: tuple[int, ...] = (), *, lay_out: bool) -> None:
+        self.lay_out = lay_out
         self.gate, self.ticket, self.above = gate, require_open(gate, ticket), above
         self.tip = self.onto = gate.tip(ticket.branch)
         self.onto_name = ticket.branch
@@ -78,12 +81,12 @@ class _Updater:
         if revision := revisions.newest_revision(gate, ticket.id):
             stack = self._stack(revision.sha)
             self._refuse_buried_work(revision, stack)
-            self._find_footing(stack)
+            self._find_footing(revision, stack)
         with gate.lock(f"update-{ticket.name}"):
             if (revisions.newest_revision(gate, ticket.id), gate.tip(ticket.branch)) == (revision, self.tip):
                 require_idle(gate, ticket)
                 return self._move(revision, stack) if revision and stack else self._clone_alone()
-        return _Updater(gate, ticket, self.above).run()  # one of them moved meanwhile
+        return _Updater(gate, ticket, self.above, lay_out=self.lay_out).run()  # one moved meanwhile
 
     def _move(self, revision: Revision, stack: Stack) -> Update:
         gate, ticket = self.gate, self.ticket
@@ -107,7 +110,7 @@ class _Updater:
 
         def is_foreign(sha: str) -> bool:
             owners = set(revisions.commit_owners(gate, [sha]).values()) - own
-            return sha in landed or not all(map(self._may_be_ported, owners))
+            return sha in landed or is_join(gate, sha) or not all(map(self._may_be_ported, owners))
 
         return rebasing.read_stack(gate, head, self.tip, is_foreign)
 
@@ -138,12 +141,21 @@ class _Updater:
                 step = "Drop that commit with `git rebase -i`, or squash it into your own, then submit again."
                 raise GateError("depends-on", reason, step)
 
-    def _find_footing(self, stack: Stack) -> None:
+    def _find_footing(self, revision: Revision, stack: Stack) -> None:
         """An open ticket underneath stays underneath, so it goes onto the tip first."""
         gate = self.gate
         owners = dict.fromkeys(revisions.commit_owners(gate, stack.lower).values())
         self.lower = [get_ticket(gate, number) for number in owners if number != self.ticket.id]
         still_open = [other for other in self.lower if other.state == "open"]
+        if chains.is_chained(gate, self.ticket):
+            still_open = self._outside_chain(revision, still_open)
+            if self._stand_on_parents():
+                if still_open:
+                    reason = (
+                        f"{self.ticket.name} holds work of {still_open[0].name}, but does not come after it."
+                    )
+                    raise GateError("depends-on", reason, Command("ticket show", still_open[0].name))
+                return
         if not still_open:
             return
         *rest, top = still_open
@@ -155,10 +167,39 @@ class _Updater:
             raise self._stands_on(apart[0], f"is apart from {top.name}, so one must land first", "review")
         self.onto, self.onto_name = footing.sha, f"revision {footing.number} of {top.name}"
 
+    def _outside_chain(self, revision: Revision, lower: list[Ticket]) -> list[Ticket]:
+        """Those that neither are in the footing, which is replaced as a whole, nor will be in the next one."""
+        gate = self.gate
+        beneath = gate.git.text("rev-list", revision.base, f"^{self.tip}", "--").split()
+        inside = {*revisions.commit_owners(gate, beneath).values()}
+        inside |= {
+            other.id for other in chains.ancestors(gate, self.ticket) if other.branch == self.ticket.branch
+        }
+        return [other for other in lower if other.id not in inside]
+
+    def _stand_on_parents(self) -> bool:
+        """False if it has no parent to stand on, and so goes onto the tip."""
+        gate, ticket = self.gate, self.ticket
+        parents = chains.parents_to_stand_on(gate, ticket)
+        for parent in parents:
+            if parent.state == "closed":
+                raise self._stands_on(parent, "was closed", "ticket reopen")
+            if parent.id not in self.above and chains.is_behind(gate, parent):
+                self._brought_up_to_date(parent)
+        commits = {parent: sha for parent, sha in chains.newest_commits(gate, parents).items() if sha}
+        if commits:
+            self.onto = chains.make_footing(gate, ticket, commits, self.tip)
+            self.onto_name = " and ".join(
+                f"revision {revisions.get_revision(gate, parent.id).number} of {parent.name}"
+                for parent in parents
+                if parent.id in commits
+            )
+        return bool(commits)
+
     def _brought_up_to_date(self, lower: Ticket) -> Revision:
         revision = revisions.get_revision(self.gate, lower.id)
-        if revision.base != self.tip:
-            update = _Updater(self.gate, lower, (*self.above, self.ticket.id)).run()
+        if revision.base != self.tip or chains.is_behind(self.gate, lower):
+            update = _Updater(self.gate, lower, (*self.above, self.ticket.id), lay_out=self.lay_out).run()
             if update.outcome == UPDATED:
                 self.notes += [*update.notes, f"{lower.name}, which it stands on, was updated first."]
             elif update.outcome != CURRENT:
@@ -199,8 +240,9 @@ class _Updater:
             refresh_base=True,
             rebases=old,
         )
-        # With a ticket underneath that has not landed, the change itself may differ.
-        if submission.created and all(other.state == "merged" for other in self.lower):
+        # With a ticket underneath that has not landed, the change itself may differ, unless that was its base.
+        was_own_change = old.base in footings_of(gate, ticket.id)
+        if submission.created and (was_own_change or all(other.state == "merged" for other in self.lower)):
             carry_agent_review(gate, old, submission.revision)
         self.notes += submission.notes
         try:  # with no new revision too: an earlier update may have been killed just here
@@ -212,6 +254,9 @@ class _Updater:
 
     def _conflict(self, revision: Revision, stack: Stack, expected: list[str]) -> Update:
         gate, ticket, work, base = self.gate, self.ticket, revision.sha, stack.base
+        if not self.lay_out:
+            reason = f"{ticket.name} conflicts with {self.onto_name} in {one_line(some(expected))}."
+            raise GateError("conflict", reason, Command("ticket update", ticket.name, "--run"))
         ref = f"{saved_prefix(ticket.id)}update-{os.urandom(4).hex()}"
         conflicts.follow_revision(gate, ticket, Progress.into(self.notes))
         if workspace.has_unsubmitted_work(gate, ticket):
@@ -242,8 +287,12 @@ class _Updater:
         if not os.path.isdir(gate.layout.clone(ticket.id)):
             return Update(CURRENT, self.onto_name)
         if not workspace.has_unsubmitted_work(gate, ticket):
-            workspace.reset_clone(gate, ticket, self.tip)
+            self._stand_on_parents()
+            workspace.reset_clone(gate, ticket, self.onto)
             return Update(CURRENT, self.onto_name)
+        if footings_of(gate, ticket.id):
+            reason = f"{ticket.name}'s clone holds work on top of its parents, and follows them once it is submitted."
+            raise GateError("depends-on", reason, Command("submit", ticket.name))
         paths = workspace.merge_into_clone(gate, ticket, self.tip)
         return self._left_in_clone(paths, ticket.started_from or self.tip)
 

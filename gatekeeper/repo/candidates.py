@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from gatekeeper.core.history import History
 from gatekeeper.policy.problem import Command, GateError
+from gatekeeper.store.footings import footings_of
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.revisions import Revision, get_revision
-from gatekeeper.store.tickets import Ticket
+from gatekeeper.store.tickets import Ticket, get_ticket
 
 
 def candidate_tree(gate: Gate, ticket: Ticket, revision: Revision, tip: str) -> str:
@@ -18,7 +19,15 @@ def candidate_tree(gate: Gate, ticket: Ticket, revision: Revision, tip: str) -> 
     return candidate.tree
 
 
+def checked_on(gate: Gate, revision: Revision, tip: str) -> str:
+    """The tip, or the revision's own base for as long as that holds a parent which has not landed."""
+    parents = footings_of(gate, revision.ticket).get(revision.base, {})
+    waits = any(get_ticket(gate, parent).state != "merged" for parent in parents)
+    return revision.base if waits and not gate.git.is_ancestor(revision.base, tip) else tip
+
+
 def candidate_commit(gate: Gate, ticket: Ticket, revision: Revision | None = None) -> str:
-    """A throwaway commit on the present tip that holds the candidate's tree, for checks and reviewers."""
-    revision, tip = revision or get_revision(gate, ticket.id), gate.tip(ticket.branch)
+    """A throwaway commit that holds the candidate's tree, for checks and reviewers."""
+    revision = revision or get_revision(gate, ticket.id)
+    tip = checked_on(gate, revision, gate.tip(ticket.branch))
     return gate.git.commit_tree(candidate_tree(gate, ticket, revision, tip), [tip], f"{ticket.title}\n")

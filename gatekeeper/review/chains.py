@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from graphlib import TopologicalSorter
 from itertools import combinations
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from gatekeeper.core.git import GitError
 from gatekeeper.core.text import from_git, one_line
 from gatekeeper.policy.names import some, ticket_name
 from gatekeeper.policy.problem import Command, GateError
+from gatekeeper.repo.rebasing import replay
 from gatekeeper.store import footings
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.revisions import list_revisions, newest_revision
@@ -66,6 +67,19 @@ def is_behind(gate: Gate, ticket: Ticket) -> bool:
     ):  # a parent that landed by fast-forward has made the footing part of the branch
         return not gate.git.is_ancestor(revision.base, gate.tip(ticket.branch))
     return stands_on != wanted
+
+
+def is_in_conflict(gate: Gate, ticket: Ticket, blockers: Collection[str]) -> bool:
+    """With its branch, as its blockers' codes say, or with the newer revisions of its parents that it is to follow."""
+    if "conflict" in blockers:
+        return True
+    footing, revision = footings.starting_footing(gate, ticket.id), newest_revision(gate, ticket.id)
+    if not (footing and revision and is_behind(gate, ticket) and gate.git.commit_of(footing)):
+        return False
+    is_newest = footings.footings_of(gate, ticket.id)[footing] == newest_commits(
+        gate, parents_to_stand_on(gate, ticket)
+    )
+    return is_newest and not replay(gate, revision.base, revision.sha, footing).clean
 
 
 def footing_under(gate: Gate, ticket: Ticket, commits: list[str], fork: str) -> Footing | None:

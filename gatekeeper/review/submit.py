@@ -9,13 +9,15 @@ from gatekeeper.core.history import History
 from gatekeeper.core.progress import SILENT, Progress
 from gatekeeper.flags import Flag
 from gatekeeper.flags.current import Scan, scan_revision
-from gatekeeper.policy.names import saved_prefix, shell_word
+from gatekeeper.policy.names import saved_prefix, shell_word, ticket_name
 from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.review.carry import absorbs_lower_work, commits_match, same_change
+from gatekeeper.review.chains import Footing, footing_under, is_behind
 from gatekeeper.review.dropped import dropped_files_note
 from gatekeeper.review.rewrites import rebased_lower_commits
 from gatekeeper.review.tickets import clean_text, require_open, require_undecided
 from gatekeeper.store import revisions
+from gatekeeper.store.footings import ask_to_follow, set_footing
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.reviews import list_reviews
 from gatekeeper.store.revisions import Revision
@@ -48,6 +50,7 @@ class Change:
     tip: str
     commits: list[str]
     paths: list[bytes]
+    footing: Footing | None = None  # the base, when that is not on the branch
 
 
 def submit_clone(gate: Gate, ticket: Ticket, message: str = "", progress: Progress = SILENT) -> Submission:
@@ -95,7 +98,7 @@ def submit_commit(
         if newest and newest.sha == commit and not refresh_base:
             return Submission(ticket, newest, created=False)
         joins = joined_commit(gate.db.conn, ticket.id) is not None
-        change = examine(gate, ticket.branch, commit, history_only=joins)
+        change = examine(gate, ticket.branch, commit, ticket, history_only=joins)
         if newest and (newest.sha, newest.base) == (commit, change.base):
             return Submission(ticket, newest, created=False)
         scan = scan_revision(gate, ticket, change.base, commit, run, rebases)
@@ -110,7 +113,9 @@ def require_idle(gate: Gate, ticket: Ticket) -> None:
         raise GateError("run-active", reason, Command("session follow", ticket.name))
 
 
-def examine(gate: Gate, branch: str, commit: str, *, history_only: bool = False) -> Change:
+def examine(
+    gate: Gate, branch: str, commit: str, ticket: Ticket | None = None, *, history_only: bool = False
+) -> Change:
     """Refuses what could never land, before it becomes a revision. `history_only` lets it change no file."""
     history, tip = History(gate.git, gate.db.conn), gate.tip(branch)
     if gate.git.commit_of(commit) != commit:
@@ -126,11 +131,14 @@ def examine(gate: Gate, branch: str, commit: str, *, history_only: bool = False)
     if len(commits) > limit:
         reason = f"The work has more than {limit:,} commits. Squash them, or raise limits.commits."
         raise GateError("too-large", reason, Command("config get limits.commits"))
+    if footing := ticket and footing_under(gate, ticket, commits, base):
+        base = footing.sha
     paths = history.changed_paths(base, commit)
     if not paths and not (history_only and commits):
-        reason = f"There is nothing to submit: no file differs from {branch}."
+        beneath = ", ".join(map(ticket_name, footing.parents)) if footing else branch
+        reason = f"There is nothing to submit: no file differs from {beneath}."
         raise GateError("empty", reason, "Change a file, then submit again.")
-    return Change(commit, history.tree_of(commit), base, tip, commits, paths)
+    return Change(commit, history.tree_of(commit), base, tip, commits, paths, footing)
 
 
 def store_revision(
@@ -171,6 +179,10 @@ def store_revision(
             **columns,
         )
         revisions.set_owners(gate, copies)
+        if change.footing:
+            set_footing(gate, ticket.id, *change.footing)
+        if is_behind(gate, ticket):
+            ask_to_follow(gate, ticket.id)
         scan.store(gate, revision)
         for source, match in carries:
             revisions.insert_carry(gate, revision, source, match)

@@ -13,6 +13,7 @@ from gatekeeper.clones.ticket_clone import TicketClone
 from gatekeeper.clones.workspace import create_clone, prepare_clone, reset_clone, ticket_confinement
 from gatekeeper.core.clock import now
 from gatekeeper.core.liveness import process_token
+from gatekeeper.repo.candidates import checked_on
 from gatekeeper.repo.source import source_checkout
 from gatekeeper.review.tickets import require_open
 from gatekeeper.runs.briefing import instructions, ticket_text
@@ -22,7 +23,7 @@ from gatekeeper.sandbox.probe import demand
 from gatekeeper.sandbox.registry import Registry
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.jobs import Job, LeaseLost, update_job
-from gatekeeper.store.revisions import get_revision
+from gatekeeper.store.revisions import get_revision, newest_revision
 from gatekeeper.store.runs import Run, get_run, update_run
 from gatekeeper.store.sessions import conversation_of
 from gatekeeper.store.tickets import Ticket, get_ticket
@@ -89,9 +90,12 @@ def _prepare(gate: Gate, ticket: Ticket, run: Run, supervisor: Supervisor) -> No
 
 
 def _rewind(gate: Gate, ticket: Ticket, run: Run, number: int) -> None:
-    commit = get_revision(gate, ticket.id, number).sha if number else gate.tip(ticket.branch)
+    commit, place = gate.tip(ticket.branch), ticket.branch
+    if number:
+        commit, place = get_revision(gate, ticket.id, number).sha, f"revision {number}"
+    elif (newest := newest_revision(gate, ticket.id)) and checked_on(gate, newest, commit) != commit:
+        commit, place = newest.base, "the work that it comes after"
     saved = reset_clone(gate, ticket, commit)
-    place = f"revision {number}" if number else ticket.branch
     kept = f" What it held is saved at {', '.join(saved)}." if saved else ""
     run_progress(gate, run).say(f"The clone was put back on {place}.{kept}")
 

@@ -69,3 +69,17 @@ def children_of(gate: Gate, ticket: int) -> list[int]:
     """The tickets that come directly after it, in any state."""
     query = "SELECT ticket FROM ticket_waits WHERE waits_for = ? ORDER BY ticket"
     return [child for (child,) in gate.db.execute(query, [ticket])]
+
+
+def landed_as_stood_on(gate: Gate, ticket: int) -> set[int]:
+    """The tickets whose landed revision this one already stood on, and so was reviewed against."""
+    rows = gate.db.execute(
+        "WITH RECURSIVE under (ticket, sha) AS (SELECT parent, parent_sha FROM footings WHERE ticket = ? UNION"
+        " SELECT parent, parent_sha FROM under JOIN revisions USING (ticket, sha)"
+        " JOIN footings ON footings.ticket = under.ticket AND footings.sha = revisions.base)"
+        " SELECT under.ticket FROM under JOIN revisions USING (ticket, sha) JOIN landings"
+        " ON landings.ticket = under.ticket AND state = 'landed' AND (landings.revision = revisions.id"
+        " OR (landings.revision, revisions.id) IN (SELECT revision, source FROM carries))",
+        [ticket],
+    )
+    return {parent for (parent,) in rows}
