@@ -40,7 +40,7 @@ def find_footings(gate: Gate) -> None:
             tip, known = gate.tip(ticket.branch), footings.next_footing(gate, ticket.id)
             if known and known[:2] == (_key(commits), tip) and (known.trouble or _exists(gate, known)):
                 continue
-            if not all([_has_passed(gate, parent) for parent in parents]):
+            if not all(_has_passed(gate, parent) for parent in parents):
                 continue
             sha, trouble = chains.make_footing(gate, ticket, commits, tip), None
         except Exception as error:
@@ -106,9 +106,10 @@ def _wanting_footing(gate: Gate, unfinished: Sequence[Job]) -> Iterator[tuple[Jo
     for job in unfinished:
         if job.state == jobs.WAITING and (is_follow(job) or (job.kind == jobs.RUN and not job.repeats)):
             ticket = get_ticket(gate, job.ticket)
-            if parents := chains.parents_to_stand_on(gate, ticket):
-                if chains.is_behind(gate, ticket) if is_follow(job) else not newest_revision(gate, ticket.id):
-                    yield job, ticket, parents
+            if not (parents := chains.parents_to_stand_on(gate, ticket)):
+                continue
+            if chains.is_behind(gate, ticket) if is_follow(job) else not newest_revision(gate, ticket.id):
+                yield job, ticket, parents
 
 
 def _has_passed(gate: Gate, parent: Ticket) -> bool:
@@ -128,9 +129,10 @@ def _has_passed(gate: Gate, parent: Ticket) -> bool:
     if all(statuses.get(name) == "passed" for name in required):
         return True
     last = jobs.last_job(gate, parent.id)
-    if evidence.candidate.clean and not (last and last.kind == jobs.CHECK and last.state != jobs.DONE):
-        if all(statuses.get(name, "passed") == "passed" for name in required):
-            jobs.add_job_once(gate, parent.id, jobs.CHECK)
+    was_given_up = last and last.kind == jobs.CHECK and last.state != jobs.DONE
+    has_failed = any(statuses.get(name, "passed") != "passed" for name in required)
+    if evidence.candidate.clean and not (was_given_up or has_failed):
+        jobs.add_job_once(gate, parent.id, jobs.CHECK)
     return False
 
 
