@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from gatekeeper.core.evidence import active_run
 from gatekeeper.core.failures import explain_failure
+from gatekeeper.core.progress import SILENT
 from gatekeeper.policy.names import some
 from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.review import chains
@@ -78,27 +80,37 @@ def chain_waits(gate: Gate, unfinished: Sequence[Job]) -> dict[int, Wait]:
 
 
 def follow_parents(gate: Gate, ticket: Ticket) -> str:
-    """A conflict leaves the clone alone, where a person may be at work, and fails the job."""
+    """A conflict leaves the clone alone, where a person may be at work, unless the agent is to resolve it."""
     from gatekeeper.landing.update import rebase_ticket
     from gatekeeper.runs.preparation import queue_checks
 
-    with gate.lock(f"land-{ticket.branch}"):  # a new revision would spoil a landing that is under way
-        gate.settle()
-        ticket = get_ticket(gate, ticket.id)
-        if ticket.state != "open" or newest_revision(gate, ticket.id) is None:
-            return ""
-        if not chains.is_behind(gate, ticket):
-            queue_checks(gate, ticket)  # this job may have been killed just before it did that
-            return ""
-        try:
-            update = rebase_ticket(gate, ticket, lay_out_conflict=False)
-        except GateError as error:
-            if error.code != "run-active":
-                raise
+    said = []
+    try:
+        with gate.lock(f"land-{ticket.branch}"):  # a new revision would spoil a landing that is under way
+            gate.settle()
+            ticket = get_ticket(gate, ticket.id)
+            if ticket.state != "open" or newest_revision(gate, ticket.id) is None:
+                return ""
+            if chains.is_behind(gate, ticket):
+                update = rebase_ticket(gate, ticket, lay_out_conflict=False)
+                said = [f"Updated onto {update.onto}.", *update.notes]
+    except GateError as error:
+        if error.code == "run-active":
             footings.ask_to_follow(gate, ticket.id)  # which waits for that run
-            return ""
-    queue_checks(gate, ticket)
-    return " ".join([f"It followed onto {update.onto}.", *update.notes])
+        elif error.code != "conflict" or not _hand_to_agent(gate, ticket):
+            raise
+        return ""
+    queue_checks(gate, ticket)  # with no update too: this job may have been killed just here
+    return " ".join(said)
+
+
+def _hand_to_agent(gate: Gate, ticket: Ticket) -> bool:
+    from gatekeeper.runs.rounds import resume_rounds
+
+    if not gate.config.runner.resolve_conflicts:
+        return False
+    resume_rounds(gate, ticket, "conflict", SILENT)
+    return active_run(gate.db.conn, ticket.id) is not None
 
 
 def _wanting_footing(gate: Gate, unfinished: Sequence[Job]) -> Iterator[tuple[Job, Ticket, list[Ticket]]]:

@@ -5,8 +5,10 @@ from __future__ import annotations
 import json
 import time
 
+from gatekeeper.jobs.chains import chain_waits
 from gatekeeper.jobs.schedule import Plan, Rows, TicketFacts, schedule
 from gatekeeper.policy.problem import GateError
+from gatekeeper.review.chains import is_chained
 from gatekeeper.store.costs import spending_since
 from gatekeeper.store.events import append_events
 from gatekeeper.store.gate import Gate
@@ -14,6 +16,7 @@ from gatekeeper.store.holds import Wait, list_holds
 from gatekeeper.store.jobs import AGENT_KINDS, WAITING, Job, unfinished_jobs, update_job
 from gatekeeper.store.landing_line import landings_ahead
 from gatekeeper.store.runs import asking_runs, get_run, update_run
+from gatekeeper.store.tickets import get_ticket
 
 
 def make_plan(gate: Gate, shortage: Wait | None) -> tuple[list[Job], Plan]:
@@ -30,6 +33,7 @@ def make_plan(gate: Gate, shortage: Wait | None) -> tuple[list[Job], Plan]:
         jobs=jobs,
         tickets=_ticket_facts(gate, {job.ticket for job in jobs}),
         landings_ahead=landings_ahead(gate),
+        chain_waits=chain_waits(gate, jobs),
         holds=list_holds(gate),
         shortage=shortage,
         asking=asking_runs(gate),
@@ -54,12 +58,13 @@ def note_waits(gate: Gate, shortage: Wait | None) -> Plan:
 def _ticket_facts(gate: Gate, tickets: set[int]) -> dict[int, TicketFacts]:
     among, names = "IN (SELECT value FROM json_each(?))", [json.dumps(list(tickets))]
     parents: dict[int, dict[int, str]] = {}
-    for ticket, parent, state in gate.db.execute(
-        "SELECT ticket, id, state FROM ticket_waits JOIN tickets ON id = waits_for"
-        f" WHERE state != 'merged' AND ticket {among}",
+    for ticket, parent, state, same_branch in gate.db.execute(
+        "SELECT ticket, id, state, branch = (SELECT branch FROM tickets WHERE id = ticket)"
+        f" FROM ticket_waits JOIN tickets ON id = waits_for WHERE state != 'merged' AND ticket {among}",
         names,
     ):
-        parents.setdefault(ticket, {})[parent] = state
+        if not (state == "open" and same_branch and is_chained(gate, get_ticket(gate, ticket))):
+            parents.setdefault(ticket, {})[parent] = state
     rows = gate.db.execute(
         f"SELECT id, branch, priority FROM tickets LEFT JOIN ticket_choices ON ticket = id WHERE id {among}",
         names,

@@ -15,8 +15,10 @@ from gatekeeper.review.carry import absorbs_lower_work, commits_match, same_chan
 from gatekeeper.review.chains import Footing, footing_under, is_behind
 from gatekeeper.review.dropped import dropped_files_note
 from gatekeeper.review.rewrites import rebased_lower_commits
+from gatekeeper.review.size import measure
 from gatekeeper.review.tickets import clean_text, require_open, require_undecided
 from gatekeeper.store import revisions
+from gatekeeper.store.board import set_size
 from gatekeeper.store.footings import ask_to_follow, set_footing
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.reviews import list_reviews
@@ -165,6 +167,7 @@ def store_revision(
         ]
 
     find_carries()  # does the slow merges before the write lock is taken
+    size = measure(gate, change.base, change.commit)
     with gate.transaction():
         require_undecided(gate, ticket)
         carries = find_carries()
@@ -184,6 +187,7 @@ def store_revision(
         if is_behind(gate, ticket):
             ask_to_follow(gate, ticket.id)
         scan.store(gate, revision)
+        set_size(gate, revision, size)
         for source, match in carries:
             revisions.insert_carry(gate, revision, source, match)
         set_columns(gate, ticket.id)

@@ -7,7 +7,7 @@ from concurrent.futures import wait
 from dataclasses import replace
 from pathlib import Path
 
-from gatekeeper.agents.base import TICK_SECONDS, Agent, Turn
+from gatekeeper.agents.base import TICK_SECONDS, Agent
 from gatekeeper.agents.resolve import create_agent, resolve_agent, sandbox_needs
 from gatekeeper.clones.ticket_clone import TicketClone
 from gatekeeper.clones.workspace import create_clone, prepare_clone, reset_clone, ticket_confinement
@@ -16,7 +16,7 @@ from gatekeeper.core.liveness import process_token
 from gatekeeper.repo.candidates import checked_on
 from gatekeeper.repo.source import source_checkout
 from gatekeeper.review.tickets import require_open
-from gatekeeper.runs.briefing import instructions, ticket_text
+from gatekeeper.runs.briefing import prepare_turn, ticket_text
 from gatekeeper.runs.recorder import Ending, explained, record_start, run_progress
 from gatekeeper.runs.supervisor import Supervisor, in_background
 from gatekeeper.sandbox.probe import demand
@@ -25,7 +25,6 @@ from gatekeeper.store.gate import Gate
 from gatekeeper.store.jobs import Job, LeaseLost, update_job
 from gatekeeper.store.revisions import get_revision, newest_revision
 from gatekeeper.store.runs import Run, get_run, update_run
-from gatekeeper.store.sessions import conversation_of
 from gatekeeper.store.tickets import Ticket, get_ticket
 
 _PROGRESS_SECONDS = 0.5  # set-up reports every line that it prints; a few are enough
@@ -62,13 +61,7 @@ def _play(gate: Gate, job: Job, run: Run, warm_agent: WarmAgent, terminated: thr
         _prepare(gate, ticket, run, supervisor)
     if ending := supervisor.cut_short():
         return ending
-    turn = Turn(
-        prompt=run.prompt,
-        system=instructions(gate, ticket) if run.role == "work" else "",
-        model=run.asked_model,
-        effort=run.asked_effort,
-        session=conversation_of(gate, run.session),
-    )
+    turn = prepare_turn(gate, ticket, run)
     update_job(gate, job, sent=True)
     return supervisor.take_turn(agent, turn)
 
