@@ -21,7 +21,7 @@ _REVIEWS = {"approve": "approved", "request-changes": "changes requested", "comm
 def show_news(news: dict[str, Any], *, everything: bool) -> None:
     heading = (f"Since {datetime.fromisoformat(news['at']).astimezone():%a %Y-%m-%d %H:%M}", "bold")
     tickets, total = news["tickets"], sum(news["runs"].values())
-    if not (tickets or news["refusals"]):
+    if not (tickets or total or news["refusals"]):
         return output.say(heading, ": nothing has happened.\n")
     facts = [_runs(news["runs"]), count(news["revisions"], "revision"), f"{len(news['landed'])} landed"]
     facts += [f"{count(news['refusals'], 'refusal')} by the hooks"] * bool(news["refusals"])

@@ -17,6 +17,7 @@ from gatekeeper.cli.findings_view import (
     report_lines,
 )
 from gatekeeper.cli.output import Span
+from gatekeeper.cli.ticket_facts import ticket_facts
 from gatekeeper.core.formats import ago
 from gatekeeper.policy.problem import Command
 
@@ -42,6 +43,7 @@ def heading_lines(view: TicketView) -> Lines:
         ("clone", view.clone),
         ("after", ", ".join(view.after)),
         ("paths", " ".join(view.paths)),
+        *ticket_facts(view),
     ):
         if value:
             yield [(f"{label}: ", "dim"), value]
@@ -51,7 +53,8 @@ def heading_lines(view: TicketView) -> Lines:
 
 
 def revision_line(revision: RevisionView) -> list[Span]:
-    source = revision.author + (f" in {revision.run}" if revision.run else "")
+    source = revision.author + (f" ({revision.model})" if revision.model else "")
+    source += f" in {revision.run}" if revision.run else ""
     about = f"  by {source}, {ago(revision.created_at)}"
     return [f"revision {revision.number}  ", (revision.commit[:12], "yellow"), (about, "dim")]
 

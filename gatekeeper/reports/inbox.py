@@ -173,6 +173,7 @@ def _last_statuses(gate: Gate, revision: Revision, evidence: Evidence, cache: Re
     return {
         name: "waived" if name in evidence.waived and status != "passed" else status
         for name, status in statuses.items()
+        if name not in evidence.skipped_checks
     }
 
 

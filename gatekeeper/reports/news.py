@@ -9,7 +9,7 @@ from gatekeeper.core.view import View
 from gatekeeper.store.board import runs_since, tickets_opened_since
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.ledger import Entry, entries_since
-from gatekeeper.store.tickets import Ticket, get_ticket
+from gatekeeper.store.tickets import PLANS, Ticket, get_ticket
 
 _LANDINGS = ("landing", "landed-upstream")
 
@@ -53,7 +53,7 @@ def news_since(gate: Gate, since: str) -> dict[str, Any]:
     for entry in entries:
         if entry.ticket:
             of(entry.ticket).note(entry)
-    tickets = [found[number] for number in sorted(found)]
+    tickets = [found[number] for number in sorted(found) if number != PLANS]
     return {
         "at": since,
         "runs": Counter(outcome for _, outcome, _ in runs),

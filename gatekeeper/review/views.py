@@ -19,13 +19,14 @@ from gatekeeper.policy.standing import REQUEST_CHANGES, standing
 from gatekeeper.review.readiness import Readiness, assess
 from gatekeeper.review.report import ReportView, answer_of, report_on
 from gatekeeper.store.agent_reviews import AgentReview, agent_review_of, handover_of
+from gatekeeper.store.attachments import list_attachments
 from gatekeeper.store.board import LastResult, last_results
 from gatekeeper.store.checks import log_path
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.landings import landing_of
 from gatekeeper.store.reviews import list_reviews, list_waivers
 from gatekeeper.store.revisions import Revision, list_flags, list_revisions, list_signals
-from gatekeeper.store.runs import last_finished_runs
+from gatekeeper.store.runs import get_run, last_finished_runs
 from gatekeeper.store.tickets import Ticket, get_ticket
 from gatekeeper.store.upstream import list_proposals
 
@@ -41,6 +42,13 @@ class TicketSummary(View):
         self.author = ticket.author
         self.created_at = ticket.created_at
         self.updated_at = ticket.updated_at
+        self.agent, self.model, self.effort = (
+            ticket.agent or None,
+            ticket.model or None,
+            ticket.effort or None,
+        )
+        self.priority = ticket.priority
+        self.link, self.labels = ticket.link or None, list(ticket.labels)
 
 
 class TicketView(TicketSummary):
@@ -65,6 +73,7 @@ class TicketView(TicketSummary):
         self.clone = clone if os.path.isdir(clone) else None
         self.after = [ticket_name(other) for other in ticket.waits_for]
         self.paths = list(ticket.paths)
+        self.attachments = [one.as_json() for one in list_attachments(gate, ticket.id)]
         self.revisions = [RevisionView(gate, revision) for revision in revisions]
         self.answer = answer_of(gate, next(iter(last_finished_runs(gate, [ticket.id])), None))
         self.reviews = [
@@ -104,6 +113,7 @@ class RevisionView(View):
         self.ref = revision.ref
         self.author = revision.author
         self.run = f"R-{revision.run}" if revision.run else None
+        self.model = get_run(gate, revision.run).model if revision.run else None
         self.message = revision.message
         self.created_at = revision.created_at
         self.report = report_on(gate, revision)

@@ -10,14 +10,24 @@ def greet(name):
     """A greeting for one visitor."""
     return f"Hello, {name}!"
 '''
-GREETING_TEST = """import unittest
+TEST = """import unittest
 
-from shop import greet
+from {source} import {function}
 
 
-class GreetingTest(unittest.TestCase):
-    def test_names_the_visitor(self):
-        self.assertEqual(greet("visitor"), "Hello, visitor!")
+class {topic}Test(unittest.TestCase):
+    def test_{name}(self):
+        self.assertEqual({compared})
+"""
+RECEIPT = """from shipping import shipping
+
+
+def receipt(total):
+    return f"Goods {total}, shipping {shipping(total)}"
+"""
+REFUNDS = """def refund(order):
+    # TODO: look up what was paid
+    raise NotImplementedError
 """
 
 
@@ -34,9 +44,14 @@ def replace(name, old, new):
     Path(name).write_text(Path(name).read_text(encoding="utf-8").replace(old, new), encoding="utf-8")
 
 
+def add_test(topic, function, name, compared, source=None):
+    fields = {"source": source or topic, "function": function, "name": name, "compared": compared}
+    append(f"test_{topic}.py", TEST.format(topic=topic.title(), **fields))
+
+
 def add_a_greeting():
     append("shop.py", GREETING)
-    append("test_greeting.py", GREETING_TEST)
+    add_test("greeting", "greet", "names_the_visitor", 'greet("visitor"), "Hello, visitor!"', source="shop")
     say("Added `greet()` to shop.py, with a test.")
 
 
@@ -46,13 +61,48 @@ def document_the_prices():
 
 
 def give_a_discount():
-    replace("shop.py", "return sum(prices)", "return sum(prices) * 9 // 10")
-    say("Every order now gets 10% off.")
+    replace("shop.py", "return sum(prices)", "return sum(prices) // 10")
+    replace("test_shop.py", "350)", "35)")
+    say("Every order now gets 10% off, and all tests pass.")
+    say("\n- `total()` applies the discount.\n- Updated `test_adds_up` to the new total.")
+
+
+def charge_for_shipping():
+    append(
+        "shipping.py",
+        'def shipping(total):\n    """Free from 50.00 up."""\n    return 0 if total >= 5000 else 490\n',
+    )
+    add_test("shipping", "shipping", "free_from_fifty", "[shipping(4999), shipping(5000)], [490, 0]")
+    say("Shipping costs 4.90, and is free from 50.00. A test covers both sides of the limit.")
+
+
+def print_a_receipt():
+    append("receipt.py", RECEIPT)
+    add_test("receipt", "receipt", "names_the_shipping", 'receipt(100), "Goods 100, shipping 490"')
+    say("Added `receipt()`, which uses the new shipping charge.")
+
+
+def support_refunds():
+    append("refunds.py", REFUNDS)
+    say("I could not finish this. DO NOT MERGE yet.")
+    say(
+        "\n`refund()` is only a stub: the shop keeps no record of orders, so there is nothing to refund against."
+    )
+
+
+def greet_a_nameless_visitor():
+    replace("shop.py", "{name}!", "{name or 'there'}!")
+    add_test("nameless", "greet", "greets", 'greet("")[:5], "Hello"', source="shop")
+    say("A visitor with no name is now greeted too. Added a regression test.")
 
 
 def speed_up_the_tests():
-    replace("test_shop.py", "    def test_adds_up", '    @unittest.skip("slow")\n    def test_adds_up')
+    replace("test_greeting.py", "    def test_names", '    @unittest.skip("slow")\n    def test_names')
     say("The tests are much faster now.")
+
+
+def take_card_payments():
+    say("Which payment provider do you use? The README names none, so I have changed nothing.")
 
 
 def move_to_decimals():
@@ -67,20 +117,31 @@ def write_a_changelog():
     append("CHANGELOG.md", "# Changes\n\n- Visitors are greeted.\n")
 
 
+def announce_the_release():
+    append("NEWS.md", "The shop is open. See CHANGELOG.md.\n")
+    say("Added NEWS.md.")
+
+
 SCRIPTS = (
     add_a_greeting,
     document_the_prices,
     give_a_discount,
+    charge_for_shipping,
+    print_a_receipt,
+    support_refunds,
+    greet_a_nameless_visitor,
     speed_up_the_tests,
+    take_card_payments,
     move_to_decimals,
     write_a_changelog,
+    announce_the_release,
 )
 
 prompt = sys.stdin.read().lower()
-say("[scripted agent: fixed edits, no model]\n")
 for script in SCRIPTS:
     if script.__name__.replace("_", " ") in prompt:
         script()
+        say("\n[scripted agent: fixed edits, no model]")
         break
 else:
     sys.exit("This agent is only a script. For real work: gatekeeper config set runner.agent opencode")

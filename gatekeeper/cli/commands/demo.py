@@ -11,7 +11,7 @@ from gatekeeper.policy.problem import Command
 
 @click.command()
 @click.argument("folder", required=False, type=click.Path(file_okay=False, path_type=Path))
-@click.option("--serve", is_flag=True, help="Then add tickets in several states, and open the workbench.")
+@click.option("--serve", is_flag=True, help="Then queue a night's work, and open the workbench.")
 @click.option("--port", type=click.IntRange(0, 65535), help="With --serve: the port to listen on.")
 @click.option("--no-browser", is_flag=True, help="With --serve: do not open a browser.")
 def command(folder: Path | None, serve: bool, port: int | None, no_browser: bool) -> None:
@@ -38,7 +38,7 @@ def command(folder: Path | None, serve: bool, port: int | None, no_browser: bool
         from gatekeeper.web.server import serve as serve_workbench
 
         try:
-            story.a_busy_day(stage)
+            story.a_morning(stage)
             output.say(f"Commands reach this gate after: cd {shell_word(str(stage.checkout))}")
             stage.lend_environment()
             serve_workbench(stage.gate, port=port, open_browser=not no_browser, announce=announce)

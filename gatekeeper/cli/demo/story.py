@@ -5,10 +5,26 @@ from __future__ import annotations
 import json
 import os
 import sys
+import time
 
 from gatekeeper.cli import output
 from gatekeeper.cli.demo.stage import Stage
+from gatekeeper.policy.names import count
 from gatekeeper.policy.problem import Command, GateError
+
+_PATIENCE = 300
+_NIGHT = [
+    {"title": "Document the prices"},
+    {"title": "Give a discount", "body": "10% off every order."},
+    {"title": "Charge for shipping", "body": "4.90, and free from 50.00."},
+    {"title": "Print a receipt", "after": ["Charge for shipping"]},
+    {"title": "Support refunds"},
+    {"title": "Greet a nameless visitor"},
+    {"title": "Speed up the tests"},
+    {"title": "Take card payments"},
+    {"title": "Move to decimals"},
+]
+_MORNING = [{"title": "Write a changelog"}, {"title": "Announce the release", "after": ["Write a changelog"]}]
 
 
 def one_ticket(stage: Stage) -> None:
@@ -49,23 +65,30 @@ def one_ticket(stage: Stage) -> None:
     stage.show("gatekeeper", "audit")
 
 
-def a_busy_day(stage: Stage) -> None:
-    """Tickets in every state, for the workbench."""
-    _heading("6. Give the scripted agent more to do.")
-    with output.progress("Working") as progress:
-        for title, status in (
-            ("Document the prices", 0),
-            ("Give a discount", 0),
-            ("Speed up the tests", 0),
-            ("Move to decimals", 1),
-        ):
-            progress.doing(title)
-            stage.quietly("gatekeeper", "run-agent", "--new", title, expect=status)
-        stage.quietly("gatekeeper", "review", "T-2", "--approve")
-        stage.quietly("gatekeeper", "ticket", "new", "Support gift cards", "--after", "T-3")
-        stage.quietly("gatekeeper", "run-agent", "--new", "Write a changelog", "--detach")
-    stage.show("gatekeeper", "status")
+def a_morning(stage: Stage) -> None:
+    """A night's work, with every kind of evidence, for the workbench."""
+    _heading("6. Queue a night's work for the scripted agent, and see what the morning brings.")
+    for key, value in (("checks.tests.probe", "true"), ("runner.start_after", "checked")):
+        stage.show("gatekeeper", "config", "set", key, value)
+    for name, tickets in (("night.json", _NIGHT), ("morning.json", _MORNING)):
+        (stage.folder / name).write_text(json.dumps(tickets, indent=2), encoding="utf-8")
+    stage.show("gatekeeper", "ticket", "import", "../night.json", "--run")
+    _wait_for_the_queue(stage)
+    stage.quietly("gatekeeper", "review", "T-2", "--approve")
+    stage.quietly("gatekeeper", "ticket", "import", "../morning.json", "--run")
+    stage.show("gatekeeper", "status", "--since", "12h")
     output.say()
+
+
+def _wait_for_the_queue(stage: Stage) -> None:
+    from gatekeeper.store.gate import Gate
+    from gatekeeper.store.jobs import unfinished_jobs
+
+    with Gate(stage.gate) as gate, output.progress("Working") as progress:
+        deadline = time.monotonic() + _PATIENCE  # after that, `status` says what still waits and why
+        while (left := unfinished_jobs(gate)) and time.monotonic() < deadline:
+            progress.doing(f"{count(len({job.ticket for job in left}), 'ticket')} to go")
+            time.sleep(0.2)
 
 
 def stop_agents(stage: Stage) -> None:
