@@ -19,6 +19,7 @@ from gatekeeper.cli.findings_view import (
 from gatekeeper.cli.output import Span
 from gatekeeper.cli.ticket_facts import ticket_facts
 from gatekeeper.core.formats import ago
+from gatekeeper.policy.names import approved_by
 from gatekeeper.policy.problem import Command
 
 if TYPE_CHECKING:
@@ -86,6 +87,8 @@ def review_lines(view: TicketView) -> Lines:
 def standing_lines(view: TicketView) -> Lines:
     if landing := view.landing:
         yield [("landed", "magenta"), f" on {view.branch} as {landing['commit'][:12]} ({landing['how']})"]
+    if view.rules:
+        yield [f"approved by {approved_by(view.approvers, view.rules)}"]
     for blocker in view.blockers:
         yield [("needs ", "yellow"), (f"[{blocker.code}] ", "bold"), blocker.message]
     if view.published_on:

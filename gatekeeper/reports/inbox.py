@@ -26,7 +26,7 @@ from gatekeeper.store.checks import running_attempts, settle_attempts
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.jobs import unfinished_jobs
 from gatekeeper.store.reviews import was_shown
-from gatekeeper.store.revisions import Revision, list_flags, save_replays
+from gatekeeper.store.revisions import Revision, list_flags
 from gatekeeper.store.tickets import Ticket, get_ticket
 
 SECTIONS = ("needs_you", "running", "waiting", "in_review", "ready", "not_started", "landed")
@@ -52,7 +52,7 @@ def inbox(gate: Gate, *, everything: bool = False, landed: int = MOST_LANDED) ->
         section, entry = _assessed(gate, get_ticket(gate, number), activities[number], checking, cache)
         if number in listed or section == NEEDS_YOU:
             sections[section].append(entry)
-    save_replays(gate, cache.history)
+    cache.save(gate)
     note_clashes(gate, [entry for entries in sections.values() for entry in entries])
     hidden = len(started) + len(idle) - sum(map(len, sections.values()))
     sections[NEEDS_YOU].sort(key=lambda entry: URGENCY.get(entry.code, 1))
@@ -166,7 +166,7 @@ def _last_statuses(gate: Gate, revision: Revision, evidence: Evidence, cache: Re
     """Of the required checks that apply, and of any other that has run."""
     earlier = {name: last.status for name, last in last_results(gate, revision).items()}
     statuses = {
-        **dict.fromkeys(cache.rules().required_checks, "missing"),
+        **dict.fromkeys(evidence.required_checks(cache.rules()), "missing"),
         **earlier,
         **evidence.check_results,
     }

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from gatekeeper.checks.results import is_flaky
 from gatekeeper.policy.evidence import Evidence
-from gatekeeper.policy.names import count, ticket_name
+from gatekeeper.policy.names import approved_by, count, ticket_name
 from gatekeeper.policy.problem import Advice, Command, Problem
 from gatekeeper.policy.standing import REQUEST_CHANGES, standing
 from gatekeeper.review.branch_news import wait_for_green
@@ -167,7 +167,10 @@ def _fault(gate: Gate, readiness: Readiness, revision: Revision) -> InboxPlace |
 
 def _earlier_failure(gate: Gate, ticket: Ticket, evidence: Evidence, revision: Revision) -> InboxPlace | None:
     for name, last in last_results(gate, revision).items():
-        is_open = name not in evidence.check_results and name not in evidence.waived
+        is_open = name not in evidence.check_results and name not in {
+            *evidence.waived,
+            *evidence.skipped_checks,
+        }
         if is_open and last.status in UNMET and gate.config.checks[name].required:
             message = (
                 f"Check {name} {last.status.replace('-', ' ')} on {ticket.name} before {ticket.branch} moved."
@@ -223,7 +226,7 @@ def _review(
 
 def _can_add_approval(gate: Gate, readiness: Readiness, evidence: Evidence) -> bool:
     barred = not gate.config.review.self_approval and gate.actor in evidence.contributors
-    return not barred and gate.actor not in readiness.approvers
+    return not barred and bool(readiness.requirement and readiness.requirement.is_helped_by(gate.actor))
 
 
 def _agent_opinion(gate: Gate, revision: Revision) -> tuple[str, str]:
@@ -244,8 +247,9 @@ def _landing(gate: Gate, ticket: Ticket, readiness: Readiness, remarks: list[str
         if gate.config.upstream.mode == "pr" and (head := published_on(gate, readiness)):
             message = f"Published on {head}, and waiting to land upstream."
             return InboxPlace(IN_REVIEW, Problem("published", message, command))
+        by = approved_by(readiness.approvers, readiness.approving_rules)
         approved = (
-            f"Approved by {', '.join(readiness.approvers)}." if readiness.approvers else "Needs no approval."
+            f"Approved by {by}." if readiness.approvers or readiness.approving_rules else "Needs no approval."
         )
         return InboxPlace(READY, Problem("ready", " ".join([approved, *remarks]), command))
     blocker, evidence = readiness.blockers[0], readiness.evidence

@@ -85,6 +85,7 @@ class TicketView(TicketSummary):
         self.published_on = published_on(gate, readiness)
         self.waivers = list_waivers(gate, ticket.id)
         self.approvers = list(landing.approvers if landing else readiness.approvers)
+        self.rules = list(landing.rules if landing else readiness.approving_rules)
         self.candidate_tree = candidate.tree if candidate and candidate.clean else None
         self.blockers = list(readiness.blockers)
         self.ready = ticket.state == "open" and not readiness.blockers
@@ -159,10 +160,15 @@ def check_results(gate: Gate, ticket: Ticket, readiness: Readiness | None = None
 
 def fixable_checks(gate: Gate, ticket: Ticket, readiness: Readiness | None = None) -> list[CheckView]:
     """The failures that are the change's own. A check that could not run is the set-up's, and needs a person."""
+    readiness = readiness or assess(gate, ticket)
+    skipped = readiness.evidence.skipped_checks if readiness.evidence else set()
     return [
         check
         for check in check_results(gate, ticket, readiness)
-        if check.required and check.last in ("failed", "timed-out") and not check.waiver
+        if check.required
+        and check.last in ("failed", "timed-out")
+        and not check.waiver
+        and check.name not in skipped
     ]
 
 

@@ -29,12 +29,12 @@ def test_a_ready_ticket_has_its_size_and_evidence_and_the_riskiest_is_marked(wor
     signal(world, 3, "no-tests")
 
     clean, risky, mild = (inbox_entry(world, name)["evidence"] for name in ("T-1", "T-2", "T-3"))
-    assert clean["size"]["files"] == 2
+    assert clean["size"] == {"files": 2, "added": 3, "removed": 1}
     assert (clean["checks"], clean["signals"], clean["risk"]) == ({"tests": "passed"}, {}, 0)
     assert (risky["checks"], risky["signals"]) == ({"tests": "missing"}, {"old-tests-fail": 1})
     assert [each["riskiest"] for each in (clean, risky, mild)] == [False, True, False]
     shown = world.cli("status").out
-    assert "· check passed · no flags or signals" in shown
+    assert "2 files +3 -1 · check passed · no flags or signals" in shown
     assert [line.split()[0] for line in shown.splitlines() if "riskiest" in line] == ["T-2"]
 
     world.cli("review", "T-3", "--approve", "--merge")
