@@ -10,6 +10,7 @@ from contextlib import suppress
 from gatekeeper.core.database import get_meta, schema_version, set_meta
 from gatekeeper.core.detached import start_detached
 from gatekeeper.core.liveness import is_alive, process_token
+from gatekeeper.jobs.chains import find_footings
 from gatekeeper.jobs.planning import note_waits
 from gatekeeper.jobs.recovery import DISPATCHER, job_output, put_back, recover
 from gatekeeper.jobs.shortage import find_shortage, note_shortage, noted_shortage, shortage_behind
@@ -58,6 +59,7 @@ class Dispatcher:
         gate.settle()
         recover(gate)
         self._seen = self._marks()
+        find_footings(gate)
         shortage = self._named(find_shortage(gate))
         with gate.transaction():
             if (other := get_meta(gate.db.conn, DISPATCHER)) not in (None, self._me) and is_alive(

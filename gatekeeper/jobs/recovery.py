@@ -8,6 +8,8 @@ from pathlib import Path
 from gatekeeper.core.database import DatabaseError, get_meta, set_meta
 from gatekeeper.core.layout import Layout
 from gatekeeper.core.liveness import is_alive, process_token
+from gatekeeper.jobs.auto_merge import queue_ready_landings
+from gatekeeper.jobs.branch_moves import follow_branches
 from gatekeeper.policy.problem import Command, GateError, Problem, pack
 from gatekeeper.store import jobs
 from gatekeeper.store.events import stop_was_asked
@@ -22,9 +24,11 @@ _LAST_WORDS = 2000
 
 def wake_queue(gate: Gate, *, patience: float = 0) -> None:
     """Recovers, and starts the dispatcher if there is work. Waits `patience` for a killed run's work to be saved."""
-    if not jobs.has_unfinished_jobs(gate):
-        return
     try:
+        follow_branches(gate)
+        queue_ready_landings(gate)
+        if not jobs.has_unfinished_jobs(gate):
+            return
         cut_off = recover(gate)
         _start_dispatcher(gate)
     except (DatabaseError, OSError) as error:  # on a full disk, the commands that free it must still work

@@ -19,15 +19,8 @@ from gatekeeper.store.gate import Gate
 from gatekeeper.store.holds import Wait
 
 RUN, REVIEW, FIX = AGENT_KINDS = "run", "review", "fix"
-SAVE, CHECK, MERGE, UPDATE, SUBMIT, CLONE, CLOSE = (
-    "save",
-    "check",
-    "merge",
-    "update",
-    "submit",
-    "clone",
-    "close",
-)
+SAVE, CHECK, PROBE, MERGE = "save", "check", "probe", "merge"
+UPDATE, SUBMIT, CLONE, CLOSE = "update", "submit", "clone", "close"
 WAITING, RUNNING, DONE, FAILED, CANCELLED = "waiting", "running", "done", "failed", "cancelled"
 
 TRANSITIONS = {
@@ -201,8 +194,8 @@ def runs_being_saved(gate: Gate) -> list[int]:
 
 
 def last_job(gate: Gate, ticket: int) -> Job | None:
-    """The newest that was asked for, which saving a run's work is not."""
-    newest = "id = (SELECT max(id) FROM jobs WHERE ticket = ? AND kind != 'save')"
+    """The newest that was asked for, which neither saving a run's work nor a probe is."""
+    newest = "id = (SELECT max(id) FROM jobs WHERE ticket = ? AND kind NOT IN ('save', 'probe'))"
     return next(iter(_select(gate, newest, ticket)), None)
 
 
@@ -223,7 +216,7 @@ def jobs_caused_by(gate: Gate, run: int) -> list[Job]:
 def latest_jobs(gate: Gate, tickets: list[int]) -> list[Job]:
     """Each ticket's newest job of each kind, without those that a run's transcript or a terminal tells of."""
     newest = "SELECT max(id) FROM jobs WHERE ticket IN (SELECT value FROM json_each(?)) GROUP BY ticket, kind"
-    shown = f"run IS NULL AND NOT dismissed AND (owner IS NULL OR {_UNFINISHED})"
+    shown = f"run IS NULL AND kind != 'probe' AND NOT dismissed AND (owner IS NULL OR {_UNFINISHED})"
     return _select(gate, f"id IN ({newest}) AND {shown}", json.dumps(tickets))
 
 
