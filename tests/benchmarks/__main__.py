@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-BENCHMARKS = ("push", "runner", "queue", "checks", "flags", "clone", "status", "workbench")
+BENCHMARKS = ("push", "runner", "queue", "merge", "checks", "flags", "clone", "status", "workbench")
 
 failed = []
 for name in sys.argv[1:] or BENCHMARKS:
