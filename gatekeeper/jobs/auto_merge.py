@@ -9,7 +9,8 @@ from gatekeeper.store.gate import Gate
 from gatekeeper.store.landing_line import open_tickets_needed, wishes
 from gatekeeper.store.tickets import Ticket, get_ticket
 
-_LOOKED = "landings_looked"  # in `meta`: how far the ledger and the queue had got at the last look
+# In `meta`: how far the ledger and the queue had got at the last look. While it is set, a plain push wakes the queue.
+_LOOKED = "landings_looked"
 _FIRST = (jobs.MERGE, jobs.CHECK, jobs.UPDATE, jobs.SUBMIT, jobs.CLOSE)  # the end of each brings another look
 
 
@@ -20,10 +21,8 @@ def queue_ready_landings(gate: Gate) -> None:
     except GateError as error:  # broken settings must not keep the command that mends them from running
         gate.log.warning("merge.not-considered", code=error.code, message=error.message)
         return
-    if not wanted:
-        return
     (decisions,) = gate.db.execute("SELECT max(id) FROM ledger").fetchone()
-    news = f"{decisions} {get_meta(gate.db.conn, 'queue_changes')}"
+    news = f"{decisions} {get_meta(gate.db.conn, 'queue_changes')}" if wanted else None
     if news == get_meta(gate.db.conn, _LOOKED):
         return
     blocked = open_tickets_needed(gate, wanted)

@@ -9,6 +9,7 @@ from gatekeeper.core.progress import Progress
 from gatekeeper.flags.scanner import announcing_waits
 from gatekeeper.install.health import require_healthy
 from gatekeeper.jobs.agent_work import save_cut_off_run
+from gatekeeper.jobs.chains import follow_parents, is_follow
 from gatekeeper.jobs.closing import close_ticket
 from gatekeeper.jobs.merging import landing_progress
 from gatekeeper.jobs.recovery import end_job, put_back
@@ -79,6 +80,8 @@ def _merge(gate: Gate, job: Job, ticket: Ticket, progress: Progress) -> str:
 
 
 def _update(gate: Gate, job: Job, ticket: Ticket, progress: Progress) -> str:
+    if is_follow(job):
+        return follow_parents(gate, ticket)
     update = rebase_ticket(gate, ticket)
     notes = [_UPDATES[update.outcome].format(update.onto), *update.notes]
     if not update.conflict:

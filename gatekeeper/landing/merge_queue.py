@@ -70,7 +70,7 @@ def merge_ticket(
     except LinePaused:
         raise
     except Exception as error:
-        return failed_merge(gate, ticket, error)
+        result = failed_merge(gate, ticket, error)
     turn.leave()  # before looking into the clone, which may take any time
     if not result.ok:
         codes = [blocker.code for blocker in result.blockers]
@@ -136,7 +136,7 @@ def _check_and_push(gate: Gate, ticket: Ticket, turn: Turn, progress: Progress) 
         if gate.tip(ticket.branch) != tip:
             continue
         evidence, names = readiness.evidence, checks_to_run(gate, readiness)
-        if evidence and evidence.candidate.clean and evidence.candidate.tree != evidence.tip_tree:
+        if evidence and not readiness.codes & {"conflict", "empty", "depends-on"}:
             _adopt_results(gate, ticket, evidence.candidate.tree, progress)
         if evidence and names and evidence.candidate.tree not in checked:
             checked.add(evidence.candidate.tree)
