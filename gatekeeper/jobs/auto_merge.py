@@ -62,6 +62,7 @@ def _queue_if_ready(gate: Gate, ticket: Ticket, actor: str | None) -> None:
     """What has failed is not tried again until its cause has gone, or a flaky check would pass in the end."""
     from gatekeeper.reports.job_news import job_news
     from gatekeeper.review.readiness import assess
+    from gatekeeper.store.agent_reviews import FAILED, agent_review_of
     from gatekeeper.store.board import last_results
 
     readiness = assess(gate, ticket)
@@ -75,11 +76,18 @@ def _queue_if_ready(gate: Gate, ticket: Ticket, actor: str | None) -> None:
     )
     if actor is None and gate.db.execute(withdrawn, [ticket.id, revision.number]).fetchone():
         return
-    open_checks = gate.config.rules().required_checks.keys() - evidence.check_results.keys() - evidence.waived
+    if not readiness.approvers and gate.config.review.reviewer:  # the only reader that it will have
+        review = agent_review_of(gate, revision)
+        if review is None or review.blocking or review.status == FAILED:
+            return
+    open_checks = {*evidence.required_checks(gate.config.rules())} - {
+        *evidence.check_results,
+        *evidence.waived,
+    }
     earlier = last_results(gate, revision)
     if readiness.blockers and any(earlier[name].status != "passed" for name in open_checks & earlier.keys()):
         return
     job = jobs.add_job_once(
-        gate, ticket.id, jobs.MERGE, actor=actor or (gate.actor, *readiness.approvers)[-1]
+        gate, ticket.id, jobs.MERGE, actor=actor or ("gatekeeper", *readiness.approvers)[-1]
     )
     gate.log.info("merge.queued", asked_by=actor or "merge.auto", **job.labels)

@@ -28,6 +28,7 @@ from gatekeeper.store.gate import Gate
 from gatekeeper.store.jobs import Job
 from gatekeeper.store.landing_line import adopt_attempts
 from gatekeeper.store.landings import landing_of
+from gatekeeper.store.revisions import newest_revision
 from gatekeeper.store.tickets import Ticket, get_ticket
 
 LANDED, ALREADY_LANDED, REFUSED = "landed", "already-landed", "refused"
@@ -152,10 +153,14 @@ def _check_and_push(gate: Gate, ticket: Ticket, turn: Turn, progress: Progress) 
                 turn.confirm()
                 push_to_gate(gate, commit, ticket.branch)
         except GateError as error:
-            if gate.tip(ticket.branch) == tip:
+            moved = gate.tip(ticket.branch) != tip
+            if not moved and newest_revision(gate, ticket.id) == readiness.revision:
                 raise
             gate.log.info("merge-retried", ticket=ticket.name, code=error.code, message=error.message)
-            progress.say(f"{ticket.branch} moved meanwhile, so {ticket.name} is tried again on its new tip.")
+            if moved:
+                progress.say(
+                    f"{ticket.branch} moved meanwhile, so {ticket.name} is tried again on its new tip."
+                )
         else:
             return MergeResult(ticket, LANDED, commit)
     reason = f"{ticket.branch} or {ticket.name} kept changing while {ticket.name} was being landed."

@@ -11,7 +11,7 @@ from gatekeeper.review.tickets import require_open
 from gatekeeper.store import jobs
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.landing_line import BLOCKED, CHECKING, PASSED, Forecast, landing_lines, set_wish, wishes
-from gatekeeper.store.revisions import newest_revision, save_replays
+from gatekeeper.store.revisions import newest_revision
 from gatekeeper.store.tickets import Ticket, get_ticket, list_tickets
 
 _UNDECIDED = {"not-approved", "changes-requested", "no-revision"}
@@ -36,7 +36,7 @@ def approved_tickets(gate: Gate) -> list[Ticket]:
         readiness = assess(gate, ticket, shared=cache)
         if readiness.evidence and not readiness.codes & _UNDECIDED:
             approved.append(ticket)
-    save_replays(gate, cache.history)
+    cache.save(gate)
     return approved
 
 

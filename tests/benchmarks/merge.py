@@ -50,7 +50,10 @@ def stack(folder):
         names = [approved(world, {f"{number}.txt": "x"}, on="HEAD") for number in range(height)]
         seconds.append(timed_merge(world, names[::-1], height))
     growth = seconds[1] / seconds[0]
-    print(f"stacks of {STACKS[0]} and {STACKS[1]}, top first: {seconds[0]:.1f} s and {seconds[1]:.1f} s: ", end="")
+    print(
+        f"stacks of {STACKS[0]} and {STACKS[1]}, top first: {seconds[0]:.1f} s and {seconds[1]:.1f} s: ",
+        end="",
+    )
     print(f"{growth:.1f}x (limit {MOST_GROWTH}x)", flush=True)
     return growth <= MOST_GROWTH
 

@@ -150,6 +150,21 @@ def test_a_plain_push_that_gets_in_first_is_noticed(world, monkeypatch, pushed, 
     assert subjects(world).count("a") == 1
 
 
+def test_a_revision_that_arrives_during_the_push_is_judged_itself(world, monkeypatch):
+    world.configure(merge__strategy="merge")
+    name, real = approved(world, {"a.txt": "a"}), merge_queue.push_to_gate
+
+    def overtaken(*arguments):
+        monkeypatch.setattr(merge_queue, "push_to_gate", real)
+        world.git("commit", "-q", "--amend", "-m", "Better words")
+        world.submit(name)
+        real(*arguments)
+
+    monkeypatch.setattr(merge_queue, "push_to_gate", overtaken)
+    assert outcomes(world.cli("merge", name, "--json")) == [("T-1", "landed", [])]
+    assert world.gate_git("rev-parse", "main^2") == world.head()
+
+
 @pytest.mark.parametrize("step", ["landing_of", "require_open", "assess"])
 def test_a_ticket_that_a_plain_push_lands_after_any_step_is_no_failure(world, monkeypatch, step):
     approved(world, {"a.txt": "a"})

@@ -100,7 +100,9 @@ def withdraw(world, name):
         (withdraw, "T-2", "landing-withdrawn", ["ac"], "ac"),
     ],
 )
-def test_only_those_behind_a_withdrawn_ticket_are_checked_again(world, check, take_back, name, code, again, left):
+def test_only_those_behind_a_withdrawn_ticket_are_checked_again(
+    world, check, take_back, name, code, again, left
+):
     merge = start_merge(world, *lettered(world, "abc"))
     check.awaits("a", "ab", "abc")
     take_back(world, name)

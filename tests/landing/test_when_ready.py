@@ -1,10 +1,12 @@
 """`merge --when-ready` and `merge.auto`."""
 
+import pytest
+
 from gatekeeper.landing.requests import withdraw_landing
 from gatekeeper.store.tickets import get_ticket
 from tests.support.installs import script
 from tests.support.landings import come_to_rest, landed, lettered
-from tests.support.workflow import add_check, attempts, inbox_entry, wait_until
+from tests.support.workflow import add_agent, add_check, attempts, inbox_entry, wait_until
 
 
 def merge_jobs(world):
@@ -92,6 +94,18 @@ def test_auto_leaves_a_withdrawn_landing_alone(world):
         assert withdraw_landing(gate, get_ticket(gate, name))
     world.cli("queue", "resume")
     assert (merge_jobs(world), landed(world)) == ([(1, "cancelled")], [])
+
+
+@pytest.mark.parametrize(("reviewer", "expected"), [("", ["a"]), ("silent", [])])
+def test_what_a_rule_approves_lands_unless_its_agent_review_is_missing(world, reviewer, expected):
+    add_agent(world, "silent", "sys.exit(1)")
+    add_check(world)
+    world.cli("config", "set", "rules.docs.paths", '["*.md"]')
+    world.configure(rules__docs__approvals=0, review__reviewer=reviewer, merge__auto=True)
+    world.ticket({"a.md": "x"}, "a")
+    world.cli("check", "T-1")
+    come_to_rest(world)
+    assert (landed(world), "not-approved" in world.blockers("T-1")) == (expected, False)
 
 
 def test_nothing_lands_by_itself_where_upstream_decides(world):
