@@ -2,33 +2,63 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Sequence
 from typing import Any
 
 from gatekeeper.jobs.planning import make_plan, note_waits
-from gatekeeper.jobs.recovery import wake_queue
+from gatekeeper.jobs.recovery import end_job, wake_queue
+from gatekeeper.jobs.run_control import stop_run
 from gatekeeper.jobs.shortage import known_shortage
-from gatekeeper.policy.names import ticket_name
 from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.store import jobs
+from gatekeeper.store.costs import count_runs_since, spending_since
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.holds import EVERYTHING, Wait, lift_hold, list_holds, set_hold
 from gatekeeper.store.jobs import Job
 from gatekeeper.store.runs import get_run, run_name
-from gatekeeper.store.tickets import Ticket
+from gatekeeper.store.tickets import Ticket, get_ticket
+
+
+def queued_jobs(gate: Gate) -> tuple[Wait | None, list[tuple[Job, Wait | None]]]:
+    """What holds back all agents. Then running jobs, and the others in the order in which they will start."""
+    unfinished, plan = make_plan(gate, known_shortage(gate))
+    places = {job: place for place, job in enumerate([*(job.id for job in plan.start), *plan.waits])}
+    ordered = sorted(unfinished, key=lambda job: places.get(job.id, -1))
+    return plan.paused, [(job, plan.waits.get(job.id)) for job in ordered]
 
 
 def queue_view(gate: Gate) -> dict[str, Any]:
-    """Running jobs first, then the others in the order in which they will start."""
-    unfinished, plan = make_plan(gate, known_shortage(gate))
-    places = {job: place for place, job in enumerate([*(job.id for job in plan.start), *plan.waits])}
+    paused, queued = queued_jobs(gate)
     return {
-        "paused": plan.paused and plan.paused.as_json(),
-        "jobs": [
-            _job_view(job, plan.waits.get(job.id))
-            for job in sorted(unfinished, key=lambda job: places.get(job.id, -1))
-        ],
+        "paused": paused and paused.as_json(),
+        "jobs": [_job_view(job, wait, get_ticket(gate, job.ticket)) for job, wait in queued],
+        "spending": spending_view(gate),
     }
+
+
+def spending_view(gate: Gate) -> dict[str, Any] | None:
+    """What counts against the budget now. None while the settings are invalid, which `paused` then says."""
+    try:
+        runner = gate.config.runner
+    except GateError:
+        return None
+    start = time.time() - runner.budget_window
+    runs, unpriced = count_runs_since(gate, start)
+    return {
+        "spent_usd": round(sum((dollars for _, dollars in spending_since(gate, start)), 0.0), 9),
+        "budget_usd": runner.budget,
+        "window_seconds": runner.budget_window,
+        "runs": runs,
+        "unpriced_runs": unpriced,
+    }
+
+
+def failed_jobs(gate: Gate) -> list[Job]:
+    """Those that `retry_tickets` would ask for again."""
+    query = "SELECT DISTINCT ticket FROM jobs JOIN tickets ON tickets.id = ticket"
+    rows = gate.db.execute(f"{query} WHERE jobs.state = 'failed' AND tickets.state = 'open' ORDER BY ticket")
+    return [job for (ticket,) in rows.fetchall() if (job := _last_failure(gate, ticket))]
 
 
 def explain_and_wake(gate: Gate) -> None:
@@ -76,6 +106,28 @@ def retry_tickets(gate: Gate, tickets: Sequence[Ticket]) -> dict[str, Any]:
     return {"retried": retried, "refused": refused}
 
 
+def withdraw_jobs(gate: Gate, asked: Sequence[Job]) -> list[Job]:
+    """Those of them that still wait. Saving and closing keep work safe, so they stay."""
+    withdrawn = [job for job in asked if job.kind not in (jobs.SAVE, jobs.CLOSE) and _withdraw(gate, job)]
+    if not withdrawn:
+        raise GateError("not-waiting", "Nothing waits there: it has started, or has ended.", Command("queue"))
+    for job in withdrawn:
+        gate.log.info("queue.withdrawn", actor=gate.actor, **job.labels)
+    explain_and_wake(gate)
+    return withdrawn
+
+
+def _withdraw(gate: Gate, job: Job) -> bool:
+    with gate.transaction():
+        if (job := jobs.get_job(gate, job.id)).state != jobs.WAITING:
+            return False
+        if not job.run:
+            end_job(gate, job, "cancel")
+    if job.run:
+        stop_run(gate, get_run(gate, job.run), wait=False)
+    return True
+
+
 def _hurry(gate: Gate, ticket: Ticket) -> str:
     waiting = [job for job in jobs.unfinished_jobs(gate, ticket.id) if job.state == jobs.WAITING]
     held = [job for job in waiting if job.waiting and job.waiting.code in ("usage-limit", "retry", "paused")]
@@ -86,14 +138,16 @@ def _hurry(gate: Gate, ticket: Ticket) -> str:
     return "It no longer waits for its provider." if any(job.account for job in held) else ""
 
 
+def _last_failure(gate: Gate, ticket: int) -> Job | None:
+    job = jobs.last_job(gate, ticket)
+    return job if job and job.state == jobs.FAILED and not jobs.unfinished_jobs(gate, ticket) else None
+
+
 def _ask_again(gate: Gate, ticket: Ticket) -> str:
     from gatekeeper.runs.retries import repeat_run
     from gatekeeper.runs.start import start_run
 
-    if ticket.state != "open" or jobs.unfinished_jobs(gate, ticket.id):
-        return ""
-    job = jobs.last_job(gate, ticket.id)
-    if job is None or job.state != jobs.FAILED:
+    if ticket.state != "open" or not (job := _last_failure(gate, ticket.id)):
         return ""
     if job.run and job.kind in jobs.AGENT_KINDS:
         run = get_run(gate, job.run)
@@ -104,11 +158,13 @@ def _ask_again(gate: Gate, ticket: Ticket) -> str:
     return f"Its {job.kind} is queued again."
 
 
-def _job_view(job: Job, wait: Wait | None) -> dict[str, Any]:
+def _job_view(job: Job, wait: Wait | None, ticket: Ticket) -> dict[str, Any]:
     return {
         "id": job.id,
         "kind": job.kind,
-        "ticket": ticket_name(job.ticket),
+        "ticket": ticket.name,
+        "title": ticket.title,
+        "priority": ticket.priority,
         "state": job.state,
         "worker": None,
         "waiting": wait and wait.as_json(),

@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from hashlib import sha256
+from typing import NamedTuple
 
 import pygit2
 from pygit2.enums import DiffFind, DiffOption
@@ -53,6 +55,15 @@ class FileDiff:
     hunks: list[Hunk] = field(default_factory=list)
     note: str = ""  # what of the file is not shown, or not as it is, and why
     conflict: str = ""  # what it is compared with, if it had a conflict without markers
+    old_blob: str = ""
+    new_blob: str = ""
+    new_length: int = 0  # in lines, if it is shown as text
+
+    @property
+    def version(self) -> str:
+        """The same in two revisions only if the file's diff is."""
+        sides = self.old_path, self.old_mode, self.old_blob, self.path, self.new_mode, self.new_blob
+        return sha256(ascii(sides).encode()).hexdigest()
 
     @property
     def remark(self) -> str:
@@ -81,6 +92,12 @@ class FileDiff:
             yield from (f"Binary files {old} and {new} differ", f"({self.note})")
         elif self.hunks:
             yield from (f"--- {old}", f"+++ {new}")
+
+
+class Traced(NamedTuple):
+    line: int | None  # where it is now, or what stands in its place
+    changed: bool
+    text: str = ""  # as it was
 
 
 def shown_name(path: str) -> str:
@@ -141,6 +158,38 @@ def _settled(gate: Gate, earlier: Revision, revision: Revision, paths: list[str]
     return settled
 
 
+def trace_line(repo: str, earlier: str, later: str, path: str, line: int | None) -> Traced:
+    """What has become of a line, or of a whole file, from one commit to another."""
+    repository = pygit2.Repository(repo)
+    old, new = (content_at(repository, commit, path) or b"" for commit in (earlier, later))
+    if line is None or _why_hidden(old) or _why_hidden(new):
+        return Traced(None, old != new)
+    text, shift = _text(b"".join(old.split(b"\n")[line - 1 : line])), 0
+    for hunk in pygit2.Patch.create_from(old, new, flag=DiffOption.FORCE_TEXT, context_lines=0).hunks:
+        first = hunk.old_start + (not hunk.old_lines)  # an insertion is numbered by the line before it
+        if line < first:
+            break
+        if line < first + hunk.old_lines:
+            return Traced(hunk.new_start + min(line - first, max(hunk.new_lines - 1, 0)) or None, True, text)
+        shift += hunk.new_lines - hunk.old_lines
+    return Traced(line + shift, False, text)
+
+
+def content_at(repository: pygit2.Repository, commit: str, path: str) -> bytes | None:
+    tree = repository[commit].peel(pygit2.Tree)
+    found = tree[path] if path in tree else None  # noqa: SIM401 (a tree has no get)
+    return found.data if isinstance(found, pygit2.Blob) else None
+
+
+def read_blob(repo: str, blob: str) -> bytes:
+    return pygit2.Repository(repo)[blob].read_raw()
+
+
+def new_lines(repo: str, file: FileDiff) -> list[str]:
+    """The whole of its new side."""
+    return _text(read_blob(repo, file.new_blob)).split("\n")[: file.new_length] if file.new_length else []
+
+
 def last_reviewed(gate: Gate, ticket: int) -> Revision | None:
     """The revision of this actor's latest review."""
     reviews, no_look = list_reviews(gate, ticket), {"revoke", "dismiss"}
@@ -190,6 +239,9 @@ def _file(repository: pygit2.Repository, delta: pygit2.DiffDelta) -> FileDiff:
         added=origins.count("+"),
         removed=origins.count("-"),
         hunks=hunks,
+        old_blob=str(delta.old_file.id),
+        new_blob=str(delta.new_file.id),
+        new_length=0 if hidden or delta.new_file.mode == SUBMODULE else _length(new),
     )
 
 
@@ -197,6 +249,10 @@ def _content(repository: pygit2.Repository, side: pygit2.DiffFile) -> bytes:
     if side.mode == SUBMODULE:
         return f"Subproject commit {side.id}\n".encode()
     return repository[side.id].read_raw() if side.mode else b""
+
+
+def _length(content: bytes) -> int:
+    return content.count(b"\n") + (content[-1:] not in (b"", b"\n"))
 
 
 def _why_hidden(content: bytes) -> str:

@@ -16,6 +16,7 @@ _SUMS = ", ".join(
         *(f"coalesce(sum(tokens_{kind}), 0) AS {kind}" for kind in TOKEN_KINDS),
     ]
 )
+_COUNTS_FROM = "(julianday(coalesce(ended_at, 'now')) - julianday('1970-01-01')) * 86400"
 _RUNS = (
     "FROM runs JOIN tickets ON tickets.id = ticket"
     " WHERE started_at >= :since AND (:ticket IS NULL OR ticket = :ticket)"
@@ -40,9 +41,16 @@ def cost_by_model(gate: Gate, since: str, ticket: int | None) -> list[dict[str, 
 
 def spending_since(gate: Gate, moment: float) -> list[tuple[float, float]]:
     """When each run's cost counts, in seconds since 1970, and that cost. Oldest first. A run counts from its end."""
-    when = "(julianday(coalesce(ended_at, 'now')) - julianday('1970-01-01')) * 86400"
-    query = f"SELECT {when} AS at, cost_usd FROM runs WHERE cost_usd > 0 AND at > ? ORDER BY at"
+    query = f"SELECT {_COUNTS_FROM} AS at, cost_usd FROM runs WHERE cost_usd > 0 AND at > ? ORDER BY at"
     return gate.db.execute(query, [moment]).fetchall()
+
+
+def count_runs_since(gate: Gate, moment: float) -> tuple[int, int]:
+    """How many runs count from after that moment, and how many of them ended without reporting a cost."""
+    unpriced = "count(*) FILTER (WHERE cost_usd = 0 AND ended_at NOT NULL)"
+    query = f"SELECT count(*), {unpriced} FROM runs WHERE (steps OR cost_usd) AND {_COUNTS_FROM} > ?"
+    runs, without_cost = gate.db.execute(query, [moment]).fetchone()
+    return runs, without_cost
 
 
 def _sums(gate: Gate, query: str, since: str, ticket: int | None) -> list[dict[str, Any]]:

@@ -35,3 +35,12 @@ def answered_comments(gate: Gate, ticket: int) -> set[int]:
         "SELECT review FROM sent_comments JOIN runs ON runs.id = run WHERE ticket = ? AND revision NOT NULL"
     )
     return {review for (review,) in gate.db.execute(query, [ticket])}
+
+
+def comments_with_agent(gate: Gate, ticket: int) -> set[int]:
+    """Those that were given to a run which has not ended, or which ended well."""
+    query = (
+        "SELECT review FROM sent_comments JOIN runs ON runs.id = run"
+        " WHERE ticket = ? AND coalesce(outcome, 'succeeded') = 'succeeded'"
+    )
+    return {review for (review,) in gate.db.execute(query, [ticket])}

@@ -30,6 +30,12 @@ BUTTONS = {
     "run-agent --new-session": "Press “New” beside {}'s conversations.",
     "run-agent": "Write to the agent in {}'s Conversation tab.",
     "session": "Open {}'s Conversation tab.",
+    "queue resume": "Press “Resume” on the Queue page.",
+    "queue retry": "Press “Retry” on the Queue page.",
+    "queue pause": "Press “Pause” on the Queue page.",
+    "queue withdraw": "Press “Withdraw” on the Queue page.",
+    "queue": "Open the Queue page.",
+    "config set runner.budget": "Press “Set budget” on the Queue page, or ask an admin to.",
     "user list": "Open People.",
 }
 

@@ -30,6 +30,7 @@ from gatekeeper.web.routes import (
     events,
     history,
     people,
+    queue,
     review,
     signin,
     tickets,
@@ -37,7 +38,7 @@ from gatekeeper.web.routes import (
 from gatekeeper.web.routing import RoleRoute, UserRequest, failure_response
 from gatekeeper.web.submissions import Submissions
 
-PAGES = (signin, board, tickets, conversation, review, decisions, history, people, events)
+PAGES = (signin, board, tickets, conversation, review, decisions, history, people, queue, events)
 _KEPT_SECONDS = 600
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import time
+from datetime import datetime
 from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
@@ -46,6 +48,14 @@ def _ago(timestamp: str) -> Markup:
     return Markup('<time datetime="{}" title="{}">{}</time>').format(timestamp, exact, shown)
 
 
+def _ahead(moment: float) -> Markup:
+    """The reader's clock may be in another zone than the server's, so the exact time names its own."""
+    then = datetime.fromtimestamp(moment).astimezone()
+    hours, minutes = divmod(max(round((moment - time.time()) / 60), 1), 60)
+    shown = f"in {f'{hours}h ' if hours else ''}{minutes}m, at {then:%H:%M %Z}"
+    return Markup('<time datetime="{}">{}</time>').format(then.isoformat(timespec="seconds"), shown)
+
+
 _environment = Environment(
     loader=FileSystemLoader(TEMPLATES),
     autoescape=True,
@@ -58,6 +68,7 @@ _environment = Environment(
 _environment.globals.update(Command=Command)
 _environment.filters.update(
     ago=_ago,
+    ahead=_ahead,
     money=lambda amount: dollars(amount) if amount else "",
     duration=elapsed,
     markdown=markdown,

@@ -48,9 +48,9 @@ def test_every_route_refuses_the_roles_below_its_own(bench, world):
 
 def test_what_each_role_may_change():
     posts = {role: {r.path for r in ROUTES if "POST" in r.methods and r.role == role} for role in ROLES}
-    assert posts["read"] == {"/signout", "/tickets/{ticket}/revoke"}
+    assert posts["read"] == {"/signout", "/tickets/{ticket}/revoke", "/tickets/{ticket}/viewed"}
     assert {path.rpartition("/")[2] for path in posts["review"]} == {
-        *("approve", "request-changes", "dismiss", "waive", "merge")
+        *("approve", "request-changes", "dismiss", "waive", "merge", "pause", "resume")
     }
     assert all(route.role == "admin" for route in ROUTES if route.path.startswith("/people"))
 

@@ -8,6 +8,8 @@ import click
 
 from gatekeeper.cli import output
 from gatekeeper.cli.options import complete_ticket, gate_path, json_option, load_ticket, open_gate
+from gatekeeper.core.formats import dollars
+from gatekeeper.policy.names import count
 from gatekeeper.policy.problem import Command, Problem
 
 MOST_SHOWN = 40
@@ -92,6 +94,21 @@ def retry(names: tuple[str, ...], everything: bool, as_json: bool) -> None:
 
 
 @command.command()
+@click.argument("names", metavar="TICKET...", nargs=-1, required=True, shell_complete=complete_ticket)
+@json_option
+def withdraw(names: tuple[str, ...], as_json: bool) -> None:
+    """Take these tickets' waiting jobs out of the queue, landings too."""
+    from gatekeeper.jobs.control import withdraw_jobs
+    from gatekeeper.store.jobs import unfinished_jobs
+
+    gate, tickets = open_gate(), [load_ticket(name)[1] for name in dict.fromkeys(names)]
+    withdrawn = withdraw_jobs(gate, [job for ticket in tickets for job in unfinished_jobs(gate, ticket.id)])
+    for job in [] if as_json else withdrawn:
+        output.done(f"T-{job.ticket}: its {job.kind} is withdrawn.")
+    _show(as_json)
+
+
+@command.command()
 def service() -> None:
     """Print a systemd user unit that carries on with the queue after each boot."""
     words = [sys.executable, "-P", "-m", "gatekeeper", "--gate", str(gate_path()), "queue"]
@@ -118,9 +135,21 @@ def _show(as_json: bool) -> None:
         output.say("Nothing is running or waiting.")
     if (more := len(view["jobs"]) - MOST_SHOWN) > 0:
         output.say(f"and {more:,} more: ", (Command("queue --json"), "cyan"))
+    if (spending := view["spending"]) and (spending["runs"] or spending["budget_usd"]):
+        output.say((_spent(spending), "dim"))
     waits = [paused, *(job["waiting"] for job in view["jobs"])]
     for step in dict.fromkeys(wait["next"] for wait in waits if wait and wait["next"]):
         output.next_step(step)
+
+
+def _spent(spending: dict[str, Any]) -> str:
+    limit = f" of {dollars(spending['budget_usd'])}" if spending["budget_usd"] else ""
+    said = (
+        f"Spent {dollars(spending['spent_usd'])}{limit} in the last {spending['window_seconds'] / 3600:.4g}h."
+    )
+    if unpriced := spending["unpriced_runs"]:
+        said += f" {unpriced:,} of {count(spending['runs'], 'run')} reported no cost, so the true sum may be higher."
+    return said
 
 
 def _row(job: dict[str, Any], paused: dict[str, Any] | None) -> list[output.Span]:

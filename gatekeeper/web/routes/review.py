@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 from typing import Any
 from urllib.parse import urlencode
@@ -13,6 +14,7 @@ from gatekeeper.checks.view import log_tail
 from gatekeeper.core.redact import redact
 from gatekeeper.flags.masking import mask_secrets
 from gatekeeper.install.health import quick_problems
+from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.policy.standing import REQUEST_CHANGES, standing
 from gatekeeper.repo.diffs import last_reviewed, list_commits
 from gatekeeper.review.leftovers import leftover_warnings
@@ -25,10 +27,12 @@ from gatekeeper.store.checks import get_attempt
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.reviews import last_seen, mark_seen
 from gatekeeper.store.revisions import Revision, get_revision, list_revisions, newest_revision
-from gatekeeper.web.diff_page import file_numbers, shown_files
+from gatekeeper.store.viewed_files import mark_viewed
+from gatekeeper.web.diff_page import LONGEST_DRAWN, ShownFile, file_numbers, mere_signals, shown_files
+from gatekeeper.web.earlier_comments import follow_comments
 from gatekeeper.web.failures import not_found
 from gatekeeper.web.routes.tickets import heading
-from gatekeeper.web.routing import Routes, UserRequest
+from gatekeeper.web.routing import Routes, UserRequest, done
 
 routes = Routes()
 LOG_BYTES = 200_000
@@ -57,6 +61,8 @@ def review(visit: UserRequest) -> Response:
         files=[] if live else shown_files(gate, revision, since),
         file_numbers=file_numbers(gate.layout.repo, revision, since),
         commits=[] if live else list_commits(gate, revision),
+        comments=follow_comments(gate, revision),
+        signals=mere_signals(gate, revision),
         opinion=agent_review_of(gate, revision),
         reviewed=reviewed and reviewed.number,
         requesters=requesters,
@@ -70,12 +76,17 @@ def review(visit: UserRequest) -> Response:
 
 @routes.get("/tickets/{ticket}/file", "read")
 def file(visit: UserRequest) -> Response:
+    """Each `show`, such as 10-29, unfolds those lines of the new side."""
     revision, since = _revisions(visit)
-    files, index = shown_files(visit.gate, revision, since), visit.required_number("index")
-    if index >= len(files):
-        raise not_found("file in this change")
-    shown = replace(files[index], drawn=True, colored=True)
+    shown = replace(_file(visit, revision, since), drawn=True, colored=True, unfolded=_unfolded(visit))
     return visit.fragment("file.html", file=shown, **_diff_values(visit, revision, since))
+
+
+@routes.post("/tickets/{ticket}/viewed", "read")
+def viewed(visit: UserRequest) -> Response:
+    version = _file(visit, *_revisions(visit)).diff.version
+    mark_viewed(visit.gate, visit.ticket.id, version, bool(visit.text("viewed")))
+    return done()
 
 
 @routes.get("/checks/log", "read")
@@ -95,6 +106,24 @@ def _approval_lands(gate: Gate, readiness: Readiness, requesters: list[str]) -> 
     own_request = ["changes-requested"] if gate.actor in requesters else []
     enough = len({*readiness.approvers, gate.actor}) >= gate.config.review.approvals
     return enough and left == own_request and not quick_problems(gate.layout)
+
+
+def _file(visit: UserRequest, revision: Revision, since: Revision | None) -> ShownFile:
+    files, index = shown_files(visit.gate, revision, since), visit.required_number("index")
+    if index >= len(files):
+        raise not_found("file in this change")
+    return files[index]
+
+
+def _unfolded(visit: UserRequest) -> list[range]:
+    asked = [re.fullmatch(r"([0-9]{1,9})-([0-9]{1,9})", text) for text in visit.fields.getlist("show")]
+    if not all(asked):
+        raise GateError("bad-request", "The field show needs two line numbers.", "Reload the page.")
+    lines = [range(int(found[1]), int(found[2]) + 1) for found in asked if found]
+    if sum(map(len, lines)) > LONGEST_DRAWN:
+        reason = f"At most {LONGEST_DRAWN:,} lines of a file can be unfolded."
+        raise GateError("too-large", reason, Command("checkout", visit.ticket.name))
+    return lines
 
 
 def _revisions(visit: UserRequest) -> tuple[Revision, Revision | None]:
