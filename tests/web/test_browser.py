@@ -201,7 +201,7 @@ def test_renames_binaries_big_files_and_both_layouts(bench, world, browser, monk
     expect(page.locator(".files a")).to_have_count(4)
     expect(page.locator("#f0 i.k")).to_have_text(["def", "return"])
     expect(page.locator("#f2 summary")).to_contain_text("lines.txt → moved.txt")
-    expect(page.locator("#f3")).to_contain_text("Not shown as text")
+    expect(page.locator("#f3")).to_contain_text("not an image")
     expect(page.locator("#f1 td")).to_have_count(0)
     page.locator(".files a", has_text="big.txt").click()
     expect(page.locator("#f1 td.code")).to_have_count(1500)
