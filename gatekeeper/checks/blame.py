@@ -15,10 +15,11 @@ from gatekeeper.store.tickets import Ticket
 def branch_failure(
     gate: Gate, ticket: Ticket, name: str, progress: Progress, stopped: Callable[[], bool]
 ) -> tuple[str, Attempt] | None:
-    """The tip, and the check's failure on it, if that is why the ticket fails the check.
+    """The check's failure without the change, if it has one, and the branch's tip at the time.
 
     The ticket is first given one more try, and never a third. If that passes, it is the check's result.
     """
+    branch_tip = gate.tip(ticket.branch)  # a chained ticket is checked on its parents instead
     candidate, definition = candidate_commit(gate, ticket), gate.config.check_definition(name)
     tip = gate.git.text("rev-parse", f"{candidate}^")
     tree, tip_tree = gate.git.tree_of(candidate), gate.git.tree_of(tip)
@@ -43,8 +44,8 @@ def branch_failure(
     with gate.lock(f"tip-check-{ticket.branch}"):
         # The pass with which the tip landed says nothing of what has changed outside the tree since.
         if not failure(tip_tree) and not tip_was_tried(gate, tip_tree, name, definition):
-            progress.doing(f"{about} is running on {ticket.branch}, without the change")
+            progress.doing(f"{about} is running without the change")
             tried = run_checks(gate, ticket, tip, [name], should_stop=stopped, again=True)
             if any(each.passed or each.failed for each in tried):
                 mark_tip_tried(gate, tip_tree, name, definition)
-    return (tip, found) if (found := failure(tip_tree)) else None
+    return (branch_tip, found) if (found := failure(tip_tree)) else None

@@ -158,11 +158,21 @@ def forget_setups(gate: Gate) -> None:
 
 @contextmanager
 def claim_directory(
-    gate: Gate, config: Config, check_input: CheckInput, ticket: int | None, while_waiting: Callable[[], None]
+    gate: Gate,
+    config: Config,
+    check_input: CheckInput,
+    ticket: int | None,
+    while_waiting: Callable[[], None],
+    *,
+    for_probe: bool = False,
 ) -> Iterator[CheckDirectory]:
-    """One of as many directories as checks may run at once, a warm one if any is free."""
+    """One of as many directories as checks may run at once, a warm one if any is free.
+
+    Probes have others, so that no check or landing ever waits for one.
+    """
     most = max(config.runner.parallel, config.parallel_landings)
-    folders = [checks_folder(gate) / str(number + 1) for number in range(most)]
+    numbers = range(most, most + config.runner.parallel) if for_probe else range(most)
+    folders = [checks_folder(gate) / str(number + 1) for number in numbers]
     Path(gate.layout.locks).mkdir(exist_ok=True)
     while True:
         directories = {

@@ -15,7 +15,7 @@ from gatekeeper.store.checks import COULD_NOT_RUN, FAILED, PASSED, TIMED_OUT, At
 if TYPE_CHECKING:  # listing tickets must not load the sandbox
     from gatekeeper.sandbox.streaming import Ending
 
-_NOT_STARTED = {126: "could not be executed", 127: "was not found"}  # the shell's own exit statuses
+NOT_STARTED = {126: "could not be executed", 127: "was not found"}  # the shell's own exit statuses
 _COLOR_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _KILLED = (-9, -15, 128 + 9, 128 + 15)
 
@@ -34,8 +34,8 @@ def judge(ending: Ending, name: str, check: CheckConfig, confined: bool) -> Resu
         longer = Command("config set", f"checks.{name}.timeout", f"{int(check.timeout * 2) + 1}s")
         reason = f"It did not finish within {duration(check.timeout)}."
         why = Problem(TIMED_OUT, reason, Advice("If it needs longer:", longer))
-    elif ending.status in _NOT_STARTED:
-        reason = f"A program {_NOT_STARTED[ending.status]}. {last_line}".strip()
+    elif ending.status in NOT_STARTED:
+        reason = f"A program {NOT_STARTED[ending.status]}. {last_line}".strip()
         step = Advice("Install it in runner.setup, or put it on PATH:", Command("config edit"))
         why = Problem(COULD_NOT_RUN, reason, step)
     elif ending.status in _KILLED:

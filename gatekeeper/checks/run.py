@@ -12,6 +12,7 @@ from gatekeeper.checks.directory import CheckDirectory, claim_directory, forget_
 from gatekeeper.checks.inputs import load_subject
 from gatekeeper.checks.results import Result, judge
 from gatekeeper.clones.setup import SETUP_SECONDS
+from gatekeeper.core.config import Config
 from gatekeeper.core.failures import explain_failure
 from gatekeeper.core.formats import duration
 from gatekeeper.core.redact import redact
@@ -90,6 +91,34 @@ def choose(gate: Gate, names: Sequence[str] | None) -> list[str]:
     return [name for name in known if names is None or name in names]
 
 
+def run_command(
+    config: Config, name: str, directory: CheckDirectory, log: IO[bytes], on_output: Callable[[str], None]
+) -> Result:
+    """Set-up if it is due, then the check's command. Raises if it does not get as far as that."""
+    check = config.checks[name]
+
+    def note(line: str) -> None:
+        log.write(f"[gatekeeper] {storable(line)}\n".encode())
+        log.flush()
+        on_output(f"[gatekeeper] {line}\n")
+
+    def set_up(confinement: Confinement) -> None:
+        note(f"set-up: {config.runner.setup}")
+        status = stream(confinement, config.runner.setup, log, SETUP_SECONDS, on_output).status
+        if status != 0:
+            how = f"exited with {status}" if status else f"took over {duration(SETUP_SECONDS)}"
+            raise GateError("setup-failed", f"runner.setup {how}.", Command("config get runner.setup"))
+
+    directory.make_ready(note, set_up)
+    confinement = directory.confinement(network=check.network, env=check.env)
+    if not confinement.confined:
+        note(f"This check is not confined: {confinement.protection.reason}")
+    note(f"run: {check.run}")
+    return judge(
+        stream(confinement, check.run, log, check.timeout, on_output), name, check, confinement.confined
+    )
+
+
 class _Batch:
     """The checks of one call. They share a directory, which is claimed when the first one has to run."""
 
@@ -157,43 +186,20 @@ class _Batch:
         return finished
 
     def _run(self, attempt: Attempt, log: IO[bytes], fresh: bool) -> Result:
-        gate, check = self._gate, self._config.checks[attempt.name]
+        gate = self._gate
 
         def on_output(text: str) -> None:
             self._stop_if_asked()
             if text:
                 self._on_event(CheckEvent("output", attempt, text))
 
-        def note(line: str) -> None:
-            log.write(f"[gatekeeper] {storable(line)}\n".encode())
-            log.flush()
-            on_output(f"[gatekeeper] {line}\n")
-
-        def set_up(confinement: Confinement) -> None:
-            note(f"set-up: {self._config.runner.setup}")
-            status = stream(confinement, self._config.runner.setup, log, SETUP_SECONDS, on_output).status
-            if status != 0:
-                how = f"exited with {status}" if status else f"took over {duration(SETUP_SECONDS)}"
-                raise GateError("setup-failed", f"runner.setup {how}.", Command("config get runner.setup"))
-
         try:
-            directory = self._claim(attempt, fresh)
-            directory.make_ready(note, set_up)
-            confinement = directory.confinement(network=check.network, env=check.env)
+            return run_command(self._config, attempt.name, self._claim(attempt, fresh), log, on_output)
         except (GateError, OSError) as error:
             gate.log.failure("check.not-prepared", error, ticket=self._ticket_name, check=attempt.name)
             cause = explain_failure(error, gate.layout.log, gate.layout.database)
             self._obstacle = Result(cause.but(code=COULD_NOT_RUN))
             return self._obstacle
-        if not confinement.confined:
-            note(f"This check is not confined: {confinement.protection.reason}")
-        note(f"run: {check.run}")
-        return judge(
-            stream(confinement, check.run, log, check.timeout, on_output),
-            attempt.name,
-            check,
-            confinement.confined,
-        )
 
     def _claim(self, attempt: Attempt, fresh: bool) -> CheckDirectory:
         told = False

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from gatekeeper.checks.results import without_colors
@@ -13,7 +14,13 @@ if TYPE_CHECKING:
     from gatekeeper.checks.run import CheckEvent
     from gatekeeper.checks.view import CheckView
 
-_MARKS = {"passed": ("✓", "green"), "running": ("…", "cyan"), "missing": ("·", "dim")}
+_MARKS = {
+    "passed": ("✓", "green"),
+    "running": ("…", "cyan"),
+    "missing": ("·", "dim"),
+    "skipped": ("·", "dim"),
+}
+_PROBE_STYLES = {"good": "green", "weak": "yellow", "unclear": "yellow", "bad": "red", "could-not-run": "red"}
 
 
 class CheckPrinter:
@@ -47,6 +54,9 @@ def show_report(report: dict[str, Any], branch: str) -> None:
     output.say((f"{report['ticket']}, revision {report['revision']}, on {branch}:", "bold"))
     checks: list[CheckView] = report["checks"]
     output.table([_row(check, branch) for check in checks])
+    for check in checks:
+        for line in probe_lines(check):
+            output.say(*line)
     unmet = [check for check in checks if check.status != "passed" and check.attempts]
     for check in unmet:
         last = check.attempts[-1]
@@ -65,10 +75,17 @@ def show_report(report: dict[str, Any], branch: str) -> None:
         output.next_step(Command("shell", report["ticket"]))
 
 
+def probe_lines(check: CheckView) -> Iterator[list[output.Span]]:
+    for probe in [] if check.skipped else check.probes:
+        yield [f"probe {check.name} ", (probe.message, _PROBE_STYLES.get(probe.outcome, "dim"))]
+        if probe.log:
+            yield [(f"  log: {probe.log}", "dim")]
+
+
 def _row(check: CheckView, branch: str) -> list[output.Span]:
     mark, style = _MARKS.get(check.status, ("✗", "red"))
     last = check.attempts[-1] if check.attempts else None
-    remarks = [] if check.required else ["not required"]
+    remarks = [] if check.required else ["none of its paths changed" if check.skipped else "not required"]
     if check.flaky:
         remarks.append("flaky: it has both passed and failed on this tree")
     if waiver := check.waiver:

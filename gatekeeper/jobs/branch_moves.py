@@ -10,6 +10,7 @@ from gatekeeper.core.history import History
 from gatekeeper.core.liveness import is_alive
 from gatekeeper.policy.names import HEADS
 from gatekeeper.policy.problem import GateError
+from gatekeeper.repo.candidates import checked_on
 from gatekeeper.store import jobs
 from gatekeeper.store.checks import get_attempt, verdict_on
 from gatekeeper.store.gate import Gate
@@ -59,6 +60,8 @@ def _follow(gate: Gate, branch: str, old: str | None, tip: str) -> None:
 
     def conflicts(revision: Revision) -> bool:
         if changed is not None and changed.isdisjoint(_names(revision_paths(gate, revision))):
+            return False
+        if checked_on(gate, revision, tip) != tip:  # it stands on tickets that have not landed
             return False
         return not history.replay(revision.base, revision.sha, tip).clean
 

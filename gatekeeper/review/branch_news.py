@@ -56,7 +56,7 @@ def red_branches(gate: Gate, cache: ReadCache) -> list[Problem]:
 def wait_for_green(gate: Gate, ticket: Ticket) -> Problem | None:
     for held in held_rounds(gate):
         if held.ticket == ticket.id:
-            message = f"Check {get_attempt(gate, held.attempt).name} fails on {held.branch} too."
+            message = f"Check {get_attempt(gate, held.attempt).name} fails without its change too."
             return Problem("branch-red", f"{message} It goes on once that passes.", Command("status"))
     return None
 

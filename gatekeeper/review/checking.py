@@ -12,6 +12,7 @@ from gatekeeper.core.formats import duration
 from gatekeeper.core.progress import Progress
 from gatekeeper.policy.problem import Advice, Command, GateError
 from gatekeeper.repo.candidates import candidate_commit
+from gatekeeper.review.probes import queue_probes
 from gatekeeper.review.readiness import Readiness
 from gatekeeper.review.tickets import require_open
 from gatekeeper.store.checks import PASSED
@@ -46,9 +47,11 @@ def check_ticket(
     revision = get_revision(gate, ticket.id)
     candidate = candidate_commit(gate, ticket, revision)
     tip = gate.git.text("rev-parse", f"{candidate}^")
-    for commit in (candidate, tip) if base else (candidate,):
-        run_checks(gate, ticket, commit, names, fresh, on_event)
     trees = gate.git.tree_of(candidate), gate.git.tree_of(tip)
+    applying = [check.name for check in checks_view(gate, ticket, trees) if not check.skipped]
+    for commit in (candidate, tip) if base else (candidate,):
+        run_checks(gate, ticket, commit, names if name else applying, fresh, on_event)
+    queue_probes(gate, ticket)
     checks = [check for check in checks_view(gate, ticket, trees) if check.name in names]
     deciding = [check for check in checks if name or (check.required and not check.waiver)]
     return {
@@ -94,6 +97,7 @@ def checks_to_run(gate: Gate, readiness: Readiness) -> list[str]:
     results = {
         name: evidence.check_results.get(name)
         for name in gate.config.rules().required_checks
-        if name not in evidence.waived and evidence.check_results.get(name) != "passed"
+        if name not in {*evidence.waived, *evidence.skipped_checks}
+        and evidence.check_results.get(name) != "passed"
     }
     return list(results) if set(results.values()) <= {None, "could-not-run"} else []

@@ -8,6 +8,7 @@ from gatekeeper.checks.view import checks_view
 from gatekeeper.core.evidence import active_run
 from gatekeeper.core.progress import SILENT, Progress
 from gatekeeper.review.checking import check_revision
+from gatekeeper.review.probes import queue_probes
 from gatekeeper.review.readiness import Readiness, assess
 from gatekeeper.review.views import checked_trees, fixable_checks
 from gatekeeper.store.agent_reviews import agent_review_of
@@ -53,7 +54,10 @@ def prepare_revision(
     checks = checks_view(gate, ticket, checked_trees(readiness))
     if names := [check.name for check in checks if check.status in ("missing", "running", "could-not-run")]:
         check_revision(gate, ticket, progress, names, stopped)
-    if stopped() or not gate.config.review.reviewer or not _awaits_agent_review(gate, ticket):
+    if stopped():
+        return None
+    queue_probes(gate, ticket)
+    if not gate.config.review.reviewer or not _awaits_agent_review(gate, ticket):
         return None
     if active_run(gate.db.conn, ticket.id) is not None:  # which may leave this revision the newest
         add_job_once(gate, ticket.id, CHECK, {"after_runs": True})

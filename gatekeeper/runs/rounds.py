@@ -9,6 +9,7 @@ from gatekeeper.core.progress import Progress
 from gatekeeper.landing.update import CONFLICT, rebase_ticket
 from gatekeeper.policy.names import count
 from gatekeeper.policy.problem import Command, GateError
+from gatekeeper.review.chains import is_in_conflict
 from gatekeeper.review.checking import check_revision
 from gatekeeper.review.clashes import compare_ahead
 from gatekeeper.review.readiness import Readiness, assess
@@ -49,7 +50,7 @@ def after_run(gate: Gate, run: Run) -> None:
 def resume_rounds(gate: Gate, ticket: Ticket, reason: str, progress: Progress) -> None:
     """The branch has changed under a ticket that was at rest. `reason` is "conflict" or "check"."""
     readiness = assess(gate, ticket)
-    revision, conflicts = readiness.revision, "conflict" in readiness.codes
+    revision, conflicts = readiness.revision, is_in_conflict(gate, ticket, readiness.codes)
     if revision is None or revision.run is None or (reason == "conflict" and not conflicts):
         return
     last = max(
@@ -84,7 +85,7 @@ def _fix(gate: Gate, ticket: Ticket, revision: Revision, run: Run, progress: Pro
         return
     release_round(gate, revision.id)
     try:
-        if "conflict" not in readiness.codes and fixable_checks(gate, ticket, readiness):
+        if not is_in_conflict(gate, ticket, readiness.codes) and fixable_checks(gate, ticket, readiness):
             if _waits_for_branch(gate, ticket, revision, run, progress):
                 return
             if (readiness := _still_ours(gate, ticket, revision, run)) is None:
@@ -129,14 +130,14 @@ def _waits_for_branch(gate: Gate, ticket: Ticket, revision: Revision, run: Run, 
             hold_round(gate, revision, tip, attempt.id)
             gate.log.warning("rounds-held", ticket=ticket.name, check=check.name, attempt=attempt.id)
             progress.say(
-                f"Check {check.name} fails on {ticket.branch} too. {ticket.name} goes on once it passes there."
+                f"Check {check.name} fails without {ticket.name} too, so its fix rounds wait for that."
             )
             return True
     return False
 
 
 def _has_faults(gate: Gate, ticket: Ticket, readiness: Readiness, revision: Revision) -> bool:
-    if "conflict" in readiness.codes or fixable_checks(gate, ticket, readiness):
+    if is_in_conflict(gate, ticket, readiness.codes) or fixable_checks(gate, ticket, readiness):
         return True
     review = agent_review_of(gate, revision)
     has_faults = (review and review.blocking) or markers_left(gate, revision)
@@ -155,7 +156,7 @@ def _require_budget(gate: Gate, ticket: Ticket, rounds: int, spent: float) -> No
 
 def _next_prompt(gate: Gate, ticket: Ticket, readiness: Readiness) -> Feedback | None:
     """None when bringing the ticket up to date was all that it took."""
-    if "conflict" not in readiness.codes:
+    if not is_in_conflict(gate, ticket, readiness.codes):
         return fix_prompt(gate, ticket)
     update = rebase_ticket(gate, ticket)
     return (
