@@ -13,8 +13,6 @@ import tempfile
 import time
 from pathlib import Path
 
-from gatekeeper.review.reviews import approve
-from gatekeeper.store.tickets import get_ticket
 from tests.benchmarks.big_gate import fill
 from tests.benchmarks.scratch import scratch
 from tests.support.world import World
@@ -56,19 +54,23 @@ class Peer:
 class Gated:
     """With `squash`, main has moved since the revision, so the hook must replay the change."""
 
-    def __init__(self, root, squash=False, big=False):
+    def __init__(self, root, squash=False, big=False, rules=0):
         self.world, self.squash, self.env = World.create(root), squash, {}
         self.url = str(self.world.gate)
         if big:
             fill(self.world)
+        with self.world.config_file.open("a") as config:
+            for number in range(rules):
+                paths = f'["area{number}", "**/*.{{a,b}}{number}", "*{number}.txt"]'
+                demand = "approvals = 0" if number % 2 else 'owners = ["lead"]'
+                config.write(f"[rules.r{number}]\npaths = {paths}\n{demand}\n")
 
     def prepare_landing(self, number):
         world = self.world
         world.start()
         behind = self.squash and number > 0
         name = world.ticket({f"{number}.txt": "x"}, on="HEAD~1" if behind else "HEAD")
-        with world.open() as gate:
-            approve(gate, get_ticket(gate, name))
+        world.approve(name, actor="lead")
         if behind:
             revision = world.head()
             world.start()
@@ -118,12 +120,17 @@ def main():
             "fast-forward": Gated(root / "new"),
             "squash onto a moved main": Gated(root / "squash", squash=True),
             "fast-forward, 10,000 tickets": Gated(root / "big", big=True),
+            "fast-forward, 50 rules": Gated(root / "rules", rules=50),
+            "squash, 50 rules": Gated(root / "squash-rules", squash=True, rules=50),
             "fast-forward, in memory": Gated(Path(memory)),
         }
         medians = race({**peers, **gates}, 40, landing)
         report("One landing (n=40; target 0.8x gitolite, then 0.55x)", medians)
         ratio = medians["fast-forward, 10,000 tickets"] / medians["fast-forward"]
         print(f"  10,000 tickets, 200 open: {ratio:.2f}x a new gate (target 1.2x)")
+        for ruled, plain in (("fast-forward", "fast-forward"), ("squash", "squash onto a moved main")):
+            ratio = medians[f"{ruled}, 50 rules"] / medians[plain]
+            print(f"  50 rules, {ruled}: {ratio:.2f}x a gate with none (target 1.15x)")
         ratio = medians["fast-forward"] / medians["fast-forward, in memory"]
         print(f"  On the disk: {ratio:.2f}x a gate in memory, whose syncs cost nothing")
         report(

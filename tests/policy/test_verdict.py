@@ -17,7 +17,8 @@ from gatekeeper.policy.evidence import (
     Footprint,
     Waiver,
 )
-from gatekeeper.policy.rules import Rules
+from gatekeeper.policy.requirement import Requirement
+from gatekeeper.policy.rules import PathRule, Rules
 from gatekeeper.policy.standing import bar
 
 EARLIER, NEWEST = 11, 12
@@ -27,9 +28,17 @@ def said(kind, subject="member", *, revision=NEWEST, accepted="", actor=None, ba
     return Decision(kind, subject, revision, accepted, actor or subject, bar)
 
 
+def touching(*covering, near=(), decisions=(), **footprint):
+    """One path for each argument, which names the rules that cover it."""
+    scopes = {f"path{index}": (tuple(names.split()), near, ()) for index, names in enumerate(covering)}
+    approvals = [said("approve", person) for person in decisions]
+    return {"footprint": Footprint(scopes, **footprint), "decisions": approvals}
+
+
 APPROVAL, OBJECTION = said("approve"), said("request-changes", "peer")
 CARRIED = {"decisions": [said("approve", revision=EARLIER)]}
 FLAGGED = {"flags": {"secret": {"one", "two"}}}
+DOCS = touching("docs", lines=10)
 FAILING = {"check_results": {"tests": "failed"}}
 RULES = {
     "protected": ("main",),
@@ -40,7 +49,14 @@ RULES = {
     "max_commits": 1,
     "follows_upstream": False,
     "blocked_signals": (),
-    "path_rules": [],
+    "path_rules": [
+        PathRule("docs", (), approvals=0, max_lines=10),
+        PathRule("text", (), approvals=0),
+        PathRule("one", (), approvals=1),
+        PathRule("two", (), approvals=2),
+        PathRule("auth", (), owners=("Alice", "bob")),
+        PathRule("legal", (), owners=("carol",), approvals=0),
+    ],
     "check_paths": {},
     "probed_checks": {},
     "globs_digest": "",
@@ -134,6 +150,56 @@ TABLE = {
     "waived": ({**FAILING, "waivers": [Waiver("tests", "member")]}, ""),
     "another check waived": ({**FAILING, "waivers": [Waiver("style", "member")]}, "check-failed"),
     "a lapsed waiver": ({**FAILING, "waivers": [Waiver("tests", "member", "No.")]}, "check-failed"),
+    "a check for other paths": ({**FAILING, "skipped_checks": {"tests"}}, ""),
+    "no owner": (touching("auth", decisions=["member", "peer"]), "not-approved"),
+    "an owner": (touching("auth", "", decisions=["alice"]), ""),
+    "an owner without a say": (
+        {**touching("auth"), "decisions": [APPROVAL, said("approve", "bob", bar="No.")]},
+        "not-approved",
+    ),
+    "an owner of another change": (
+        {**touching("auth"), "decisions": [APPROVAL, said("approve", "bob", revision=EARLIER)]},
+        "not-approved",
+    ),
+    "an owner of one rule in two": (touching("auth", "legal", decisions=["alice", "bob"]), "not-approved"),
+    "an owner of each": (touching("auth", "legal", decisions=["bob", "carol"]), ""),
+    "owners leave the usual number": (
+        {**touching("auth", decisions=["bob"]), "approvals": 2},
+        "not-approved",
+    ),
+    "owners outweigh approvals = 0": (touching("legal"), "not-approved"),
+    "a rule asks for more": (touching("one two", decisions=["bob"]), "not-approved"),
+    "and gets them": (touching("two", "docs", decisions=["bob", "peer"]), ""),
+    "a rule asks for fewer": ({**touching("one", "docs", decisions=["bob"]), "approvals": 2}, ""),
+    "but not for other paths": ({**touching("one", "", decisions=["bob"]), "approvals": 2}, "not-approved"),
+    "nor past another rule's limit": (
+        {**touching("one", "docs", lines=11, decisions=["bob"]), "approvals": 2},
+        "not-approved",
+    ),
+    "nearly an owner's path": (touching("", near=("auth",), decisions=["member"]), "not-approved"),
+    "nobody": (DOCS, ""),
+    "nobody, with no limit": (touching("text", lines=10**6), ""),
+    "nobody, nearly covered": (touching("", near=("docs",)), "not-approved"),
+    "nobody, one path not covered": (touching("docs", ""), "not-approved"),
+    "nobody, under a stricter rule too": (touching("docs one"), "not-approved"),
+    "nobody, past the lower limit": (touching("docs", "text", lines=11), "not-approved"),
+    "nobody, lines unknown": (touching("text", uncounted=["path0"]), "not-approved"),
+    "nobody, a flag": ({**DOCS, **FLAGGED}, "not-approved flagged"),
+    "nobody, a signal": ({**DOCS, "signals": {"stub"}}, "not-approved"),
+    "nobody, not examined": ({**DOCS, "flags_outdated": True}, "not-approved flags-outdated"),
+    "nobody, a probe to come": ({**DOCS, "unprobed": ["tests"]}, "not-approved"),
+    "nobody, a check to come": ({**DOCS, "check_results": {}}, "check-missing"),
+    "nobody, a failed check": ({**DOCS, **FAILING}, "check-failed"),
+    "nobody, a waiver": ({**DOCS, **FAILING, "waivers": [Waiver("tests", "member")]}, "not-approved"),
+    "nobody, a needless waiver": ({**DOCS, "waivers": [Waiver("tests", "member")]}, ""),
+    "nobody, a request": ({**DOCS, "decisions": [OBJECTION]}, "changes-requested"),
+    "nobody, a join": ({**DOCS, "keeps_upstream": True, "how": MERGE}, "not-approved"),
+    "nobody, other paths in history": ({**DOCS, "passing_paths": ["a"], "how": MERGE}, "not-approved"),
+    "nobody, other paths squashed away": ({**DOCS, "passing_paths": ["a"]}, ""),
+    "a person waits for no probe or signal": (
+        {**DOCS, "decisions": [APPROVAL], "unprobed": ["tests"], "signals": {"stub"}},
+        "",
+    ),
     "a push in pr mode": ({"follows_upstream": True, "decisions": []}, "not-approved follows-upstream"),
     "asking early in pr mode": (
         {"follows_upstream": True, "decisions": [], "landing_tree": None},
@@ -147,15 +213,34 @@ TABLE = {
 }
 
 
-@pytest.mark.parametrize(("changes", "codes"), TABLE.values(), ids=TABLE)
-def test_the_verdict(changes, codes):
+def case(changes):
     assert changes.keys() <= {*EVIDENCE, *RULES}
     evidence, rules = (
         {key: changes.get(key, value) for key, value in usual.items()} for usual in (EVIDENCE, RULES)
     )
-    refusals = verdict.judge(Evidence(**evidence), Rules(**rules))
+    return Evidence(**evidence), Rules(**rules)
+
+
+@pytest.mark.parametrize(("changes", "codes"), TABLE.values(), ids=TABLE)
+def test_the_verdict(changes, codes):
+    refusals = verdict.judge(*case(changes))
     assert [refusal.code for refusal in refusals] == codes.split()
     assert all(refusal.message and refusal.next_step.startswith("gatekeeper ") for refusal in refusals)
+
+
+@pytest.mark.parametrize(
+    ("changes", "person", "helps"),
+    [
+        (touching("auth"), "member", False),
+        (touching("auth"), "alice", True),
+        (touching("auth two"), "member", True),
+        (touching("auth two", decisions=["peer"]), "member", False),
+        (touching("two", decisions=["peer"]), "peer", False),
+        (touching("auth", decisions=["peer"]), "bob", True),
+    ],
+)
+def test_whose_approval_helps(changes, person, helps):
+    assert Requirement(*case(changes)).is_helped_by(person) == helps
 
 
 def test_the_table_has_every_code():

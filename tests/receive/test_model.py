@@ -4,6 +4,7 @@ The model shares no code with the product and never asks git for a merge: a tree
 line, and a division of the pushed line is found by trying them all.
 """
 
+import json
 import os
 import random
 from dataclasses import dataclass, field
@@ -14,6 +15,7 @@ from gatekeeper.policy.problem import GateError
 from gatekeeper.review import reviews
 from gatekeeper.review.submit import submit_commit
 from gatekeeper.review.tickets import create_ticket
+from gatekeeper.store.revisions import add_signal, get_revision
 from gatekeeper.store.tickets import get_ticket
 from gatekeeper.store.users import add_user, remove_user
 
@@ -36,6 +38,7 @@ class Commit:
 class Revision:
     commits: list  # on top of the base, oldest first
     base: Commit
+    signalled: bool = False
 
     @property
     def head(self):
@@ -43,6 +46,14 @@ class Revision:
 
     def steps(self):
         return list(zip([self.base, *self.commits], self.commits, strict=False))
+
+
+@dataclass
+class Rule:
+    files: str
+    owners: list
+    approvals: int | None
+    max_lines: int | None
 
 
 @dataclass
@@ -71,10 +82,15 @@ def replay(base, change, onto):
     return {name: value for name, value in result.items() if value is not None}
 
 
+def changed(before, after):
+    return {name for name in FILES if before.get(name) != after.get(name)}
+
+
 class Model:
     def __init__(self, approvals, self_approval):
         self.approvals, self.self_approval = approvals, self_approval
         self.tickets, self.command = [], None  # the check's, which is never run
+        self.rules, self.checked_files = [], ""
 
     def has_say(self, person):
         return self.self_approval or person != "dev"
@@ -98,7 +114,7 @@ class Model:
         acts = (act for ticket in self.tickets for act in ticket.acts if act.action == "waive")
         return any(self.counts(act) and act.about == (files, self.command) for act in acts)
 
-    def splitter(self, tip, line, used=()):
+    def division(self, tip, line, used=()):
         """The tickets that land, or None if the push must be refused."""
         if not line:
             return list(used)
@@ -116,7 +132,7 @@ class Model:
                 shapes.append((0, True))
             for end, squashed in shapes:
                 if self.may_land(ticket, tip, line[end], squashed):
-                    rest = self.splitter(line[end], line[end + 1 :], (*used, ticket))
+                    rest = self.division(line[end], line[end + 1 :], (*used, ticket))
                     if rest is not None:
                         return rest
         return None
@@ -129,11 +145,28 @@ class Model:
         ):
             return False
         votes = self.votes(ticket).values()
-        if any(vote.action == "no" for vote in votes) or (self.command and not self.is_waived(landing.files)):
+        files = changed(tip.files, landing.files)
+        is_checked = self.command and files & set(self.checked_files or FILES)
+        if any(vote.action == "no" for vote in votes) or (is_checked and not self.is_waived(landing.files)):
             return False
-        return (
-            sum(self.counts(vote) and self.covers(vote.about, newest, squashed) for vote in votes)
-            >= self.approvals
+        people = {
+            vote.person for vote in votes if self.counts(vote) and self.covers(vote.about, newest, squashed)
+        }
+        lines = sum((name in tip.files) + (name in landing.files) for name in files)
+        in_history = set().union(*(changed(before.files, after.files) for before, after in newest.steps()))
+        is_plain = not is_checked and not newest.signalled and (squashed or in_history <= files)
+
+        def satisfies(rule):
+            may_spare = is_plain and lines <= (rule.max_lines or lines)
+            is_usual = rule.approvals is None or (rule.approvals == 0 and not may_spare)
+            enough = len(people) >= (self.approvals if is_usual else rule.approvals)
+            return enough and (not rule.owners or people & set(rule.owners))
+
+        usual = [Rule(FILES, [], None, None)]
+        return all(
+            satisfies(rule)
+            for name in files
+            for rule in [rule for rule in self.rules if name in rule.files] or usual
         )
 
     @staticmethod
@@ -151,6 +184,8 @@ class Play:
     def __init__(self, world, gate, seed):
         self.world, self.gate, self.random = world, gate, random.Random(seed)
         self.model = Model(approvals=1 + (seed % 4 == 2), self_approval=seed % 2 == 0)
+        if seed % 3:
+            self.model.rules = [Rule(FILES[:4], [], 0, 2), self.new_rule()]
         self.write_rules()
         self.seed_entries = gate.git.run("ls-tree", "main")
         self.tip, self.made, self.verdicts = Commit(world.tip(), {}, []), 0, []
@@ -158,14 +193,32 @@ class Play:
     def write_rules(self):
         """By hand, so that a push is often the first to read them."""
         model = self.model
+        by_path = [f"checks.tests.paths = {list(model.checked_files)}"] * bool(model.command)
+        for number, rule in enumerate(model.rules):
+            keys = {**vars(rule), "files": None, "paths": [f"[{rule.files}]"]}
+            by_path += [
+                f"rules.r{number}.{key} = {json.dumps(keys[key])}" for key in keys if keys[key] is not None
+            ]
         self.world.config_file.write_text(
             f"version = 1\nprotected = ['main']\nflags.off = ['undoes-landed']\nreview.approvals = {model.approvals}\n"
             f"review.self_approval = {str(model.self_approval).lower()}\n"
             + (f"checks.tests.run = '{model.command}'\n" if model.command else "")
+            + "\n".join(by_path)
         )
 
+    def some_files(self):
+        return "".join(self.random.sample(FILES, self.random.randint(1, 4)))
+
+    def new_rule(self):
+        choose = self.random.choice
+        owners = self.random.sample(PEOPLE, choose([0, 0, 1, 2]))
+        return Rule(self.some_files(), owners, choose([None, 0, 0, 1, 2]), choose([None, 1, 2, 3]))
+
     def change_rules(self):
-        model, change = self.model, self.random.choice(["self_approval", "check", "check", "remove"])
+        model, change = (
+            self.model,
+            self.random.choice(["self_approval", "check", "check", "remove", "rule", "rule"]),
+        )
         if change == "remove":
             person = self.random.choice(PEOPLE)
             remove_user(self.gate, add_user(self.gate, person, "review").name)
@@ -173,6 +226,9 @@ class Play:
                 act.void |= act.person == person
         elif change == "check":
             model.command = self.random.choice([None, "exit 1", "exit 2"])
+            model.checked_files = self.random.choice(["", self.some_files()])
+        elif change == "rule":
+            model.rules = [*self.random.sample(model.rules, min(2, len(model.rules))), self.new_rule()]
         else:
             model.self_approval = not model.self_approval
         self.write_rules()
@@ -204,7 +260,9 @@ class Play:
             ticket = Ticket(create_ticket(self.gate, "Work").id)
             self.model.tickets.append(ticket)
         submit_commit(self.gate, get_ticket(self.gate, ticket.number), commits[-1].sha)
-        ticket.revisions.append(Revision(commits, base))
+        ticket.revisions.append(Revision(commits, base, signalled=self.random.random() < 0.2))
+        if ticket.revisions[-1].signalled:
+            add_signal(self.gate, get_revision(self.gate, ticket.number), "old-tests-fail", "They fail.")
 
     def new_ticket(self):
         first = self.edited(self.tip.files)
