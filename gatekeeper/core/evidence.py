@@ -128,7 +128,13 @@ def _is_one_step(connection: Connection, revision: int, base: str, tip: str) -> 
 
 
 def _unprobed(connection: Connection, rules: Rules, revision: int, skipped: set[str]) -> list[str]:
-    return [name for name in rules.probed_checks if name not in skipped]
+    rows = connection.execute(
+        "SELECT name, definition FROM probes WHERE revision = ? AND outcome NOT IN ('unclear', 'could-not-run')"
+        " GROUP BY name, definition HAVING count(*) = 2",
+        (revision,),
+    )
+    probed = {name for name, definition in rows if rules.probed_checks.get(name) == definition}
+    return [name for name in rules.probed_checks if name not in skipped | probed]
 
 
 def joined_commit(connection: Connection, ticket: int) -> str | None:

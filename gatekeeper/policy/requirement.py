@@ -81,7 +81,7 @@ class Requirement:
             if check in evidence.waived and evidence.check_results.get(check) != "passed":
                 return f"check {check} was waived, and did not pass"
         if evidence.unprobed:
-            return f"the probes of check {some(evidence.unprobed)} have no result"
+            return f"the probes of check {some(evidence.unprobed)} have no clear result"
         if evidence.keeps_upstream is not None:
             return "it joins upstream's history"
         if self._how != SQUASH and evidence.passing_paths:

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from sqlite3 import Connection
 
 _WATCHED = (
+    "SELECT 1 FROM meta WHERE key = 'landings_looked' UNION ALL "
+    "SELECT 1 FROM footings CROSS JOIN tickets ON id = ticket WHERE state = 'open' UNION ALL "
     "SELECT 1 FROM followed_tips UNION ALL SELECT 1 FROM held_rounds"
     " CROSS JOIN revisions ON revisions.id = revision CROSS JOIN tickets ON tickets.id = ticket"
     " WHERE state = 'open' AND revision = (SELECT max(id) FROM revisions WHERE ticket = tickets.id) LIMIT 1"

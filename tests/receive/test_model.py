@@ -15,6 +15,7 @@ from gatekeeper.policy.problem import GateError
 from gatekeeper.review import reviews
 from gatekeeper.review.submit import submit_commit
 from gatekeeper.review.tickets import create_ticket
+from gatekeeper.store.landings import landing_of
 from gatekeeper.store.revisions import add_signal, get_revision
 from gatekeeper.store.tickets import get_ticket
 from gatekeeper.store.users import add_user, remove_user
@@ -350,6 +351,8 @@ class Play:
             for ticket in self.model.tickets:
                 ticket.landed = get_ticket(self.gate, ticket.number).state == "merged"
             assert all(ticket.landed for ticket in expected)
+            for landing in (landing_of(self.gate, ticket.number) for ticket in expected):
+                assert landing.approvers or landing.rules
         assert self.gate.tip("main") == self.tip.sha
 
     def turn(self):

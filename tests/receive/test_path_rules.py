@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import gatekeeper
+from gatekeeper.store.probes import Probe, save_probe
 from gatekeeper.store.revisions import add_signal, get_revision
 from tests.support.world import LINES, World
 
@@ -174,6 +175,28 @@ def test_a_signal_needs_a_person_and_blocks_only_when_it_is_named(world):
     assert world.blockers(name) == []
     world.configure(flags__block=["ignored-work"])
     world.refused("flagged", "HEAD:main")
+
+
+def test_a_probe_that_is_still_to_come_or_unclear_needs_a_person(world):
+    world.configure(checks__tests__run="true")
+    world.cli("check", world.ticket(NOTE))
+    world.configure(checks__tests__probe=True)
+    with world.open() as gate:
+        revision, definition = get_revision(gate, 1), gate.config.check_definition("tests")
+        for kind, outcome in (
+            ("old-tests", "good"),
+            ("new-tests", "unclear"),
+            ("new-tests", "not-applicable"),
+        ):
+            world.refused("not-approved", "HEAD:main")
+            save_probe(gate, revision, Probe("tests", kind, definition, outcome, "So it went."))
+    world.accepted("HEAD:main")
+
+
+def test_a_ticket_is_ready_for_an_owner_and_in_review_for_others(world):
+    world.ticket({"auth/new.txt": "x\n"})
+    assert len(world.json("status", actor="alice")["needs_you"]) == 1
+    assert len(world.json("status", actor="carol")["in_review"]) == 1
 
 
 def test_its_checks_must_pass_and_a_waiver_is_no_pass(world):
