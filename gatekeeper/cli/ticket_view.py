@@ -91,6 +91,8 @@ def standing_lines(view: TicketView) -> Lines:
         yield [f"approved by {approved_by(view.approvers, view.rules)}"]
     for blocker in view.blockers:
         yield [("needs ", "yellow"), (f"[{blocker.code}] ", "bold"), blocker.message]
+    if view.lands_when_ready and view.blockers:
+        yield [("It lands by itself as soon as it is ready.", "magenta")]
     if view.published_on:
         yield [("published", "magenta"), f" upstream on {view.published_on}"]
     if handover := view.handover:

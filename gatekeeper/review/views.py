@@ -23,6 +23,7 @@ from gatekeeper.store.attachments import list_attachments
 from gatekeeper.store.board import LastResult, last_results
 from gatekeeper.store.checks import log_path
 from gatekeeper.store.gate import Gate
+from gatekeeper.store.landing_line import wishes
 from gatekeeper.store.landings import landing_of
 from gatekeeper.store.reviews import list_reviews, list_waivers
 from gatekeeper.store.revisions import Revision, list_flags, list_revisions, list_signals
@@ -89,6 +90,9 @@ class TicketView(TicketSummary):
         self.candidate_tree = candidate.tree if candidate and candidate.clean else None
         self.blockers = list(readiness.blockers)
         self.ready = ticket.state == "open" and not readiness.blockers
+        self.lands_when_ready = ticket.state == "open" and (
+            ticket.id in wishes(gate) or gate.config.merge.auto
+        )
         self.next = next_command(gate, ticket, readiness) if ticket.state == "open" else None
         self.landing = (
             {"commit": landing.new, "how": landing.kind, "actor": landing.actor, "at": landing.at}
