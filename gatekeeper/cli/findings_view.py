@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
+from gatekeeper.cli.check_report import probe_lines
 from gatekeeper.cli.output import Span
 from gatekeeper.policy.names import count
 from gatekeeper.store.reports import UNSTATED
@@ -17,7 +18,7 @@ MOST_FLAGS = 50
 LOG_LINES = 12
 LONGEST_LOG_LINE = 300
 FINDING_STYLES = {"flag": "bold yellow", "signal": "yellow"}
-_CHECK_STYLES = {"passed": "green", "running": "cyan", "missing": "dim"}
+_CHECK_STYLES = {"passed": "green", "running": "cyan", "missing": "dim", "skipped": "dim"}
 Lines = Iterator[Sequence[Span]]
 
 
@@ -33,7 +34,7 @@ def check_lines(checks: list[CheckView]) -> Lines:
         remarks = {
             "flaky: it has both passed and failed on this tree": check.flaky,
             f"{check.last.replace('-', ' ')} before the branch moved": check.last != check.status,
-            "not required": not check.required,
+            "none of its paths changed" if check.skipped else "not required": not check.required,
             "waived": check.waiver,
         }
         said = "".join(f" ({remark})" for remark, applies in remarks.items() if applies)
@@ -46,6 +47,7 @@ def check_lines(checks: list[CheckView]) -> Lines:
             last = [line[:LONGEST_LOG_LINE] for line in check.output.splitlines() if line.strip()]
             yield from quoted("\n".join(last[-LOG_LINES:]))
             yield [(f"  log: {check.log}", "dim")]
+        yield from probe_lines(check)
 
 
 def report_lines(report: ReportView | None, heading: str = "the agent's report") -> Lines:

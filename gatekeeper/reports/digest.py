@@ -10,6 +10,7 @@ from gatekeeper.policy.names import SIGNALS, count
 from gatekeeper.review.views import UNMET
 from gatekeeper.store.board import finding_counts, size_of
 from gatekeeper.store.gate import Gate
+from gatekeeper.store.probes import KINDS, is_queued, list_probes
 from gatekeeper.store.revisions import Revision
 
 GOOD, BAD, WARN, QUIET = "good", "bad", "warn", "quiet"
@@ -27,6 +28,16 @@ _SIGNAL_RISKS = {  # the others count 1
     "new-dependency": 2,
     "large-change": 2,
 }
+_PROBE_MARKS = {
+    ("old-tests", "good"): (GOOD, "old tests pass"),
+    ("new-tests", "good"): (GOOD, "new tests fail without it"),
+    ("new-tests", "weak"): (QUIET, "new tests do not load without it"),
+    **{
+        (kind, outcome): (WARN, f"{kind} probe {outcome.replace('-', ' ')}")
+        for kind in KINDS
+        for outcome in ("unclear", "could-not-run")
+    },
+}
 
 
 class Digest(View):
@@ -41,6 +52,11 @@ class Digest(View):
         self.flags = sorted(evidence.flags)
         signals = [code for code in found if code in SIGNALS and code not in self.flags]
         self.signals = {code: found[code] for code in sorted(signals, key=lambda code: -_risk_of(code))}
+        self.probes = [
+            {"check": each.name, "kind": each.kind, "outcome": each.outcome}
+            for each in list_probes(gate, revision)
+        ]
+        self.probing = any(is_queued(gate, revision, name) for name in checks)
         self.examined = not evidence.flags_outdated
         self.risk = (
             _FLAG_RISK * len(self.flags)
@@ -65,7 +81,13 @@ class Digest(View):
             (WARN, code if times == 1 else f"{code} ({times:,})") for code, times in self.signals.items()
         ]
         found += [(BAD, "not fully examined")] * (not self.examined)
-        return [*self._check_marks(), *(found or [(GOOD, "no flags or signals")])]
+        return [*self._check_marks(), *self._probe_marks(), *(found or [(GOOD, "no flags or signals")])]
+
+    def _probe_marks(self) -> list[tuple[str, str]]:
+        """Their bad news is a signal, and outweighs another check's good news."""
+        seen = {(probe["kind"], probe["outcome"]) for probe in self.probes}
+        marks = [mark for key, mark in _PROBE_MARKS.items() if key in seen and (key[0], "bad") not in seen]
+        return [*marks, (QUIET, "probing")] if self.probing else marks
 
     def _check_marks(self) -> list[tuple[str, str]]:
         statuses = Counter(self.checks.values())

@@ -25,6 +25,7 @@ from gatekeeper.store.board import last_results, open_ticket_ids, recent_landing
 from gatekeeper.store.checks import running_attempts, settle_attempts
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.jobs import unfinished_jobs
+from gatekeeper.store.probes import PROBE
 from gatekeeper.store.reviews import was_shown
 from gatekeeper.store.revisions import Revision, list_flags
 from gatekeeper.store.tickets import Ticket, get_ticket
@@ -121,7 +122,8 @@ def _holds(activities: dict[int, Activity]) -> list[Problem]:
 def _activities(gate: Gate, tickets: list[int]) -> dict[int, Activity]:
     found = defaultdict(Activity, ticket_activity(gate, tickets))
     for job in [*unfinished_jobs(gate), *(job for job in job_news(gate, tickets) if job.error)]:
-        found[job.ticket].jobs.append(job)
+        if job.kind != PROBE:  # nobody has to wait for one
+            found[job.ticket].jobs.append(job)
     return found
 
 

@@ -19,6 +19,7 @@ from gatekeeper.review.report import report_on
 from gatekeeper.review.views import check_results, fixable_checks
 from gatekeeper.store.agent_reviews import agent_review_of
 from gatekeeper.store.gate import Gate
+from gatekeeper.store.probes import list_probes
 from gatekeeper.store.reviews import Review, list_reviews
 from gatekeeper.store.revisions import Revision, get_revision, list_flags, list_revisions, list_signals
 from gatekeeper.store.sent_comments import Feedback, answered_comments
@@ -63,6 +64,9 @@ def reviewer_prompt(gate: Gate, ticket: Ticket, revision: Revision) -> str:
     from gatekeeper.repo.diffs import as_patch, diff_revision  # pygit2 is slow to load
 
     known = [f"Check {check.name}: {check.last}" for check in check_results(gate, ticket)]
+    known += [
+        one_line(f"Probe of check {probe.name}: {probe.message}") for probe in list_probes(gate, revision)
+    ]
     known += [
         one_line(f"Flag {flag['code']} {flag['path'] or ''}: {flag['reason']}")
         for flag in list_flags(gate, revision)
