@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from gatekeeper.core.history import History
 from gatekeeper.core.progress import Progress
 from gatekeeper.repo.candidates import candidate_commit
+from gatekeeper.review.carry import same_change
 from gatekeeper.review.readiness import assess
 from gatekeeper.store import jobs
 from gatekeeper.store.checks import COULD_NOT_RUN, verdict_on
 from gatekeeper.store.gate import Gate
-from gatekeeper.store.probes import KINDS, PROBE, carried_probes, is_queued, list_probes, save_probe
+from gatekeeper.store.probes import KINDS, PROBE, is_queued, list_probes, save_probe
 from gatekeeper.store.revisions import Revision, get_revision
 from gatekeeper.store.tickets import Ticket, get_ticket
 
@@ -22,9 +24,7 @@ def queue_probes(gate: Gate, ticket: Ticket) -> None:
     revision, evidence = readiness.revision, readiness.evidence
     if revision is None or evidence is None or not evidence.candidate.clean or not _is_wanted(gate, revision):
         return
-    for probe in carried_probes(gate, revision):
-        if probe.name in names and probe.kind in _to_do(gate, revision, probe.name):
-            save_probe(gate, revision, probe)
+    _carry_probes(gate, revision)
     for name in set(names) - evidence.skipped_checks:
         result = verdict_on(gate, evidence.candidate.tree, name, config.check_definition(name))
         if result and result.passed and _to_do(gate, revision, name):
@@ -58,6 +58,18 @@ def run_probes(gate: Gate, job: jobs.Job, ticket: Ticket, progress: Progress) ->
             jobs.update_job(gate, job)
             save_probe(gate, revision, probe)
         gate.log.info("probe.finished", ticket=ticket.name, check=name, kind=kind, outcome=probe.outcome)
+
+
+def _carry_probes(gate: Gate, revision: Revision) -> None:
+    """From the revision before, if that makes the very same change."""
+    if revision.number == 1 or list_probes(gate, revision):
+        return
+    before = get_revision(gate, revision.ticket, revision.number - 1)
+    probes = list_probes(gate, before)
+    if probes and same_change(History(gate.git, gate.db.conn), before, revision.base, revision.sha):
+        with gate.transaction():
+            for probe in probes:
+                save_probe(gate, revision, probe)
 
 
 def _is_wanted(gate: Gate, revision: Revision) -> bool:

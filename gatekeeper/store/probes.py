@@ -38,12 +38,9 @@ class ProbeRun(NamedTuple):
 
 def list_probes(gate: Gate, revision: Revision) -> list[Probe]:
     """Those that have ended, by check, with the old tests first."""
-    return _select(gate, "revision = ?", revision.id)
-
-
-def carried_probes(gate: Gate, revision: Revision) -> list[Probe]:
-    """Those of earlier revisions that make the very same change."""
-    return _select(gate, "revision IN (SELECT source FROM carries WHERE revision = ?)", revision.id)
+    columns = ", ".join(field.name for field in fields(Probe))
+    query = f"SELECT {columns} FROM probes WHERE revision = ? ORDER BY name, kind DESC"
+    return [Probe(**row) for row in gate.db.query(query, [revision.id])]
 
 
 def is_queued(gate: Gate, revision: Revision, name: str) -> bool:
@@ -93,9 +90,3 @@ def ticket_of_run(gate: Gate, run: int) -> int:
 
 def probe_log_path(gate: Gate, run: int) -> Path:
     return Path(gate.layout.logs, "checks", f"probe-{run}.log")
-
-
-def _select(gate: Gate, condition: str, revision: int) -> list[Probe]:
-    columns = ", ".join(field.name for field in fields(Probe))
-    query = f"SELECT {columns} FROM probes WHERE {condition} ORDER BY name, kind DESC, revision"
-    return [Probe(**row) for row in gate.db.query(query, [revision])]
