@@ -18,7 +18,7 @@ from gatekeeper.agents.program import Program
 from gatekeeper.agents.renewal import renew_if_due
 from gatekeeper.agents.settings import copy_settings, read_settings
 from gatekeeper.core.log import Log
-from gatekeeper.policy.problem import GateError
+from gatekeeper.policy.problem import Advice, GateError
 from gatekeeper.sandbox.confinement import Confinement
 
 _WATCH_SECONDS = 0.25
@@ -69,7 +69,7 @@ class Provisions:
         """Those that have not been taken yet."""
         with suppress(IndexError):  # none is left
             while warning := self._warnings.popleft():
-                yield Notice(warning.code, f"{warning.message} {warning.next_step}")
+                yield Notice(warning.code, Advice(warning.message, warning.next_step))
 
     def _keep_login(self) -> None:
         """A failure only warns: the agent may not need this login, or its token may last long enough."""

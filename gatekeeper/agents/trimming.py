@@ -128,7 +128,7 @@ def _clip_words(event: Event) -> Event:
     """Providers quote API keys in their errors."""
     match event:
         case Notice() | Waiting():
-            return replace(event, message=clip(redact(event.message)))
+            return replace(event, message=reword(event.message, redact, clip))
         case End(error=dict(error)):
             return replace(event, error={name: reword(text, redact, clip) for name, text in error.items()})
         case Asked():

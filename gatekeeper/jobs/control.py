@@ -6,10 +6,12 @@ import time
 from collections.abc import Sequence
 from typing import Any
 
+from gatekeeper.jobs.chains import find_footings
 from gatekeeper.jobs.planning import make_plan, note_waits
 from gatekeeper.jobs.recovery import end_job, wake_queue
 from gatekeeper.jobs.run_control import stop_run
 from gatekeeper.jobs.shortage import known_shortage
+from gatekeeper.landing.requests import landings_view, withdraw_landing
 from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.store import jobs
 from gatekeeper.store.costs import count_runs_since, spending_since
@@ -33,6 +35,7 @@ def queue_view(gate: Gate) -> dict[str, Any]:
     return {
         "paused": paused and paused.as_json(),
         "jobs": [_job_view(job, wait, get_ticket(gate, job.ticket)) for job, wait in queued],
+        "landings": landings_view(gate),
         "spending": spending_view(gate),
     }
 
@@ -63,6 +66,7 @@ def failed_jobs(gate: Gate) -> list[Job]:
 
 def explain_and_wake(gate: Gate) -> None:
     """After adding runs, for a caller that will say at once whether they wait."""
+    find_footings(gate)
     with gate.transaction():
         note_waits(gate, known_shortage(gate))
     wake_queue(gate)
@@ -106,26 +110,35 @@ def retry_tickets(gate: Gate, tickets: Sequence[Ticket]) -> dict[str, Any]:
     return {"retried": retried, "refused": refused}
 
 
-def withdraw_jobs(gate: Gate, asked: Sequence[Job]) -> list[Job]:
-    """Those of them that still wait. Saving and closing keep work safe, so they stay."""
-    withdrawn = [job for job in asked if job.kind not in (jobs.SAVE, jobs.CLOSE) and _withdraw(gate, job)]
-    if not withdrawn:
-        raise GateError("not-waiting", "Nothing waits there: it has started, or has ended.", Command("queue"))
-    for job in withdrawn:
-        gate.log.info("queue.withdrawn", actor=gate.actor, **job.labels)
+def withdraw_tickets(gate: Gate, tickets: Sequence[Ticket]) -> list[Ticket]:
+    """Their waiting jobs, and their landings however far those are. Returns those that had any."""
+    found = []
+    for ticket in tickets:
+        landing = withdraw_landing(gate, ticket)
+        if [job for job in jobs.unfinished_jobs(gate, ticket.id) if withdraw_job(gate, job)] or landing:
+            found.append(ticket)
+    if not found:
+        raise nothing_waits()
     explain_and_wake(gate)
-    return withdrawn
+    return found
 
 
-def _withdraw(gate: Gate, job: Job) -> bool:
+def withdraw_job(gate: Gate, job: Job) -> bool:
+    """False if it no longer waits. Saving and closing keep work safe, and a landing has its own way."""
     with gate.transaction():
-        if (job := jobs.get_job(gate, job.id)).state != jobs.WAITING:
+        job = jobs.get_job(gate, job.id)
+        if job.state != jobs.WAITING or job.kind in (jobs.SAVE, jobs.CLOSE, jobs.MERGE):
             return False
         if not job.run:
             end_job(gate, job, "cancel")
     if job.run:
         stop_run(gate, get_run(gate, job.run), wait=False)
+    gate.log.info("queue.withdrawn", actor=gate.actor, **job.labels)
     return True
+
+
+def nothing_waits() -> GateError:
+    return GateError("not-waiting", "Nothing waits there: it has started, or has ended.", Command("queue"))
 
 
 def _hurry(gate: Gate, ticket: Ticket) -> str:

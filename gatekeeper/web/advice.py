@@ -17,6 +17,7 @@ BUTTONS = {
     "review --waive": "Press “Waive” under the check, in {}'s Review tab.",
     "review": "Open {}'s Review tab.",
     "diff": "Open {}'s Review tab.",
+    "merge --when-ready": "Press “Merge when ready” in {}'s Review tab.",
     "merge": "Press “Merge” in {}'s Review tab.",
     "check": "Press “Run” under the check, in {}'s Review tab.",
     "submit": "Press “Submit the clone's work” in {}'s menu.",

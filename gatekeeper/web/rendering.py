@@ -13,7 +13,7 @@ from gatekeeper.core.clock import now
 from gatekeeper.core.formats import ago, dollars, elapsed, seconds_between
 from gatekeeper.core.resources import shipped
 from gatekeeper.core.text import printable
-from gatekeeper.policy.names import count, ticket_name
+from gatekeeper.policy.names import approved_by, count, ticket_name
 from gatekeeper.policy.problem import Advice, Command
 from gatekeeper.web.advice import as_html
 from gatekeeper.web.markup import growing_markdown, markdown
@@ -65,7 +65,7 @@ _environment = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
-_environment.globals.update(Command=Command)
+_environment.globals.update(Command=Command, approved_by=approved_by)
 _environment.filters.update(
     ago=_ago,
     ahead=_ahead,

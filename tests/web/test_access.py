@@ -50,7 +50,8 @@ def test_what_each_role_may_change():
     posts = {role: {r.path for r in ROUTES if "POST" in r.methods and r.role == role} for role in ROLES}
     assert posts["read"] == {"/signout", "/tickets/{ticket}/revoke", "/tickets/{ticket}/viewed"}
     assert {path.rpartition("/")[2] for path in posts["review"]} == {
-        *("approve", "request-changes", "dismiss", "waive", "merge", "pause", "resume")
+        *("approve", "request-changes", "dismiss", "waive", "merge", "pause", "resume", "next"),
+        *("withdraw-landing", "merge-when-ready"),
     }
     assert all(route.role == "admin" for route in ROUTES if route.path.startswith("/people"))
 

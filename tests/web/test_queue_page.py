@@ -96,9 +96,35 @@ def test_a_landing_is_retried_and_withdrawn_only_by_those_who_may_merge(bench, w
     reviewer.post("/queue/pause")
     reviewer.post("/queue/retry", data={"tickets": "T-1"}).raise_for_status()
     (job,) = world.jobs()
-    assert pusher.post("/queue/withdraw", data={"ticket": "T-1", "job": job["id"]}).status_code == 403
+    assert pusher.post("/tickets/T-1/withdraw", data={"job": job["id"]}).is_error
     page = bench.page(browser, "other", "push", at="/queue")
     expect(row(page, "T-1")).to_be_visible()
     expect(page.get_by_role("button", name=re.compile("Withdraw|Resume|Pause|budget"))).to_have_count(0)
     assert world.json("queue", "withdraw", "T-1")["jobs"] == []
     world.fails("not-waiting", "queue", "withdraw", "T-1")
+
+
+def test_the_line_of_landings_a_chain_and_merging_when_ready(bench, world, browser):
+    world.ticket({"a.txt": "a"}, "Parent")
+    world.ticket({"b.txt": "b"}, "Child", after=["T-1"])
+    world.ticket({"c.txt": "c"}, "Apart")
+    world.cli("queue", "pause")
+    page = bench.page(browser, "member", "review", at="/tickets/T-2/review")
+    expect(page.locator("#chain a")).to_contain_text(["T-1", "T-2"])
+    press(page, "Merge when ready")
+    expect(page.locator("#wish")).to_contain_text("as member asked")
+    for name in ("T-1", "T-3"):
+        page.goto(f"{bench.url}/tickets/{name}/review")
+        press(page, "Approve and merge")
+        expect(page.locator("#jobs")).to_contain_text("waiting")
+        expect(page.locator("#jobs .spinner, #merge")).to_have_count(0)
+    page.keyboard.press("q")
+    line = page.locator(".landings .name")
+    expect(line).to_have_text(["T-1", "T-3", "T-2"])
+    press(row(page, "T-3"), "Withdraw")
+    expect(line).to_have_text(["T-1", "T-2"])
+    press(page, "Resume")
+    expect(line).to_have_text(["T-2"])
+    world.approve("T-2")
+    expect(page.locator("#idle")).to_be_visible()
+    assert [world.state(name) for name in ("T-1", "T-2", "T-3")] == ["merged", "merged", "open"]

@@ -18,7 +18,7 @@ from gatekeeper.agents.opencode.free_model import expected_free_model, warn_of_f
 from gatekeeper.agents.opencode.project_files import config_kept
 from gatekeeper.agents.opencode.server import fresh_login
 from gatekeeper.agents.program import Program
-from gatekeeper.policy.problem import GateError
+from gatekeeper.policy.problem import Advice, GateError
 
 # The ACP library takes a second to import, so that waits until the program is starting too.
 if TYPE_CHECKING:
@@ -77,7 +77,7 @@ class AcpAgent(DrivenAgent):
         if model.model.startswith("opencode/") and not turn.model:
             warning = expected_free_model(self.spec, self.workdir)
             if warning:
-                warn_of_free_model(f"{warning.message} {warning.next_step}", turn, live)
+                warn_of_free_model(Advice(warning.message, warning.next_step), turn, live)
         if live.aborting:
             return End("aborted")
         live.emit(Session(conversation.handle), *([model] if model.model else []))

@@ -42,7 +42,7 @@ def read_choices(api: Api, spec: AgentSpec) -> Choices:
         modes=[agent["name"] for agent in agents if agent["mode"] != "subagent"],
         default_model=default,
         default_effort=spec.effort,
-        warning=f"{warning.message} {warning.next_step}" if warning else "",
+        warning=Advice(warning.message, warning.next_step) if warning else "",
     )
 
 

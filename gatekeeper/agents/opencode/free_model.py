@@ -13,7 +13,7 @@ from gatekeeper.agents.live import LiveTurn
 from gatekeeper.agents.opencode.config import settings_files
 from gatekeeper.agents.presets import PRESETS, user_path
 from gatekeeper.agents.settings import read_settings
-from gatekeeper.policy.problem import GateError
+from gatekeeper.policy.problem import Advice, Command, GateError
 
 WARNING_SECONDS = 10.0
 _CHOICES = ("model", "provider", "enabled_providers", "disabled_providers")
@@ -25,8 +25,10 @@ def free_model(spec: AgentSpec, model: str = "a free model") -> GateError:
         "free-model",
         f"OpenCode has no provider set up for this, so it sends your prompts and the project's files to {model} "
         "on its vendor's servers.",
-        f"Log in with `{PRESETS['opencode'].log_in}`, or choose a model with "
-        f"`gatekeeper config set agents.{spec.name}.model MODEL`.",
+        Advice(
+            f"Log in with `{PRESETS['opencode'].log_in}`, or choose a model:",
+            Command("config set", f"agents.{spec.name}.model", blank="MODEL"),
+        ),
     )
 
 
@@ -54,8 +56,8 @@ def expected_free_model(spec: AgentSpec, project: Path | None) -> GateError | No
 def warn_of_free_model(warning: str, turn: Turn, live: LiveTurn) -> None:
     """A conversation's first prompt is held back, so that the warning can be acted on."""
     pause = 0.0 if turn.session else WARNING_SECONDS
-    advice = f" To send nothing, stop the run within {pause:.0f} seconds." if pause else ""
-    live.emit(Notice("free-model", warning + advice))
+    advice = f"Stop this run within {pause:.0f} seconds to send nothing." if pause else ""
+    live.emit(Notice("free-model", Advice(advice, warning)))
     deadline = time.monotonic() + pause
     while time.monotonic() < deadline and not live.aborting:
         time.sleep(TICK_SECONDS)

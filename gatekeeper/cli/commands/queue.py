@@ -98,13 +98,11 @@ def retry(names: tuple[str, ...], everything: bool, as_json: bool) -> None:
 @json_option
 def withdraw(names: tuple[str, ...], as_json: bool) -> None:
     """Take these tickets' waiting jobs out of the queue, landings too."""
-    from gatekeeper.jobs.control import withdraw_jobs
-    from gatekeeper.store.jobs import unfinished_jobs
+    from gatekeeper.jobs.control import withdraw_tickets
 
-    gate, tickets = open_gate(), [load_ticket(name)[1] for name in dict.fromkeys(names)]
-    withdrawn = withdraw_jobs(gate, [job for ticket in tickets for job in unfinished_jobs(gate, ticket.id)])
-    for job in [] if as_json else withdrawn:
-        output.done(f"T-{job.ticket}: its {job.kind} is withdrawn.")
+    withdrawn = withdraw_tickets(open_gate(), [load_ticket(name)[1] for name in names])
+    if not as_json:
+        output.done(f"Withdrew {', '.join(ticket.name for ticket in withdrawn)}.")
     _show(as_json)
 
 
@@ -135,6 +133,9 @@ def _show(as_json: bool) -> None:
         output.say("Nothing is running or waiting.")
     if (more := len(view["jobs"]) - MOST_SHOWN) > 0:
         output.say(f"and {more:,} more: ", (Command("queue --json"), "cyan"))
+    for landing in view["landings"]:
+        if landing["state"] == "when-ready":
+            output.say((landing["ticket"], "yellow"), f"  {landing['message']}")
     if (spending := view["spending"]) and (spending["runs"] or spending["budget_usd"]):
         output.say((_spent(spending), "dim"))
     waits = [paused, *(job["waiting"] for job in view["jobs"])]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from starlette.responses import Response
 
 from gatekeeper.jobs import control
+from gatekeeper.landing.requests import land_when_ready, landings_view, withdraw_landing
 from gatekeeper.policy.problem import GateError, Problem
 from gatekeeper.reports.inbox import ticket_standing
 from gatekeeper.reports.triage import NEEDS_YOU
@@ -26,6 +27,7 @@ MOST_SHOWN = 200
 def queue(visit: UserRequest) -> Response:
     gate = visit.gate
     paused, queued = control.queued_jobs(gate)
+    others = [(job, wait) for job, wait in queued if job.kind != jobs.MERGE]
     holds = {account: hold for account, hold in list_holds(gate).items() if hold.until is None}
     return visit.page(
         "queue.html",
@@ -33,10 +35,11 @@ def queue(visit: UserRequest) -> Response:
         holds=holds,
         paused_by_hand=EVERYTHING in holds,
         spending=control.spending_view(gate),
-        rows=[(job, wait, get_ticket(gate, job.ticket)) for job, wait in queued[:MOST_SHOWN]],
-        more=len(queued[MOST_SHOWN:]),
+        rows=[(job, wait, get_ticket(gate, job.ticket)) for job, wait in others[:MOST_SHOWN]],
+        more=len(others[MOST_SHOWN:]),
         failures=_failures(gate),
-        landings=[],
+        landings=landings_view(gate),
+        held={job.id for job, wait in queued if wait and wait == paused},
     )
 
 
@@ -65,8 +68,8 @@ def retry(visit: UserRequest) -> Response:
     gate = visit.gate
     tickets = [get_ticket(gate, name) for name in visit.text("tickets").split()]
     for ticket in tickets:
-        if (job := jobs.last_job(gate, ticket.id)) and job.state == jobs.FAILED:
-            _require_role_for(visit, job)
+        if (job := jobs.last_job(gate, ticket.id)) and (job.kind, job.state) == (jobs.MERGE, jobs.FAILED):
+            require_role(visit.user, "review")  # as asking for it took
     result = control.retry_tickets(gate, tickets)
     if refused := result["refused"]:
         first = Problem.from_json(next(iter(refused.values())))
@@ -79,30 +82,32 @@ def retry(visit: UserRequest) -> Response:
     return done(told[0] if len(told) == 1 else f"Trying {len(told)} tickets again.")
 
 
-@routes.post("/queue/withdraw", "push")
+@routes.post("/tickets/{ticket}/withdraw", "push")
 def withdraw(visit: UserRequest) -> Response:
     gate, number = visit.gate, visit.required_number("job")
-    found = [
-        job
-        for job in jobs.unfinished_jobs(gate, get_ticket(gate, visit.text("ticket")).id)
-        if job.id == number
-    ]
-    for job in found:
-        _require_role_for(visit, job)
-    control.withdraw_jobs(gate, found)
+    found = (job for job in jobs.unfinished_jobs(gate, visit.ticket.id) if job.id == number)
+    if not any(control.withdraw_job(gate, job) for job in found):
+        raise control.nothing_waits()
     return done("Withdrawn.")
+
+
+@routes.post("/tickets/{ticket}/withdraw-landing", "review")
+def withdraw_merge(visit: UserRequest) -> Response:
+    if not withdraw_landing(visit.gate, visit.ticket):
+        raise control.nothing_waits()
+    return done(f"{visit.ticket.name} will not land until someone asks again.")
+
+
+@routes.post("/tickets/{ticket}/merge-when-ready", "review")
+def merge_when_ready(visit: UserRequest) -> Response:
+    land_when_ready(visit.gate, visit.ticket)
+    return done()
 
 
 @routes.post("/tickets/{ticket}/priority", "push")
 def priority(visit: UserRequest) -> Response:
     ticket = set_priority(visit.gate, visit.ticket, visit.text("priority"))
     return done(f"{ticket.name} has priority {ticket.priority}.")
-
-
-def _require_role_for(visit: UserRequest, job: Job) -> None:
-    """Asking again and withdrawing take the role that asking took."""
-    if job.kind == jobs.MERGE:
-        require_role(visit.user, "review")
 
 
 def _failures(gate: Gate) -> list[tuple[Job, Problem, Ticket]]:

@@ -25,7 +25,8 @@ from gatekeeper.runs.prompts import markers_left
 from gatekeeper.store.agent_reviews import agent_review_of
 from gatekeeper.store.checks import get_attempt
 from gatekeeper.store.gate import Gate
-from gatekeeper.store.reviews import last_seen, mark_seen
+from gatekeeper.store.landing_line import wishes
+from gatekeeper.store.reviews import mark_seen
 from gatekeeper.store.revisions import Revision, get_revision, list_revisions, newest_revision
 from gatekeeper.store.viewed_files import mark_viewed
 from gatekeeper.web.diff_page import LONGEST_DRAWN, ShownFile, file_numbers, mere_signals, shown_files
@@ -46,9 +47,10 @@ def review(visit: UserRequest) -> Response:
     if newest_revision(gate, ticket.id) is None:
         return visit.page("unsubmitted.html", **heading(visit))
     revision, since = _revisions(visit)
-    if not live and last_seen(gate, ticket.id) != revision.number:
-        mark_seen(gate, revision)
     reviewed = last_reviewed(gate, ticket.id)
+    if not live:
+        mark_seen(gate, revision, whole=not since or since.number <= (reviewed.number if reviewed else 0))
+        reviewed = last_reviewed(gate, ticket.id)  # a comment counts only once the change has been seen
     readiness = assess(gate, ticket) if ticket.state == "open" else None
     decisions = readiness.evidence.decisions if readiness and readiness.evidence else []
     requesters = [request.subject for request in standing(decisions, REQUEST_CHANGES)]
@@ -69,6 +71,7 @@ def review(visit: UserRequest) -> Response:
         markers=markers_left(gate, revision) if readiness and readiness.revision == revision else [],
         landing_command=readiness and landing_command(gate, ticket, readiness),
         approval_lands=readiness and _approval_lands(gate, readiness, requesters),
+        wished_by=wishes(gate).get(ticket.id),
         barred=is_barred(gate, ticket),
         merges_here=not gate.config.rules().follows_upstream,
     )
@@ -104,7 +107,8 @@ def _approval_lands(gate: Gate, readiness: Readiness, requesters: list[str]) -> 
     """Whether this person's approval, and the checks that a merge runs, are all that is missing."""
     left = [blocker.code for blocker in readiness.blockers if blocker.code not in _MET_BY_APPROVING]
     own_request = ["changes-requested"] if gate.actor in requesters else []
-    enough = len({*readiness.approvers, gate.actor}) >= gate.config.review.approvals
+    needed = readiness.requirement
+    enough = needed is not None and needed.is_met_by({*readiness.approvers, gate.actor})
     return enough and left == own_request and not quick_problems(gate.layout)
 
 
