@@ -10,7 +10,7 @@ from urllib.parse import urlencode
 from starlette.responses import Response
 
 from gatekeeper.checks.results import without_colors
-from gatekeeper.checks.view import log_tail
+from gatekeeper.checks.view import file_tail, log_tail
 from gatekeeper.core.redact import redact
 from gatekeeper.flags.masking import mask_secrets
 from gatekeeper.install.health import quick_problems
@@ -26,6 +26,7 @@ from gatekeeper.store.agent_reviews import agent_review_of
 from gatekeeper.store.checks import get_attempt
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.landing_line import wishes
+from gatekeeper.store.probes import probe_log_path, ticket_of_run
 from gatekeeper.store.reviews import mark_seen
 from gatekeeper.store.revisions import Revision, get_revision, list_revisions, newest_revision
 from gatekeeper.store.viewed_files import mark_viewed
@@ -95,10 +96,20 @@ def viewed(visit: UserRequest) -> Response:
 @routes.get("/checks/log", "read")
 def check_log(visit: UserRequest) -> Response:
     attempt = get_attempt(visit.gate, visit.required_number("attempt"))
-    text = log_tail(visit.gate, attempt.id, LOG_BYTES)
+    return _log(visit, log_tail(visit.gate, attempt.id, LOG_BYTES), attempt.ticket)
+
+
+@routes.get("/probes/log", "read")
+def probe_log(visit: UserRequest) -> Response:
+    run = visit.required_number("run")
+    ticket = ticket_of_run(visit.gate, run)
+    return _log(visit, file_tail(probe_log_path(visit.gate, run), LOG_BYTES), ticket)
+
+
+def _log(visit: UserRequest, text: str, ticket: int | None) -> Response:
     cut = len(text.encode()) >= LOG_BYTES
     text = without_colors(text)
-    for revision in list_revisions(visit.gate, attempt.ticket) if attempt.ticket else []:
+    for revision in list_revisions(visit.gate, ticket) if ticket else []:
         text = mask_secrets(visit.gate, revision, text)
     return visit.fragment("log.html", text=redact(text).rstrip(), cut=cut)
 
