@@ -62,7 +62,7 @@ def _queue_if_ready(gate: Gate, ticket: Ticket, actor: str | None) -> None:
     """What has failed is not tried again until its cause has gone, or a flaky check would pass in the end."""
     from gatekeeper.reports.job_news import job_news
     from gatekeeper.review.readiness import assess
-    from gatekeeper.store.agent_reviews import FAILED, agent_review_of
+    from gatekeeper.store.agent_reviews import CLEAR, agent_review_of
     from gatekeeper.store.board import last_results
 
     readiness = assess(gate, ticket)
@@ -78,7 +78,7 @@ def _queue_if_ready(gate: Gate, ticket: Ticket, actor: str | None) -> None:
         return
     if not readiness.approvers and gate.config.review.reviewer:  # the only reader that it will have
         review = agent_review_of(gate, revision)
-        if review is None or review.blocking or review.status == FAILED:
+        if review is None or review.status != CLEAR:
             return
     open_checks = {*evidence.required_checks(gate.config.rules())} - {
         *evidence.check_results,

@@ -103,7 +103,6 @@ def test_what_a_rule_approves_lands_unless_its_agent_review_is_missing(world, re
     world.cli("config", "set", "rules.docs.paths", '["*.md"]')
     world.configure(rules__docs__approvals=0, review__reviewer=reviewer, merge__auto=True)
     world.ticket({"a.md": "x"}, "a")
-    world.cli("check", "T-1")
     come_to_rest(world)
     assert (landed(world), "not-approved" in world.blockers("T-1")) == (expected, False)
 
