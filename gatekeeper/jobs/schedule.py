@@ -12,6 +12,7 @@ from gatekeeper.policy.names import count, ticket_name
 from gatekeeper.policy.problem import Command
 from gatekeeper.store.holds import EVERYTHING, Wait
 from gatekeeper.store.jobs import AGENT_KINDS, CHECK, CLOSE, MERGE, REVIEW, RUNNING, SAVE, Job
+from gatekeeper.store.probes import PROBE
 
 _NEVER_HELD = (SAVE, CLOSE)  # these keep work safe, and free what others wait for
 
@@ -63,6 +64,7 @@ def schedule(rows: Rows, config: Config, now: float) -> Plan:
             or (by_agent and job.owner is None and holds.get(job.account))  # a foreground run tries at once
             or (job.due > now and Wait("retry", "Waiting to try again.", until=job.due))
             or (by_agent and budget)
+            or (job.kind == PROBE and _probe_wait([*running, *start], rows.jobs, waits))
             or _place_wait(
                 job, rows.landings_ahead.get(job.id, 0) if job.kind == MERGE else taken[pool], config
             )
@@ -88,9 +90,10 @@ def budget_wait(spending: Sequence[tuple[float, float]], config: Config, now: fl
     return Wait("budget", message, Command("config set runner.budget", f"{raised:g}"), until)
 
 
-def _rank(job: Job, rows: Rows) -> tuple[bool, int, bool, int]:
-    """Someone who watches comes first, then priority, then finishing what was begun, then age."""
+def _rank(job: Job, rows: Rows) -> tuple[bool, bool, int, bool, int]:
+    """Someone who watches comes first, then priority, then finishing what was begun, then age. Probes come last."""
     return (
+        job.kind == PROBE,
         job.owner is None,
         -rows.tickets[job.ticket].priority,
         (job.cause or job.deaths) in (None, 0),
@@ -110,6 +113,13 @@ def _place_wait(job: Job, taken: int, config: Config) -> Wait | None:
         return None
     allowed = count(config.runner.parallel, "run" if job.kind in AGENT_KINDS else job.kind)
     return Wait("queue", f"Queued: runner.parallel allows {allowed} at once.")
+
+
+def _probe_wait(going: Sequence[Job], jobs: Sequence[Job], waits: Mapping[int, Wait]) -> Wait | None:
+    held_up = (job.kind == CHECK and job.id in waits and not job.arguments.get("after_runs") for job in jobs)
+    if any(job.kind == MERGE for job in going) or any(held_up):
+        return Wait("queue", "Queued behind checks and landings.")
+    return None
 
 
 def _parent_wait(job: Job, ticket: TicketFacts) -> Wait | None:

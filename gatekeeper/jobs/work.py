@@ -18,6 +18,7 @@ from gatekeeper.landing.merge_queue import merge_ticket
 from gatekeeper.landing.speculation import LinePaused
 from gatekeeper.landing.update import CLONE_UPDATED, CONFLICT, CURRENT, UPDATED, rebase_ticket
 from gatekeeper.review.checking import check_ticket
+from gatekeeper.review.probes import run_probes
 from gatekeeper.review.submit import submit_clone
 from gatekeeper.runs.notify import notify_of_ending
 from gatekeeper.runs.preparation import prepare_revision, queue_checks
@@ -28,6 +29,7 @@ from gatekeeper.store import jobs
 from gatekeeper.store.checks import could_not_run_last
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.jobs import Job
+from gatekeeper.store.probes import PROBE
 from gatekeeper.store.runs import get_run
 from gatekeeper.store.tickets import Ticket, get_ticket
 
@@ -111,6 +113,7 @@ def _close(gate: Gate, job: Job, ticket: Ticket, progress: Progress) -> None:
 # What one of these returns is left on the ticket's page.
 _WORK: dict[str, Callable[[Gate, Job, Ticket, Progress], str | None]] = {
     jobs.CHECK: _check,
+    PROBE: run_probes,
     jobs.MERGE: _merge,
     jobs.UPDATE: _update,
     jobs.SUBMIT: _submit,
