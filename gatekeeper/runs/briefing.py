@@ -49,7 +49,8 @@ def instructions(gate: Gate, ticket: Ticket) -> str:
         rules.append(f"- The ticket was imported from {source} (labels: {labels})")
     for name, check in gate.config.checks.items():
         if check.required:
-            rules.append(f"- The check {name} must pass before the work can land: {check.run}")
+            when = f" (if you change {', '.join(check.paths)})" if check.paths else ""
+            rules.append(f"- The check {name}{when} must pass before the work can land: {check.run}")
     return Template(template("prompts/work.md")).substitute(
         ticket=ticket.name,
         branch=ticket.branch,

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from gatekeeper.cli import output
+from gatekeeper.cli.commands._ticket_options import attach_option, read_attachments
 from gatekeeper.cli.options import complete_ticket, json_option, load_ticket, open_gate, read_text_file
 from gatekeeper.cli.run_watch import first_interrupt
 
@@ -23,9 +24,10 @@ FAILED, INTERRUPTED = 1, 130
 @click.argument("words", metavar="TICKET... [PROMPT]", nargs=-1, shell_complete=complete_ticket)
 @click.option("--new", "title", metavar="TITLE", help="Open a ticket with this title, in place of TICKET.")
 @click.option("--all", "everything", is_flag=True, help="Queue every open ticket that has not started.")
-@click.option("--agent", metavar="NAME", help="Default: the session's, else runner.agent.")
+@click.option("--agent", metavar="NAME", help="Default: the session's, else the ticket's, else runner.agent.")
 @click.option("--model", metavar="MODEL", help="For this run only. `gatekeeper agents` lists them.")
 @click.option("--effort", metavar="EFFORT", help="Reasoning effort, for this run only.")
+@attach_option
 @click.option("--again", metavar="RUN", help="Send that run's prompt, in place of PROMPT.")
 @click.option("--new-session", is_flag=True, help="Start a new conversation.")
 @click.option(
@@ -54,6 +56,7 @@ def command(
       gatekeeper run-agent --new "Add a greeting" --detach
       gatekeeper run-agent T-1 --from-revision 0 --model openai/gpt-5
     """
+    options["attachments"] = read_attachments(options.pop("attach"))
     if everything:
         if words or title is not None or again is not None:
             raise click.UsageError("--all sends each ticket its own text, so it takes no TICKET or PROMPT.")
@@ -95,7 +98,7 @@ def _prompt(text: str | None, again: str | None) -> str | Feedback | None:
         raise click.UsageError("--again and a PROMPT do not go together.")
     earlier = get_run(open_gate(), again)
     if earlier.role != "work":
-        raise click.UsageError(f"{earlier.name} was a review. To repeat it: {earlier.resume_command}")
+        raise click.UsageError(f"{earlier.name} was a {earlier.role}. To repeat it: {earlier.resume_command}")
     return prompt_like(open_gate(), earlier.id, earlier.prompt)
 
 
@@ -165,7 +168,7 @@ def _new_ticket(gate: Gate, title: str, prompt: str | Feedback | None, options: 
     if options["from_revision"]:
         raise click.UsageError("A new ticket has no revision to start from.")
     require_runnable(gate, prompt, options["agent"])  # so that a mistake leaves no ticket behind
-    ticket = tickets.create_ticket(gate, title)
+    ticket = tickets.create_ticket(gate, title, attachments=options.pop("attachments"))
     if not options["as_json"]:
         output.done(f"Opened {ticket.name}: {ticket.title}")
     return ticket

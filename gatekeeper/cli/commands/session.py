@@ -232,7 +232,7 @@ def _row(summary: SessionSummary) -> list[output.Span]:
     return [
         (summary.id, "bold yellow"),
         summary.ticket,
-        summary.agent + " (reviewer)" * (summary.role == "review"),
+        summary.agent + {"review": " (reviewer)", "plan": " (planner)"}.get(summary.role, ""),
         one_line(summary.model or "-"),
         str(summary.run_count),
         (status + ", archived" * (summary.state == "archived"), STYLES.get(status, "red")),

@@ -2,12 +2,13 @@ from __future__ import annotations
 
 import os
 import sys
-from typing import TYPE_CHECKING, BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 import click
 
 from gatekeeper.cli import output, ticket_view
 from gatekeeper.cli.commands._ticket_import import import_
+from gatekeeper.cli.commands._ticket_options import attach_option, choice_options, read_attachments
 from gatekeeper.cli.commands._ticket_update import update
 from gatekeeper.cli.editor import editor_errors
 from gatekeeper.cli.options import (
@@ -18,6 +19,7 @@ from gatekeeper.cli.options import (
     read_text_file,
     ticket_argument,
 )
+from gatekeeper.cli.ticket_facts import choices_text
 from gatekeeper.core.formats import ago
 from gatekeeper.policy.problem import Command
 
@@ -61,6 +63,8 @@ def command() -> None:
 @_body_file
 @_after
 @_paths
+@choice_options
+@attach_option
 @click.option("--branch", metavar="NAME", help="The protected branch that it is for. Default: the first.")
 @click.option(
     "--run", is_flag=True, help="Go on until it is ready for you: agent, checks, review and fix rounds."
@@ -76,7 +80,9 @@ def new(
     branch: str | None,
     run: bool,
     detach: bool,
+    attach: tuple[str, ...],
     as_json: bool,
+    **choices: Any,
 ) -> None:
     """Open a ticket and make its clone."""
     from gatekeeper.clones.workspace import create_clone
@@ -88,8 +94,17 @@ def new(
     if run:
         from gatekeeper.runs.start import require_runnable
 
-        require_runnable(gate, None, None)  # so that a missing agent leaves no ticket behind
-    ticket = tickets.create_ticket(gate, title, body=text or "", branch=branch, after=after, paths=paths)
+        require_runnable(gate, None, choices["agent"])  # so that a missing agent leaves no ticket behind
+    ticket = tickets.create_ticket(
+        gate,
+        title,
+        body=text or "",
+        branch=branch,
+        after=after,
+        paths=paths,
+        choices=choices,
+        attachments=read_attachments(attach),
+    )
     if not as_json:  # first, so that the ticket is known to exist even if its clone fails
         output.done((ticket.name, "bold yellow"), f"  {ticket.title}")
     _warn_of_unmatched_paths(gate, ticket)
@@ -164,6 +179,9 @@ def show(name: str, as_json: bool) -> None:
 @click.option("--no-after", is_flag=True, help="Wait for no other ticket.")
 @_paths
 @click.option("--no-paths", is_flag=True, help="Allow changes anywhere.")
+@choice_options
+@attach_option
+@click.option("--unattach", multiple=True, metavar="NAME", help="Remove that attachment. Repeatable.")
 @json_option
 def edit(
     name: str,
@@ -174,22 +192,42 @@ def edit(
     no_after: bool,
     paths: tuple[str, ...],
     no_paths: bool,
+    attach: tuple[str, ...],
+    unattach: tuple[str, ...],
     as_json: bool,
+    **choices: Any,
 ) -> None:
-    """Change a ticket. With no options, its text opens in your editor."""
+    """Change a ticket. With no options, its text opens in your editor.
+
+    The agent, model and effort also reach runs that still wait. "" sets one back to its default.
+    """
     from gatekeeper.review.tickets import edit_ticket
 
     gate, ticket = load_ticket(name)
     body = _body_text(body, body_file)
-    if title is None and body is None and not (body_file or after or no_after or paths or no_paths):
+    chosen = any(value is not None for value in choices.values())
+    others = body_file or after or no_after or paths or no_paths or chosen or attach or unattach
+    if title is None and body is None and not others:
         if not (sys.stdin.isatty() or os.environ.get("VISUAL") or os.environ.get("EDITOR")):
             raise click.UsageError("Say what to change, such as --title or --body.")
         with editor_errors():
             text = click.edit(f"{ticket.title}\n\n{ticket.body}\n", extension=".md", require_save=False)
         title, _, body = (text or "").lstrip().partition("\n")
     waits, globs = after if after or no_after else None, paths if paths or no_paths else None
-    ticket = edit_ticket(gate, ticket, title=title, body=body, after=waits, paths=globs)
+    ticket = edit_ticket(
+        gate,
+        ticket,
+        title=title,
+        body=body,
+        after=waits,
+        paths=globs,
+        choices=choices,
+        attachments=read_attachments(attach),
+        unattached=unattach,
+    )
     _report(gate, ticket, "Edited", as_json)
+    if chosen and not as_json:
+        output.say(("runs with: ", "dim"), choices_text(ticket) or "the gate's defaults")
     if paths:
         _warn_of_unmatched_paths(gate, ticket)
 

@@ -18,6 +18,13 @@ class Draft:
     after: tuple[str, ...] = ()
     paths: tuple[str, ...] = ()
     branch: str = ""
+    agent: str = ""
+    model: str = ""
+    effort: str = ""
+    priority: int | None = None
+    link: str = ""
+    labels: tuple[str, ...] = ()
+    comments: str = ""  # of the issue, as they are to follow the body
 
 
 @dataclass

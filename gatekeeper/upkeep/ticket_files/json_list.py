@@ -9,10 +9,12 @@ from typing import Any
 
 from gatekeeper.core.text import one_line
 from gatekeeper.policy.names import some
+from gatekeeper.upkeep.ticket_files import issues
 from gatekeeper.upkeep.ticket_files.drafts import MOST_TICKETS, Draft, TicketFile
 
 LONGEST_LOOSE = 50_000  # json5 is pure Python, and slow
 _KEYS = ("title", "body", "after", "paths", "branch")
+_CHOICES = ("agent", "model", "effort", "priority")
 _ALIASES = {"description": "body"}
 _SPACE = re.compile(r"\s*")
 
@@ -30,8 +32,11 @@ def read_json(file: TicketFile, text: str) -> None:
         raise file.error(f'An object has the key "{one_line(str(error))[:80]}" twice.') from None
     if len(entries) > MOST_TICKETS:
         raise file.too_large(f"{MOST_TICKETS:,} tickets")
-    unused: set[str] = set()
-    file.drafts += [_draft(file, f"entry {place}", entry, unused) for place, entry in enumerate(entries, 1)]
+    unused, unusable = set[str](), set[str]()
+    for place, entry in enumerate(entries, 1):
+        file.drafts.append(_draft(file, f"entry {place}", entry, unused, unusable))
+    if unusable:
+        file.notes.append(f"These were left out: {'; '.join(sorted(unusable))}.")
     if unused:
         file.notes.append(f"These keys mean nothing here, and were left out: {some(sorted(unused), 10)}.")
 
@@ -78,12 +83,12 @@ def _entries(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-def _draft(file: TicketFile, where: str, entry: Any, unused: set[str]) -> Draft:
+def _draft(file: TicketFile, where: str, entry: Any, unused: set[str], unusable: set[str]) -> Draft:
     if isinstance(entry, str):
         entry = {"title": entry}
     if not isinstance(entry, dict):
         raise file.error("A ticket must be an object, or its title as text.", where)
-    for key in entry.keys() - set(_KEYS) - unused:
+    for key in entry.keys() - {*_KEYS, *_CHOICES, *issues.KEYS} - unused:
         name = one_line(key)[:80]
         if meant := get_close_matches(
             name, [known for known in _KEYS if known not in entry], n=1, cutoff=0.75
@@ -102,4 +107,20 @@ def _draft(file: TicketFile, where: str, entry: Any, unused: set[str]) -> Draft:
     if not (title := texts("title", many=False)):
         raise file.error('The ticket has no "title".', where)
     branch = "".join(texts("branch", many=False)).strip()
-    return Draft(where, title[0], "\n".join(texts("body")), texts("after"), texts("paths"), branch)
+    more = {**_choices(entry, unusable), **issues.read_issue(entry, unusable)}
+    return Draft(where, title[0], "\n".join(texts("body")), texts("after"), texts("paths"), branch, **more)
+
+
+def _choices(entry: dict[str, Any], unusable: set[str]) -> dict[str, Any]:
+    """Other trackers give these keys other meanings, as in "priority": "P1", and such files still import."""
+    found: dict[str, Any] = {}
+    for key in _CHOICES:
+        if (value := entry.get(key)) in (None, ""):
+            continue
+        if key != "priority" and isinstance(value, str):
+            found[key] = one_line(value)
+        elif key == "priority" and (whole := re.fullmatch(r"([-+]?\d{1,15})(\.0+)?", str(value).strip())):
+            found[key] = int(whole[1])
+        else:
+            unusable.add(f'any "{key}" that is not {"a whole number" if key == "priority" else "text"}')
+    return found

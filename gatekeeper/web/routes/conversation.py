@@ -9,6 +9,7 @@ from starlette.responses import JSONResponse, Response
 from gatekeeper.agents.base import Answer
 from gatekeeper.jobs import run_control
 from gatekeeper.policy.problem import GateError
+from gatekeeper.review.choices import default_agent, own_choices
 from gatekeeper.runs.start import list_agents, start_run
 from gatekeeper.store.runs import Run, get_run, list_runs
 from gatekeeper.store.sent_comments import prompt_like
@@ -16,6 +17,7 @@ from gatekeeper.store.sessions import Session, get_session, list_sessions
 from gatekeeper.store.tickets import get_ticket
 from gatekeeper.web.bubbles import Conversation
 from gatekeeper.web.failures import not_found
+from gatekeeper.web.routes.attachments import uploads
 from gatekeeper.web.routes.tickets import heading, keep_failure
 from gatekeeper.web.routing import Routes, UserRequest, done
 
@@ -31,40 +33,62 @@ def conversation(visit: UserRequest) -> Response:
     transcript = Conversation(session.id if session else 0)
     if not visit.text("live"):
         transcript.catch_up(gate)
+    runs, usual = list_runs(gate, session=session.id) if session else [], default_agent(gate, visit.ticket)
     return visit.page(
         "conversation.html",
         **heading(visit),
         asked=visit.text("session"),
         sessions=sessions,
         session=session,
-        runs=list_runs(gate, session=session.id) if session else [],
+        runs=runs,
+        chosen=own_choices(gate, runs[-1]) if runs else {},
+        usual_agent=usual,
         transcript=transcript.html(gate),
         cursor=transcript.cursor,
-        agents=[agent for agent in list_agents(gate) if agent["default"] or not agent["error"]],
+        agents=[agent for agent in list_agents(gate) if agent["name"] == usual or not agent["error"]],
     )
 
 
 @routes.get("/choices", "push")
 def choices(visit: UserRequest) -> Response:
-    return JSONResponse(vars(visit.request.app.state.choices.of(visit.gate, visit.text("agent"))))
+    """With `ticket`, the defaults are those that its runs would get."""
+    gate, agent = visit.gate, visit.text("agent")
+    offer = dict(vars(visit.request.app.state.choices.of(gate, agent)))
+    if visit.text("ticket") and agent == default_agent(
+        gate, ticket := get_ticket(gate, visit.text("ticket"))
+    ):
+        offer |= {"default_model": ticket.model, "warning": ""} if ticket.model else {}
+        offer |= {"default_effort": ticket.effort} if ticket.effort else {}
+    return JSONResponse(offer)
+
+
+@routes.get("/agents", "push")
+def agents(visit: UserRequest) -> Response:
+    return JSONResponse(
+        {"agents": [agent["name"] for agent in list_agents(visit.gate) if not agent["error"]]}
+    )
 
 
 @routes.post("/tickets/{ticket}/prompt", "push")
 def prompt(visit: UserRequest) -> Response:
     gate, ticket, named = visit.gate, visit.ticket, visit.text("session")
     session = get_session(gate, named) if named else None
+    # The menu always shows an agent. Left as it was, it is no choice of this run's.
+    is_usual = session is None and visit.text("agent") == default_agent(gate, ticket)
     try:
-        run = start_run(
-            gate,
-            ticket,
-            visit.text("prompt") if session or visit.text("prompt").strip() else None,
-            agent=visit.text("agent"),
-            model=visit.text("model"),
-            effort=visit.text("effort"),
-            session=session,
-            new_session=session is None,
-            keep_warm=True,
-        )
+        with gate.transaction():
+            run = start_run(
+                gate,
+                ticket,
+                visit.text("prompt") if session or visit.text("prompt").strip() else None,
+                agent=None if is_usual else visit.text("agent"),
+                model=visit.text("model"),
+                effort=visit.text("effort"),
+                session=session,
+                new_session=session is None,
+                keep_warm=True,
+                attachments=uploads(visit),
+            )
     except GateError as error:
         if error.code != "empty-prompt":
             keep_failure(visit, ticket, error)
@@ -76,13 +100,14 @@ def prompt(visit: UserRequest) -> Response:
 def retry(visit: UserRequest) -> Response:
     """Sends the same prompt again, in the same conversation."""
     gate, old = visit.gate, _run(visit)
+    chosen = own_choices(gate, old)
     run = start_run(
         gate,
         get_ticket(gate, old.ticket),
         prompt_like(gate, old.id, old.prompt),
         agent=old.agent,
-        model=old.asked_model,
-        effort=old.asked_effort,
+        model=chosen["model"],
+        effort=chosen["effort"],
         session=get_session(gate, old.session),
         from_revision=None if old.started_at else old.from_revision,
         keep_warm=True,

@@ -11,14 +11,17 @@ from gatekeeper.policy.problem import GateError
 from gatekeeper.reports.inbox import ticket_standing
 from gatekeeper.reports.job_news import circumstances, job_news
 from gatekeeper.review import tickets
+from gatekeeper.review.chains import chain_of
 from gatekeeper.review.views import TicketView
 from gatekeeper.runs.start import start_run
 from gatekeeper.runs.views import Activity, ticket_activity
 from gatekeeper.store import jobs
 from gatekeeper.store.tickets import Ticket
+from gatekeeper.web.routes.attachments import uploads
 from gatekeeper.web.routing import Routes, UserRequest, done
 
 routes = Routes()
+_CHOICES = ("agent", "model", "effort", "priority")
 
 
 def heading(visit: UserRequest) -> dict[str, Any]:
@@ -28,6 +31,7 @@ def heading(visit: UserRequest) -> dict[str, Any]:
         "activity": ticket_activity(gate, [ticket.id]).get(ticket.id) or Activity(),
         "standing": ticket_standing(gate, ticket) if ticket.state == "open" else None,
         "version": _version(ticket),
+        "chain": chain_of(gate, ticket),
         "jobs": job_news(gate, [ticket.id]),
     }
 
@@ -43,7 +47,10 @@ def keep_failure(visit: UserRequest, ticket: Ticket, error: GateError) -> None:
 @routes.post("/tickets", "push")
 def create(visit: UserRequest) -> Response:
     gate = visit.gate
-    ticket = tickets.create_ticket(gate, branch=visit.text("branch") or None, **_described(visit))
+    with gate.transaction():
+        ticket = tickets.create_ticket(
+            gate, branch=visit.text("branch") or None, attachments=uploads(visit), **_described(visit)
+        )
     if not visit.text("run"):
         jobs.add_job(gate, ticket.id, jobs.CLONE)
     else:
@@ -62,7 +69,9 @@ def edit(visit: UserRequest) -> Response:
     described = _described(visit)
     if sorted(described["after"]) == sorted(f"T-{other}" for other in visit.ticket.waits_for):
         del described["after"]  # a change to it goes on the ledger
-    tickets.edit_ticket(visit.gate, visit.ticket, **described)
+    with visit.gate.transaction():
+        files = {"attachments": uploads(visit), "unattached": visit.fields.getlist("unattach")}
+        tickets.edit_ticket(visit.gate, visit.ticket, **described | files)
     return done("Saved.")
 
 
@@ -103,7 +112,8 @@ def start(visit: UserRequest, kind: str, **arguments: object) -> Response:
 
 
 def _version(ticket: Ticket) -> str:
-    return sha256(ascii((ticket.title, ticket.body, ticket.waits_for, ticket.paths)).encode())
+    choices = [getattr(ticket, key) for key in _CHOICES]
+    return sha256(ascii((ticket.title, ticket.body, ticket.waits_for, ticket.paths, choices)).encode())
 
 
 def _described(visit: UserRequest) -> dict[str, Any]:
@@ -112,4 +122,5 @@ def _described(visit: UserRequest) -> dict[str, Any]:
         "body": visit.text("body"),
         "after": visit.text("after").replace(",", " ").split(),
         "paths": visit.text("paths").splitlines(),
+        "choices": {key: visit.fields.get(key) for key in _CHOICES},
     }

@@ -1,5 +1,7 @@
 // The transcript arrives as whole parts with fixed ids, so a part that comes twice changes nothing.
 import { call } from "./api.js";
+import "./attachments.js";
+import "./choices.js";
 import { $, $$, hideRepeatedErrors, morph, morphChildren, on, parse, when } from "./dom.js";
 import { restoreDraft } from "./drafts.js";
 
@@ -41,7 +43,7 @@ async function loadChoices(form) {
   status.hidden = false;
   offered = { models: {} };
   status.textContent = `Asking ${name} for its models…`;
-  const answer = await call(`/choices?${new URLSearchParams({ agent: name })}`, { signal: leaving });
+  const answer = await call(`/choices?${new URLSearchParams({ agent: name, ticket: form.dataset.ticket })}`, { signal: leaving });
   if (!form.isConnected || agent.value !== name) return;
   status.classList.toggle("bad-text", Boolean(answer.error));
   if (answer.error) {
