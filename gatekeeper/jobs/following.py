@@ -31,7 +31,8 @@ class Follower:
             self.done = True
         elif time.monotonic() - self._woken > _WAKE_SECONDS:  # in case the dispatcher was killed
             self._woken = time.monotonic()
-            wake_queue(self._gate)
+            if (trouble := wake_queue(self._gate)) and chain[-1].state == "queued":
+                raise trouble.error()
         else:
             time.sleep(POLL_SECONDS)
         return events

@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 
 from gatekeeper.core.database import DatabaseError, get_meta, set_meta
+from gatekeeper.core.failures import explain_failure
 from gatekeeper.core.layout import Layout
 from gatekeeper.core.liveness import is_alive, process_token
 from gatekeeper.jobs.auto_merge import queue_ready_landings
@@ -22,32 +23,40 @@ MOST_DEATHS = 3
 _LAST_WORDS = 2000
 
 
-def wake_queue(gate: Gate, *, patience: float = 0) -> None:
-    """Recovers, and starts the dispatcher if there is work. Waits `patience` for a killed run's work to be saved."""
+def wake_queue(gate: Gate, *, patience: float = 0) -> Problem | None:
+    """Recovers, and starts the dispatcher if there is work. Waits `patience` for a killed run's work to be saved.
+
+    It returns what kept it from that, rather than raising: on a full disk, the commands that free it must work.
+    """
     try:
         follow_branches(gate)
         queue_ready_landings(gate)
         if not jobs.has_unfinished_jobs(gate):
-            return
+            return None
         cut_off = recover(gate)
         _start_dispatcher(gate)
-    except (DatabaseError, OSError) as error:  # on a full disk, the commands that free it must still work
+    except (DatabaseError, OSError) as error:
         gate.log.failure("queue.not-woken", error)
-        return
+        cause = explain_failure(error, gate.log.path, gate.layout.database)
+        return cause.but(message=f"The queue could not be started, so its jobs wait. {cause.message}")
     deadline = time.monotonic() + patience
     while time.monotonic() < deadline and any(not get_run(gate, run).ended_at for run in cut_off):
         time.sleep(0.03)
+    return None
 
 
 def recover(gate: Gate) -> list[int]:
     """Only rows change here: saving work is a job of its own. Returns the runs whose work is being saved."""
     if any(map(_is_orphaned, jobs.watched_jobs(gate))):
+        from gatekeeper.runs.notify import notify_of_failure
         from gatekeeper.sandbox.registry import Registry
 
         Registry(gate.layout).sweep()  # first, so that no agent still writes when the next job starts
         with gate.transaction():
-            for job in filter(_is_orphaned, jobs.watched_jobs(gate)):
-                _recover(gate, job)
+            given_up = {job.id: _recover(gate, job) for job in filter(_is_orphaned, jobs.watched_jobs(gate))}
+        for number, error in given_up.items():
+            if error:
+                notify_of_failure(gate, jobs.get_job(gate, number), error)
     return jobs.runs_being_saved(gate)
 
 
@@ -112,7 +121,8 @@ def _is_orphaned(job: Job) -> bool:
     return not is_alive(job.process if job.state == jobs.RUNNING else job.owner or "")
 
 
-def _recover(gate: Gate, job: Job) -> None:
+def _recover(gate: Gate, job: Job) -> Problem | None:
+    """Returns why the job is given up, if it is."""
     crash = _crash(gate, job)
     gate.log.warning("job.recovered", sent=job.sent, **job.labels)
     run = get_run(gate, job.run) if job.run and job.kind in jobs.AGENT_KINDS else None
@@ -132,7 +142,9 @@ def _recover(gate: Gate, job: Job) -> None:
         put_back(gate, job, deaths=job.deaths + 1, due=time.time() + 2 * job.deaths)
     else:
         reason = f"Its process died {MOST_DEATHS} times without saying why."
-        fail_job(gate, job, crash or GateError("worker-failed", reason, Command("log")))
+        fail_job(gate, job, error := crash or GateError("worker-failed", reason, Command("log")))
+        return error
+    return None
 
 
 def _cut_off(gate: Gate, job: Job, outcome: str, error: Problem) -> None:

@@ -8,7 +8,7 @@ import subprocess
 
 from gatekeeper.core.redact import redact
 from gatekeeper.core.text import one_line
-from gatekeeper.policy.problem import Command, GateError
+from gatekeeper.policy.problem import Command, GateError, Problem
 from gatekeeper.runs.recorder import report_failure
 from gatekeeper.sandbox.confinement import shell_command
 from gatekeeper.store.events import stop_was_asked
@@ -49,7 +49,7 @@ def notify(gate: Gate, run: Run, event: str, asked: str = "") -> None:
         report_failure(gate, run, "notify-failed", error)
 
 
-def notify_of_failure(gate: Gate, job: Job, error: GateError) -> None:
+def notify_of_failure(gate: Gate, job: Job, error: Problem) -> None:
     ticket = get_ticket(gate, job.ticket)
     about = {"ticket": ticket.name, "title": ticket.title, "outcome": "failed"}
     _send_or_log(gate, "finished", f"{ticket.name}: its {job.kind} failed. {error.message}", **about)

@@ -50,7 +50,7 @@ def test_a_detached_run_outlives_its_command_and_its_followers(bench, world):
 def test_the_foreground_shows_checks_and_fix_rounds_until_the_ticket_rests(bench, world):
     world.configure(
         agents__counter__command=["sh", "-c", "echo x >> laps; echo Lap done"],
-        checks__two__run='test "$(wc -l < laps)" = 2',
+        checks__two__run='test ! -e laps || test "$(wc -l < laps)" = 2',
         review__max_rounds=2,
     )
     shown = world.cli("run-agent", "T-1", "--agent", "counter").out

@@ -8,6 +8,7 @@ from gatekeeper.agents.events import Notice
 from gatekeeper.policy.problem import GateError
 from gatekeeper.runs.recorder import Recorder
 from gatekeeper.runs.views import ticket_activity
+from gatekeeper.store.jobs import jobs_of_run
 from gatekeeper.store.runs import list_runs
 from gatekeeper.store.sessions import list_sessions
 from tests.support.programs import require
@@ -93,10 +94,13 @@ def test_a_worker_that_cannot_start_is_stored_shown_and_logged(bench, world, mon
     assert any("Traceback" in entry.get("output", "") for entry in world.log())
 
 
-def test_a_worker_that_cannot_be_spawned_leaves_no_run(bench, world, monkeypatch):
-    monkeypatch.setattr(sys, "executable", sys.executable + "-gone")
-    world.fails("system-error", "run-agent", "T-1")
-    assert (list_runs(bench.gate), list_sessions(bench.gate)) == ([], [])
+def test_a_queue_that_cannot_be_started_says_so_and_keeps_the_run(bench, world, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "executable", sys.executable + "-gone")
+        world.fails("system-error", "run-agent", "T-1", "echo done")
+        assert "[system-error]" in world.cli("status").err
+    world.cli("status")
+    assert bench.rested(1).outcome == "succeeded"
 
 
 def test_the_projects_own_modules_never_run_in_the_worker(bench, world):
@@ -172,7 +176,9 @@ def test_notify_hears_of_the_result_after_the_checks_and_never_runs_an_agents_te
 
 def test_stream_faults_and_refusals_reach_the_log(bench, world):
     run = bench.start(bench.ticket(after=["T-1"]), ":")
-    Recorder(bench.gate, run).add([Notice(code, "The stream broke.") for code in ("disconnect", "stall")])
+    Recorder(bench.gate, jobs_of_run(bench.gate, run.id)[0], run).add(
+        [Notice(code, "The stream broke.") for code in ("disconnect", "stall")]
+    )
     assert {"run.disconnect", "run.stall"} <= {
         entry["event"] for entry in world.json("log", "--run", run.name)
     }
