@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from gatekeeper.core.evidence import active_run
 from gatekeeper.core.failures import explain_failure
-from gatekeeper.core.progress import SILENT
 from gatekeeper.policy.names import some
 from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.review import chains
@@ -80,37 +78,28 @@ def chain_waits(gate: Gate, unfinished: Sequence[Job]) -> dict[int, Wait]:
 
 
 def follow_parents(gate: Gate, ticket: Ticket) -> str:
-    """A conflict leaves the clone alone, where a person may be at work, unless the agent is to resolve it."""
+    """A conflict fails the job, and leaves the clone alone: a person may be at work in it."""
     from gatekeeper.landing.update import rebase_ticket
     from gatekeeper.runs.preparation import queue_checks
 
-    said = []
-    try:
-        with gate.lock(f"land-{ticket.branch}"):  # a new revision would spoil a landing that is under way
-            gate.settle()
-            ticket = get_ticket(gate, ticket.id)
-            if ticket.state != "open" or newest_revision(gate, ticket.id) is None:
-                return ""
-            if chains.is_behind(gate, ticket):
-                update = rebase_ticket(gate, ticket, lay_out_conflict=False)
-                said = [f"Updated onto {update.onto}.", *update.notes]
-    except GateError as error:
-        if error.code == "run-active":
-            footings.ask_to_follow(gate, ticket.id)  # which waits for that run
-        elif error.code != "conflict" or not _hand_to_agent(gate, ticket):
-            raise
+    if ticket.state != "open" or (revision := newest_revision(gate, ticket.id)) is None:
         return ""
+    try:
+        update = (
+            rebase_ticket(gate, ticket, lay_out_conflict=False) if chains.is_behind(gate, ticket) else None
+        )
+    except GateError as error:
+        gate.settle()
+        if error.code == "already-landing" or get_ticket(gate, ticket.id).state != "open":
+            return ""
+        if error.code in ("run-active", "stale-revision"):
+            footings.ask_to_follow(gate, ticket.id)  # which waits for that run
+            return ""
+        if error.code == "conflict" and revision.run and gate.config.runner.resolve_conflicts:
+            jobs.add_job_once(gate, ticket.id, jobs.CHECK, {"rounds": "conflict", "after_runs": True})
+        raise
     queue_checks(gate, ticket)  # with no update too: this job may have been killed just here
-    return " ".join(said)
-
-
-def _hand_to_agent(gate: Gate, ticket: Ticket) -> bool:
-    from gatekeeper.runs.rounds import resume_rounds
-
-    if not gate.config.runner.resolve_conflicts:
-        return False
-    resume_rounds(gate, ticket, "conflict", SILENT)
-    return active_run(gate.db.conn, ticket.id) is not None
+    return " ".join([f"Updated onto {update.onto}.", *update.notes]) if update else ""
 
 
 def _wanting_footing(gate: Gate, unfinished: Sequence[Job]) -> Iterator[tuple[Job, Ticket, list[Ticket]]]:

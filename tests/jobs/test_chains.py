@@ -3,9 +3,10 @@
 import pytest
 
 from gatekeeper.review.chains import chain_of
+from gatekeeper.store.revisions import get_revision
 from gatekeeper.store.tickets import get_ticket
 from tests.support.runs import until
-from tests.support.workflow import add_check, attempts, inbox_entry, with_line
+from tests.support.workflow import add_agent, add_check, attempts, inbox_entry, with_line
 
 
 @pytest.fixture
@@ -148,6 +149,33 @@ def test_a_conflict_with_a_parents_new_revision_needs_a_person_and_can_be_resolv
     assert world.blockers("T-2") == ["depends-on", "not-approved"]
 
 
+def test_with_resolve_conflicts_that_conflict_goes_to_the_agent(chain, world):
+    add_agent(world, "writer", "Path('a.txt').write_text('both' if 'conflict' in prompt else 'child')")
+    world.configure(runner__resolve_conflicts=True, review__max_rounds=1)
+    chain.run(chain.ticket(after=["T-1"]), agent="writer")
+    parent = revise(world, "T-1", {"a.txt": "two\n"})
+    at_rest(world)
+    revision = newest(world, "T-2")
+    assert (revision["base"], world.show("a.txt", revision["commit"])) == (parent, "both")
+    assert inbox_entry(world, "T-2")["code"] == "ready-for-review"
+
+
+def test_a_plain_push_of_the_parent_is_followed_and_a_merge_keeps_the_childs_commits(chain, world):
+    world.configure(merge__strategy="merge")
+    first = newest(world, "T-1")["commit"]
+    child(world, {"b.txt": "b\n"}, "T-1")
+    world.approve("T-1")
+    world.approve("T-2")
+    world.cli("check", "T-1")
+    world.start()
+    world.git("merge", "-q", "--squash", first)
+    squash = world.commit({}, "Squash")
+    world.accepted("HEAD:main")
+    until(lambda: get_revision(chain.gate, 2).base == squash)  # which, unlike a command, wakes no queue
+    world.cli("merge", "T-2")
+    assert world.gate_git("rev-parse", "main^2") == newest(world, "T-2")["commit"]
+
+
 def test_nothing_of_a_parent_lands_through_its_child(chain, world):
     revise(world, "T-1", {"a.txt": "one\n", "unwanted.txt": "x\n"})
     child(world, {"b.txt": "b\n"}, "T-1")
@@ -155,7 +183,10 @@ def test_nothing_of_a_parent_lands_through_its_child(chain, world):
     world.approve("T-2")
     world.cli("check", "T-2")
     world.cli("queue", "pause")
-    world.refused("depends-on", f"{stacked}:refs/heads/main")
+    for files in ({"b.txt": "b\n"}, {"a.txt": "one\n", "unwanted.txt": "x\n", "b.txt": "b\n"}):
+        world.start()
+        world.commit(files, "Squash\n\nTicket: T-2")
+        world.refused("depends-on", "HEAD:main")
     world.cli("ticket", "edit", "T-2", "--no-after")
     world.fails("depends-on", "merge", "T-2")
     revise(world, "T-1", {"a.txt": "one\n"})
