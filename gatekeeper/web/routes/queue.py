@@ -14,6 +14,7 @@ from gatekeeper.store import jobs
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.holds import EVERYTHING, list_holds
 from gatekeeper.store.jobs import Job
+from gatekeeper.store.runs import asking_runs
 from gatekeeper.store.tickets import Ticket, get_ticket
 from gatekeeper.upkeep.settings import set_setting
 from gatekeeper.web.access import require_role
@@ -33,6 +34,7 @@ def queue(visit: UserRequest) -> Response:
         "queue.html",
         paused=paused,
         holds=holds,
+        asking=asking_runs(gate),
         paused_by_hand=EVERYTHING in holds,
         spending=control.spending_view(gate),
         rows=[(job, wait, get_ticket(gate, job.ticket)) for job, wait in others[:MOST_SHOWN]],
