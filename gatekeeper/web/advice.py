@@ -37,6 +37,7 @@ BUTTONS = {
     "queue withdraw": "Press “Withdraw” on the Queue page.",
     "queue": "Open the Queue page.",
     "config set runner.budget": "Press “Set budget” on the Queue page, or ask an admin to.",
+    "plan": "Press “Plan” on the Board.",
     "user list": "Open People.",
 }
 

@@ -24,12 +24,14 @@ from gatekeeper.web.feeds import Feeds
 from gatekeeper.web.guard import Guard
 from gatekeeper.web.rendering import TEMPLATES
 from gatekeeper.web.routes import (
+    attachments,
     board,
     conversation,
     decisions,
     events,
     history,
     people,
+    plans,
     queue,
     review,
     signin,
@@ -38,7 +40,20 @@ from gatekeeper.web.routes import (
 from gatekeeper.web.routing import RoleRoute, UserRequest, failure_response
 from gatekeeper.web.submissions import Submissions
 
-PAGES = (signin, board, tickets, conversation, review, decisions, history, people, queue, events)
+PAGES = (
+    signin,
+    board,
+    tickets,
+    conversation,
+    review,
+    decisions,
+    history,
+    people,
+    queue,
+    plans,
+    attachments,
+    events,
+)
 _KEPT_SECONDS = 600
 
 
