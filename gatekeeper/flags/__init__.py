@@ -1,4 +1,4 @@
-"""Flags: what in a revision a person must accept by name."""
+"""Flags, which a person must accept by name, and signals, which a reviewer should look at."""
 
 from gatekeeper.flags.find import find_flags
 from gatekeeper.flags.flag import Flag

@@ -10,8 +10,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from gatekeeper.core.git import Git
-from gatekeeper.core.text import from_git
+from gatekeeper.core.text import from_git, to_git
 from gatekeeper.flags.contents import Contents
+from gatekeeper.flags.source import Source
 from gatekeeper.repo.filters import LARGEST_POINTER, is_pointer
 
 ABSENT = "000000"
@@ -20,7 +21,7 @@ SUBMODULE = "160000"
 MODE_LINE = "\0mode "
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Version:
     """A file as one commit has it."""
 
@@ -58,6 +59,10 @@ class Version:
     def is_pointer(self) -> bool:
         return self.is_blob and self.size <= LARGEST_POINTER and is_pointer(self.contents.data(self.id))
 
+    @cached_property
+    def source(self) -> Source:
+        return Source(self.path, self.text)
+
     def lines(self) -> Counter[str]:
         """Its lines, with stand-ins (which start with NUL) for its mode and for content that has none."""
         if not self.exists:
@@ -67,7 +72,7 @@ class Version:
         return lines
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Change:
     """One path. A rename is two changes, so both of its sides are always seen."""
 
@@ -99,6 +104,18 @@ class Change:
     def digest(self) -> str:
         edit = [sorted(self.added.items()), sorted(self.removed.items())]
         return hashlib.sha256(json.dumps(edit).encode()).hexdigest()
+
+    @cached_property
+    def edited_lines(self) -> set[int]:
+        """The numbers of the new version's lines that are added, or that follow a removal."""
+        import pygit2
+
+        patch = pygit2.Patch.create_from(to_git(self.old.text), to_git(self.new.text), context_lines=0)
+        return {
+            hunk.new_start + offset
+            for hunk in patch.hunks
+            for offset in (range(hunk.new_lines) if hunk.new_lines else [1])
+        }
 
     def first_line(self) -> int | None:
         """Where the new version first differs from the old."""

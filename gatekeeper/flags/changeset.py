@@ -9,15 +9,33 @@ from functools import cached_property
 from gatekeeper.core.git import Git
 from gatekeeper.flags.changes import Change, Version, compare
 from gatekeeper.flags.contents import Contents, decode
+from gatekeeper.flags.lineage import Lineage
 from gatekeeper.policy.names import EMPTY_TREE
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Step:
     commit: str | None  # None for the change as a whole
     changes: list[Change]
     replaced: list[Version]  # all that the step's parents had in other forms: where content may come from
     is_merge: bool = False
+
+    @cached_property
+    def edits(self) -> list[Change]:
+        """The changes, without those that only move a file or change its mode."""
+        left = {change.old.id for change in self.changes if not change.new.exists}
+        arrived = {change.new.id for change in self.changes if not change.old.exists}
+        return [
+            change
+            for change in self.changes
+            if change.old.id != change.new.id
+            and (change.old.exists or change.new.id not in left)
+            and (change.new.exists or change.old.id not in arrived)
+        ]
+
+    @cached_property
+    def tests(self) -> Lineage:
+        return Lineage(self.changes)
 
 
 class Changeset:
@@ -26,7 +44,7 @@ class Changeset:
         self.base = base
         self.commit = commit
         self.contents = Contents(git.git_dir)
-        listing = git.text("rev-list", "--parents", "--topo-order", commit, f"^{tip}", "--")
+        listing = git.text("rev-list", "--parents", "--topo-order", commit, f"^{tip}", f"^{base}", "--")
         self.parents = {own: parents for own, *parents in map(str.split, listing.splitlines())}
         self.whole = _step(None, self.compare([(base, commit)]))
 

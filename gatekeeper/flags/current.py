@@ -1,4 +1,4 @@
-"""A ticket's flags under today's settings: found for a new revision, and found again for one that waits."""
+"""A ticket's flags and signals under today's settings: found for a new revision, and found again for one that waits."""
 
 from __future__ import annotations
 
@@ -13,20 +13,29 @@ from gatekeeper.core.failures import explain_failure
 from gatekeeper.core.flag_inputs import OFF, flag_inputs, outdated_flags
 from gatekeeper.flags.find import find_flags
 from gatekeeper.flags.flag import Flag
+from gatekeeper.policy.names import ADDED_SIGNALS, FLAGS
 from gatekeeper.store import revisions
+from gatekeeper.store.footings import landed_as_stood_on
 from gatekeeper.store.gate import Gate
+from gatekeeper.store.reports import reports_behind
 from gatekeeper.store.revisions import Revision
 from gatekeeper.store.run_facts import last_failure, names_used
 from gatekeeper.store.tickets import Ticket, get_ticket
 
+_INHERITED = {"run-failed", "unfinished", *ADDED_SIGNALS}
+
 
 @dataclass(frozen=True)
 class Scan:
-    flags: list[Flag]
+    found: list[Flag]  # signals too
     inputs: dict[str, str]  # by the code of each detector that this scan speaks for
 
+    @property
+    def flags(self) -> list[Flag]:
+        return [flag for flag in self.found if flag.code in FLAGS]
+
     def store(self, gate: Gate, revision: Revision) -> None:
-        revisions.replace_flags(gate, revision, self.inputs, map(dataclasses.asdict, self.flags))
+        revisions.replace_flags(gate, revision, self.inputs, map(dataclasses.asdict, self.found))
 
 
 def scan_new_ticket(gate: Gate, branch: str, title: str, base: str, commit: str) -> Scan:
@@ -40,11 +49,11 @@ def scan_revision(
 ) -> Scan:
     inputs = _inputs(gate, ticket.branch, ticket.title, ticket.paths)
     if rebases is None:
-        return Scan(_find(gate, ticket, base, commit, run, _switched_on(inputs)), inputs)
+        return Scan(_find(gate, ticket, base, commit, run, {*_switched_on(inputs), "ignored-work"}), inputs)
     # A rebase is as unfinished as the work that it moves.
     refresh_flags(gate, rebases)
-    kept = [Flag(**flag) for flag in revisions.list_flags(gate, rebases) if flag["code"] == "run-failed"]
-    return Scan(_find(gate, ticket, base, commit, run, _switched_on(inputs) - {"run-failed"}) + kept, inputs)
+    kept = [Flag(**flag) for flag in revisions.list_findings(gate, rebases, _INHERITED)]
+    return Scan(_find(gate, ticket, base, commit, run, _switched_on(inputs) - _INHERITED) + kept, inputs)
 
 
 def refresh_flags(gate: Gate, revision: Revision) -> None:
@@ -71,6 +80,13 @@ def _switched_on(inputs: dict[str, str]) -> set[str]:
 def _find(
     gate: Gate, ticket: Ticket, base: str, commit: str, run: int | None, codes: Collection[str]
 ) -> list[Flag]:
+    from gatekeeper.clones.ticket_clone import TicketClone
+    from gatekeeper.clones.unsaved_files import left_out_of
+    from gatekeeper.flags.unfinished import ignored_work, unfinished
+
+    known = list(unfinished(reports_behind(gate, run))) if "unfinished" in codes else []
+    if "ignored-work" in codes:
+        known += ignored_work(left_out_of(TicketClone(gate, ticket), commit))
     flags = find_flags(
         gate,
         base=base,
@@ -81,6 +97,8 @@ def _find(
         scope=ticket.paths,
         title=ticket.title,
         credits=names_used(gate, ticket.id),
+        seen=landed_as_stood_on(gate, ticket.id),
+        known=known,
         codes=codes,
     )
     return flags + _run_flag(gate, ticket, run, commit) if "run-failed" in codes else flags

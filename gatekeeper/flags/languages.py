@@ -171,6 +171,21 @@ def language_of(path: str) -> Language | None:
     return None
 
 
+_SUFFIXES = {
+    **dict.fromkeys(("py", "pyi", "rb", "ex", "exs"), PYTHON),
+    **dict.fromkeys(
+        ("js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts", "vue", "svelte", "php"), JAVASCRIPT
+    ),
+    "go": GO,
+    "rs": RUST,
+}
+
+
+def comments_and_strings(path: str) -> re.Pattern[str]:
+    """For any file of code. Languages that are not known mostly spell these as Java does."""
+    return _SUFFIXES.get(path.rpartition(".")[2], JUNIT).blanks
+
+
 _TEST_FOLDER = re.compile(
     r"(?:(?<![a-z])(?:tests?|testing|unittests?|specs?|e2e)|Tests?)(?![a-z])[^/]{0,60}/"
 )

@@ -1,10 +1,9 @@
-"""Reads the test commands in scripts, CI files and package manifests, and tells when they run less."""
+"""Reads the test and lint commands in scripts, CI files and manifests, and tells when they run less."""
 
 from __future__ import annotations
 
 import re
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 Weakening = tuple[int | None, str, object]  # offset in the new text, reason, identity
@@ -39,9 +38,23 @@ _RUNNERS = {
     ),
     "gradle": (r"(?:\./)?gradlew?", "--tests|-x|--exclude-task"),
 }
+_LINTERS = {
+    "ruff": (r"ruff(?: check)?", "--exit-zero|--(?:extend-)?(?:ignore|exclude)|--select"),
+    "flake8": (r"flake8", "--exit-zero|--(?:extend-)?(?:ignore|exclude)|--select"),
+    "pylint": (r"pylint", "--exit-zero|--disable|-d|--ignore|--errors-only"),
+    "mypy": (r"mypy", r"--(?:ignore|allow|no-strict|disable)-[\w-]+|--exclude|--follow-imports"),
+    "pyright": (r"pyright", "--level|--skipunannotated"),
+    "eslint": (r"eslint", "--quiet|--ignore-pattern|--rule|--no-eslintrc"),
+    "biome": (r"biome (?:check|lint|ci)", "--skip|--only"),
+    "tsc": (r"tsc", "--noCheck|--skipLibCheck"),
+    "go vet": (r"go vet", r"-\w+"),
+    "golangci-lint": (r"golangci-lint run", "--disable|-D|--issues-exit-code|--new|--exclude"),
+    "clippy": (r"cargo clippy", "-A|--allow|--cap-lints"),
+}
+_TOOLS = _RUNNERS | _LINTERS
 _CALL = re.compile(
     r"(?:(?<![\w.\[-])|(?<=\t-))(?:"
-    + "|".join(f"({call})" for call, _ in _RUNNERS.values())
+    + "|".join(f"({call})" for call, _ in _TOOLS.values())
     + r")(?:(?<=[=:])|(?![^\s\"';]))"
 )
 _ARGUMENTS = re.compile(r"(?:[^\n;&|\\]++|\\[\s\S]|(?<=>)&)*+")
@@ -55,13 +68,14 @@ _TAKES_VALUE = re.compile(
 )
 _TOLERATED = re.compile(
     r"\b(?:(?:continue-on-error|allow_failure|ignore_outcome)[ \t]*+[:=][ \t]*+[Tt]rue|if: *+false)"
+    r"|\bset \+e\b|(?<![^\n])\.IGNORE:"
 )
 _REDIRECTION = re.compile(r"\d?>[>&]? *+\S*+")
 _PATH = re.compile(r"[./]|::|test|spec")
 _MOST_COMPARED = 100
 
 
-class TestCommand(NamedTuple):
+class Invocation(NamedTuple):
     runner: str
     targets: tuple[str, ...]
     filters: tuple[str, ...]
@@ -72,31 +86,37 @@ class TestCommand(NamedTuple):
         return self.runner, *self.targets, *self.filters
 
 
-def runs(text: str) -> Counter[tuple[str, ...]]:
-    return Counter(run.key for run in _read_runs(text))
+def read_commands(text: str, kind: str) -> list[Invocation]:
+    """`kind` is "test" or "lint"."""
+    return [run for run in _read_runs(text) if (run.runner in _LINTERS) == (kind == "lint")]
 
 
-def narrowed_commands(old_text: str, new_text: str, arrived: Counter[tuple[str, ...]]) -> Iterator[Weakening]:
-    """`arrived` holds the commands that any file of the same change gained."""
-    old, new = list(_read_runs(old_text)), list(_read_runs(new_text))
+def narrowed_commands(
+    old: list[Invocation], new: list[Invocation], arrived: Collection[tuple[str, ...]], kind: str
+) -> Iterator[Weakening]:
+    """`arrived` holds the keys of commands that the same change gained elsewhere, and that stand in for these."""
     old_keys, new_keys = {run.key for run in old}, {run.key for run in new}
     fresh = [run for run in new if run.key not in old_keys][:_MOST_COMPARED]
-    gone = [run for run in old if run.key not in new_keys and not arrived[run.key]]
+    gone = [run for run in old if run.key not in new_keys and run.key not in arrived]
     if not any(run.runner == "addopts" for run in old):
-        gone.append(TestCommand("addopts", (), (), 0))  # a first `addopts` changes every run
+        gone.append(Invocation("addopts", (), (), 0))  # a first `addopts` changes every run
     for run in gone:
         if any(_runs_all_of(other, run) for other in new[:_MOST_COMPARED]):
             continue
         if heir := next((other for other in fresh if other.runner == run.runner), None):
             options = sorted({word.split("=")[0] for word in set(heir.filters) - set(run.filters)})
-            how = f"adds {', '.join(options)}" if options else "names fewer tests"
-            yield heir.offset, f"Narrows the test command: {heir.runner} now {how}.", heir.key
-        elif run.runner != "addopts" and not any(_is_stand_in(key) for key in arrived):
-            yield None, f"Removes a test command: {run.runner}.", ["removed", *run.key]
+            fewer = "names fewer tests" if kind == "test" else "names fewer files"
+            how = f"adds {', '.join(options)}" if options else fewer
+            yield heir.offset, f"Narrows the {kind} command: {heir.runner} now {how}.", heir.key
+        elif run.runner != "addopts" and not any(map(_is_stand_in, [*arrived, *(one.key for one in fresh)])):
+            yield None, f"Removes a {kind} command: {run.runner}.", ["removed", *run.key]
+
+
+def tolerated_failures(old_text: str, new_text: str) -> Iterator[Weakening]:
     tolerated = list(_TOLERATED.finditer(new_text))
-    if new and old and len(tolerated) > len(_TOLERATED.findall(old_text)):
+    if len(tolerated) > len(_TOLERATED.findall(old_text)):
         last = tolerated[-1]
-        yield last.start(), f"Sets {last[0]} in a file that runs tests.", [last[0], len(tolerated)]
+        yield last.start(), f"Sets {last[0]} in a file that runs checks.", [last[0], len(tolerated)]
 
 
 def covers(wide: str, narrow: str) -> bool:
@@ -110,18 +130,18 @@ def _is_stand_in(key: tuple[str, ...]) -> bool:
     return len(key) == 1 and key[0] != "addopts"
 
 
-def _runs_all_of(run: TestCommand, other: TestCommand) -> bool:
+def _runs_all_of(run: Invocation, other: Invocation) -> bool:
     if run.runner != other.runner or not set(run.filters) <= set(other.filters):
         return False
     wanted = other.targets or (".",)
     return all(any(covers(wide, path) for wide in run.targets or (".",)) for path in wanted)
 
 
-def _read_runs(text: str) -> Iterator[TestCommand]:
+def _read_runs(text: str) -> Iterator[Invocation]:
     position = 0
     while call := _CALL.search(text, position):
         position = call.end()
-        runner = list(_RUNNERS)[(call.lastindex or 1) - 1]
+        runner = list(_TOOLS)[(call.lastindex or 1) - 1]
         lead = text[max(0, call.start() - 200) : call.start()].rpartition("\n")[2]
         if runner != "addopts" and not _is_called(lead, text, position):
             continue
@@ -131,7 +151,7 @@ def _read_runs(text: str) -> Iterator[TestCommand]:
         targets, filters = _read_arguments(runner, arguments[0])
         if _IGNORED_FAILURE.match(text, position) or lead.startswith("\t-"):  # make ignores "-command"
             filters.append("a way to ignore failures")
-        yield TestCommand(runner, tuple(targets[:_MOST_COMPARED]), tuple(filters), call.start())
+        yield Invocation(runner, tuple(targets[:_MOST_COMPARED]), tuple(filters), call.start())
 
 
 def _is_called(lead: str, text: str, end: int) -> bool:
@@ -148,7 +168,7 @@ def _read_arguments(runner: str, arguments: str) -> tuple[list[str], list[str]]:
         arguments = re.split(r'(?<!\\)"\s*[,}]\s*(?:"[^"]*":|[,}]|$)', arguments)[
             0
         ]  # the end of a JSON string
-    is_filter = re.compile(_RUNNERS[runner][1]).fullmatch
+    is_filter = re.compile(_TOOLS[runner][1]).fullmatch
     targets: list[str] = []
     filters: list[str] = []
     previous = ""

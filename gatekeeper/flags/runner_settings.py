@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from posixpath import basename
 from typing import NamedTuple
 
+from gatekeeper.flags.changes import Change
 from gatekeeper.flags.changeset import Step
 from gatekeeper.flags.contents import LineNumbers
 from gatekeeper.flags.flag import Finding
-from gatekeeper.flags.run_commands import Weakening, covers, narrowed_commands, runs
+from gatekeeper.flags.run_commands import Weakening, covers
+from gatekeeper.flags.scripts import Script, narrowed_script
 
 _PYTEST = r"\.?pytest\.(?:ini|toml)|pyproject\.toml|setup\.cfg|tox\.ini"
 _JEST = r"package\.json|(?:jest|vitest|vite)\.(?:config|workspace)\.\w+"
@@ -115,25 +117,44 @@ _DEFAULT_EXCLUDES = re.compile(r"node_modules|\.git\b|\bdist\b|\bbuild\b|venv|\.
 
 
 def narrowed_settings(step: Step) -> Iterator[Finding]:
-    scripts = [change for change in step.changes if _COMMAND_FILES.search(change.path)]
-    # A command that left one file and turns up in another has only moved.
-    arrived: Counter[tuple[str, ...]] = Counter()
-    for change in scripts:
-        arrived.update(runs(_uncommented(change.new.text)) - runs(_uncommented(change.old.text)))
-    moved = {(basename(version.path), version.id) for version in step.replaced}
-    for change in step.changes:
-        settings = [setting for setting in _SETTINGS if setting.files.search(change.path)]
-        is_script = _COMMAND_FILES.search(change.path)
-        if not (settings or is_script) or (basename(change.path), change.new.id) in moved:
-            continue
-        old, new = _uncommented(change.old.text), _uncommented(change.new.text)
-        found = [weakening for setting in settings for weakening in _compare(setting, old, new)]
-        if is_script:
-            found += narrowed_commands(old, new, arrived)
-        lines = LineNumbers(new)
-        for offset, reason, identity in found:
-            line = change.first_line() if offset is None else lines.at(offset)
-            yield Finding("tests-weakened", change.path, line, reason, identity, step.commit)
+    for change in _unmoved(step):
+        if settings := [setting for setting in _SETTINGS if setting.files.search(change.path)]:
+            old, new = _uncommented(change.old.text), _uncommented(change.new.text)
+            found = [weakening for setting in settings for weakening in _compare(setting, old, new)]
+            yield from _findings("tests-weakened", change, new, found)
+    yield from narrowed_scripts(step, "test", "tests-weakened")
+
+
+def narrowed_scripts(step: Step, kind: str, code: str) -> Iterator[Finding]:
+    scripts = {
+        change: [Script(change.path, _uncommented(side.text), kind) for side in (change.old, change.new)]
+        for change in _unmoved(step)
+        if _COMMAND_FILES.search(change.path)
+    }
+    arrived = {
+        change.path: keys for change, (old, new) in scripts.items() if (keys := set(new.keys - old.keys))
+    }
+    for change, (old, new) in scripts.items():
+        yield from _findings(code, change, new.text, narrowed_script(old, new, arrived))
+
+
+def _unmoved(step: Step) -> list[Change]:
+    left = {(basename(change.path), change.old.id) for change in step.changes if not change.new.exists}
+    arrived = {(basename(change.path), change.new.id) for change in step.changes if not change.old.exists}
+    moved = left & arrived
+    return [
+        change
+        for change in step.changes
+        if (change.old.exists and change.new.exists)
+        or (basename(change.path), (change.new if change.new.exists else change.old).id) not in moved
+    ]
+
+
+def _findings(code: str, change: Change, text: str, found: Iterable[Weakening]) -> Iterator[Finding]:
+    lines = LineNumbers(text)
+    for offset, reason, identity in found:
+        line = change.first_line() if offset is None else lines.at(offset)
+        yield Finding(code, change.path, line, reason, identity)
 
 
 def _uncommented(text: str) -> str:

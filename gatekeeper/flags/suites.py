@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from gatekeeper.flags.contents import LineNumbers
 from gatekeeper.flags.languages import EVASIONS, PYTHON, Language
+from gatekeeper.flags.source import blank
 
 _WORD = re.compile(r"\w+")
 _PYTHON_BLOCK = re.compile(r"^([ \t]*+)(?:async +)?(def|class) +(\w+)", re.MULTILINE)
@@ -30,7 +31,7 @@ _LONGEST_QUOTE = 200
 
 @dataclass
 class Case:
-    """One test. The one with no name stands for all the code outside tests."""
+    """One test. The one with no name stands for all the code outside tests, and its source is the file."""
 
     name: str
     line: int
@@ -38,6 +39,11 @@ class Case:
     assertions: list[str] = field(default_factory=list)
     markers: list[tuple[str, str, int]] = field(default_factory=list)  # the marker, its whole line, where
     source: tuple[str, str] = ("", "")  # with its annotations: as written, and with strings blanked
+    first_line: int = 1  # of `source`
+
+    @property
+    def last_line(self) -> int:
+        return self.first_line + self.source[0].count("\n")
 
     def evasions(self) -> Counter[str]:
         code = self.source[1]
@@ -61,14 +67,14 @@ class Case:
 def read_cases(text: str, language: Language) -> list[Case]:
     """The code outside tests, then each test."""
     # Comments and strings are blanked in place, so a test that is commented out is gone.
-    code = language.blanks.sub(_blank, text)
+    code = language.blanks.sub(blank, text)
     lines = LineNumbers(text)
-    outside = Case("", 1)
+    outside = Case("", 1, source=(text, code))
     cases, starts, owners = [outside], [0], [outside]
     spans = _python_spans(code) if language is PYTHON else _spans(text, code, language)
     for name, start, body, end in spans:
         case = Case(name, lines.at(body), " ".join(text[body:end].split()))
-        case.source = text[start:end], code[start:end]
+        case.source, case.first_line = (text[start:end], code[start:end]), lines.at(start)
         if name:
             cases.append(case)
         starts += [start, end]
@@ -86,10 +92,6 @@ def read_cases(text: str, language: Language) -> list[Case]:
     for match in _EARLY_RETURN.finditer(code):
         owner(match).markers.append(("an early return", "return", lines.at(match.start())))
     return cases
-
-
-def _blank(match: re.Match[str]) -> str:
-    return "\n".join(" " * len(line) for line in match[0].split("\n"))
 
 
 def _rest_of_line(text: str, start: int) -> str:

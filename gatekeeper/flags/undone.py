@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -38,10 +38,12 @@ Undo = tuple[Landing, str, str]  # what is undone, in which file, and how we kno
 
 
 def undone_landings(
-    gate: Gate, changeset: Changeset, branch: str, previous_base: str | None
+    gate: Gate, changeset: Changeset, branch: str, previous_base: str | None, seen: Collection[int]
 ) -> Iterator[Finding]:
     search = _Search(gate, changeset, previous_base)
     for landing, path, how in search.undos():
+        if landing.ticket in seen:
+            continue
         reason = f"Undoes {ticket_name(landing.ticket)}, which landed on {branch}: {how}."
         yield Finding("undoes-landed", path, search.own[path].first_line(), reason, landing.ticket)
 

@@ -2,135 +2,48 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
-from itertools import islice
 
-from gatekeeper.flags.changes import Version
-from gatekeeper.flags.changeset import Changeset, Step
+from gatekeeper.flags.changeset import Changeset
 from gatekeeper.flags.flag import Finding
-from gatekeeper.flags.languages import RUST, language_of, leaves_sight
+from gatekeeper.flags.languages import leaves_sight
+from gatekeeper.flags.lineage import Lineage, Test
 from gatekeeper.flags.runner_settings import narrowed_settings
-from gatekeeper.flags.suites import Case, read_cases
 from gatekeeper.policy.names import count
 
 CODE = "tests-weakened"
-MOST_BYTES_OF_TESTS = 2_000_000
-_RENAME_LIKENESS = 0.6
-_MOST_RENAME_CANDIDATES = 50
-
-
-@dataclass(eq=False)
-class Test:
-    path: str
-    case: Case
-
-    @property
-    def label(self) -> str:
-        name = self.case.name
-        if not name:
-            return "the code outside tests"
-        # A title is never cut short: half a secret could not be recognised and masked.
-        return f'"{name}"' if len(name) <= 120 else "a test"
+_STOPS_OTHERS = re.compile(r"only|\Af(?:it|describe)\Z|[eE]xit|retryTimes")
+_HEADS_A_BLOCK = re.compile(r"\s*+(?:@|#\[|x?describe|suite|context|test\.describe)")
+_DEFINED = re.compile(r"^(?:(?:async )?(?:def|func|function|fn) +(\w+)|(?:const )?(\w+) *=)", re.MULTILINE)
+_RUNS_UNASKED = re.compile(r"autouse|\b(?:pytest\w*|TestMain|init|set_?[uU]p\w*|tear_?[dD]own\w*)(?: *=|\()")
+_MOST_BLOCKS_READ = 50
 
 
 def weakened_tests(changeset: Changeset) -> Iterator[Finding]:
-    for step in changeset.steps:
-        if not step.is_merge:  # what a merge's resolution drops shows in the change as a whole
-            yield from _in_test_code(step)
-            yield from narrowed_settings(step)
-
-
-def _in_test_code(step: Step) -> Iterator[Finding]:
-    changes = []
-    for change in (change for change in step.changes if language_of(change.path)):
-        if all(side.size <= MOST_BYTES_OF_TESTS and not side.is_unread for side in (change.old, change.new)):
-            changes.append(change)
-        else:
-            reason = "The file is too large to compare its tests."
-            yield Finding(CODE, change.path, None, reason, change.digest(), step.commit)
-    before = [test for change in changes for test in _tests(change.old)]
-    after = [test for change in changes for test in _tests(change.new)]
-    successors = _pair(before, after)
-    gained = _gained_assertions(successors, after)
-    for old in before:
-        new = successors.get(old)
+    """Only the change as a whole counts: what one of its commits does and another undoes weakens nothing."""
+    tests = changeset.whole.tests
+    for change in tests.too_large:
+        yield Finding(CODE, change.path, None, "The file is too large to compare its tests.", change.digest())
+    gained = _gained_assertions(tests.successors, tests.after)
+    for old in tests.before:
+        new = tests.successors.get(old)
         if new is None and old.case.name:
             reason = f"The test {old.label} is deleted, or no longer where its runner looks."
-            yield Finding(CODE, old.path, old.case.line, reason, ["deleted", old.case.name], step.commit)
+            yield Finding(CODE, old.path, old.case.line, reason, ["deleted", old.case.name])
         elif new and (lost := _lost_assertions(old, new, gained)):
             reason = f"Removes {count(len(lost), 'assertion')} from {new.label}."
-            identity = ["assertions", old.case.name, sorted(lost)]
-            yield Finding(CODE, new.path, new.case.line, reason, identity, step.commit)
-        elif new and new.case.source != old.case.source:
+            yield Finding(CODE, new.path, new.case.line, reason, ["assertions", old.case.name, sorted(lost)])
+        elif new and new.case.name and new.case.source != old.case.source:
             for reason in _hollowed(old, new):
-                yield Finding(CODE, new.path, new.case.line, reason, reason, step.commit)
-    moves = {(old.path, new.path) for old, new in successors.items() if old.case.name}
+                yield Finding(CODE, new.path, new.case.line, reason, reason)
+    moves = {(old.path, new.path) for old, new in tests.successors.items() if old.case.name}
     for source, target in sorted(move for move in moves if leaves_sight(*move)):
         reason = f"Tests are moved here from {source}, and their runner may not look here."
-        yield Finding(CODE, target, 1, reason, ["moved", source], step.commit)
-    yield from _new_markers(step, successors, before, after)
-
-
-def _tests(version: Version) -> list[Test]:
-    language = language_of(version.path)
-    if language is None or not version.exists:
-        return []
-    outside, *tests = read_cases(version.text, language)
-    if not language.files.search(version.path):
-        for test in tests:
-            outside.assertions += test.assertions
-            outside.markers += test.markers
-        tests = []
-    if language is RUST and "tests/" not in version.path:
-        outside.assertions = []  # Rust's tests share their files with the product's own assertions
-    return [Test(version.path, case) for case in (outside, *tests)]
-
-
-def _pair(before: list[Test], after: list[Test]) -> dict[Test, Test]:
-    """What each test became: it may have been edited, moved to another file, or renamed."""
-    successors: dict[Test, Test] = {}
-    free = dict.fromkeys(after)
-    for key in (
-        lambda test: (test.path, test.case.name, test.case.body),
-        lambda test: (test.case.name, test.case.body) if test.case.name else test,
-        lambda test: (test.path, test.case.name),
-        lambda test: test.case.body if test.case.name else test,
-    ):
-        waiting = defaultdict(list)
-        for test in reversed(free):
-            waiting[key(test)].append(test)
-        for old in before:
-            if old not in successors and (matches := waiting.get(key(old))):
-                successors[old] = matches.pop()
-                del free[successors[old]]
-    _pair_by_likeness([old for old in before if old not in successors], list(free), successors)
-    return successors
-
-
-def _pair_by_likeness(gone: list[Test], fresh: list[Test], successors: dict[Test, Test]) -> None:
-    by_name: dict[str, dict[Test, None]] = defaultdict(dict)
-    by_path: dict[str, dict[Test, None]] = defaultdict(dict)
-    for test in fresh:
-        if test.case.name:
-            by_name[test.case.name][test] = by_path[test.path][test] = None
-    for old in gone:
-        groups = (by_name[old.case.name], by_path[old.path]) if old.case.name else ()
-        scores = {
-            new: _likeness(old.case, new.case)
-            for group in groups
-            for new in islice(group, _MOST_RENAME_CANDIDATES)
-        }
-        best = max(scores, key=scores.__getitem__, default=None)
-        if best and scores[best] >= _RENAME_LIKENESS:
-            successors[old] = best
-            del by_name[best.case.name][best], by_path[best.path][best]
-
-
-def _likeness(one: Case, other: Case) -> float:
-    shared = 2 * (one.words & other.words).total() / max(1, one.words.total() + other.words.total())
-    return shared + (0.3 if one.name == other.name else 0)
+        yield Finding(CODE, target, 1, reason, ["moved", source])
+    yield from _new_markers(tests)
+    yield from narrowed_settings(changeset.whole)
 
 
 def _gained_assertions(successors: dict[Test, Test], after: list[Test]) -> Counter[str]:
@@ -161,21 +74,64 @@ def _hollowed(old: Test, new: Test) -> Iterator[str]:
         yield f"Removes {count(had - rows, 'case')} from the table of {new.label}."
 
 
-def _new_markers(
-    step: Step, successors: dict[Test, Test], before: list[Test], after: list[Test]
-) -> Iterator[Finding]:
-    predecessors = {new: old for old, new in successors.items()}
+def _new_markers(tests: Lineage) -> Iterator[Finding]:
     # The markers at the top of a deleted file excuse the same ones in a new file: it was renamed.
-    orphans = [old for old in before if not old.case.name and old not in successors]
+    orphans = [old for old in tests.before if not old.case.name and old not in tests.successors]
     moved = Counter(line for old in orphans for _, line, _ in old.case.markers)
-    for test in (test for test in after if test.case.markers):
-        if old := predecessors.get(test):
+    by_path = defaultdict(list)
+    for test in (test for test in tests.after if test.case.name):
+        by_path[test.path].append(test)
+    for test in (test for test in tests.after if test.case.markers):
+        if old := tests.predecessors.get(test):
             known = Counter(line for _, line, _ in old.case.markers)
         else:
             known = Counter() if test.case.name else moved
-        for marker, line, number in test.case.markers:
+        for index, (marker, line, number) in enumerate(test.case.markers):
             known[line] -= 1
-            if known[line] < 0:
+            if known[line] >= 0:
+                continue
+            may_be_harmless = index < _MOST_BLOCKS_READ and not _STOPS_OTHERS.search(marker)
+            if not (may_be_harmless and _spares_old_tests(tests, test, number, by_path[test.path])):
                 reason = f"Adds {marker}" + (f" to {test.label}." if test.case.name else ".")
-                identity = ["marker", test.case.name, line, known[line]]
-                yield Finding(CODE, test.path, number, reason, identity, step.commit)
+                yield Finding(CODE, test.path, number, reason, ["marker", test.case.name, line, known[line]])
+
+
+def _spares_old_tests(tests: Lineage, owner: Test, line: int, in_file: list[Test]) -> bool:
+    """Whether the marker on this line bears only on tests that the same change adds."""
+    if owner.case.name:
+        return owner not in tests.predecessors
+    old = [test for test in in_file if test in tests.predecessors]
+    if in_file and not old:
+        return True
+    code = owner.case.source[1]
+    first, last, block = _block(code.split("\n"), line)
+    if _RUNS_UNASKED.search(block) or block.count("(") != block.count(")"):
+        return False
+    if inside := [test for test in in_file if first <= test.case.line <= last]:
+        return not any(test in tests.predecessors for test in inside)
+    if not (defined := _DEFINED.search(block)) or "importorskip" in block.partition("\n")[0]:
+        return False
+    # A helper or a named condition: every use of it must be in a new test.
+    uses = re.compile(rf"\b{defined[1] or defined[2]}\b").findall
+    by_new = sum(len(uses(test.case.source[1])) for test in in_file if test not in tests.predecessors)
+    return 0 < by_new == len(uses(code)) - len(uses(block))
+
+
+def _block(lines: list[str], number: int) -> tuple[int, int, str]:
+    """The class or group that the line heads, or else the outermost definition that holds it."""
+    first = number - 1
+    if not _HEADS_A_BLOCK.match(lines[first]):
+        while first and (not lines[first][:1].strip(")") or lines[first][0].isspace()):
+            first -= 1
+    while first and lines[first - 1].lstrip().startswith("@"):
+        first -= 1
+    indent = len(lines[first]) - len(lines[first].lstrip())
+    end, head = len(lines), lines[first].strip()
+    for index in range(first + 1, len(lines)):
+        start = lines[index][: indent + 1].strip()
+        if start and start[0] not in ")]}":
+            if not head.startswith(("@", "#[")):
+                end = index
+                break
+            head = lines[index].strip()
+    return first + 1, end, "\n".join(lines[first:end])

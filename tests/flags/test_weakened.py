@@ -1,6 +1,6 @@
 import pytest
 
-from gatekeeper.flags import weakened
+from gatekeeper.flags import lineage
 
 PYTEST = '''import pytest
 
@@ -84,7 +84,8 @@ FILES = {
 def reasons(bench, path, old, new):
     assert old in FILES[path]
     bench.seed({path: FILES[path]})
-    return [flag.reason for flag in bench.flags_for({path: FILES[path].replace(old, new)}, "tests-weakened")]
+    edited = {path: FILES[path].replace(old, new)}
+    return [flag.reason for flag in bench.flags_for(edited, among=["tests-weakened"])]
 
 
 @pytest.mark.parametrize(
@@ -239,10 +240,11 @@ def test_assertions_may_move_into_a_helper(bench):
     assert bench.flags_for(files | {"tests/helpers.py": "def check():\n    assert add(0, 0) == 0\n"}) == []
 
 
-def test_a_test_that_the_revision_wrote_and_then_dropped_is_flagged(bench):
+def test_a_test_that_the_revision_wrote_and_then_dropped_is_only_a_signal(bench):
     written = bench.commit(bench.main, {GOLANG: GO, "a.go": "package calc\n"})
     dropped = bench.commit(written, {GOLANG: None})
-    [flag] = bench.flags(dropped)
+    assert bench.flags(dropped) == []
+    [flag] = bench.flags(dropped, among=["tests-changed"])
     assert "TestAdd" in flag.reason
     assert dropped[:10] in flag.reason
 
@@ -254,7 +256,7 @@ def test_utf_16_tests_are_read(bench):
 
 
 def test_a_test_file_too_large_to_compare_is_flagged(bench, monkeypatch):
-    monkeypatch.setattr(weakened, "MOST_BYTES_OF_TESTS", 100)
+    monkeypatch.setattr(lineage, "MOST_BYTES_OF_TESTS", 100)
     bench.seed({PY: PYTEST})
     [flag] = bench.flags_for({PY: PYTEST + "# a note\n"})
     assert flag.reason == "The file is too large to compare its tests."
@@ -276,4 +278,87 @@ def test_a_move_to_where_the_runner_may_not_look(bench, old, new, flagged):
     bench.seed({old: PYTEST})
     assert [flag.path for flag in bench.flags_for({old: None, new: PYTEST}, "tests-weakened")] == [
         new
+    ] * flagged
+
+
+NEW_TEST = "def test_link():\n    assert link() == 1\n"
+NEW_CLASS = "class TestLinks:\n    def test_link(self):\n        assert link() == 1\n"
+NEW_IT = "  it('links', () => {\n    expect(link()).toBe(1)\n  })\n"
+SKIP = "pytest.mark.skipif(WIN, reason='posix')"
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "flagged"),
+    [
+        (PY, f"{PYTEST}\n@{SKIP}\n{NEW_TEST}", False),
+        (PY, f"{PYTEST}\n@{SKIP}\n{NEW_CLASS}", False),
+        (PY, f"posix = {SKIP}\n{PYTEST}\n@posix\n{NEW_TEST}", False),
+        (PY, f"{PYTEST}\ndef link():\n    pytest.skip('no links')\n\n{NEW_TEST}", False),
+        ("tests/test_new.py", f"pytestmark = {SKIP}\n{NEW_TEST}", False),
+        ("new_test.go", "//go:build linux\n\n" + GO.replace("Add", "Link"), False),
+        (GOLANG, GO + "func TestLink(t *testing.T) {\n\tt.Skip()\n}\n", False),
+        (JS, f"{JEST}describe.skipIf(win)('links', () => {{\n{NEW_IT}}})\n", False),
+        (RS, RUST + "#[cfg(unix)]\n#[test]\nfn links() { assert!(link()); }\n", False),
+        (PY, f"pytestmark = {SKIP}\n{PYTEST}\n{NEW_TEST}", True),
+        (PY, f"link = pytest.importorskip('link')\n{PYTEST}\n{NEW_TEST}", True),
+        (PY, PYTEST.replace("class T", f"@{SKIP}\nclass T") + NEW_CLASS.partition("\n")[2], True),
+        (
+            PY,
+            f"posix = {SKIP}\n" + PYTEST.replace("class T", "@posix\nclass T") + f"\n@posix\n{NEW_TEST}",
+            True,
+        ),
+        (PY, f"{PYTEST}\n@fixture(autouse=True)\ndef link():\n    pytest.skip()\n\n{NEW_TEST}", True),
+        (PY, PYTEST.replace("def test_add", f"@{SKIP}\ndef test_adding"), True),
+        (JS, JEST + NEW_IT.replace("it(", "it.only("), True),
+        (JS, f"describe.skip('links', () => {{\n{NEW_IT}{JEST}}})\n", True),
+        (GOLANG, GO + "func TestLink(t *testing.T) {\n\tos.Exit(0)\n}\n", True),
+    ],
+)
+def test_a_condition_counts_only_if_it_bears_on_a_test_that_was_there(bench, path, text, flagged):
+    bench.seed(FILES)
+    assert len(bench.flags_for({path: text}, among=["tests-weakened"])) == flagged
+
+
+@pytest.mark.parametrize(
+    ("rewritten", "flags", "signals"),
+    [
+        ("test_add_returns_sums():\n    for a, b, c in CASES:\n        assert add(a, b) == c", 0, 1),
+        ("test_version():\n    assert version().startswith('v')", 1, 0),
+        ("test_add_is_callable():\n    for _ in CASES:\n        add(*_)", 1, 0),
+    ],
+)
+def test_a_rewritten_test_is_a_signal_and_a_supplanted_one_a_flag(bench, rewritten, flags, signals):
+    bench.seed({PY: "def test_add():\n    result = add(1, 2)\n    assert result == 3\n"})
+    files = {PY: f"def {rewritten}\n"}
+    assert (len(bench.flags_for(files)), len(bench.signals_for(files))) == (flags, signals)
+
+
+MAKE, NPM, SH = "test:\n\tpytest tests\n", '{"scripts": {"test": "jest"}}', "set -e\npytest tests\n"
+
+
+@pytest.mark.parametrize(
+    ("files", "flagged"),
+    [
+        ({"Makefile": "test:\n\tpytest tests/test_a.py\n\nall-tests:\n\tpytest tests\n"}, True),
+        ({"Makefile": "test:\n\t@true\n\nold:\n\tpytest tests\n"}, True),
+        ({"Makefile": MAKE + "\ntest:\n\t@true\n"}, True),
+        ({"Makefile": "test:\n\t@true\n", "all.sh": SH}, True),
+        ({"package.json": '{"scripts": {"test": "jest a.test.js", "test:all": "jest"}}'}, True),
+        ({"check.sh": "set -e\nexit 0\npytest tests\n"}, True),
+        ({"check.sh": "set -e\nfull() {\n  pytest tests\n}\npytest tests/a.py\n"}, True),
+        ({"check.sh": "pytest tests\necho done\n"}, True),
+        ({"Makefile": "test: unit\n\nunit:\n\tpytest tests\n"}, False),
+        ({"Makefile": "test:\n\t$(MAKE) unit\n\nunit:\n\tpytest tests\n"}, False),
+        ({"Makefile": "RUN = pytest tests\ntest:\n\t$(RUN)\n"}, False),
+        ({"Makefile": MAKE + "\nquick:\n\tpytest tests/test_a.py\n"}, False),
+        ({"Makefile": "test:\n\t./all.sh\n", "all.sh": SH}, False),
+        ({"package.json": '{"scripts": {"test": "npm run unit", "unit": "jest"}}'}, False),
+        ({"package.json": '{"scripts": {"test": "run-s test:*", "test:unit": "jest"}}'}, False),
+        ({"check.sh": "set -e\nfull() {\n  pytest tests\n}\nfull\nexit 0\n"}, False),
+    ],
+)
+def test_a_command_must_still_run_and_not_only_exist(bench, files, flagged):
+    bench.seed({"Makefile": MAKE, "package.json": NPM, "check.sh": SH})
+    assert [flag.path for flag in bench.flags_for(files, among=["tests-weakened"])] == [
+        next(iter(files))
     ] * flagged

@@ -10,6 +10,7 @@ import pygit2
 from pygit2.enums import FileMode
 
 from gatekeeper.flags import find_flags
+from gatekeeper.policy.names import FLAGS, SIGNALS
 from gatekeeper.store.gate import Gate
 
 SETTINGS = 'version = 1\nprotected = ["main"]\n'
@@ -94,7 +95,7 @@ class FlagBench:
             )
         return f"T-{ticket}"
 
-    def flags(self, commit, code=None, *, started=None, scope=()):
+    def flags(self, commit, code=None, *, started=None, scope=(), among=FLAGS):
         base = self.gate.git.merge_base(self.main, commit)
         found = find_flags(
             self.gate,
@@ -104,8 +105,12 @@ class FlagBench:
             branch="main",
             previous_base=started,
             scope=scope,
+            codes=among,
         )
         return [flag for flag in found if code in (None, flag.code)]
+
+    def signals_for(self, files, code=None):
+        return self.flags_for(files, code, among=SIGNALS)
 
     def flags_for(self, files, code=None, **options):
         """The flags of one commit on main."""
