@@ -6,20 +6,25 @@ import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
-from gatekeeper.cli.run_asks import Asker
-from gatekeeper.cli.run_screen import Screen
-from gatekeeper.cli.run_stream import RunStream
-from gatekeeper.jobs.following import Follower
-from gatekeeper.jobs.run_control import stop_runs
-from gatekeeper.store.gate import Gate
-from gatekeeper.store.runs import Run, list_runs
+if TYPE_CHECKING:
+    from gatekeeper.store.gate import Gate
+    from gatekeeper.store.runs import Run
 
 
 def watch(
     gate: Gate, root: int, *, notes: bool = False, err: bool = False, stop: threading.Event | None = None
 ) -> Run:
     """Returns the last working run of those that the root led to. Setting `stop` stops them."""
+    # Loaded only now, while the run's own process is starting.
+    from gatekeeper.cli.run_asks import Asker
+    from gatekeeper.cli.run_screen import Screen
+    from gatekeeper.cli.run_stream import RunStream
+    from gatekeeper.jobs.following import Follower
+    from gatekeeper.jobs.run_control import stop_runs
+    from gatekeeper.store.runs import list_runs
+
     screen = Screen(err)
     follower, stream, asker = (
         Follower(gate, root),

@@ -108,6 +108,9 @@ class RunView(RunSummary):
         self.answer: str = reply["answer"]
         self.notes: str = reply["notes"]
         self.tool_calls: list[dict[str, Any]] = reply["tool_calls"]
+        self.cost_reported: bool = reply["cost_reported"]
+        self.passing: bool = reply["passing"]
+        self.retry_at: float | None = reply["retry_at"]
         self.notices: list[dict[str, str]] = reply["notices"]
         self.reports = transcript.gate.reports
         self.unsubmitted = left_work_unsubmitted(gate, run)

@@ -10,6 +10,7 @@ from contextlib import chdir
 
 import pytest
 
+from gatekeeper.core.progress import Progress
 from gatekeeper.install.installer import InstallOptions, install
 from tests.support.installs import Site, codes, script
 
@@ -104,11 +105,11 @@ def test_a_second_run_finishes(tmp_path, prepare):
 
 
 def test_locks_that_a_killed_git_left_do_not_stop_the_second_run(site):
-    def stop(text):
+    def stop(*_):
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        install(InstallOptions(repo=site.gate, source=site.checkout), stop)
+        install(InstallOptions(repo=site.gate, source=site.checkout), Progress(stop))
     assert "install-unfinished" in codes(site.doctor("--fix")["problems"])
     for lock in ("config.lock", "HEAD.lock", "refs/heads/main.lock"):
         (site.gate / lock).touch()
