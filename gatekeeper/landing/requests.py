@@ -33,7 +33,12 @@ def approved_tickets(gate: Gate) -> list[Ticket]:
     """Also those that cannot land for another reason, so that trying tells of it."""
     cache, approved = ReadCache(gate), []
     for ticket in tickets_by_priority(gate):
-        readiness = assess(gate, ticket, shared=cache)
+        try:
+            readiness = assess(gate, ticket, shared=cache)
+        except GateError as error:  # its own turn reports this, and the others still get theirs
+            gate.log.failure("merge-not-foreseen", error, ticket=ticket.name)
+            approved.append(ticket)
+            continue
         if readiness.evidence and not readiness.codes & _UNDECIDED:
             approved.append(ticket)
     cache.save(gate)

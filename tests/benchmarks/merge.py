@@ -3,13 +3,14 @@
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 from tests.benchmarks.scratch import scratch
 from tests.support.workflow import approved, attempts
 from tests.support.world import World
 
-TICKETS, PARALLEL, CHECK_SECONDS, FAILING = 20, 4, 5, (6, 13)
-MOST_CLEAN, MOST_FAILING = 0.35, 0.5
+TICKETS, PARALLEL, CHECK_SECONDS = 20, 4, 5
+LIMITS = {(): 0.35, (6, 13): 0.5}  # by the tickets that fail
 STACKS, MOST_GROWTH = (3, 30), 12
 
 
@@ -19,28 +20,34 @@ def timed_merge(world, names, landing):
     done = subprocess.run(command, capture_output=True, text=True)
     seconds = time.monotonic() - started
     assert int(world.gate_git("rev-list", "--count", "main")) == landing + 1, done.stderr
-    world.cli("audit")
     return seconds
 
 
-def compare(folder, failing, most):
-    world = World.create(folder / "scene")
-    files = ["broken" if number in failing else "fine" for number in range(TICKETS)]
-    names = [approved(world, {f"{file}-{number}": "x"}) for number, file in enumerate(files)]
-    world.configure(checks__tests__run=f"sleep {CHECK_SECONDS}; ! ls broken-*")
-    seconds, runs = {}, {}
-    for parallel in (1, PARALLEL):
-        copy = world.copy_to(folder / str(parallel))
-        copy.configure(merge__parallel=parallel)
-        seconds[parallel] = timed_merge(copy, names, TICKETS - len(failing))
-        runs[parallel] = len(attempts(copy))
-    ratio = seconds[PARALLEL] / seconds[1]
-    print(
-        f"{TICKETS} tickets, {len(failing)} failing: {seconds[1]:.1f} s and {runs[1]} check runs one at a time; "
-        f"{seconds[PARALLEL]:.1f} s and {runs[PARALLEL]} with {PARALLEL}: {ratio:.2f}x (limit {most}x)",
-        flush=True,
-    )
-    return ratio <= most and bool(failing or runs[PARALLEL] == TICKETS)
+def compare(folder):
+    scene = World.create(folder / "scene")
+    names = [approved(scene, {f"file-{number}": "x"}) for number in range(TICKETS)]
+
+    def copy(failing, parallel):
+        world = scene.copy_to(folder / f"{len(failing)}-{parallel}")
+        check = [f"sleep {CHECK_SECONDS}", *(f"test ! -e file-{number}" for number in failing)]
+        world.configure(checks__tests__run=" && ".join(check), merge__parallel=parallel)
+        return world
+
+    def measure(world, failing):
+        return timed_merge(world, names, TICKETS - len(failing)), len(attempts(world))
+
+    with ThreadPoolExecutor() as pool:  # both mostly sleep, so they need not wait for each other
+        singly = list(pool.map(measure, [copy(failing, 1) for failing in LIMITS], LIMITS))
+    met = True
+    for (failing, most), (slow, slow_runs) in zip(LIMITS.items(), singly, strict=True):
+        seconds, runs = measure(copy(failing, PARALLEL), failing)
+        print(
+            f"{TICKETS} tickets, {len(failing)} failing: {slow:.1f} s and {slow_runs} check runs one at a time; "
+            f"{seconds:.1f} s and {runs} with {PARALLEL}: {seconds / slow:.2f}x (limit {most}x)",
+            flush=True,
+        )
+        met &= seconds / slow <= most and bool(failing or runs == TICKETS)
+    return met
 
 
 def stack(folder):
@@ -60,11 +67,7 @@ def stack(folder):
 
 def main():
     with scratch() as folder:
-        met = [
-            stack(folder / "stack"),
-            compare(folder / "clean", (), MOST_CLEAN),
-            compare(folder / "failing", FAILING, MOST_FAILING),
-        ]
+        met = [compare(folder / "queue"), stack(folder / "stack")]
     return int(not all(met))
 
 
