@@ -95,7 +95,7 @@ def _finished_tickets(gate: Gate, result: Collection) -> Iterator[Ticket]:
     numbers = {
         parse_id(path.name, "T", bare=False) for path in (*clones.glob("T-*"), *clones.glob(".tickets/T-*"))
     }
-    for number in sorted(filter(None, numbers)):
+    for number in sorted(number for number in numbers if number is not None):
         try:
             ticket = get_ticket(gate, number)
         except GateError as error:
