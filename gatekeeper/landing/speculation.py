@@ -32,6 +32,7 @@ from gatekeeper.store.landing_line import (
     Forecast,
     landing_lines,
     set_forecast,
+    void_stopped_attempts,
 )
 from gatekeeper.store.revisions import newest_revision
 from gatekeeper.store.tickets import Ticket, get_ticket
@@ -97,12 +98,13 @@ class Turn:
         ticket, begun, names = self._ticket, self._forecast, self._names
 
         def is_useless() -> bool:
-            # Once the tree is the ticket's own candidate, stopping would leave the ticket with a bad result.
+            # A tree on the tip is the ticket's own candidate, so its result is worth having anyway.
             return self.watch() or (self._forecast.tree != begun.tree and self._tip_tree() != begun.onto)
 
         beneath = ticket.branch if begun.on_top_of is None else ticket_name(begun.on_top_of)
         self._progress.doing(f"{ticket.name}: checking on top of {beneath}")
         run_checks(self._gate, None, begun.sha, names, should_stop=is_useless, branch=ticket.branch)
+        void_stopped_attempts(self._gate, begun.sha)
         self._progress.doing(f"{ticket.name}: waiting for its turn on {ticket.branch}")
         if self._forecast.tree == begun.tree:
             self._tried.add(begun.tree)

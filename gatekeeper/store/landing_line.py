@@ -117,6 +117,18 @@ def adopt_attempts(gate: Gate, ticket: int, tree: str) -> list[int]:
     return sorted(found)
 
 
+def void_stopped_attempts(gate: Gate, sha: str) -> None:
+    """Those on a forecast's commit. Its tree may yet be some ticket's candidate, which would seem to have failed.
+
+    The rows are kept, under a definition that no check has.
+    """
+    with gate.transaction():
+        gate.db.execute(
+            "UPDATE check_attempts SET definition = '' WHERE ticket IS NULL AND sha = ? AND status = 'could-not-run'",
+            [sha],
+        )
+
+
 def wishes(gate: Gate) -> dict[int, str]:
     """The tickets that are to land once they are ready, each with who asked."""
     return dict(gate.db.execute("SELECT ticket, actor FROM landing_wishes ORDER BY ticket"))

@@ -75,6 +75,14 @@ def test_a_failure_is_dropped_and_nobody_behind_is_blamed_for_it(world, check):
     assert inbox_entry(world, "T-2")["code"] == "check-failed"
 
 
+def test_a_check_that_was_called_off_is_no_result_for_its_tree(world, check):
+    merge = start_merge(world, *lettered(world, "xb"))
+    check.awaits("x", "bx")
+    check.release("x", "b")
+    assert (refusals(merge), landed(world)) == ({"T-1": ["check-failed"]}, ["b"])
+    assert world.blockers("T-1") == ["check-missing"], "its candidate is now the tree that T-2 gave up"
+
+
 def test_a_conflict_with_a_ticket_that_then_fails_is_no_conflict(world, check):
     approved(world, {**with_line(5, "first"), "x": "x"}, "x")
     approved(world, {**with_line(5, "second"), "b": "x"}, "b")
