@@ -91,6 +91,7 @@ def test_it_is_foreseen_from_the_settings(home, monkeypatch, file, content, warn
     spec = resolve_agent(config_with(), "opencode")
     warning = expected_free_model(spec, home / "project")
     assert (warning and warning.code) == ("free-model" if warns else None)
+    assert not warns or "gatekeeper --gate g config set" in warning.next_step.aimed_at("g")
     monkeypatch.setenv("OPENROUTER_API_KEY", "scripted")
     assert expected_free_model(spec, home / "project") is None
 
