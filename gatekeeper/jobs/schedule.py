@@ -53,7 +53,8 @@ def schedule(rows: Rows, config: Config, now: float) -> Plan:
     running = [job for job in rows.jobs if job.state == RUNNING]
     taken = Counter(_pool(job) for job in running if job.run not in rows.asking)
     ahead = _jobs_ahead(rows.jobs)
-    start, waits = [], {}
+    start: list[Job] = []
+    waits: dict[int, Wait] = {}
     for job in sorted((job for job in rows.jobs if job.state != RUNNING), key=lambda job: _rank(job, rows)):
         pool, by_agent = _pool(job), job.kind in AGENT_KINDS
         wait = (
