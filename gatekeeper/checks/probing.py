@@ -15,7 +15,6 @@ from gatekeeper.checks.view import file_tail
 from gatekeeper.core.failures import explain_failure
 from gatekeeper.core.text import one_line
 from gatekeeper.policy.names import count
-from gatekeeper.policy.problem import GateError
 from gatekeeper.store import probes as store
 from gatekeeper.store.checks import COULD_NOT_RUN, FAILED, PASSED, TIMED_OUT, verdict_on
 from gatekeeper.store.gate import Gate
@@ -56,7 +55,9 @@ class Prober:
             self._base = gate.git.text("rev-parse", self._base)
             self._parts = take_apart(gate.git, self._base, self._commit)
             return self._old_tests() if kind == OLD_TESTS else self._new_tests()
-        except (GateError, OSError) as error:
+        except Stopped:
+            raise
+        except Exception as error:
             gate.log.failure("probe.failed", error, ticket=self._ticket.name, check=self._name)
             cause = explain_failure(error, gate.layout.log, gate.layout.database).message
             return self._found(COULD_NOT_RUN, f"The {kind.replace('-', ' ')} could not be probed. {cause}")

@@ -48,6 +48,9 @@ class CheckView(View):
             ran = [each.definition for each in own if (each.name, each.tree) == (name, tree)]
             definition = ran[-1] if ran else definition
         attempts, on_base = (store.attempts_on(gate, each, name, definition) for each in (tree, base))
+        # What landed became the branch, and may have failed since as another ticket's base.
+        while ticket.state == "merged" and attempts and not (attempts[-1].passed or attempts[-1] in own):
+            attempts.pop()
         earlier = [each for each in own if each.name == name and each not in attempts and each not in on_base]
         self.name = name
         self.run = check.run

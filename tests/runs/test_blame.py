@@ -79,6 +79,7 @@ def test_a_branch_that_has_gone_red_since_it_passed_is_found_and_can_recover(wor
     outage.touch()
     world.json("ticket", "new", "Work", "--run")
     assert inbox_entry(world, "T-2")["code"] == "branch-red"
+    assert world.json("ticket", "show", "T-1")["checks"][0]["status"] == "passed", "as it landed"
 
     outage.unlink()
     world.try_cli("check", "T-2", "tests", "--base")
