@@ -10,7 +10,7 @@ from gatekeeper.review.readiness import assess
 from gatekeeper.store import jobs
 from gatekeeper.store.checks import COULD_NOT_RUN, verdict_on
 from gatekeeper.store.gate import Gate
-from gatekeeper.store.probes import KINDS, PROBE, is_queued, list_probes, save_probe
+from gatekeeper.store.probes import KINDS, is_queued, list_probes, save_probe
 from gatekeeper.store.revisions import Revision, get_revision
 from gatekeeper.store.tickets import Ticket, get_ticket
 
@@ -34,9 +34,7 @@ def queue_probes(gate: Gate, ticket: Ticket) -> None:
             with gate.transaction():
                 if not is_queued(gate, revision, name):
                     arguments = {"revision": revision.number, "name": name, "commit": commit}
-                    jobs.add_job(
-                        gate, ticket.id, PROBE, arguments, dismissed=1
-                    )  # the check's own view tells of it
+                    jobs.add_job(gate, ticket.id, jobs.PROBE, arguments)
 
 
 def run_probes(gate: Gate, job: jobs.Job, ticket: Ticket, progress: Progress) -> None:

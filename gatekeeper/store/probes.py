@@ -10,10 +10,9 @@ from gatekeeper.core.redact import redact
 from gatekeeper.core.text import storable
 from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.store.gate import Gate
-from gatekeeper.store.jobs import unfinished_jobs
+from gatekeeper.store.jobs import PROBE, unfinished_jobs
 from gatekeeper.store.revisions import Revision, add_signal
 
-PROBE = "probe"  # the kind of job
 OLD_TESTS, NEW_TESTS = KINDS = "old-tests", "new-tests"
 GOOD, WEAK, BAD, UNCLEAR, NOT_APPLICABLE = "good", "weak", "bad", "unclear", "not-applicable"
 _SIGNALS = {OLD_TESTS: "old-tests-fail", NEW_TESTS: "tests-prove-nothing"}

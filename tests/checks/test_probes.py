@@ -5,6 +5,8 @@ import sys
 import pytest
 
 from gatekeeper.checks.mixing import mixed_commit, take_apart
+from tests.jobs.test_schedule import busy, job, plan_for
+from tests.support.workbench import Workbench
 from tests.support.workflow import add_check, approved, attempts, inbox_entry, wait_until
 
 RUN = f"{sys.executable} -BS -m unittest discover -s tests"
@@ -81,6 +83,11 @@ def test_good_news_is_shown_with_logs_and_found_once(world):
         assert "AssertionError" in log.read()
     shown = world.cli("review", name).out
     assert all(probe["message"] in shown and probe["log"] in shown for probe in probes)
+    with Workbench(world) as bench:
+        reader = bench.client("reader", "read")
+        assert probes[1]["message"] in reader.get(f"/tickets/{name}/review").text
+        assert "AssertionError" in reader.get(f"/probes/log?run={probes[1]['id']}").text
+        assert "no-attempt" in reader.get("/probes/log?run=99").text
 
     world.cli("merge", approved(world, {"other.md": "x"}))
     before = counter.read_text()
@@ -177,3 +184,16 @@ def test_a_change_lands_with_nobody_only_after_its_probes(world):
     go.touch()
     finish(world, name)
     world.accepted("HEAD:main")
+
+
+@pytest.mark.parametrize(
+    ("others", "starts"),
+    [
+        ([busy(2, "check"), busy(3, "check")], True),
+        ([busy(2, "check"), busy(3, "check"), job(4, "check")], False),
+        ([job(2, "merge")], False),
+    ],
+)
+def test_a_probe_starts_after_landings_and_queued_checks(others, starts):
+    jobs, plan = plan_for([job(1, "probe"), *others])
+    assert (jobs[0] in plan.start) == starts
