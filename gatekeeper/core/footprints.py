@@ -50,7 +50,11 @@ def skipped_checks(history: History, rules: Rules, old_tree: str, new_tree: str)
     """The checks that have `paths`, of which this change touches none."""
     if not (rules.check_paths and old_tree and new_tree):
         return set()
-    return _measure(history, rules, old_tree, new_tree, {}).skipped_checks(rules)
+    # A stored answer serves even when git has pruned the candidate's tree.
+    query = "SELECT footprint FROM footprints WHERE old_tree = ? AND new_tree = ? AND globs = ?"
+    row = history.connection.execute(query, (old_tree, new_tree, rules.globs_digest)).fetchone()
+    found = Footprint(*marshal.loads(row[0])) if row else _measure(history, rules, old_tree, new_tree, {})
+    return found.skipped_checks(rules)
 
 
 def passing_paths(history: History, footprint: Footprint, commit: str, tip: str) -> list[str]:

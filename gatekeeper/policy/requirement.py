@@ -18,24 +18,22 @@ class Requirement:
         scopes = evidence.footprint.scopes
         touched = {name for scope in set(scopes.values()) for name in (*scope[0], *scope[1])}
         applying = [rule for rule in rules.path_rules if rule.name in touched]
-        uncovered = [path for path, (covering, _, _) in scopes.items() if not covering]
-        lenient = [rule for rule in applying if rule.approvals == 0]
-        # Where `approvals = 0` does not hold, its paths need what any others do.
-        self.objections = {rule.name: why for rule in lenient if (why := self._objection(rule, rules))}
-        numbers = {
-            rule.name: rules.approvals
-            if rule.approvals is None or rule.name in self.objections
-            else rule.approvals
-            for rule in applying
-        }
         self.owners = {rule.name: rule.owners for rule in applying if rule.owners}
-        usual = rules.approvals if uncovered or not scopes else 0
+        self.objections: dict[str, str] = {}  # by rule: why its `approvals = 0` does not hold
+        numbers = {}
+        for rule in applying:
+            if rule.approvals == 0 and (why := self._objection(rule, rules)):
+                self.objections[rule.name] = why
+            numbers[rule.name] = rule.approvals or 0
+            if rule.approvals is None or rule.name in self.objections:
+                numbers[rule.name] = rules.approvals
+        usual = 0 if scopes and all(covering for covering, _, _ in scopes.values()) else rules.approvals
         self.approvals = max(usual, 1 if self.owners else 0, *numbers.values())
         # The rules that ask for this number, if it is not the usual one.
         self.set_by = [name for name in numbers if numbers[name] == self.approvals != rules.approvals]
-        if uncovered:
-            for rule in lenient:
-                self.objections[rule.name] = f"it also changes {some(uncovered, 3)}"
+        lenient = [rule.name for rule in applying if rule.approvals == 0]
+        if others := [path for path, (covering, _, _) in scopes.items() if set(covering).isdisjoint(lenient)]:
+            self.objections = dict.fromkeys(lenient, f"it also changes {some(others, 3)}")
         self.approvers = tuple(approval.subject for approval in counting_approvals(evidence, self._how))
         # The rules that stand in for people. There are none once enough people have approved anyway.
         stand_in = self.approvals == 0 and len(self.approvers) < rules.approvals

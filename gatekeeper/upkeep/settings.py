@@ -125,7 +125,8 @@ def _with(gate: Gate, key: str, value: object) -> str:
 def _put(table: Any, key: str, value: object) -> None:
     *sections, name = key.split(".")
     for depth, section in enumerate(sections, 1):
-        table = table.setdefault(section, tomlkit.table(is_super_table=depth < len(sections)))
+        holds_tables = depth < len(sections) or isinstance(value, dict)
+        table = table.setdefault(section, tomlkit.table(is_super_table=holds_tables))
         if not isinstance(table, MutableMapping):
             raise unknown_key(key)
     if value is not None:

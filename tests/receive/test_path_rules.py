@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import gatekeeper
+from gatekeeper.policy.names import SIGNALS
 from gatekeeper.store.probes import Probe, save_probe
 from gatekeeper.store.revisions import add_signal, get_revision
 from tests.support.world import LINES, World
@@ -224,6 +225,28 @@ def test_commits_that_pass_through_other_paths_stay_out_of_history(world, shape)
     assert world.gate_git("rev-list", "--count", "main") == "2"
 
 
+@pytest.mark.parametrize("smuggles", [False, True])
+def test_a_revision_that_merged_the_branch_keeps_its_commits_unless_the_merge_adds_something(world, smuggles):
+    name, first = world.ticket(NOTE), world.head()
+    world.land({"notes.txt": "other\n"})
+    world.start(first)
+    world.git("merge", "-q", "--no-commit", world.tip())
+    world.commit({"auth/new.txt": "unseen\n"} if smuggles else {})
+    revision = world.commit({"auth/new.txt": None} if smuggles else {})
+    world.submit(name)
+    world.start()
+    world.git("merge", "-q", "--no-ff", "-m", "Merge", revision)
+    world.refused("not-approved", "HEAD:main") if smuggles else world.accepted("HEAD:main")
+
+
+def test_a_change_that_the_detectors_have_never_seen_is_examined_first(world):
+    world.ticket({"docs/conf.py": "import os  # noqa\n"})
+    with world.open() as gate:  # as release 0.1 left it
+        for table in ("flags", "flag_inputs"):
+            gate.db.execute(f"DELETE FROM {table} WHERE code IN {SIGNALS}")
+    world.refused("not-approved", "HEAD:main")
+
+
 def test_a_stack_lands_each_part_by_its_own_rule(world):
     lower = world.ticket({"auth/new.txt": "x\n"})
     upper = world.ticket(NOTE, on="HEAD")
@@ -273,8 +296,10 @@ def test_a_checks_variables_define_it_and_stay_off_the_ledger(world):
 def test_a_remembered_candidate_that_git_has_pruned_is_made_again(world):
     name = world.ticket(NOTE)
     world.land({"notes.txt": "other\n"})
+    world.configure(checks__keys__run="false", checks__keys__paths=["auth"])
     assert world.blockers(name) == []
     world.gate_git("gc", "-q", "--prune=now")
+    assert world.blockers(name) == []
     world.configure(rules__auth__paths=["docs/note.md"])
     assert world.blockers(name) == ["not-approved"]
 

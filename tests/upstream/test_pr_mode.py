@@ -218,3 +218,17 @@ def test_a_ticket_does_not_conflict_with_its_own_squashed_revision(world, pr_for
     pull(world)
     newest = world.json("ticket", "update", name)["revisions"][-1]
     assert (newest["base"], world.show("a.txt", newest["commit"])) == (world.tip(), "one\ntwo")
+
+
+def test_a_rule_that_approves_a_proposal_is_named_when_it_has_landed_upstream(world, pr_forge):
+    world.configure(rules__text__paths=["*.txt"], rules__text__approvals=0)
+    head = publish(world, world.ticket({"a.txt": "a\n"}))["head"]
+    pr_forge.catch_up(head)
+    assert "Approved-by-rule: text" in pr_forge.git("log", "-1")
+    pr_forge.merge_pull_request(head)
+    pull(world)
+    named = {
+        entry["kind"] for entry in world.json("audit", "--ledger") if entry["detail"].get("rules") == ["text"]
+    }
+    assert named == {"published", "landed-upstream"}
+    assert world.json("why", "a.txt:1")["rules"] == ["text"]

@@ -18,3 +18,4 @@ CREATE TABLE footprints (
     globs TEXT NOT NULL,        -- a digest of those that the paths were matched with
     footprint BLOB NOT NULL
 );
+CREATE INDEX footprints_by_tree ON footprints (new_tree);
