@@ -13,6 +13,7 @@ import pytest
 
 from gatekeeper.policy.problem import GateError
 from gatekeeper.review import reviews
+from gatekeeper.review.readiness import ReadCache, assess
 from gatekeeper.review.submit import submit_commit
 from gatekeeper.review.tickets import create_ticket
 from gatekeeper.store.landings import landing_of
@@ -186,7 +187,7 @@ class Play:
         self.world, self.gate, self.random = world, gate, random.Random(seed)
         self.model = Model(approvals=1 + (seed % 4 == 2), self_approval=seed % 2 == 0)
         if seed % 3:
-            self.model.rules = [Rule(FILES[:4], [], 0, 2), self.new_rule()]
+            self.model.rules = [Rule("abcd", [], 0, 1), Rule("ef", ["peer"], None, None)]
         self.write_rules()
         self.seed_entries = gate.git.run("ls-tree", "main")
         self.tip, self.made, self.verdicts = Commit(world.tip(), {}, []), 0, []
@@ -261,7 +262,7 @@ class Play:
             ticket = Ticket(create_ticket(self.gate, "Work").id)
             self.model.tickets.append(ticket)
         submit_commit(self.gate, get_ticket(self.gate, ticket.number), commits[-1].sha)
-        ticket.revisions.append(Revision(commits, base, signalled=self.random.random() < 0.2))
+        ticket.revisions.append(Revision(commits, base, signalled=self.random.random() < 0.3))
         if ticket.revisions[-1].signalled:
             add_signal(self.gate, get_revision(self.gate, ticket.number), "old-tests-fail", "They fail.")
 
@@ -355,6 +356,20 @@ class Play:
                 assert landing.approvers or landing.rules
         assert self.gate.tip("main") == self.tip.sha
 
+    def ask(self):
+        """Asks the hooks' loader and verdict whether each ticket could land as a squash."""
+        with self.world.open() as gate:
+            shared = ReadCache(gate)
+            for ticket in (ticket for ticket in self.model.tickets if not ticket.landed):
+                newest = ticket.revisions[-1]
+                files = replay(newest.base.files, newest.head.files, self.tip.files)
+                expected = files is not None and self.model.may_land(
+                    ticket, self.tip, Commit("", files, []), True
+                )
+                blockers = assess(gate, get_ticket(gate, ticket.number), shared=shared).blockers
+                assert (not blockers) == expected, blockers
+            shared.save(gate)
+
     def turn(self):
         waiting = [ticket for ticket in self.model.tickets if not ticket.landed]
         dice = self.random.random()
@@ -380,3 +395,23 @@ def test_the_hooks_agree_with_the_model(world, seed):
             play.turn()
     assert set(play.verdicts) == {True, False}
     assert world.json("audit")["clean"]
+
+
+@pytest.mark.parametrize("seed", SEEDS[::3])
+def test_the_verdict_agrees_with_the_model_under_many_rules(world, seed):
+    """Few pushes hang on one clause of a rule, so here the same tickets meet one set of rules after another."""
+    with world.open() as gate:
+        play = Play(world, gate, seed)
+        model, choose = play.model, play.random.choice
+        model.command = "exit 1"
+        play.write_rules()
+        while len(model.tickets) < 7:
+            play.new_ticket()
+        for ticket in model.tickets:
+            play.review(ticket)
+        for _ in range(40):
+            broad = Rule(choose([FILES, FILES[:3]]), [], 0, choose([None, 1]))
+            model.rules = [broad, *(play.new_rule() for _ in range(choose([0, 1, 2])))]
+            model.command, model.checked_files = choose(["exit 1", None]), play.some_files()
+            play.write_rules()
+            play.ask()
