@@ -58,7 +58,9 @@ def assert_in_step(world):
         assert not list_tickets(gate, "open"), "A ticket is still open"
         assert not unfinished_runs(gate), "A run never came to rest"
         assert not unfinished_jobs(gate), "A job never ended"
-        rows = {f"{each.sha} {each.ref}" for ticket in tickets for each in list_revisions(gate, ticket.id)}
+        rows = {
+            f"{each.sha} {each.ref}" for one in list_tickets(gate) for each in list_revisions(gate, one.id)
+        }
         landings = [entry for entry in entries_of(gate, "landing") if entry.ticket]
     refs = world.gate_git("for-each-ref", "--format=%(objectname) %(refname)", "refs/gatekeeper/tickets")
     assert set(refs.splitlines()) == rows, f"Revisions' refs and rows differ: {set(refs.splitlines()) ^ rows}"

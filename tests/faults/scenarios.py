@@ -190,6 +190,36 @@ class Merge(Scenario):
         return self.work
 
 
+class ParallelMerge(Scenario):
+    """Four tickets are checked at once. The second fails, so those behind it are checked again."""
+
+    command = ("gatekeeper", "merge", "--all")
+    work = {"a.txt": "a\n", "b.txt": "b\n", "c.txt": "c\n"}
+
+    def prepare(self, world):
+        world.configure(checks__tests__run="sh check.sh && test ! -e broken")
+        for name in ("a.txt", "broken", "b.txt", "c.txt"):
+            world.approve(world.ticket({name: self.work.get(name, "")}, f"Add {name}"))
+
+    def carry_on(self, world, steps):
+        world.cli("ticket", "close", "T-2")
+        for name in ("T-1", "T-3", "T-4"):
+            if world.state(name) == "open":
+                world.cli("check", name)  # a check that was itself killed has failed
+                world.cli("merge", name)
+        with world.open() as gate:
+            passed = gate.db.execute("SELECT tree FROM check_attempts WHERE status = 'passed'").fetchall()
+        trees = world.gate_git("log", "--format=%T", "main").split()[:-1]
+        assert set(trees) <= {tree for (tree,) in passed}, "main holds a tree that never passed"
+        return self.work
+
+
+class MergeWhenReady(ParallelMerge):
+    """The same, done by the dispatcher and a worker for each ticket."""
+
+    command = ("gatekeeper", "merge", "--all", "--when-ready")
+
+
 class LandByPush(Scenario):
     command = ("git", "push", "gate", "HEAD:main")
     work = {"a.txt": "a\n"}
@@ -272,6 +302,8 @@ SCENARIOS = {
     "submit": Submit(),
     "check": Check(),
     "merge": Merge(),
+    "merge-parallel": ParallelMerge(),
+    "merge-when-ready": MergeWhenReady(),
     "land-by-push": LandByPush(),
     "submit-by-push": SubmitByPush(),
     "update": Update(),
