@@ -11,8 +11,7 @@ from gatekeeper.core.config import Config
 from gatekeeper.policy.names import count, ticket_name
 from gatekeeper.policy.problem import Command
 from gatekeeper.store.holds import EVERYTHING, Wait
-from gatekeeper.store.jobs import AGENT_KINDS, CHECK, CLOSE, MERGE, REVIEW, RUNNING, SAVE, Job
-from gatekeeper.store.probes import PROBE
+from gatekeeper.store.jobs import AGENT_KINDS, CHECK, CLOSE, MERGE, PROBE, REVIEW, RUNNING, SAVE, Job
 
 _NEVER_HELD = (SAVE, CLOSE)  # these keep work safe, and free what others wait for
 

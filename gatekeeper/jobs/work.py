@@ -29,7 +29,6 @@ from gatekeeper.store import jobs
 from gatekeeper.store.checks import could_not_run_last
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.jobs import Job
-from gatekeeper.store.probes import PROBE
 from gatekeeper.store.runs import get_run
 from gatekeeper.store.tickets import Ticket, get_ticket
 
@@ -113,7 +112,7 @@ def _close(gate: Gate, job: Job, ticket: Ticket, progress: Progress) -> None:
 # What one of these returns is left on the ticket's page.
 _WORK: dict[str, Callable[[Gate, Job, Ticket, Progress], str | None]] = {
     jobs.CHECK: _check,
-    PROBE: run_probes,
+    jobs.PROBE: run_probes,
     jobs.MERGE: _merge,
     jobs.UPDATE: _update,
     jobs.SUBMIT: _submit,
