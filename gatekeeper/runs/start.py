@@ -118,7 +118,7 @@ def start_run(
             account=choices.account_of(spec, run.asked_model),
             owner=run.owner,
         )
-        if ticket.agent or ticket.model or ticket.effort:
+        if cause or ticket.agent or ticket.model or ticket.effort:
             choices.pass_on_choices(gate, ticket, ticket.agent)
     gate.log.info("run.queued", session=sessions.session_name(number), **about, **run.labels)
     return runs.get_run(gate, run.id)

@@ -100,3 +100,12 @@ def test_an_acp_agent_shows_the_model_an_image(bench, world):
     messages = model.requests[-1].body["messages"]
     blocks = [block for one in messages if isinstance(one["content"], list) for block in one["content"]]
     assert [block["source"]["data"] for block in blocks if block["type"] == "image"] == [ENCODED]
+
+
+def test_the_reviewer_gets_the_files_but_not_the_tickets_model(bench, world):
+    summary = "os.environ['GATEKEEPER_MODEL'] + open(prompt.rpartition('- ')[2]).read()"
+    add_agent(world, "critic", f"print(json.dumps(dict(findings=[], summary={summary})))")
+    world.configure(review__reviewer="critic")
+    world.cli("ticket", "edit", "T-1", "--model", "big", "--attach", saved(world, "spec.txt", b"the spec"))
+    world.cli("run-agent", "T-1", "echo a > a.txt; exit")
+    assert world.json("ticket", "show", "T-1")["agent_review"]["summary"] == "the spec"

@@ -5,6 +5,7 @@ import pytest
 from gatekeeper.store.holds import Wait, set_hold
 from gatekeeper.store.jobs import jobs_of_run
 from gatekeeper.store.runs import list_runs
+from gatekeeper.store.sessions import set_conversation
 from tests.support.runs import until
 
 TELL = 'echo "$WHO:$GATEKEEPER_MODEL:$GATEKEEPER_EFFORT" | tee -a told.txt'
@@ -77,3 +78,18 @@ def test_a_bad_choice_changes_nothing(bench, world):
     assert [(one["title"], one["priority"]) for one in world.json("ticket", "list", "--all")] == [
         ("Do it", 0)
     ]
+
+
+def test_a_further_try_follows_the_ticket_and_another_agent_gets_the_first_prompt(bench, world):
+    world.cli("ticket", "edit", "T-1", "--model", "wrong")
+    failed = bench.run("T-1", f'{TELL}; test "$WHO" = other')
+    world.cli("ticket", "edit", "T-1", "--model", "")
+    world.cli("queue", "retry", "T-1")
+    assert told(bench, failed.id + 1) == "sh::"
+
+    # As an agent leaves it that keeps conversations, and would be told only to carry on.
+    with bench.gate.transaction():
+        set_conversation(bench.gate, failed.session, "its own name")
+    world.cli("ticket", "edit", "T-1", "--agent", "other")
+    world.cli("queue", "retry", "T-1")
+    assert told(bench, failed.id + 2) == "other::"

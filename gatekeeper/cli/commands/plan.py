@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import io
 import os
 import sys
 from pathlib import Path
@@ -10,7 +11,7 @@ import click
 from gatekeeper.cli import output
 from gatekeeper.cli.options import json_option, open_gate, read_text_file
 from gatekeeper.cli.run_watch import first_interrupt, watch
-from gatekeeper.core.text import one_line, printable, storable
+from gatekeeper.core.text import one_line, storable
 from gatekeeper.policy.names import count
 from gatekeeper.policy.problem import Command, GateError
 
@@ -100,7 +101,12 @@ def _deliver(view: PlanView, file: Path | None, as_json: bool) -> None:
     if as_json:
         output.print_json({**vars(view), "file": str(file) if file and text else None})
     elif not file:
-        sys.stdout.write(printable(text) if sys.stdout.isatty() else text)
+        if sys.stdout.isatty():
+            output.say(text, end="")
+        else:
+            if isinstance(sys.stdout, io.TextIOWrapper):
+                sys.stdout.reconfigure(encoding="utf-8")  # as it will be read, whatever the locale
+            sys.stdout.write(text)
         if view.tickets:
             output.next_step(Command("plan --show", view.run.id, "-o", "plan.json"), err=True)
     elif view.tickets:

@@ -70,8 +70,8 @@ def edit(visit: UserRequest) -> Response:
     if sorted(described["after"]) == sorted(f"T-{other}" for other in visit.ticket.waits_for):
         del described["after"]  # a change to it goes on the ledger
     with visit.gate.transaction():
-        files = {"attachments": uploads(visit), "unattached": visit.fields.getlist("unattach")}
-        tickets.edit_ticket(visit.gate, visit.ticket, **described | files)
+        described.update(attachments=uploads(visit), unattached=visit.fields.getlist("unattach"))
+        tickets.edit_ticket(visit.gate, visit.ticket, **described)
     return done("Saved.")
 
 
