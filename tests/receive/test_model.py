@@ -262,7 +262,7 @@ class Play:
             ticket = Ticket(create_ticket(self.gate, "Work").id)
             self.model.tickets.append(ticket)
         submit_commit(self.gate, get_ticket(self.gate, ticket.number), commits[-1].sha)
-        ticket.revisions.append(Revision(commits, base, signalled=self.random.random() < 0.3))
+        ticket.revisions.append(Revision(commits, base, signalled=self.made % 3 == 0))
         if ticket.revisions[-1].signalled:
             add_signal(self.gate, get_revision(self.gate, ticket.number), "old-tests-fail", "They fail.")
 
