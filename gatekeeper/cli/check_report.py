@@ -77,7 +77,7 @@ def show_report(report: dict[str, Any], branch: str) -> None:
 
 def probe_lines(check: CheckView) -> Iterator[list[output.Span]]:
     for probe in [] if check.skipped else check.probes:
-        yield [f"probe {check.name} ", (probe.message, _PROBE_STYLES.get(probe.outcome, "dim"))]
+        yield [f"probe of {check.name}: ", (probe.message, _PROBE_STYLES.get(probe.outcome, "dim"))]
         if probe.log:
             yield [(f"  log: {probe.log}", "dim")]
 

@@ -48,7 +48,7 @@ def red_branches(gate: Gate, cache: ReadCache) -> list[Problem]:
         if held := [ticket_name(each.ticket) for each in held_rounds(gate) if each.branch == branch]:
             message += f" {count(len(held), 'ticket')} will go on once it passes: {_some(held)}."
             again = Command("check", held[0], first.name, "--base")
-            step = Advice("Land a fix:", step, "Or, if the cause was outside the code and has gone:", again)
+            step = Advice("Land a fix. Or, if the cause was outside the code and has gone:", again)
         problems.append(Problem("branch-red", message, step))
     return problems
 

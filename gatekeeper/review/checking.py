@@ -96,8 +96,7 @@ def checks_to_run(gate: Gate, readiness: Readiness) -> list[str]:
         return []
     results = {
         name: evidence.check_results.get(name)
-        for name in gate.config.rules().required_checks
-        if name not in {*evidence.waived, *evidence.skipped_checks}
-        and evidence.check_results.get(name) != "passed"
+        for name in evidence.required_checks(gate.config.rules())
+        if name not in evidence.waived and evidence.check_results.get(name) != "passed"
     }
     return list(results) if set(results.values()) <= {None, "could-not-run"} else []

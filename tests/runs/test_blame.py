@@ -4,6 +4,7 @@ import pytest
 
 from gatekeeper.core import git
 from gatekeeper.reports import inbox
+from tests.support.workbench import Workbench
 from tests.support.workflow import (
     add_agent,
     add_check,
@@ -61,6 +62,8 @@ def test_a_red_branch_is_said_once_and_its_tickets_go_on_after_the_fix(world):
         ("T-3", "branch-red"),
     ]
     assert world.cli("status").out.startswith("[branch-red]")
+    with Workbench(world) as bench:
+        assert bench.client("reader", "read").get("/").text.count("[branch-red]") == 1
     assert attempts(world) == ["failed"] * 4, "twice the first ticket, once main, once the second"
 
     world.cli("merge", approved(world, {"mended": "x"}))
