@@ -9,7 +9,7 @@ from gatekeeper.core import ledger
 from gatekeeper.core.claims import claim, settle_claims
 from gatekeeper.core.config_cache import load_rules
 from gatekeeper.core.database import SCHEMA_VERSION, Transaction, connect, schema_version
-from gatekeeper.core.git import QUARANTINE, Git, isolated_environment
+from gatekeeper.core.git import QUARANTINE, Git, user_environment
 from gatekeeper.core.history import History
 from gatekeeper.core.liveness import is_alive
 from gatekeeper.core.spawn import spawn
@@ -20,7 +20,7 @@ from gatekeeper.policy.refs import Update, submit_command
 from gatekeeper.receive.decide import Ruling
 from gatekeeper.receive.landings import Step
 from gatekeeper.receive.push import Push, say, say_refused
-from gatekeeper.receive.waking import wake_after
+from gatekeeper.receive.waking import ERRANDS, wake_after
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -93,22 +93,22 @@ def _open_database(push: Push) -> Connection:
 
 def _migrate(push: Push) -> None:
     """The first push after an upgrade."""
-    if failure := _run_module("gatekeeper.store.migrations", push.layout.database):
+    if failure := _run_errand("migrate", push.layout.repo):
         reason = f"The gate's database could not be brought to format {SCHEMA_VERSION}: {failure}"
         raise GateError("database-older", reason, Command("doctor --fix"))
 
 
 def _refresh_flags(push: Push, tickets: set[int]) -> None:
     """The first push after a change to what flags depend on, unless a command has come between."""
-    if failure := _run_module("gatekeeper.flags.current", push.layout.repo, *map(str, tickets)):
+    if failure := _run_errand("flags", push.layout.repo, *map(str, tickets)):
         reason = f"Flags could not be looked for under today's settings: {failure}"
         raise GateError("flags-outdated", reason, Command("ticket show", ticket_name(min(tickets))))
 
 
-def _run_module(module: str, *arguments: str) -> str:
-    """For work that needs packages, which a hook's Python is started without. Returns why it failed, if it did."""
-    command = [sys.executable, "-I", "-m", module, *arguments]
-    status, _, errors = spawn([os.fsencode(word) for word in command], isolated_environment())
+def _run_errand(*words: str) -> str:
+    """Returns why it failed, if it did."""
+    command = [sys.executable, "-I", "-m", ERRANDS, *words]
+    status, _, errors = spawn([os.fsencode(word) for word in command], user_environment())
     return (from_git(errors).strip() or f"exit status {status}") if status else ""
 
 

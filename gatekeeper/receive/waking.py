@@ -10,6 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from sqlite3 import Connection
 
+ERRANDS = "gatekeeper.receive.errands"
 _WATCHED = (
     "SELECT 1 FROM meta WHERE key = 'landings_looked' UNION ALL "
     "SELECT 1 FROM footings CROSS JOIN tickets ON id = ticket WHERE state = 'open' UNION ALL "
@@ -28,6 +29,6 @@ def wake_after(push: Push, connection: Connection) -> None:
 
         repo = os.path.abspath(push.layout.repo)
         try:
-            start_detached("gatekeeper.jobs.branch_moves", repo, push.process, cwd=push.layout.state)
+            start_detached(ERRANDS, "wake", repo, push.process, cwd=push.layout.state)
         except OSError as error:  # no reason to refuse the push: the next command wakes it
             push.log.failure("queue.not-woken", error)

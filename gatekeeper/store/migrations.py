@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 import time
 from pathlib import Path
 
@@ -13,8 +12,6 @@ from gatekeeper.core.database import (
     SCHEMA_VERSION,
     DatabaseError,
     Transaction,
-    connect,
-    explain,
     schema_version,
 )
 from gatekeeper.core.layout import Layout
@@ -63,15 +60,3 @@ def _enable_wal(db: Database) -> None:
             if getattr(error, "sqlite_errorname", "") != "SQLITE_BUSY" or time.monotonic() > deadline:
                 raise
             time.sleep(0.02)
-
-
-def _main(path: str) -> None:
-    """For hooks, which show what is written to standard error."""
-    try:
-        migrate(Database(connect(path), execute_plugins=False))
-    except DatabaseError as error:
-        sys.exit(explain(error, path).message)
-
-
-if __name__ == "__main__":
-    _main(*sys.argv[1:])

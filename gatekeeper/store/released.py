@@ -53,6 +53,6 @@ def _end(process: str) -> None:
         if (
             pid != os.getpid()
             and is_alive(process)
-            and "gatekeeper.jobs.worker" in psutil.Process(pid).cmdline()
+            and "gatekeeper.workflow.worker" in psutil.Process(pid).cmdline()
         ):
             psutil.Process(pid).kill()
