@@ -65,8 +65,9 @@ class ShownFile:
 
     @property
     def folded(self) -> bool:
-        """Only the reader folds a file of which something was said."""
-        return self.viewed or ((self.big or self.generated) and not self.notes)
+        """Only the reader folds a file of which more was said than that it is large."""
+        noted = any((note.kind, note.who) != ("signal", "large-change") for note in self.notes)
+        return self.viewed or ((self.big or self.generated) and not noted)
 
     @property
     def marks(self) -> list[tuple[str, str]]:

@@ -74,7 +74,7 @@ def test_from_a_new_ticket_to_main_with_opencode(bench, world, browser, model):
     page.locator("#f0-1 td[data-line]").click()
     page.keyboard.type("Say it in Chinese")
     page.keyboard.press("Control+Enter")
-    expect(page.locator("#f0 .note")).to_contain_text("Say it in Chinese")
+    expect(page.locator("#f0 .note.quiet")).to_contain_text("Say it in Chinese")
     press(page, "Request changes and send to the agent")
     expect(page.locator("#R-2-tail")).to_contain_text("check syntax passed")
     assert "print('hello')" in model.requests_for("Say it in Chinese")[0].prompt
@@ -218,7 +218,7 @@ def test_renames_binaries_big_files_and_both_layouts(bench, world, browser, monk
     page.keyboard.press("Enter")
     page.keyboard.type("Why one?")
     page.keyboard.press("Control+Enter")
-    expect(page.locator("#f0 .note")).to_contain_text("Why one?")
+    expect(page.locator("#f0 .note.quiet")).to_contain_text("Why one?")
     (comment,) = world.json("ticket", "show", "T-1")["reviews"]
     assert (comment["path"], comment["line"]) == ("a.py", 2)
 

@@ -54,7 +54,7 @@ def test_removed_lines_and_whole_files_each_have_a_draft_and_reach_the_agent(
     for left in (4, 3, 2, 1):
         expect(page.locator(".file textarea")).to_have_count(left)
         page.get_by_role("button", name="Add comment").first.click()
-        expect(page.locator(".note")).to_have_count(5 - left)
+        expect(page.locator(".note.quiet")).to_have_count(5 - left)
     expect(page.locator(".note", has_text="Ten")).to_contain_text("on removed line 10")
     assert sorted(comments(world)) == [
         (1, "lines.txt", "new", 9, "New"),
