@@ -62,9 +62,17 @@ def open_gate() -> Gate:
         context = click.get_current_context().find_root()
         current.gate = gate = context.with_resource(Gate(path))
         wake_queue(gate, patience=SAVING_SECONDS)  # after a reboot, whichever command comes next carries on
-        context.call_on_close(lambda: wake_queue(gate))  # for the jobs that this one adds
+        context.call_on_close(lambda: _wake_for_new_jobs(gate))
         _end_orphans(current.gate)
     return current.gate
+
+
+def _wake_for_new_jobs(gate: Gate) -> None:
+    from gatekeeper.cli import output
+    from gatekeeper.jobs.recovery import wake_queue
+
+    if trouble := wake_queue(gate):
+        output.warn(f"[{trouble.code}] {trouble.message}")
 
 
 def _end_orphans(gate: Gate) -> None:
