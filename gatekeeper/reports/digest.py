@@ -10,7 +10,7 @@ from gatekeeper.policy.names import SIGNALS, count
 from gatekeeper.review.views import UNMET
 from gatekeeper.store.board import finding_counts, size_of
 from gatekeeper.store.gate import Gate
-from gatekeeper.store.probes import KINDS, is_queued, list_probes
+from gatekeeper.store.probes import KINDS, list_probes
 from gatekeeper.store.revisions import Revision
 
 GOOD, BAD, WARN, QUIET = "good", "bad", "warn", "quiet"
@@ -41,9 +41,11 @@ _PROBE_MARKS = {
 
 
 class Digest(View):
-    def __init__(self, gate: Gate, revision: Revision, evidence: Evidence, checks: dict[str, str]) -> None:
+    def __init__(
+        self, gate: Gate, revision: Revision, evidence: Evidence, checks: dict[str, str], probing: bool
+    ) -> None:
         """`checks` has the last status of each that applies."""
-        found = finding_counts(gate, revision)
+        found = finding_counts(gate, revision) if evidence.signals else {}
         self.size = size_of(gate, revision)._asdict()
         self.checks = checks
         self.checked_on_tip = all(status == "missing" for status in checks.values()) or bool(
@@ -54,9 +56,9 @@ class Digest(View):
         self.signals = {code: found[code] for code in sorted(signals, key=lambda code: -_risk_of(code))}
         self.probes = [
             {"check": each.name, "kind": each.kind, "outcome": each.outcome}
-            for each in list_probes(gate, revision)
+            for each in (list_probes(gate, revision) if checks else [])
         ]
-        self.probing = any(is_queued(gate, revision, name) for name in checks)
+        self.probing = probing
         self.examined = not evidence.flags_outdated
         self.risk = (
             _FLAG_RISK * len(self.flags)

@@ -124,6 +124,8 @@ def _activities(gate: Gate, tickets: list[int]) -> dict[int, Activity]:
     for job in [*unfinished_jobs(gate), *(job for job in job_news(gate, tickets) if job.error)]:
         if job.kind != PROBE:  # nobody has to wait for one
             found[job.ticket].jobs.append(job)
+        elif job.unfinished:
+            found[job.ticket].probing = True
     return found
 
 
@@ -135,7 +137,7 @@ def _unseen_moves(gate: Gate) -> list[Problem]:
         ]
     except GateError as error:
         unseen = [error]
-    return unseen + moved_problems(gate.layout, get_meta(gate.db.conn, GATE_PATH))
+    return unseen
 
 
 def _assessed(
@@ -151,7 +153,10 @@ def _assessed(
         entry.blockers = list(readiness.blockers)
     if revision := readiness.revision:
         entry.revision = revision.number
-        entry.flags = sorted({flag["code"] for flag in list_flags(gate, revision)})
+        found = readiness.evidence.flags if readiness.evidence else None
+        entry.flags = sorted(
+            {flag["code"] for flag in list_flags(gate, revision)} if found is None else found
+        )
         if report := report_on(gate, revision):
             entry.report = report.first_line or None
     if not activity.active and (answer := answer_of(gate, activity.last)):
@@ -159,7 +164,8 @@ def _assessed(
     if revision and (evidence := readiness.evidence):
         entry.after = [ticket_name(other) for other in sorted({*evidence.waits_for, *evidence.holds_work_of})]
         if entry.reviewable or place.section in (READY, IN_REVIEW):
-            entry.evidence = Digest(gate, revision, evidence, _last_statuses(gate, revision, evidence, cache))
+            checks = _last_statuses(gate, revision, evidence, cache)
+            entry.evidence = Digest(gate, revision, evidence, checks, activity.probing)
             entry.shown = was_shown(gate, revision)
     return place.section, entry
 

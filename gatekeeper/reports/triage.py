@@ -21,7 +21,7 @@ from gatekeeper.store.checks import attempts_on
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.holds import Wait
 from gatekeeper.store.jobs import Job
-from gatekeeper.store.revisions import Revision, list_findings
+from gatekeeper.store.revisions import Revision
 from gatekeeper.store.runs import run_name
 from gatekeeper.store.tickets import Ticket, get_ticket
 
@@ -220,7 +220,7 @@ def _review(
         return InboxPlace(IN_REVIEW, waiting)
     if evidence.flags:
         remarks = [f"Flagged {', '.join(evidence.flags)}.", *remarks]
-    code, opinion = _agent_opinion(gate, revision)
+    code, opinion = _agent_opinion(gate, revision, evidence)
     return InboxPlace(NEEDS_YOU, Problem(code, " ".join([opinion, *remarks]), review))
 
 
@@ -229,7 +229,7 @@ def _can_add_approval(gate: Gate, readiness: Readiness, evidence: Evidence) -> b
     return not barred and bool(readiness.requirement and readiness.requirement.is_helped_by(gate.actor))
 
 
-def _agent_opinion(gate: Gate, revision: Revision) -> tuple[str, str]:
+def _agent_opinion(gate: Gate, revision: Revision, evidence: Evidence) -> tuple[str, str]:
     review, number = agent_review_of(gate, revision), revision.number
     if review and review.blocking:
         handover = handover_of(gate, revision)
@@ -237,7 +237,7 @@ def _agent_opinion(gate: Gate, revision: Revision) -> tuple[str, str]:
         return "blocking-findings", f"{found} {handover.message}" if handover else found
     if review and review.status == FAILED:
         return "review-failed", f"The agent review of revision {number} failed. {review.summary}"
-    if list_findings(gate, revision, ["unfinished"]):
+    if "unfinished" in {*evidence.signals, *evidence.flags}:
         return "ready-for-review", f"The agent says that revision {number} is unfinished."
     return "ready-for-review", f"Revision {number} is ready for you."
 

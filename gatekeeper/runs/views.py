@@ -135,6 +135,7 @@ class Activity:
         default_factory=list
     )  # unfinished, or with something to tell; the inbox adds them
     finishing: bool = False  # the checks or rounds that follow a run are under way
+    probing: bool = False  # the inbox sets it
 
 
 def ticket_activity(gate: Gate, ticket_ids: Iterable[int]) -> dict[int, Activity]:

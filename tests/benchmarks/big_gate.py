@@ -2,6 +2,7 @@
 
 from gatekeeper.core.claims import claim
 from gatekeeper.core.clock import now
+from gatekeeper.core.flag_inputs import outdated_flags
 from gatekeeper.policy.names import revision_ref
 from gatekeeper.store import reviews, revisions, tickets
 
@@ -9,6 +10,7 @@ from gatekeeper.store import reviews, revisions, tickets
 def fill(world, merged=9800, still_open=200):
     """Tickets 1 to `merged` land one after another on main; the rest are open on its tip, every other approved."""
     with world.open("dev") as gate:
+        gate.config.rules()  # loads the stored settings, which the flags' inputs are read from
         start, first = gate.tip("main"), sum(tickets.count_tickets(gate).values()) + 1
         numbers = range(first, first + merged + still_open)
         _import_commits(gate, start, numbers, merged)
@@ -47,6 +49,8 @@ def _record(gate, number, sha, tree, base, *, landed):
     tickets.insert_ticket(gate, title=f"Ticket {number}", body="", branch="main", paths=())
     columns = {"sha": sha, "tree": tree, "base": base, "author": "dev", "message": ""}
     revision = revisions.insert_revision(gate, number, [sha], [_path(number).encode()], **columns)
+    if not landed:  # as submitting does. Otherwise the first look at each would examine it
+        revisions.replace_flags(gate, revision, outdated_flags(gate.db.conn, revision.id), [])
     if landed or number % 2:
         reviews.insert_review(gate, revision, "approve", "")
         gate.record("review", number, action="approve", revision=1, commit=sha, subject="dev")

@@ -51,6 +51,7 @@ def test_it_outlasts_a_fix_round_an_update_and_later_work_but_not_the_conversati
 
     world.cli("session", "delete", "T-1")
     assert [(report["text"], report["deleted"]) for report in reports(world)[:3]] == [("", True)] * 3
+    assert "signal unfinished" in world.cli("review", "T-1", "--revision", "3").out
     assert "deleted with the conversation" in world.cli("review", "T-1", "--revision", "1").out
 
 
@@ -79,3 +80,10 @@ def test_a_run_that_only_asks_shows_its_question_until_work_follows(world):
     world.cli("run-agent", "T-1", "And the rest?")
     assert inbox_entry(world, "T-1")["answer"] == question
     assert "│ Shall I use Redis?" in world.cli("review", "T-1").out
+
+
+def test_work_that_its_agent_calls_unfinished_is_the_riskiest_and_not_called_ready(world):
+    run_agent(world, WORK + f"print({WARNING!r})")
+    evidence = inbox_entry(world, "T-1")["evidence"]
+    assert ("unfinished" in evidence["signals"], evidence["riskiest"]) == (True, True)
+    assert "ready for you" not in world.cli("status").out
