@@ -30,8 +30,8 @@ _SIGNAL_RISKS = {  # the others count 1
 }
 _PROBE_MARKS = {
     ("old-tests", "good"): (GOOD, "old tests pass"),
-    ("new-tests", "good"): (GOOD, "new tests fail without it"),
-    ("new-tests", "weak"): (QUIET, "new tests do not load without it"),
+    ("new-tests", "good"): (GOOD, "new tests fail on the old code"),
+    ("new-tests", "weak"): (QUIET, "new tests do not load on the old code"),
     **{
         (kind, outcome): (WARN, f"{kind} probe {outcome.replace('-', ' ')}")
         for kind in KINDS

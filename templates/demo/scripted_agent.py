@@ -19,12 +19,6 @@ class {topic}Test(unittest.TestCase):
     def test_{name}(self):
         self.assertEqual({compared})
 """
-RECEIPT = """from shipping import shipping
-
-
-def receipt(total):
-    return f"Goods {total}, shipping {shipping(total)}"
-"""
 REFUNDS = """def refund(order):
     # TODO: look up what was paid
     raise NotImplementedError
@@ -76,10 +70,10 @@ def charge_for_shipping():
     say("Shipping costs 4.90, and is free from 50.00. A test covers both sides of the limit.")
 
 
-def print_a_receipt():
-    append("receipt.py", RECEIPT)
-    add_test("receipt", "receipt", "names_the_shipping", 'receipt(100), "Goods 100, shipping 490"')
-    say("Added `receipt()`, which uses the new shipping charge.")
+def ship_no_empty_basket():
+    replace("shipping.py", "total >= 5000", "total == 0 or total >= 5000")
+    add_test("empty", "shipping", "nothing_ships_free", "shipping(0), 0", source="shipping")
+    say("An empty basket is no longer charged for shipping. Added a test for it.")
 
 
 def support_refunds():
@@ -127,7 +121,7 @@ SCRIPTS = (
     document_the_prices,
     give_a_discount,
     charge_for_shipping,
-    print_a_receipt,
+    ship_no_empty_basket,
     support_refunds,
     greet_a_nameless_visitor,
     speed_up_the_tests,

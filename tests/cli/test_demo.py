@@ -7,6 +7,7 @@ import sys
 
 import httpx
 
+from gatekeeper.reports.inbox import inbox, review_queue
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.runs import get_run
 from tests.support.runs import PATIENCE, until
@@ -45,14 +46,20 @@ def test_the_served_demo_has_tickets_in_every_state_and_can_merge_one(tmp_path):
             command, stdout=output, stderr=output, env={**os.environ, "PATH": str(programs)}
         )
     try:
-        until(lambda: "git:  " in printed.read_text() or demo.poll() is not None)
+        until(lambda: "git:  " in printed.read_text() or demo.poll() is not None, 4 * PATIENCE)
         assert demo.poll() is None, printed.read_text()
         url, link = re.search(r"(http\S+)/signin#(\S+)", printed.read_text()).groups()
         with httpx.Client(base_url=url, trust_env=False, timeout=PATIENCE) as client:
             key = client.post("/signin", data={"token": link}).json()["key"]
             client.headers["Authorization"] = f"Bearer {key}"
+            until(lambda: 'id="running"' in client.get("/").text)
             sections = re.findall(r'<section id="(\w+)"', client.get("/").text)
-            assert sections == ["needs_you", "running", "ready", "not_started", "landed"]
+            assert sections == ["needs_you", "running", "waiting", "ready", "landed"]
+            with Gate(folder / "shop.git") as gate:
+                evidence = {entry.id: entry.evidence for entry in review_queue(inbox(gate))}
+            assert [name for name, each in evidence.items() if each.riskiest] == ["T-3", "T-6"]
+            assert [probe["outcome"] for probe in evidence["T-5"].probes] == ["good", "good"]
+            assert list(evidence["T-7"].signals) == ["tests-prove-nothing"]
             client.post("/tickets/T-2/check", data={"name": "tests"})
             until(lambda: "notice busy" not in client.get("/tickets/T-2").text)
             client.post("/tickets/T-2/merge")
@@ -63,4 +70,4 @@ def test_the_served_demo_has_tickets_in_every_state_and_can_merge_one(tmp_path):
         demo.wait(PATIENCE)
     assert demo.returncode == 0, printed.read_text()
     with Gate(folder / "shop.git") as gate:
-        assert get_run(gate, "R-6").outcome == "stopped"
+        assert get_run(gate, "R-11").outcome == "stopped"

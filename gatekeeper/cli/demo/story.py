@@ -17,7 +17,7 @@ _NIGHT = [
     {"title": "Document the prices"},
     {"title": "Give a discount", "body": "10% off every order."},
     {"title": "Charge for shipping", "body": "4.90, and free from 50.00."},
-    {"title": "Print a receipt", "after": ["Charge for shipping"]},
+    {"title": "Ship no empty basket", "after": ["Charge for shipping"]},
     {"title": "Support refunds"},
     {"title": "Greet a nameless visitor"},
     {"title": "Speed up the tests"},
