@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 from gatekeeper.cli.check_report import probe_lines
 from gatekeeper.cli.output import Span
 from gatekeeper.policy.names import count
-from gatekeeper.store.reports import UNSTATED
 
 if TYPE_CHECKING:
     from gatekeeper.checks.view import CheckView
@@ -53,7 +52,7 @@ def check_lines(checks: list[CheckView]) -> Lines:
 def report_lines(report: ReportView | None, heading: str = "the agent's report") -> Lines:
     if report is None:
         return
-    status = "" if report.status == UNSTATED else f", {report.status}"
+    status = f", {report.status}" if report.is_stated else ""
     yield [(heading, "bold"), (f" ({', '.join(report.runs)}{status}): its own claim, not verified", "dim")]
     yield from quoted(report.text)
     if report.deleted:

@@ -24,8 +24,7 @@ from gatekeeper.runs.views import Activity, ticket_activity
 from gatekeeper.store.board import last_results, open_ticket_ids, recent_landings, troubled_ticket_ids
 from gatekeeper.store.checks import running_attempts, settle_attempts
 from gatekeeper.store.gate import Gate
-from gatekeeper.store.jobs import unfinished_jobs
-from gatekeeper.store.probes import PROBE
+from gatekeeper.store.jobs import PROBE, unfinished_jobs
 from gatekeeper.store.reviews import was_shown
 from gatekeeper.store.revisions import Revision, list_flags
 from gatekeeper.store.tickets import Ticket, get_ticket

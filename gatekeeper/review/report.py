@@ -9,7 +9,7 @@ from gatekeeper.core.formats import shorten
 from gatekeeper.core.view import View
 from gatekeeper.store.board import is_overtaken
 from gatekeeper.store.gate import Gate
-from gatekeeper.store.reports import Report, report_of, reports_behind
+from gatekeeper.store.reports import UNSTATED, Report, report_of, reports_behind
 from gatekeeper.store.revisions import Revision
 from gatekeeper.store.runs import Run, run_name
 
@@ -28,6 +28,10 @@ class ReportView(View):
         self.text = "\n\n".join(filter(None, [first.text, *later]))
         self.runs = [run_name(each.run) for each in reports]
         self.deleted = any(each.text is None for each in reports)
+
+    @property
+    def is_stated(self) -> bool:
+        return self.status != UNSTATED
 
     @property
     def first_line(self) -> str:

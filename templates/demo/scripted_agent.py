@@ -71,7 +71,7 @@ def charge_for_shipping():
 
 
 def ship_no_empty_basket():
-    replace("shipping.py", "total >= 5000", "total == 0 or total >= 5000")
+    replace("shipping.py", "    return", "    if not total:\n        return 0\n    return")
     add_test("empty", "shipping", "nothing_ships_free", "shipping(0), 0", source="shipping")
     say("An empty basket is no longer charged for shipping. Added a test for it.")
 

@@ -32,6 +32,8 @@ def command(everything: bool, since: str, as_json: bool) -> None:
         view["since"] = news_since(open_gate(), since)
         if not as_json:
             show_news(view["since"], everything=everything)
+    if as_json:  # scripts wait until `running` is empty, so it lists what is queued too
+        view["running"] += [entry for entry in view["waiting"] if entry.code == "waiting"]
     (output.print_json if as_json else show_inbox)(view)
     if view["health"]:
         click.get_current_context().exit(1)
