@@ -2,12 +2,8 @@
 
 from __future__ import annotations
 
-import sys
-import time
-
 from gatekeeper.core.config import Config
 from gatekeeper.core.history import History
-from gatekeeper.core.liveness import is_alive
 from gatekeeper.policy.names import HEADS
 from gatekeeper.policy.problem import GateError
 from gatekeeper.repo.candidates import checked_on
@@ -87,21 +83,3 @@ def _queue_rounds(gate: Gate, ticket: int, reason: str) -> None:
     ).fetchone()
     arguments = {"rounds": reason, "after_runs": True}
     jobs.add_job_once(gate, ticket, jobs.CHECK, arguments, actor=get_run(gate, run).actor)
-
-
-def main(repo: str, push: str) -> None:
-    """For pre-receive, after which no command of ours may come for hours."""
-    from gatekeeper.jobs.recovery import wake_queue
-
-    while is_alive(push):
-        time.sleep(0.05)
-    with Gate(repo) as gate:
-        try:
-            wake_queue(gate)
-        except Exception as error:  # nobody reads this process's output, and the next command tries again
-            gate.log.failure("queue.not-woken", error)
-            sys.exit(1)
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])
