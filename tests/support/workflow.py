@@ -57,6 +57,7 @@ def clone_of(world, name):
 def inbox_entry(world, name, actor=None):
     """The ticket's entry in `status`, with its `section`."""
     view = world.json("status", actor=actor)
+    view["running"] = [entry for entry in view["running"] if entry not in view["waiting"]]
     lists = {section: entries for section, entries in view.items() if section in SECTIONS}
     (found,) = [
         {**one, "section": key} for key, entries in lists.items() for one in entries if one["id"] == name
