@@ -17,6 +17,7 @@ from gatekeeper.jobs.shortage import find_shortage
 from gatekeeper.landing.merge_queue import merge_ticket
 from gatekeeper.landing.speculation import LinePaused
 from gatekeeper.landing.update import CLONE_UPDATED, CONFLICT, CURRENT, UPDATED, rebase_ticket
+from gatekeeper.policy.problem import Advice
 from gatekeeper.review.checking import check_ticket
 from gatekeeper.review.probes import run_probes
 from gatekeeper.review.submit import submit_clone
@@ -77,7 +78,7 @@ def _merge(gate: Gate, job: Job, ticket: Ticket, progress: Progress) -> str:
     if not result.ok:
         first = result.blockers[0]
         raise first.error(message=" ".join(blocker.message for blocker in result.blockers))
-    return " ".join(result.warnings)
+    return Advice(*result.warnings)
 
 
 def _update(gate: Gate, job: Job, ticket: Ticket, progress: Progress) -> str:
@@ -90,7 +91,7 @@ def _update(gate: Gate, job: Job, ticket: Ticket, progress: Progress) -> str:
     elif job.arguments.get("run", True):
         start_run(gate, ticket, conflict_prompt(gate, ticket, update.conflict))
         notes.insert(1, "The agent was asked to resolve that.")
-    return " ".join(notes)
+    return Advice(*notes)
 
 
 def _submit(gate: Gate, job: Job, ticket: Ticket, progress: Progress) -> str:
@@ -98,7 +99,7 @@ def _submit(gate: Gate, job: Job, ticket: Ticket, progress: Progress) -> str:
     with announcing_waits(progress.doing):
         submission = submit_clone(gate, ticket, progress=Progress.into(warnings))
     queue_checks(gate, ticket)
-    return " ".join([submission.headline, *submission.notes, *warnings])
+    return Advice(submission.headline, *submission.notes, *warnings)
 
 
 def _clone(gate: Gate, job: Job, ticket: Ticket, progress: Progress) -> None:

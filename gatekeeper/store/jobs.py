@@ -126,7 +126,7 @@ def update_job(gate: Gate, job: Job, **columns: Any) -> None:
     if wait := columns.get("waiting"):
         columns["waiting"] = wait.dump()
     if progress := columns.get("progress"):
-        columns["progress"] = redact(storable(progress))
+        columns["progress"] = json.dumps(pack({"text": reword(progress, storable, redact)}))
     if error := columns.get("error"):
         columns["error"] = json.dumps(
             pack({key: reword(text, storable, redact) for key, text in error.as_json().items()})
@@ -227,6 +227,7 @@ def _select(gate: Gate, condition: str, *values: object) -> list[Job]:
 
 def _job(row: dict[str, Any]) -> Job:
     error = row["error"] and Problem.from_json(unpack(json.loads(row["error"])))
-    row.update(arguments=json.loads(row["arguments"]), error=error)
+    progress = row["progress"] and unpack(json.loads(row["progress"]))["text"]
+    row.update(arguments=json.loads(row["arguments"]), error=error, progress=progress)
     row.update({name: bool(row[name]) for name in ("repeats", "sent", "observable")})
     return Job(**{**row, "waiting": row["waiting"] and Wait.load(row["waiting"])})
