@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from gatekeeper.cli.check_report import probe_lines
 from gatekeeper.cli.output import Span
 from gatekeeper.policy.names import count
 
@@ -28,6 +27,10 @@ def quoted(text: str) -> Lines:
 
 
 def check_lines(checks: list[CheckView]) -> Lines:
+    from gatekeeper.cli.check_report import (
+        probe_lines,
+    )  # it loads the database's library, which --help must not
+
     for check in checks:
         status = "has not run on this tree" if check.status == "missing" else check.status.replace("-", " ")
         remarks = {

@@ -22,7 +22,7 @@ def approvers(world, name):
 
 def test_a_ready_ticket_has_its_size_and_evidence_and_the_riskiest_is_marked(world):
     add_check(world)
-    world.ticket({**with_line(3, "three"), "new\nname.md": "a\nb\n"})
+    world.ticket({**with_line(3, "three"), "new name.md": "a\nb\n"})
     notes(world, "b", "c")
     world.cli("check", "T-1")
     signal(world, 2, "old-tests-fail")
