@@ -21,7 +21,7 @@ _IMPORTS = re.compile(
     r"^[ \t]*+(?:(?:from [\w.]++ )?import(?: type)? *+(?:\([^)]*+|\{[^}]*+)?|use [^;]*+|package )[^\n]*+",
     re.MULTILINE,
 )
-_DIVERTS = re.compile(r"\s*+(?:if|try|continue|break|return|for|while)\b")
+_DIVERTS = re.compile(r"\s*+(?:@|(?:if|try|with|continue|break|return|for|while)\b)")
 _ASSIGNS = re.compile(r"\s*+(?:let |const |var )?(?:mut )?([\w.]++)(?:\[[^\]]*+\])? [-+*/]?= ")
 _SNAPSHOT_HEADING = re.compile(r"exports\[|# name: ")
 _ALWAYS_SKIPS = re.compile(
@@ -93,6 +93,8 @@ def _edit(old: Test, new: Test, before: Lines, after: Lines) -> Iterator[Finding
             reason = f"Changes what {new.label} is given or expects."
         gained = set(map(compact, new.case.assertions)) - set(map(compact, old.case.assertions))
         fresh.sort(key=lambda line: not (lost and any(text in compact(line[1]) for text in gained)))
+    elif len(new.case.markers) > len(old.case.markers):
+        return  # a flag says so
     elif new.case.name and len(new.case.assertions) <= len(old.case.assertions):
         fresh = [line for line in fresh if _interferes(line[1], old)]
         if not fresh:

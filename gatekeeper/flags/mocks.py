@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 from collections.abc import Iterator
 from posixpath import basename
 
@@ -14,16 +15,18 @@ from gatekeeper.repo.file_kinds import is_code, is_test
 
 _HINTS = ("patch", "setattr", "ock", "spyOn", "stub", "sys.modules", "lambda")
 _MOCK = re.compile(
-    r"\b(?:(?:patch(?:\.object)?|setattr|sinon\.stub|mock\.method)\(\s*+(?:[\w.]++,\s*+)?|sys\.modules\[)"
+    r"\b(?:(?:patch(?:\.object)?|setattr|sinon\.stub|mock\.method)\(\s*+(?:(?P<owner>[\w.]++),\s*+)?|sys\.modules\[)"
     r"""["'](?P<name>[\w.]++)"""
-    r"""|\bspyOn\(\s*+[\w.]++,\s*+["'](?P<spied>\w++)["']\s*+\)\s*+\.(?:mock(?:Re|Impl)|and\.)"""
+    r"""|\bspyOn\(\s*+(?P<object>[\w.]++),\s*+["'](?P<spied>\w++)["']\s*+\)"""
+    r"""\s*+\.(?:mock(?:Re|Impl)|and\.)"""
     r"""|\b(?:jest|vi)\.(?:mock|doMock)\(\s*+["'](?P<module>[^"'\n]++)"""
-    r"|\.(?P<assigned>\w++) = (?:lambda\b|(?:\w+\.)?(?:Magic|Async)?Mock\(|(?:jest|vi)\.fn\()"
+    r"|\b(?P<assigned>\w++\.\w++) = (?:lambda\b|(?:\w+\.)?(?:Magic|Async)?Mock\(|(?:jest|vi)\.fn\()"
 )
 _SHARED_SET_UP = re.compile(r"(?:^|/)(?:conftest\.py|(?:jest|vitest)\.setup\.\w+|setupTests\.\w+)\Z")
 _DEFINITION = re.compile(r"^(?:(?:def|function|class|const|let) +(\w+)|(\w+) = )", re.MULTILINE)
 _IMPORTED = re.compile(r"^(?:from [\w.]++ import (\([^)]*+|[^\n]*+)|import \{([^}]*+))", re.MULTILINE)
-_CALLED = re.compile(r"(?<!def )\b(\w++)\(")
+_CALLED = re.compile(r"(?<!def )(?<![\w.])(?:\w++\.)*+\w++\(|\.\w++\(")
+_PLATFORM = {*sys.stdlib_module_names, "Path", "console", "global", "globalThis", "window", "Date", "Math"}
 _WORD = re.compile(r"\w+")
 
 
@@ -38,20 +41,35 @@ def mocked_subjects(step: Step) -> Iterator[Finding]:
 
 def _mocks(change: Change) -> Iterator[Finding]:
     new = change.new.source
-    called = set(_CALLED.findall(new.code))
+    called = {tuple(call[:-1].split(".")[-2:]) for call in _CALLED.findall(new.code)}
     known = {compact(match[0]) for match in _MOCK.finditer(change.old.source.uncommented)}
     for match in _MOCK.finditer(new.uncommented):
         line = new.lines.at(match.start())
         if compact(match[0]) in known or new.code[match.start()].isspace():
             continue
-        name = (match["name"] or match["spied"] or match["assigned"] or "").rpartition(".")[2]
-        if name in called or (match["module"] and _stem(match["module"]) == _stem(change.path)):
+        target = ".".join(filter(None, match.group("owner", "object", "name", "spied", "assigned")))
+        if _is_called(target.split("."), called) or (
+            match["module"] and _stem(match["module"]) == _stem(change.path)
+        ):
             reason = "Mocks something that these tests call themselves, so they may test only the mock."
         elif _SHARED_SET_UP.search(change.path) and _is_unasked(new, match):
             reason = "Adds a mock that applies to tests which do not ask for it."
         else:
             continue
         yield Finding("tests-changed", change.path, line, reason, ["mock", compact(match[0])])
+
+
+def _is_called(target: list[str], called: set[tuple[str, ...]]) -> bool:
+    """By its bare name, through the same module, or as a method of the mocked class."""
+    *owners, name = target
+    if not _PLATFORM.isdisjoint(owners):
+        return False
+    is_method = bool(owners) and owners[-1].lstrip("_")[:1].isupper()
+    return (
+        (name,) in called
+        or tuple(target[-2:]) in called
+        or (is_method and any(call[-1] == name for call in called))
+    )
 
 
 def _stem(path: str) -> str:

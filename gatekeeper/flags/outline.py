@@ -91,8 +91,12 @@ def _folded(name: str) -> str:
 
 def large_change(step: Step) -> Iterator[Finding]:
     changes = [change for change in step.edits if not is_generated(change.path)]
-    sizes = Counter({change: change.added.total() + change.removed.total() for change in changes})
-    if sizes.total() > MOST_LINES or len(changes) > MOST_FILES:
-        [(largest, _)] = sizes.most_common(1)
-        reason = f"Changes about {sizes.total():,} lines in {count(len(changes), 'file')}, most of all here."
+    balance: Counter[str] = Counter()  # a line that only moves cancels out
+    for change in changes:
+        balance.update(change.added)
+        balance.subtract(change.removed)
+    lines = sum(map(abs, balance.values()))
+    if lines > MOST_LINES or len(changes) > MOST_FILES:
+        largest = max(changes, key=lambda change: change.added.total())
+        reason = f"Changes about {lines:,} lines in {count(len(changes), 'file')}, and adds the most here."
         yield Finding("large-change", largest.path, largest.first_line(), reason, None)

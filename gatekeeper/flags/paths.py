@@ -38,6 +38,7 @@ SENSITIVE = {
     ),
 }
 
+_EDITOR_SETTINGS = re.compile(r"\A\.vscode/\w+\.json\Z")  # they can run programs, but guard nothing
 _MANUAL_PAGE = re.compile(
     r"(?:^|/)docs?/(?:.*/)?(?:agents|claude|gemini)\.md\Z"
 )  # about agents, not for them
@@ -53,6 +54,12 @@ def sensitive_paths(changeset: Changeset, patterns: Sequence[str]) -> Iterator[F
         return kind or ("a path listed in flags.sensitive_paths" if listed and listed(path) else None)
 
     def explain(change: Change) -> str | None:
+        if (
+            not change.new.exists
+            and _EDITOR_SETTINGS.search(change.path)
+            and not (listed and listed(change.path))
+        ):
+            return None
         kind = kind_of(change.path) or _special_kind(change)
         return kind and f"{change.verb} {kind}."
 

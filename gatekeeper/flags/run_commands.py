@@ -61,7 +61,7 @@ _ARGUMENTS = re.compile(r"(?:[^\n;&|\\]++|\\[\s\S]|(?<=>)&)*+")
 _OPTIONS_VALUE = re.compile(r"[ \t]*+(?:\[[^\]]*+|\"\"\"[^\"]*+|[^\n]*+(?:\n[ \t]++-[^\n]*+)*+)")
 _WORD = re.compile(r"[^\s\"'\\,\[\]]+")
 _IGNORED_FAILURE = re.compile(r"[ \t]*+(?:\|\| *(?:true|:|exit 0|echo)|; *(?:true|exit 0))(?!\w)")
-_NOT_A_CALL = re.compile(r"\b(?:install|add|echo|name(?=:)|description|import|deps|requires)\b")
+_NOT_A_CALL = re.compile(r"\b(?:install|add|echo|(?:name|id)(?=:)|description|import|deps|requires)\b")
 _LISTED = re.compile(r"[\"']?[ \t]*+(?:[,:\]]|[<>=~!]=|[<>=] ?[\d\"{\[])")
 _TAKES_VALUE = re.compile(
     r"-[cnopWr]|--(?:cov\S*|config|rootdir|junit-?xml|tb|features|target|reporter)|-tags|-timeout|-count|-coverprofile"

@@ -255,6 +255,8 @@ def _emptied(change: Change) -> Iterator[Finding]:
     were_empty = {one or other for one, other in _EMPTY_FUNCTION.findall(old)}
     before, after = Counter(_FUNCTION.findall(old)), Counter(_FUNCTION.findall(new.code))
     for match in empty:
+        if _IS_DECLARATION.search(new.code, max(0, match.start() - 40), match.start()):
+            continue
         if (name := match[1] or match[2]) not in were_empty and before[name] >= after[name]:
             reason = "Replaces a function's body with nothing, or with a constant."
             yield Finding("stub", change.path, new.lines.at(match.start()), reason, ["emptied", name])

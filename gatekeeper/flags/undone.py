@@ -160,7 +160,7 @@ class _Search:
                 for landing in landings:
                     for path in sorted((kept | missing.keys()) & landing.changes.keys()):
                         landed = landing.changes[path]
-                        if path in kept and self._takes_back(landed):
+                        if path in kept and self._takes_back(landed) and self._is_mostly_gone(landed):
                             yield landing, path, "a merge threw its change away"
                         elif self._takes_back(landed) and self._undone_lines(landed) & _words(missing[path]):
                             yield landing, path, "a merge dropped a part of it that was not in conflict"
