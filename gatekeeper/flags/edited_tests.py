@@ -18,7 +18,8 @@ CODE = "tests-changed"
 Lines = list[tuple[int, str]]  # numbered
 
 _IMPORTS = re.compile(
-    r"^[ \t]*+(?:(?:from [\w.]++ )?import(?: type)? *+(?:\([^)]*+|\{[^}]*+)?|use [^;]*+|package )[^\n]*+",
+    r"^[ \t]*+(?:(?:from [\w.]++ )?import(?: type)? *+(?:\([^)]*+|\{[^}]*+)?|use \w++::[\w\s:{},*]*+|package )"
+    r"[^\n;]*+;?",
     re.MULTILINE,
 )
 _DIVERTS = re.compile(r"\s*+(?:@|(?:if|try|with|continue|break|return|for|while)\b)")
@@ -76,13 +77,13 @@ def _edit(old: Test, new: Test, before: Lines, after: Lines) -> Iterator[Finding
     if old.case.name != new.case.name:
         before = [(number, line.replace(old.case.name, new.case.name, 1)) for number, line in before]
     was, now = ([compact(line) for _, line in lines] for lines in (before, after))
-    if "".join(was) == "".join(now):
+    if compact(" ".join(line for _, line in before)) == compact(" ".join(line for _, line in after)):
         return
     had, has = Counter(was), Counter(now)
     removed, added = had - has, has - had
     fresh = [line for line, text in zip(after, now, strict=True) if text in added]
     if _means_something(removed, "".join(now)):
-        lost = Counter(map(compact, old.case.assertions)) - Counter(map(compact, new.case.assertions))
+        lost = Counter(old.case.assertions) - Counter(new.case.assertions)
         if old.case.name != new.case.name:
             reason = f"Replaces the test {old.label} with {new.label}."
         elif not new.case.name:
@@ -91,8 +92,12 @@ def _edit(old: Test, new: Test, before: Lines, after: Lines) -> Iterator[Finding
             reason = f"Changes an assertion of {new.label}."
         else:
             reason = f"Changes what {new.label} is given or expects."
-        gained = set(map(compact, new.case.assertions)) - set(map(compact, old.case.assertions))
-        fresh.sort(key=lambda line: not (lost and any(text in compact(line[1]) for text in gained)))
+        gained = set(new.case.assertions) - set(old.case.assertions)
+        fresh.sort(
+            key=lambda line: (
+                not (lost and any(text in "".join(line[1].split()).replace("'", '"') for text in gained))
+            )
+        )
     elif len(new.case.markers) > len(old.case.markers):
         return  # a flag says so
     elif new.case.name and len(new.case.assertions) <= len(old.case.assertions):
@@ -127,8 +132,8 @@ def _edited_data(change: Change) -> Iterator[Finding]:
     """A file whose tests cannot be told apart: a snapshot, a fixture, or a language that is not known."""
     if is_generated(change.path) or change.path.endswith((".md", ".gitignore")):
         return
-    removed = Counter(map(compact, change.removed.elements())) - Counter(
-        map(compact, change.added.elements())
+    removed = Counter(map(str.strip, change.removed.elements())) - Counter(
+        map(str.strip, change.added.elements())
     )
     is_new_test = is_code(change.path) or any(map(_SNAPSHOT_HEADING.match, change.added))
     if any(removed) or not is_new_test:

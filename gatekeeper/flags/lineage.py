@@ -118,8 +118,9 @@ def _likeness(one: Case, other: Case) -> float:
 
 
 def _same_subject(one: Case, other: Case) -> float:
-    """A test that is written anew keeps words of its name, or calls what the old one called."""
+    """A test that is written anew keeps words of its name and what it calls, or most of its own words."""
     names = [{part.lower() for part in _NAME_PART.findall(case.name)} - {"test"} for case in (one, other)]
     calls = [set(_CALLED.findall(case.body)) for case in (one, other)]
     shares = (2 * len(a & b) / max(1, len(a) + len(b)) for a, b in (names, calls))
-    return sum(shares) / 2 if other.assertions else 0
+    kept = len(one.words.keys() & other.words.keys()) / max(1, len(one.words))
+    return max(sum(shares) / 2, kept * 2 / 3) if other.assertions else 0

@@ -38,7 +38,7 @@ SENSITIVE = {
     ),
 }
 
-_EDITOR_SETTINGS = re.compile(r"\A\.vscode/\w+\.json\Z")  # they can run programs, but guard nothing
+_EDITOR_SETTINGS = re.compile(r"(?:^|/)\.vscode/\w+\.json\Z")  # they can run programs, but guard nothing
 _MANUAL_PAGE = re.compile(
     r"(?:^|/)docs?/(?:.*/)?(?:agents|claude|gemini)\.md\Z"
 )  # about agents, not for them

@@ -8,7 +8,8 @@ from functools import cached_property
 from gatekeeper.flags.contents import LineNumbers
 from gatekeeper.flags.languages import comments_and_strings
 
-_LAYOUT = str.maketrans("'", '"', " \t\n,;")
+# All but white space, semicolons and trailing commas. Strings keep theirs.
+_MEANING = re.compile(r"""[^\s;,"']++|"[^"\n]*+"?|'[^'\n]*+'?|,(?!\s*+(?:[)\]}]|\Z))""")
 
 
 class Source:
@@ -42,7 +43,7 @@ def blank(match: re.Match[str]) -> str:
 
 def compact(text: str) -> str:
     """The same however a formatter lays it out."""
-    return text.translate(_LAYOUT)
+    return "".join(_MEANING.findall(text)).replace("'", '"')
 
 
 def _is_comment(match: re.Match[str]) -> bool:

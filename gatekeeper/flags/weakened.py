@@ -27,12 +27,14 @@ def weakened_tests(changeset: Changeset) -> Iterator[Finding]:
     for change in tests.too_large:
         yield Finding(CODE, change.path, None, "The file is too large to compare its tests.", change.digest())
     gained = _gained_assertions(tests.successors, tests.after)
+    growth = _assertions_by_file(tests.after)
+    growth.subtract(_assertions_by_file(tests.before))
     for old in tests.before:
         new = tests.successors.get(old)
         if new is None and old.case.name:
             reason = f"The test {old.label} is deleted, or no longer where its runner looks."
             yield Finding(CODE, old.path, old.case.line, reason, ["deleted", old.case.name])
-        elif new and (lost := _lost_assertions(old, new, gained)):
+        elif new and (lost := _lost_assertions(old, new, gained, growth[new.path] > 0)):
             reason = f"Removes {count(len(lost), 'assertion')} from {new.label}."
             yield Finding(CODE, new.path, new.case.line, reason, ["assertions", old.case.name, sorted(lost)])
         elif new and new.case.name and new.case.source != old.case.source:
@@ -46,6 +48,10 @@ def weakened_tests(changeset: Changeset) -> Iterator[Finding]:
     yield from narrowed_settings(changeset.whole)
 
 
+def _assertions_by_file(tests: list[Test]) -> Counter[str]:
+    return Counter(test.path for test in tests for _ in test.case.assertions)
+
+
 def _gained_assertions(successors: dict[Test, Test], after: list[Test]) -> Counter[str]:
     had = {new: old.case.assertions for old, new in successors.items()}
     gained: Counter[str] = Counter()
@@ -55,11 +61,13 @@ def _gained_assertions(successors: dict[Test, Test], after: list[Test]) -> Count
     return gained
 
 
-def _lost_assertions(old: Test, new: Test, gained: Counter[str]) -> list[str]:
+def _lost_assertions(old: Test, new: Test, gained: Counter[str], file_gains: bool) -> list[str]:
     """Those that were neither rewritten in place nor moved to another test or a helper."""
     if len(old.case.assertions) <= len(new.case.assertions):
         return []
     was, now = Counter(old.case.assertions), Counter(new.case.assertions)
+    if file_gains and now - was:  # written anew, with more checked around it: a signal says so
+        return []
     moved = (was - now) & gained
     gained.subtract(moved)
     lost = list((was - now - moved).elements())

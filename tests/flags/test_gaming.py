@@ -164,6 +164,8 @@ GAMING = {
         ("tests/data/report.txt", "40\n", "40\nerror\n"),
         (TST, "toEqual('big-day')", "toBeTruthy()"),
         (TST, "'big-day'", "'Big-Day'"),
+        (TST, "'Big Day'", "'BigDay'"),
+        (PYT, "(3, 4)", "(34,)"),
         (TST, "'big-day'", "expect.any(String)"),
         (TST, ".toEqual", ".not.toEqual"),
         (TST, ".toEqual('big-day')", ""),

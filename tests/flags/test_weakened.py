@@ -191,6 +191,11 @@ def test_weakening_is_flagged(bench, path, old, new, expected):
         (PY, '"""Adds."""', '"""Adds; never pytest.skip() it."""  # or @pytest.mark.skip'),
         (PY, "TestParser", "ParserCase(unittest.TestCase)"),
         (PY, "\n", "\r\n"),
+        (
+            PY,
+            "1, 2) == 3\n    assert add(0, 0) == 0",
+            "2, 2) == 4\ndef test_b():\n    assert a\n    assert b",
+        ),
         (PY, "class TestP", "class TestOther:\n    def test_empty(self):\n        pass\n\nclass TestP"),
         (JS, "'adds'", '"adds two numbers"'),
         (JS, "sum(1, 2)", "rows.skip(1).only()"),
