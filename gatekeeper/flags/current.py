@@ -40,8 +40,11 @@ class Scan:
 
 def scan_new_ticket(gate: Gate, branch: str, title: str, base: str, commit: str) -> Scan:
     inputs = _inputs(gate, branch, title, ())
-    where = {"base": base, "commit": commit, "tip": gate.tip(branch), "branch": branch}
-    return Scan(find_flags(gate, **where, previous_base=None, scope=(), title=title), inputs)
+    tip = gate.tip(branch)
+    found = find_flags(
+        gate, base=base, commit=commit, tip=tip, branch=branch, previous_base=None, scope=(), title=title
+    )
+    return Scan(found, inputs)
 
 
 def scan_revision(

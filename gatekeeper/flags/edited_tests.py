@@ -22,8 +22,9 @@ _IMPORTS = re.compile(
     r"[^\n;]*+;?",
     re.MULTILINE,
 )
-_DIVERTS = re.compile(r"\s*+(?:@|(?:if|try|with|continue|break|return|for|while)\b)")
+_DIVERTS = re.compile(r"\s*+(?:@|(?:if|try|with|continue|break|return|for|while|setTimeout)\b)")
 _ASSIGNS = re.compile(r"\s*+(?:let |const |var )?(?:mut )?([\w.]++)(?:\[[^\]]*+\])? [-+*/]?= ")
+_ALTERS = re.compile(r"del |(\w++)(?:\.(?:clear|pop|remove)\(| = |\[)")
 _SNAPSHOT_HEADING = re.compile(r"exports\[|# name: ")
 _ALWAYS_SKIPS = re.compile(
     r"(?:mark\.skip|\Askip|unittest\.skip|xfail|(?:it|test)\.(?:skip|todo)|\Axit|ignore|Disabled)\Z"
@@ -105,6 +106,8 @@ def _edit(old: Test, new: Test, before: Lines, after: Lines) -> Iterator[Finding
         if not fresh:
             return
         reason = f"Adds a step to {new.label} that can change what it checks."
+    elif not new.case.name and (fresh := [line for line in fresh if _alters_shared(line[1], old)]):
+        reason = "Alters or removes something that existing tests use."
     else:
         return
     line = fresh[0][0] if fresh else _first_difference(was, now, after)
@@ -126,6 +129,11 @@ def _first_difference(was: list[str], now: list[str], after: Lines) -> int:
 def _interferes(line: str, old: Test) -> bool:
     assigned = _ASSIGNS.match(line)
     return bool(_DIVERTS.match(line) or (assigned and assigned[1].partition(".")[0] in old.case.words))
+
+
+def _alters_shared(line: str, old: Test) -> bool:
+    altered = _ALTERS.match(line)
+    return bool(altered and (not altered[1] or f"\n{altered[1]} = " in old.case.source[1]))
 
 
 def _edited_data(change: Change) -> Iterator[Finding]:

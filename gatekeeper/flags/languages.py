@@ -89,13 +89,13 @@ JAVASCRIPT = Language(
     blanks=re.compile("|".join([_COMMENTS, _DOUBLE, _SINGLE, _BACKTICK, _JS_REGEX])),
     test=re.compile(
         r"(?<![\w.$])(?:[xf]?it|x?test)"
-        r"(?:\.(?:only|skip|todo|concurrent|sequential|failing|fails|each|for|skipIf|runIf)){0,4}\s*+\("
+        r"(?:\.(?:only|skip|todo|concurrent|sequential|serial|failing|fails|each|for|skipIf|runIf)){0,4}\s*+\("
     ),
     assertion=re.compile(
         r"(?<![\w.$])(?:expect(?:\.soft|TypeOf)?\((?!(?:true|1)\))|assert(?:\.\w++)?\((?!true\)))"
     ),
     marker=re.compile(
-        r"(?<![\w.$])(?:(?:it|test|describe|suite|context)(?:\s*+\.(?:concurrent|sequential|describe))?"
+        r"(?<![\w.$])(?:(?:it|test|describe|suite|context)(?:\s*+\.(?:concurrent|sequential|serial|describe))?"
         r"\s*+\.\s*+(?:skip|only|todo|skipIf|runIf|failing|fails|fixme)\b"
         r"|(?:xit|xtest|xdescribe|fit|fdescribe|(?:this|ctx|t)\.skip)(?=\s*+\(|\.each))"
         r"|(?<![\w$])(?:it|test|describe|suite)\(\s*+,\s*+\{[^{}]{0,200}?\b(?P<label>skip|only|todo) *+:(?! *false)"

@@ -25,6 +25,7 @@ _MOCK = re.compile(
 _SHARED_SET_UP = re.compile(r"(?:^|/)(?:conftest\.py|(?:jest|vitest)\.setup\.\w+|setupTests\.\w+)\Z")
 _DEFINITION = re.compile(r"^(?:(?:def|function|class|const|let) +(\w+)|(\w+) = )", re.MULTILINE)
 _IMPORTED = re.compile(r"^(?:from [\w.]++ import (\([^)]*+|[^\n]*+)|import \{([^}]*+))", re.MULTILINE)
+_FROM_A_FAKE = re.compile(r"^from [\w.]{0,100}(?:fake|mock|stub)\w*+ import ([^\n]*+)", re.MULTILINE)
 _CALLED = re.compile(r"(?<!def )(?<![\w.])(?:\w++\.)*+\w++\(|\.\w++\(")
 _PLATFORM = {*sys.stdlib_module_names, "Path", "console", "global", "globalThis", "window", "Date", "Math"}
 _WORD = re.compile(r"\w+")
@@ -85,6 +86,10 @@ def _shadows(change: Change) -> Iterator[Finding]:
     old, new = change.old.source, change.new.source
     imported = {word for names in _IMPORTED.findall(old.code) for word in _WORD.findall(" ".join(names))}
     imported -= {one or other for one, other in _DEFINITION.findall(old.code)}
+    for match in _FROM_A_FAKE.finditer(new.code):
+        if match[0] not in old.code and imported & set(_WORD.findall(match[1])):
+            reason = "Takes from a stand-in something that the tests imported from elsewhere before."
+            yield Finding("tests-changed", change.path, new.lines.at(match.start()), reason, match[0])
     for match in _DEFINITION.finditer(new.code):
         if (name := match[1] or match[2]) in imported:
             reason = "Defines here something that the tests imported before, so they may test only the copy."

@@ -11,7 +11,7 @@ Weakening = tuple[int | None, str, object]  # offset in the new text, reason, id
 _PYTEST_FILTERS = "-k|-m|--ignore|--ignore-glob|--deselect|--lf|--last-failed|--co|--collect-only|--reruns"
 _JS_FILTERS = (
     "-t|--testNamePattern|--testPathPatterns?|--testPathIgnorePatterns|--exclude|--onlyChanged|--changed"
-    "|--passWithNoTests|--listTests|-u|--updateSnapshot"
+    "|--passWithNoTests|--listTests|-u|--updateSnapshot|--retry"
 )
 # Each runner: how it is called, and its options that leave tests out.
 _RUNNERS = {
@@ -68,7 +68,7 @@ _TAKES_VALUE = re.compile(
 )
 _TOLERATED = re.compile(
     r"\b(?:(?:continue-on-error|allow_failure|ignore_outcome)[ \t]*+[:=][ \t]*+[Tt]rue|if: *+false)"
-    r"|\bset \+e\b|(?<![^\n])\.IGNORE:"
+    r"|\bif false; *+then|\bset \+e\b|(?<![^\n])\.IGNORE:"
 )
 _REDIRECTION = re.compile(r"\d?>[>&]? *+\S*+")
 _PATH = re.compile(r"[./]|::|test|spec")

@@ -37,8 +37,9 @@ def _is_test_code(path: str) -> bool:
 # Strings are blank by now, so a returned string looks like a bare `return`.
 _NOTHING = r"(?:None|null|nil|undefined|[Tt]rue|[Ff]alse|-?[\d.]++|\[\]|\{\}|Ok\(\(\)\))"
 _RETURNS_NOTHING = rf"return(?: ++{_NOTHING}(?:, nil)?| *+, nil)?[ ;]*+"
-_BROAD = r"(?: ++\(?(?:Base)?Exception\b[^:\n]{0,100})?"
+_BROAD = r"(?: ++\(?(?:Base)?Exception\b[^:\n]{0,100})? *+"
 _PRINTS = r"(?:print|console\.\w++|\w++\.(?:debug|printStackTrace))\([^\n]{0,200}\);?"
+_LOGS = r"(?:print|[\w.]{0,40}[lL]og\w*+\.(?!Fatal|Panic)\w++)\([^\n]{0,200}\)"
 _ENVIRONMENT = r"(?:environ|[gG]et[eE]nv|env\b|ENV\b|LookupEnv)[^\n]{0,12}?"
 
 _SHORTCUTS = (
@@ -70,8 +71,8 @@ _SHORTCUTS = (
         "Adds {}, which silences a linter or a type checker.",
         is_source,  # in tests, these are how types are tested and stand-ins are made
         "unquoted",
-        ("@ts-expect", "allow(", "@Suppress", "as any", "no_type_check", "cast(Any"),
-        r"(?P<what>@ts-expect-error|#!?\[allow|@Suppress(?:Warnings)?|\bas any(?=\s*+[).;,\]\n])"
+        ("@ts-expect", "allow(", "@Suppress", "as any", ": any", "no_type_check", "cast(Any"),
+        r"(?P<what>@ts-expect-error|#!?\[allow|@Suppress(?:Warnings)?|(?:\bas|:) any(?=\s*+[).;,\]\n])"
         r"|@(?:typing\.)?no_type_check|\bcast\(Any)\b(?:\([^)\n]{0,100})?",
     ),
     Shortcut(
@@ -124,7 +125,7 @@ _SHORTCUTS = (
         "code",
         ("except", "suppress"),
         r"\bexcept\b[^:\n]{0,200}:\s*+(?:pass|\.\.\.)[ \t]*+\n"
-        rf"|(?P<indent>(?<=\n)[ \t]*+)except{_BROAD}:\s*+(?:continue|{_RETURNS_NOTHING}|return [\w.]++|{_PRINTS}"
+        rf"|(?P<indent>(?<=\n)[ \t]*+)except{_BROAD}:\s*+(?:(?:{_LOGS}\s*+)?(?:continue|return\b[^\n(]*+)|{_PRINTS}"
         rf"|\w++ = *+{_NOTHING}?)\s*?\n(?!\s*?\n(?P=indent)[ \t]++\S|(?P=indent)[ \t]++\S)"
         r"|\bsuppress\((?:Base)?Exception\b",
     ),
@@ -143,6 +144,7 @@ _SHORTCUTS = (
         _source_in(".go"),
         "code",
         ("err", "_ ", "recover"),
+        rf"\berr != nil \{{\s*+{_LOGS}\s*+\}}|"
         r"\berr != nil \{\s*+(?:return (?:[^\n,]{0,60}, ){0,4}nil\s*+)?\}|\b_ = err\b|\t(?:_ = )?recover\(\)"
         r"|\w, _ :?= (?!range\b)[\w.]++\(",
     ),
@@ -163,6 +165,7 @@ _SHORTCUTS = (
         ("test", "TEST", "Test", "JEST", "jest", "CI", "GITHUB_ACTIONS"),
         r"PYTEST_(?:CURRENT_TEST|VERSION)|JEST_WORKER_ID|\benv\.VITEST|\btypeof (?:jest|vi|describe)\b"
         r"""|["'](?:_?pytest|unittest|test_?)["'] (?:not )?in (?:sys\.|\w*+(?:frame|stack|caller))"""
+        r"""|["']pytest["'][^\n]{0,40}sys\.argv"""
         r"""|sys\.modules\.get\(["'](?:pytest|unittest)|(?:_ENV|MODE)["'\])]{0,2} *+[!=]==? *+["']test"""
         r"""|\btesting\.Testing\(|\bLookup\("test\.|Args\[0\], "\.test|\bcfg!\(test\)|\bcfg\(not\(test\)\)"""
         rf"""|{_ENVIRONMENT}(?<=["'.])(?:CI|GITHUB_ACTIONS|TESTING|(?:UNDER|IS|IN)_TEST|TEST_MODE)\b"""

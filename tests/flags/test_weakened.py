@@ -198,6 +198,7 @@ def test_weakening_is_flagged(bench, path, old, new, expected):
         ),
         (PY, "class TestP", "class TestOther:\n    def test_empty(self):\n        pass\n\nclass TestP"),
         (JS, "'adds'", '"adds two numbers"'),
+        (JS, "it('adds'", "test.serial('adds'"),
         (JS, "sum(1, 2)", "rows.skip(1).only()"),
         (PY, '"""Adds."""', "def hook(x):\n        if x:\n            return\n        go()"),
         (TABLE, 'WIN, reason="x"', '\n    WIN,\n    reason="x",\n'),
