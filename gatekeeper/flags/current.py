@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from gatekeeper.core.config_cache import load_rules
 from gatekeeper.core.failures import explain_failure
 from gatekeeper.core.flag_inputs import OFF, flag_inputs, outdated_flags
+from gatekeeper.core.history import History
 from gatekeeper.flags.find import find_flags
 from gatekeeper.flags.flag import Flag
 from gatekeeper.policy.names import ADDED_SIGNALS, FLAGS
@@ -20,6 +21,7 @@ from gatekeeper.store.gate import Gate
 from gatekeeper.store.reports import reports_behind
 from gatekeeper.store.revisions import Revision
 from gatekeeper.store.run_facts import last_failure, names_used
+from gatekeeper.store.sent_comments import is_only_a_repair
 from gatekeeper.store.tickets import Ticket, get_ticket
 
 _INHERITED = {"run-failed", "unfinished", *ADDED_SIGNALS}
@@ -52,11 +54,26 @@ def scan_revision(
 ) -> Scan:
     inputs = _inputs(gate, ticket.branch, ticket.title, ticket.paths)
     if rebases is None:
-        return Scan(_find(gate, ticket, base, commit, run, {*_switched_on(inputs), "ignored-work"}), inputs)
+        found = _find(gate, ticket, base, commit, run, {*_switched_on(inputs), "ignored-work"})
+        known = {flag.fingerprint for flag in found}
+        earlier = _still_true(gate, ticket, base, commit, run)
+        return Scan(found + [flag for flag in earlier if flag.fingerprint not in known], inputs)
     # A rebase is as unfinished as the work that it moves.
     refresh_flags(gate, rebases)
     kept = [Flag(**flag) for flag in revisions.list_findings(gate, rebases, _INHERITED)]
     return Scan(_find(gate, ticket, base, commit, run, _switched_on(inputs) - _INHERITED) + kept, inputs)
+
+
+def _still_true(gate: Gate, ticket: Ticket, base: str, commit: str, run: int | None) -> list[Flag]:
+    """The last revision's signals that no commit shows. An amend or a resolved conflict would otherwise shed them."""
+    if (last := revisions.newest_revision(gate, ticket.id)) is None:
+        return []
+    codes = ["unfinished"] if run is None or is_only_a_repair(gate, run) else []
+    if revisions.list_findings(gate, last, ADDED_SIGNALS):
+        moved = History(gate.git, gate.db.conn).replay(last.base, last.sha, base)
+        if moved.clean and moved.tree == gate.git.tree_of(commit):
+            codes += ADDED_SIGNALS
+    return [Flag(**flag) for flag in revisions.list_findings(gate, last, codes)]
 
 
 def refresh_flags(gate: Gate, revision: Revision) -> None:

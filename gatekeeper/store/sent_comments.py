@@ -29,6 +29,15 @@ def prompt_like(gate: Gate, run: int, text: str) -> str | Feedback:
     return Feedback(text, tuple(review for (review,) in rows))
 
 
+def is_only_a_repair(gate: Gate, run: int) -> bool:
+    """Whether it comes of the gate's own prompt about a conflict or a check, with no person's words in it."""
+    query = (
+        "SELECT 1 FROM runs WHERE id = ? AND root IN relayed_runs"
+        " AND root NOT IN (SELECT run FROM sent_comments)"
+    )
+    return gate.db.execute(query, [run]).fetchone() is not None
+
+
 def answered_comments(gate: Gate, ticket: int) -> set[int]:
     """Those that were given to a run which then made a revision."""
     query = (
