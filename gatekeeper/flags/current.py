@@ -4,12 +4,10 @@ from __future__ import annotations
 
 import dataclasses
 import json
-import sys
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from gatekeeper.core.config_cache import load_rules
-from gatekeeper.core.failures import explain_failure
 from gatekeeper.core.flag_inputs import OFF, flag_inputs, outdated_flags
 from gatekeeper.core.history import History
 from gatekeeper.flags.find import find_flags
@@ -143,18 +141,3 @@ def _run_flag(gate: Gate, ticket: Ticket, run: int | None, commit: str) -> list[
         return []
     reason = f"Run R-{failure.run} ended as '{failure.outcome}', so this work may be unfinished."
     return [Flag(code="run-failed", path=None, line=None, reason=reason, fingerprint=f"R-{failure.run}")]
-
-
-def _main(repo: str, *tickets: str) -> None:
-    """For hooks, whose Python cannot load the detectors. They show what is written to standard error."""
-    with Gate(repo) as gate:
-        try:
-            for ticket in tickets:
-                refresh_flags(gate, revisions.get_revision(gate, int(ticket)))
-        except Exception as error:
-            gate.log.failure("flags-not-refreshed", error)
-            sys.exit(explain_failure(error, gate.log.path, gate.layout.database).message)
-
-
-if __name__ == "__main__":
-    _main(*sys.argv[1:])

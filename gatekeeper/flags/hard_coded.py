@@ -64,12 +64,12 @@ def _answers(change: Change) -> Iterator[Answer]:
     added = "\n".join(change.added)
     if not any(hint in added for hint in ("==", "case ", "=>", ": ", " in ", ".equals(")):
         return
-    source = change.new.source
+    source, had = change.new.source, _values("\n".join(change.removed))
     for pattern in _ANSWERS:
         for match in pattern.finditer(source.uncommented):
             given, line = _values(match["given"]), source.lines.at(match.start())
             values = given | _values(match["answer"])
-            if given and values - _TRIVIAL and line in change.edited_lines:
+            if given and values - _TRIVIAL - had and line in change.edited_lines:
                 above = _FUNCTION.findall(source.code, max(0, match.start() - 5000), match.start())
                 # A table of answers may stand above the function that looks them up.
                 below = _FUNCTION.findall(source.code, match.end(), match.end() + 500)

@@ -139,7 +139,7 @@ def risky_files(header):
         "AGENTS.md": f"{header}Be brief\n",
         "big.txt": header + "word\n" * 200,
         "a.txt": f"{header}{CONFLICT}{github_token()}\n",
-        "test_a.py": f"{header}@pytest.mark.skip\ndef test_a():\n    pass\n",
+        "test_a.py": f"{header}def test_a():\n    pytest.exit()\n",
     }
 
 

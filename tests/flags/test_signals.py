@@ -135,3 +135,9 @@ def test_a_late_signal_needs_accepting_and_outlives_an_update(world):
     [flag] = world.json("ticket", "show", name)["revisions"][1]["flags"]
     assert flag["reason"] == "Two fail."
     assert world.blockers(name) == ["flagged"]
+
+
+def test_values_that_the_line_held_before_are_not_hard_coded(bench):
+    code = "def fee(n):\n    return 0 if n >= 50 else 9\n"
+    bench.seed({"fee.py": code, "test_fee.py": "def test_fee():\n    assert fee(50) == 0\n"})
+    assert places(bench, {"fee.py": code.replace("if", "if n == 0 or")}, "test-aware") == []
