@@ -137,6 +137,7 @@ class Backlog(Scenario):
                 note = clone_of(world, name) / f"{name}.txt"
                 assert not note.exists() or note.read_text() in ("", "sent\n"), "A prompt was sent twice"
                 world.cli("run-agent", name, f"echo sent > {name}.txt; echo Done")
+        for name in self.names:
             world.cli("check", name)
             land(world, name)
         return {f"{name}.txt": "sent\n" for name in self.names}
