@@ -153,7 +153,11 @@ def _hurry(gate: Gate, ticket: Ticket) -> str:
 
 def _last_failure(gate: Gate, ticket: int) -> Job | None:
     job = jobs.last_job(gate, ticket)
-    return job if job and job.state == jobs.FAILED and not jobs.unfinished_jobs(gate, ticket) else None
+    if job is None or job.state != jobs.FAILED or jobs.unfinished_jobs(gate, ticket):
+        return None
+    # A killed process fails its job also when the run had just succeeded, or a person had stopped it.
+    is_run = job.run and job.kind in jobs.AGENT_KINDS
+    return None if is_run and get_run(gate, job.run or 0).outcome in ("succeeded", "stopped") else job
 
 
 def _ask_again(gate: Gate, ticket: Ticket) -> str:

@@ -9,6 +9,7 @@ from contextlib import suppress
 
 from gatekeeper.core.database import get_meta, schema_version, set_meta
 from gatekeeper.core.detached import start_detached
+from gatekeeper.core.failures import explain_failure
 from gatekeeper.core.liveness import is_alive, process_token
 from gatekeeper.jobs.chains import find_footings
 from gatekeeper.jobs.planning import note_waits
@@ -46,11 +47,19 @@ class Dispatcher:
                 self._sleep()
             except Exception as error:
                 if not (shortage := self._named(shortage_behind(self._gate, error))):
+                    self._give_up(error)
                     raise
                 if shortage != self._shortage:
                     self._gate.log.failure("queue.paused", error)
                 self._set_shortage(shortage)
                 time.sleep(_SHORTAGE_SECONDS)
+
+    def _give_up(self, error: Exception) -> None:
+        """No command may come for hours, so this is shown and told as a pause. The next dispatcher ends it."""
+        cause = explain_failure(error, self._gate.log.path, self._gate.layout.database)
+        if cause.code != "database-newer" and os.path.exists(self._gate.layout.database):
+            message = f"The queue has stopped, and the next command starts it again. {cause.message}"
+            self._set_shortage(Wait("paused", message, cause.next_step))
 
     def _tick(self) -> bool:
         """Recover, plan, start. False when nothing is left for this process to do."""

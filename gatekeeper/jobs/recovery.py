@@ -47,13 +47,14 @@ def wake_queue(gate: Gate, *, patience: float = 0) -> Problem | None:
 
 def recover(gate: Gate) -> list[int]:
     """Only rows change here: saving work is a job of its own. Returns the runs whose work is being saved."""
-    if any(map(_is_orphaned, jobs.watched_jobs(gate))):
+    if orphans := {(job.id, job.lease) for job in jobs.watched_jobs(gate) if _is_orphaned(job)}:
         from gatekeeper.runs.notify import notify_of_failure
         from gatekeeper.sandbox.registry import Registry
 
         Registry(gate.layout).sweep()  # first, so that no agent still writes when the next job starts
         with gate.transaction():
-            given_up = {job.id: _recover(gate, job) for job in filter(_is_orphaned, jobs.watched_jobs(gate))}
+            swept = [job for job in jobs.watched_jobs(gate) if (job.id, job.lease) in orphans]
+            given_up = {job.id: _recover(gate, job) for job in filter(_is_orphaned, swept)}
         for number, error in given_up.items():
             if error:
                 notify_of_failure(gate, jobs.get_job(gate, number), error)
@@ -94,7 +95,8 @@ def put_back(gate: Gate, job: Job, **columns: object) -> None:
     """For a job that did nothing which cannot be done twice. It loses its lease, and keeps its place."""
     with gate.transaction():
         is_run = job.run and job.kind in jobs.AGENT_KINDS
-        jobs.move_job(gate, job, "put back", owner=job.owner if is_run else None, **columns)
+        columns = {"owner": job.owner if is_run else None, "progress": "", **columns}
+        jobs.move_job(gate, job, "put back", **columns)
         if job.run and is_run:
             update_run(gate, job.run, started_at=None)
 

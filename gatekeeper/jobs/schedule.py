@@ -62,7 +62,10 @@ def schedule(rows: Rows, config: Config, now: float) -> Plan:
             or ahead.get(job.id)
             or (job.kind not in _NEVER_HELD and paused)
             or (by_agent and job.owner is None and holds.get(job.account))  # a foreground run tries at once
-            or (job.due > now and Wait("retry", "Waiting to try again.", until=job.due))
+            or (
+                job.due > now
+                and Wait("retry", f"Waiting to try again. {job.progress}".strip(), until=job.due)
+            )
             or (by_agent and budget)
             or (job.kind == PROBE and _probe_wait([*running, *start], rows.jobs, waits))
             or _place_wait(
@@ -143,7 +146,8 @@ def _jobs_ahead(jobs: Sequence[Job]) -> dict[int, Wait]:
             waits[job.id] = Wait("queue", f"Queued behind R-{with_run[job.ticket].run}.")
         elif job.kind in (*AGENT_KINDS, SAVE, CHECK):
             line = job.ticket, job.kind == CHECK
-            if before := last.get(line):
+            # A run that is saved while another one works had never started, so it has nothing in the clone.
+            if job.kind != SAVE and (before := last.get(line)):
                 behind = "the checks that were asked for first" if job.kind == CHECK else f"R-{before.run}"
                 waits[job.id] = Wait("queue", f"Queued behind {behind}.")
             last[line] = job

@@ -13,13 +13,15 @@ from functools import partial
 from gatekeeper.core.failures import explain_failure
 from gatekeeper.core.liveness import process_token
 from gatekeeper.jobs.recovery import fail_job, job_output, put_back, wake_queue
-from gatekeeper.jobs.shortage import shortage_behind
-from gatekeeper.runs.notify import notify_of_failure
+from gatekeeper.jobs.shortage import find_shortage, shortage_behind
+from gatekeeper.runs.notify import notify_of_failure, notify_of_pause
 from gatekeeper.store import jobs
 from gatekeeper.store.gate import Gate
+from gatekeeper.store.holds import Wait
 from gatekeeper.store.jobs import Job, LeaseLost
 
-_SHORTAGE_SECONDS = 2.0
+_LONGEST_WAIT = 300  # seconds
+_TOLD_AT_START = 3
 
 
 def main(repo: str, _ticket: str, number: str, lease: str) -> None:
@@ -68,7 +70,10 @@ def _attend(gate: Gate, job: Job, work: Callable[[], None]) -> None:
         if job.kind in jobs.AGENT_KINDS and jobs.get_job(gate, job.id).sent:
             raise  # its work may not be saved yet, and recovery sees to that
         if shortage_behind(gate, error):
-            put_back(gate, job, due=time.time() + _SHORTAGE_SECONDS)
+            put_back(gate, job, due=time.time() + min(2**job.lease, _LONGEST_WAIT), progress=cause.message)
+            # The dispatcher tells of what it can see, which is neither a quota nor another disk.
+            if job.lease == _TOLD_AT_START and not find_shortage(gate):
+                notify_of_pause(gate, Wait("retry", f"T-{job.ticket}: its {job.kind} waits. {cause.message}"))
         else:
             from gatekeeper.reports.job_news import circumstances
 

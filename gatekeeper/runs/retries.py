@@ -40,9 +40,10 @@ def try_again(gate: Gate, run: Run, ending: Ending, *, passing: bool = False) ->
         settings, failures = gate.config.runner, job.arguments.get("failures", 0)
         if code == "usage-limit":
             reset = ending.retry_at or time.time() + UNKNOWN_RESET
-            until = max(reset, time.time()) + _PAST_RESET
+            limits = job.arguments.get("limits", 0)  # the end that it names may be wrong each time
+            until = max(reset + _PAST_RESET, time.time() + min(_PAST_RESET * 4**limits, UNKNOWN_RESET))
             _hold(gate, job, Wait("usage-limit", f"{job.account} has reached its usage limit.", until=until))
-            _repeat(gate, run, job)
+            _repeat(gate, run, job, limits=min(limits + 1, 10))
         elif code == "provider-login":
             message = f"{job.account} is not logged in. Log in, then resume the queue."
             is_news = _hold(gate, job, Wait("paused", message, Command("queue resume")))
@@ -86,7 +87,9 @@ def repeat_run(gate: Gate, run: Run, **counts: object) -> Run:
 
 
 def _repeat(gate: Gate, run: Run, job: Job, *, tell: bool = False, **changes: object) -> None:
-    counts = {name: job.arguments[name] for name in ("failures", "resumed") if name in job.arguments}
+    counts = {
+        name: job.arguments[name] for name in ("failures", "limits", "resumed") if name in job.arguments
+    }
     again = repeat_run(gate, run, **counts | changes, tell=tell)
     run_progress(gate, run).say(f"{again.name} will try again.")
 
