@@ -11,6 +11,7 @@ from gatekeeper.agents.base import TICK_SECONDS
 from gatekeeper.core.liveness import process_token
 from gatekeeper.jobs.recovery import end_job, put_back
 from gatekeeper.jobs.shortage import find_shortage
+from gatekeeper.policy.problem import GateError
 from gatekeeper.runs.execution import WarmAgent, execute
 from gatekeeper.runs.notify import notify_of_ending
 from gatekeeper.runs.recorder import Ending, record_ending, report_failure, run_progress
@@ -131,12 +132,15 @@ def _follow_up(gate: Gate, run: Run) -> bool:
             from gatekeeper.runs.agent_review import finish_review
 
             finish_review(gate, get_ticket(gate, run.ticket), run, run_progress(gate, run))
-        config = gate.config
     except Exception as error:
         report_failure(gate, run, "follow-up-failed", error)
         return False
     if run.outcome != "succeeded" or stop_was_asked(gate, run.id):
         return False
+    try:
+        config = gate.config
+    except GateError:  # the job waits for the settings to be corrected, and says so
+        return True
     if run.revision and (config.checks or config.review.reviewer):
         return True
     return bool(config.review.max_rounds and (run.revision or run.kind != jobs.RUN))

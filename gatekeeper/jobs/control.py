@@ -143,7 +143,9 @@ def nothing_waits() -> GateError:
 
 def _hurry(gate: Gate, ticket: Ticket) -> str:
     waiting = [job for job in jobs.unfinished_jobs(gate, ticket.id) if job.state == jobs.WAITING]
-    held = [job for job in waiting if job.waiting and job.waiting.code in ("usage-limit", "retry", "paused")]
+    holds = list_holds(gate)
+    is_paused = EVERYTHING in holds  # then nothing would start, whatever is lifted
+    held = [job for job in waiting if not is_paused and (job.due or (job.account and job.account in holds))]
     for job in held:
         jobs.update_job(gate, job, due=0)
         if job.account:
@@ -154,6 +156,8 @@ def _hurry(gate: Gate, ticket: Ticket) -> str:
 def _last_failure(gate: Gate, ticket: int) -> Job | None:
     job = jobs.last_job(gate, ticket)
     if job is None or job.state != jobs.FAILED or jobs.unfinished_jobs(gate, ticket):
+        return None
+    if job.owner and not job.run:  # the terminal showed that failure to whoever had asked
         return None
     # A killed process fails its job also when the run had just succeeded, or a person had stopped it.
     is_run = job.run and job.kind in jobs.AGENT_KINDS
@@ -171,7 +175,7 @@ def _ask_again(gate: Gate, ticket: Ticket) -> str:
         return f"{repeat_run(gate, run).name} carries on from {run.name}."
     if job.kind == jobs.RUN:  # it was refused before there was a run
         return f"{start_run(gate, ticket).name} is queued."
-    jobs.add_job(gate, ticket.id, job.kind, job.arguments)
+    jobs.add_job(gate, ticket.id, job.kind, job.arguments, run=job.run)
     return f"Its {job.kind} is queued again."
 
 
