@@ -6,7 +6,7 @@ from gatekeeper.review.chains import chain_of
 from gatekeeper.store.revisions import get_revision
 from gatekeeper.store.tickets import get_ticket
 from tests.support.runs import until
-from tests.support.workflow import add_agent, add_check, attempts, inbox_entry, with_line
+from tests.support.workflow import add_agent, add_check, attempts, inbox_entry, prompts_to, with_line
 
 
 @pytest.fixture
@@ -73,6 +73,18 @@ def test_a_chain_runs_unattended_and_each_ticket_answers_only_for_its_own_change
     assert world.show("c.txt") == "one\none"
     assert attempts(world) == ["passed"] * 3
     world.cli("audit")
+
+
+def test_the_reviewing_agent_and_a_fresh_start_see_the_parent_only_as_what_is_there(chain, world):
+    add_agent(world, "critic", """print('{"summary": "Fine.", "findings": []}')""")
+    world.cli("check", "T-1")
+    world.configure(review__reviewer="critic")
+    chain.run(chain.ticket(after=["T-1"]), "echo mine > b.txt")
+    revise(world, "T-1", {"a.txt": "two\n"})
+    at_rest(world)
+    (asked,) = [prompt for prompt in prompts_to(world, "critic") if "of T-2" in prompt]
+    assert ("+mine" in asked, "a.txt" in asked) == (True, False)
+    assert chain.view(chain.run("T-2", "ls ?.txt", from_revision=0))["answer"] == "a.txt"
 
 
 def test_a_ticket_does_not_start_on_a_parent_that_fails(chain, world):
