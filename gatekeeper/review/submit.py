@@ -133,7 +133,7 @@ def examine(
     if len(commits) > limit:
         reason = f"The work has more than {limit:,} commits. Squash them, or raise limits.commits."
         raise GateError("too-large", reason, Command("config get limits.commits"))
-    if footing := ticket and footing_under(gate, ticket, commits, base):
+    if footing := footing_under(gate, ticket, commits, base) if ticket else None:
         base = footing.sha
     paths = history.changed_paths(base, commit)
     if not paths and not (history_only and commits):
