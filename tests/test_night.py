@@ -219,6 +219,7 @@ def test_a_night(night):
     night.until(lambda: night.runs(12)[-1].revision == 2)
     night.until_at_rest()
     assert night.inbox()["T-12"]["code"] == "ready-for-review", "a resolved conflict is a new change"
+    world.cli("review", "T-12", actor="reviewer")
     world.approve("T-12", "--merge")
 
     assert night.inbox().keys() == STUCK.keys()
