@@ -130,9 +130,11 @@ def _has_passed(gate: Gate, parent: Ticket) -> bool:
     if all(statuses.get(name) == "passed" for name in required):
         return True
     last = jobs.last_job(gate, parent.id)
-    was_given_up = last and last.kind == jobs.CHECK and last.state != jobs.DONE
+    could_not_check = (
+        last and last.kind == jobs.CHECK and last.state == jobs.FAILED
+    )  # asking again would never end
     has_failed = any(statuses.get(name, "passed") != "passed" for name in required)
-    if evidence.candidate.clean and not (was_given_up or has_failed):
+    if evidence.candidate.clean and not (could_not_check or has_failed):
         jobs.add_job_once(gate, parent.id, jobs.CHECK)
     return False
 
