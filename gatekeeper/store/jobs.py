@@ -126,7 +126,9 @@ def update_job(gate: Gate, job: Job, **columns: Any) -> None:
     if wait := columns.get("waiting"):
         columns["waiting"] = wait.dump()
     if progress := columns.get("progress"):
-        columns["progress"] = json.dumps(pack({"text": reword(progress, storable, redact)}))
+        columns["progress"] = reword(progress, storable, redact)
+    if "progress" in columns:
+        columns["advice"] = json.dumps(pack({"progress": columns["progress"]}).get("advice", {}))
     if error := columns.get("error"):
         columns["error"] = json.dumps(
             pack({key: reword(text, storable, redact) for key, text in error.as_json().items()})
@@ -222,12 +224,14 @@ def latest_jobs(gate: Gate, tickets: list[int]) -> list[Job]:
 
 def _select(gate: Gate, condition: str, *values: object) -> list[Job]:
     columns = ", ".join(field.name for field in fields(Job))
-    return list(map(_job, gate.db.query(f"SELECT {columns} FROM jobs WHERE {condition} ORDER BY id", values)))
+    return list(
+        map(_job, gate.db.query(f"SELECT {columns}, advice FROM jobs WHERE {condition} ORDER BY id", values))
+    )
 
 
 def _job(row: dict[str, Any]) -> Job:
     error = row["error"] and Problem.from_json(unpack(json.loads(row["error"])))
-    progress = row["progress"] and unpack(json.loads(row["progress"]))["text"]
-    row.update(arguments=json.loads(row["arguments"]), error=error, progress=progress)
+    row = unpack({**row, "advice": json.loads(row["advice"])})
+    row.update(arguments=json.loads(row["arguments"]), error=error)
     row.update({name: bool(row[name]) for name in ("repeats", "sent", "observable")})
     return Job(**{**row, "waiting": row["waiting"] and Wait.load(row["waiting"])})

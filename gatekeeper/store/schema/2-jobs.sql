@@ -22,7 +22,8 @@ CREATE TABLE jobs (
     process TEXT NOT NULL DEFAULT '0-none',
     sent INTEGER NOT NULL DEFAULT 0,        -- the prompt may have reached the agent, so it is never sent again
     deaths INTEGER NOT NULL DEFAULT 0,
-    progress TEXT NOT NULL DEFAULT '',      -- JSON: the last thing that it said
+    progress TEXT NOT NULL DEFAULT '',      -- the last thing that it said. A job of release 0.1 may still write it
+    advice TEXT NOT NULL DEFAULT '{}',      -- JSON: the commands in that text
     error TEXT,                             -- JSON: code, message, next
     revision INTEGER,                       -- the ticket's newest when it failed. A later one outdates the error
     observable INTEGER NOT NULL DEFAULT 0,  -- the error's cause can be looked for, to see whether it has gone
@@ -50,7 +51,7 @@ CREATE TABLE ticket_choices (
 INSERT INTO jobs (id, ticket, kind, actor, arguments, state, lease, process, progress, error, created_at, finished_at)
 SELECT id, ticket, iif(kind = 'prepare', 'check', kind), actor, iif(kind = 'prepare', '{}', arguments),
     iif(error NOT NULL, 'failed', iif(finished_at NOT NULL, 'done', 'running')),
-    1, process, iif(progress = '', '', json_object('text', progress)), error, started_at, finished_at
+    1, process, progress, error, started_at, finished_at
 FROM workbench_jobs;
 DROP TABLE workbench_jobs;
 
