@@ -130,9 +130,8 @@ def _has_passed(gate: Gate, parent: Ticket) -> bool:
     if all(statuses.get(name) == "passed" for name in required):
         return True
     last = jobs.last_job(gate, parent.id)
-    could_not_check = (
-        last and last.kind == jobs.CHECK and last.state == jobs.FAILED
-    )  # asking again would never end
+    # After a check job that failed, asking again would never end.
+    could_not_check = last and last.kind == jobs.CHECK and last.state == jobs.FAILED
     has_failed = any(statuses.get(name, "passed") != "passed" for name in required)
     if evidence.candidate.clean and not (could_not_check or has_failed):
         jobs.add_job_once(gate, parent.id, jobs.CHECK)
