@@ -54,7 +54,8 @@ class Supervisor:
             else:
                 self._answer_asks(agent)
         so_far = self._recorder.transcript
-        if self._config.budget and so_far.steps and not so_far.cost_reported:
+        did_work = any(so_far.tokens.values()) or (so_far.end and so_far.end.status == "finished")
+        if self._config.budget and did_work and not so_far.cost_reported:
             reason = f"{self._run.agent} reported no cost, so this run does not count against runner.budget."
             self._recorder.add([Notice("no-cost", reason)])
         end = so_far.end
