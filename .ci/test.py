@@ -2,7 +2,8 @@
 
     python3 .ci/test.py [--install-only] [pytest arguments]
 
-Python packages go into .venv and agent programs into .tools. System programs come from apt where there is one.
+Python packages go into .venv and agent programs into .tools, with Temporal's server and the newest git from
+conda-forge where there is micromamba. System programs come from apt where there is one.
 A test whose program is still missing is skipped, except in CI, where it fails.
 """
 
@@ -21,12 +22,15 @@ DEBIAN_PACKAGES = {
     "rg": "ripgrep",
     "chromium": "chromium",
     "git-lfs": "git-lfs",
+    "gpg": "gnupg",
     "ip": "iproute2",
     "nginx": "nginx",
     "npm": "npm",
     "openssl": "openssl",
+    "ssh-keygen": "openssh-client",
     "strace": "strace",
 }
+CONDA_PACKAGES = {"temporal": "temporalio-cli", "git": "git"}
 AGENTS = {
     "opencode-ai": "1.19.5",
     "@agentclientprotocol/claude-agent-acp": "0.49.0",
@@ -70,12 +74,26 @@ def install_agents():
     stamp.write_text("\n".join(wanted))
 
 
+def install_conda_programs():
+    prefix = TOOLS / "conda"
+    if all((prefix / "bin" / program).exists() for program in CONDA_PACKAGES):
+        return
+    create = ["create", "-y", "-q", "-p", prefix, "--override-channels", "-c", "conda-forge"]
+    if not (shutil.which("micromamba") and run("micromamba", *create, *CONDA_PACKAGES.values())):
+        print(
+            f"Could not install Temporal's server and the newest git. Install micromamba to run every test,\n"
+            f"or put `temporal` (https://temporal.io/setup) and `git` into {prefix / 'bin'}.",
+            file=sys.stderr,
+        )
+
+
 def main(arguments):
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("gatekeeper needs Python 3.11 or later.")
     install_system_programs()
     install_python_packages()
     install_agents()
+    install_conda_programs()
     if arguments != ["--install-only"]:
         sys.exit(not run(PYTHON, "-m", "pytest", "-q", "-n", "auto", "--dist", "worksteal", *arguments))
 

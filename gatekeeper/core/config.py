@@ -42,6 +42,7 @@ class MergeConfig:
     strategy: str = key(values.one_of("squash", "merge"), "squash")
     parallel: int | None = key(values.whole_number(1, 1000), None)  # see Config.parallel_landings
     auto: bool = key(values.switch, False)
+    sign: bool = key(values.switch, False)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,6 +53,7 @@ class CheckConfig:
     network: bool = key(values.switch, False)
     paths: tuple[str, ...] = key(values.texts, ())
     probe: bool = key(values.switch, False)
+    cache: tuple[str, ...] = key(values.texts, ())
     env: dict[str, str] = key(values.environment, {})
 
 
@@ -83,6 +85,7 @@ class RunnerConfig:
     budget_window: float = key(values.duration, 86400.0)
     start_after: str = key(values.one_of("landed", "checked"), "landed")
     resolve_conflicts: bool = key(values.switch, False)
+    tools: bool = key(values.switch, True)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,6 +94,11 @@ class SandboxConfig:
     read: tuple[str, ...] = key(values.texts, ())
     write: tuple[str, ...] = key(values.texts, ())
     pass_env: tuple[str, ...] = key(values.texts, ())
+    network: str = key(values.one_of("open", "listed"), "open")
+    allow: tuple[str, ...] = key(values.texts, ())
+    max_memory: int | None = key(values.size, None)
+    max_processes: int | None = key(values.whole_number(1), None)
+    max_disk: int | None = key(values.size, None)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -127,6 +135,17 @@ class LimitsConfig:
 
 
 @dataclass(frozen=True, kw_only=True)
+class WorkersConfig:
+    temporal: str = key(values.text, "")
+    jobs: tuple[str, ...] = key(values.some_of("check", "run"), ("check", "run"))
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReceiptsConfig:
+    sign: bool = key(values.switch, False)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Config:
     version: int = key(values.whole_number(1))
     protected: tuple[str, ...] = key(values.branches)
@@ -140,6 +159,8 @@ class Config:
     flags: FlagsConfig = section(FlagsConfig)
     upstream: UpstreamConfig = section(UpstreamConfig)
     limits: LimitsConfig = section(LimitsConfig)
+    workers: WorkersConfig = section(WorkersConfig)
+    receipts: ReceiptsConfig = section(ReceiptsConfig)
 
     def as_table(self) -> dict[str, Any]:
         """Every value, under the names that gate.toml uses."""
