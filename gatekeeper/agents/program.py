@@ -55,6 +55,8 @@ class Program:
     def exit_error(self, code: str, who: str, next_step: str) -> GateError:
         """Describe how the program ended."""
         self.kill()
+        if self.process.passed_limit:
+            return self.process.passed_limit
         status = self.process.returncode
         how = f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
         words = self.last_words()

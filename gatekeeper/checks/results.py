@@ -28,7 +28,9 @@ class Result(NamedTuple):
 
 def judge(ending: Ending, name: str, check: CheckConfig, confined: bool) -> Result:
     last_line = one_line(ending.tail.strip().rpartition("\n")[2])[:300]
-    if ending.status == 0:
+    if ending.limit:
+        why = ending.limit.but(code=FAILED)
+    elif ending.status == 0:
         why = Problem(PASSED, "")
     elif ending.status is None:
         longer = Command("config set", f"checks.{name}.timeout", f"{int(check.timeout * 2) + 1}s")

@@ -104,8 +104,10 @@ def run_command(
 
     def set_up(confinement: Confinement) -> None:
         note(f"set-up: {config.runner.setup}")
-        status = stream(confinement, config.runner.setup, log, SETUP_SECONDS, on_output).status
-        if status != 0:
+        ending = stream(confinement, config.runner.setup, log, SETUP_SECONDS, on_output)
+        if ending.limit:
+            raise ending.limit
+        if (status := ending.status) != 0:
             how = f"exited with {status}" if status else f"took over {duration(SETUP_SECONDS)}"
             raise GateError("setup-failed", f"runner.setup {how}.", Command("config get runner.setup"))
 

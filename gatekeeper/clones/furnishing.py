@@ -137,7 +137,7 @@ def run_setup(clone: TicketClone, git: ShieldedGit, confinement: Confinement) ->
     if notes.setup_made or notes.setup_key:
         reads.gap = reads.gap or earlier.gap
     save_reads(clone.folder / _READS, reads)
-    if ending.status == 0:
+    if ending.status == 0 and not ending.limit:
         key = setup_key(runner, files, reads, strict=False)
         made = {*notes.setup_made, *(set(os.listdir(clone.path)) - present)}
         clone.note(setup_key=key, setup_made=[name for name in made if os.path.lexists(clone.path / name)])
@@ -149,9 +149,10 @@ def run_setup(clone: TicketClone, git: ShieldedGit, confinement: Confinement) ->
     )
     if not _is_untouched(clone, git, work):
         # The ticket's own change may be the cause, and the agent must be able to mend that.
-        clone.warn(message)
+        clone.warn(ending.limit.message if ending.limit else message)
         return
-    raise GateError("setup-failed", message, Advice("Try it by hand:", Command("shell", clone.ticket.name)))
+    step = Advice("Try it by hand:", Command("shell", clone.ticket.name))
+    raise ending.limit or GateError("setup-failed", message, step)
 
 
 def settle_setup(clone: TicketClone, git: ShieldedGit) -> None:

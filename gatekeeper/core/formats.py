@@ -1,4 +1,4 @@
-"""Times, money and long text as people read them, the same in the terminal and the browser."""
+"""Times, money, sizes and long text as people read them, the same in the terminal and the browser."""
 
 from __future__ import annotations
 
@@ -29,6 +29,12 @@ def duration(seconds: float) -> str:
 
 def dollars(amount: float) -> str:
     return f"${amount:,.2f}" if amount >= 0.1 or not amount else f"${max(amount, 0.0001):.4f}"
+
+
+def size(amount: float) -> str:
+    """As gate.toml reads it, but for the space: 300 MB, 1.5 GB."""
+    unit, scale = next((each for each in (("GB", 1e9), ("MB", 1e6)) if amount >= each[1]), ("KB", 1e3))
+    return f"{amount / scale:.1f}".removesuffix(".0") + f" {unit}"
 
 
 def shorten(text: str, most: int = 100) -> str:

@@ -6,14 +6,16 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
+from dataclasses import replace
 
 from gatekeeper.agents.base import Agent, Answer, Turn
 from gatekeeper.agents.events import Asked, Notice
 from gatekeeper.core.liveness import is_alive
 from gatekeeper.policy.names import count
-from gatekeeper.policy.problem import GateError, Problem
+from gatekeeper.policy.problem import Advice, GateError, Problem
 from gatekeeper.runs.notify import notify
 from gatekeeper.runs.recorder import Ending, Recorder
+from gatekeeper.sandbox import limits
 from gatekeeper.store.events import read_controls
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.jobs import Job
@@ -64,8 +66,8 @@ class Supervisor:
         if end and end.status == "finished":
             return Ending("succeeded")
         if end and end.error:
-            error = Problem.from_json(end.error)
-            return Ending("failed", error, passing=end.passing, retry_at=end.retry_at)
+            ending = failed(self._run, Problem.from_json(end.error))
+            return replace(ending, passing=end.passing, retry_at=end.retry_at)
         return Ending(
             "failed", GateError("aborted", "The agent broke off its turn.", self._run.resume_command)
         )
@@ -106,6 +108,12 @@ class Supervisor:
             self._recorder.add([Notice("answer-timeout", f"{reason}: {ask.title}")])
             return Answer(allow=False)
         return None
+
+
+def failed(run: Run, error: Problem) -> Ending:
+    if error.code in limits.CODES:
+        return Ending("limit", error.but(next_step=Advice(error.next_step, run.resume_command)))
+    return Ending("failed", error)
 
 
 def interrupted(run: Run, terminated: threading.Event) -> Ending | None:

@@ -14,6 +14,10 @@ SYSTEM = tuple(
     Path("/", name)
     for name in ("usr", "etc", "opt", "sys", "bin", "sbin", "lib", "lib32", "lib64", "libx32", "nix", "gnu")
 )
+SCRATCH = tuple(map(Path, ("/tmp", "/var/tmp", "/run", "/dev/shm")))
+RESOLVER = Path("/etc/resolv.conf")
+_MASK_BYTES = 1 << 20  # a mask holds only mount points
+_LONGEST_CHAIN = 20
 # A sandbox started by root owns these, so their modes do not protect them.
 _SYSTEM_SECRETS = ("/etc/shadow", "/etc/shadow-", "/etc/gshadow", "/etc/gshadow-", "/etc/ssl/private")
 
@@ -26,7 +30,7 @@ class Mount(NamedTuple):
 
 def system_mounts() -> list[Mount]:
     mounts = [Mount("--dev", Path("/dev")), Mount("--proc", Path("/proc"))]
-    mounts += [Mount("--tmpfs", Path(name)) for name in ("/tmp", "/var/tmp", "/run")]
+    mounts += [Mount("--tmpfs", path) for path in SCRATCH]
     for path in SYSTEM:
         if path.is_symlink():
             mounts.append(Mount("--symlink", path, path.readlink()))
@@ -39,25 +43,28 @@ def plan(
     spec: SandboxSpec, user_home: Path, read: Iterable[Path], write: Iterable[Path], hide: Iterable[Path]
 ) -> list[Mount]:
     """Every mount, parents first. `read`, `write` and `hide` add to the space's own."""
-    resolver = Path("/etc/resolv.conf").resolve()
-    shared = [path for path in (*read, resolver) if not is_within(path, SYSTEM)]
+    shared = [path for path in read if not is_within(path, SYSTEM)]
     binds = [Mount("--bind", user_home, spec.home)]
     binds += [Mount("--ro-bind", path, path) for path in _outermost(shared, user_home)]
     binds += _binds("--bind", write) + _binds("--ro-bind", spec.read) + _binds("--bind", spec.write)
     binds += _binds("--bind", [spec.home])
     binds += _binds("--ro-bind" if spec.read_only_work else "--bind", [spec.work])
     mounts = system_mounts() + binds
+    mounts += _resolver(mounts)
     secrets = [*map(Path, _SYSTEM_SECRETS), *Path("/etc/ssh").glob("*_key")]
     return sorted(
         mounts + _masks(mounts, [*hide, *spec.hide, *secrets]), key=lambda mount: len(mount.target.parts)
     )
 
 
-def arguments(mounts: Iterable[Mount]) -> list[str]:
+def arguments(mounts: Iterable[Mount], scratch_bytes: int | None = None) -> list[str]:
+    """With `scratch_bytes`, no file system in memory is left without a size."""
     words = []
     for option, target, source in mounts:
+        if option == "--tmpfs" and scratch_bytes:
+            words += ["--size", str(scratch_bytes if target in SCRATCH else _MASK_BYTES)]
         words += [option, str(target)] if source is None else [option, str(source), str(target)]
-    return [*words, "--remount-ro", "/"]
+    return [*words, "--remount-ro", "/dev", "--remount-ro", "/"]
 
 
 def shows(mounts: list[Mount], path: Path) -> bool:
@@ -80,6 +87,30 @@ def shows(mounts: list[Mount], path: Path) -> bool:
 def is_within(path: Path, folders: Iterable[Path]) -> bool:
     parts = path.parts
     return any(parts[: len(folder.parts)] == folder.parts for folder in folders)
+
+
+def _resolver(mounts: list[Mount]) -> list[Mount]:
+    """The name servers' file, at the first place where its links lead out of the sandbox.
+
+    Its real path is not enough: the way there may pass a link that is not inside, as /var/run is.
+    """
+    shown = [target for option, target, source in mounts if source == target or option == "--symlink"]
+    place = RESOLVER
+    for _ in range(_LONGEST_CHAIN):
+        if not is_within(place, shown):
+            return [Mount("--ro-bind", place, place.resolve())] if os.path.isfile(place) else []
+        link = next(
+            (
+                each
+                for each in (*reversed(place.parents), place)
+                if is_within(each, shown) and each.is_symlink()
+            ),
+            None,
+        )
+        if link is None:
+            break
+        place = Path(os.path.normpath(link.parent / link.readlink() / place.relative_to(link)))
+    return []
 
 
 def _binds(option: str, paths: Iterable[Path]) -> list[Mount]:

@@ -12,6 +12,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import IO
 
+from gatekeeper.policy.problem import GateError
 from gatekeeper.sandbox.confinement import Confinement, shell_command
 
 MOST_LOG_BYTES = 8_000_000
@@ -25,6 +26,7 @@ _GRACE_SECONDS = 2
 class Ending:
     status: int | None  # None when time ran out
     tail: str
+    limit: GateError | None = None  # the one that it passed. Its status then says nothing
 
 
 class _CappedLog:
@@ -90,7 +92,7 @@ def stream(
     finally:
         unwanted.set()
         process.kill_tree()
-    return Ending(status, capped.finish())
+    return Ending(status, capped.finish(), process.passed_limit)
 
 
 def _drain_one(

@@ -36,8 +36,15 @@ def identify(pid: int) -> Identity | None:
 
 def family(known: Iterable[Identity]) -> list[Identity]:
     """Those of `known` that still are what they were, and their descendants."""
-    pids = _with_descendants({each.pid for each in known if identify(each.pid) == each})
+    pids = _all_below({each.pid for each in known if identify(each.pid) == each})
     return [identity for pid in sorted(pids) if (identity := identify(pid))]
+
+
+def with_descendants(pid: int) -> list[int]:
+    """Parents first."""
+    with suppress(*_NOT_OURS):
+        return [pid, *(child.pid for child in psutil.Process(pid).children(recursive=True))]
+    return []
 
 
 def end_tree(marker: str, known: list[Identity], grace: float) -> tuple[list[int], list[int]]:
@@ -46,7 +53,7 @@ def end_tree(marker: str, known: list[Identity], grace: float) -> tuple[list[int
 
     def living() -> list[psutil.Process]:
         roots = {each.pid for each in known if identify(each.pid) == each} | _marked(marker)
-        for pid in _with_descendants(roots | {each.pid for each in seen if _is_running(each)}):
+        for pid in _all_below(roots | {each.pid for each in seen if _is_running(each)}):
             with suppress(*_NOT_OURS):
                 seen.add(psutil.Process(pid))
         return [each for each in seen if _is_running(each)]
@@ -90,10 +97,9 @@ def _marked(marker: str) -> set[int]:
     return found
 
 
-def _with_descendants(pids: set[int]) -> set[int]:
+def _all_below(pids: set[int]) -> set[int]:
     found: set[int] = set()
     for pid in sorted(pids):
         if pid not in found:
-            with suppress(*_NOT_OURS):
-                found |= {pid, *(child.pid for child in psutil.Process(pid).children(recursive=True))}
+            found.update(with_descendants(pid))
     return found - {os.getpid()}
