@@ -60,9 +60,9 @@ def _wanted(gate: Gate) -> dict[int, str | None]:
 
 def _queue_if_ready(gate: Gate, ticket: Ticket, actor: str | None) -> None:
     """What has failed is not tried again until its cause has gone, or a flaky check would pass in the end."""
+    from gatekeeper.landing.requests import is_unread
     from gatekeeper.reports.job_news import job_news
     from gatekeeper.review.readiness import assess
-    from gatekeeper.store.agent_reviews import CLEAR, agent_review_of
     from gatekeeper.store.board import last_results
 
     readiness = assess(gate, ticket)
@@ -76,10 +76,8 @@ def _queue_if_ready(gate: Gate, ticket: Ticket, actor: str | None) -> None:
     )
     if actor is None and gate.db.execute(withdrawn, [ticket.id, revision.number]).fetchone():
         return
-    if not readiness.approvers and gate.config.review.reviewer:  # the only reader that it will have
-        review = agent_review_of(gate, revision)
-        if review is None or review.status != CLEAR:
-            return
+    if is_unread(gate, readiness):
+        return
     open_checks = {*evidence.required_checks(gate.config.rules())} - {
         *evidence.check_results,
         *evidence.waived,
@@ -87,7 +85,9 @@ def _queue_if_ready(gate: Gate, ticket: Ticket, actor: str | None) -> None:
     earlier = last_results(gate, revision)
     if readiness.blockers and any(earlier[name].status != "passed" for name in open_checks & earlier.keys()):
         return
-    job = jobs.add_job_once(
-        gate, ticket.id, jobs.MERGE, actor=actor or ("gatekeeper", *readiness.approvers)[-1]
-    )
+    lander = actor or ("gatekeeper", *readiness.approvers)[-1]
+    with gate.transaction():
+        if any(job.kind == jobs.MERGE for job in jobs.unfinished_jobs(gate, ticket.id)):
+            return
+        job = jobs.add_job(gate, ticket.id, jobs.MERGE, {"when_ready": True}, actor=lander)
     gate.log.info("merge.queued", asked_by=actor or "merge.auto", **job.labels)

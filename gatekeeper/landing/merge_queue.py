@@ -14,7 +14,7 @@ from gatekeeper.core.formats import duration
 from gatekeeper.core.progress import Progress
 from gatekeeper.install.health import require_healthy
 from gatekeeper.landing.commits import build_landing, landing_strategy, push_to_gate
-from gatekeeper.landing.requests import refuse_if_upstream_decides
+from gatekeeper.landing.requests import is_unread, refuse_if_upstream_decides
 from gatekeeper.landing.speculation import LinePaused, Turn
 from gatekeeper.policy.names import ticket_name
 from gatekeeper.policy.problem import Command, GateError, Problem
@@ -32,6 +32,7 @@ from gatekeeper.store.revisions import newest_revision
 from gatekeeper.store.tickets import Ticket, get_ticket
 
 LANDED, ALREADY_LANDED, REFUSED = "landed", "already-landed", "refused"
+PUT_OFF = "put-off"  # a landing that queued itself will do so again
 MOST_ATTEMPTS = 10
 
 
@@ -73,6 +74,8 @@ def merge_ticket(
     except Exception as error:
         result = failed_merge(gate, ticket, error)
     turn.leave()  # before looking into the clone, which may take any time
+    if result.outcome == PUT_OFF:
+        return result
     if not result.ok:
         codes = [blocker.code for blocker in result.blockers]
         gate.log.warning("merge-refused", ticket=ticket.name, codes=codes, message=result.blockers[0].message)
@@ -145,6 +148,8 @@ def _check_and_push(gate: Gate, ticket: Ticket, turn: Turn, progress: Progress) 
             continue
         if readiness.blockers or readiness.revision is None:
             return MergeResult(ticket, REFUSED, blockers=readiness.blockers)
+        if turn.is_automatic and is_unread(gate, readiness):  # a new revision came while it waited
+            return MergeResult(ticket, PUT_OFF)
         require_healthy(gate.layout)  # again: with its hooks off, the gate would take the push unjudged
         progress.doing(f"{ticket.name}: landing")
         commit = build_landing(gate, ticket, readiness.revision, tip, how, readiness.approvers)

@@ -6,9 +6,10 @@ from typing import Any
 
 from gatekeeper.policy.names import ticket_name
 from gatekeeper.policy.problem import Command, GateError
-from gatekeeper.review.readiness import ReadCache, assess
+from gatekeeper.review.readiness import ReadCache, Readiness, assess
 from gatekeeper.review.tickets import require_open
 from gatekeeper.store import jobs
+from gatekeeper.store.agent_reviews import CLEAR, agent_review_of
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.landing_line import BLOCKED, CHECKING, PASSED, Forecast, landing_lines, set_wish, wishes
 from gatekeeper.store.revisions import newest_revision
@@ -57,6 +58,14 @@ def land_when_ready(gate: Gate, ticket: Ticket) -> None:
     with gate.transaction():
         set_wish(gate, require_open(gate, ticket).id, True)
         jobs.dismiss_jobs(gate, ticket.id, jobs.MERGE)
+
+
+def is_unread(gate: Gate, readiness: Readiness) -> bool:
+    """Whether no person has approved it, and the reviewing agent, its only reader, has not cleared it."""
+    if readiness.approvers or not readiness.revision or not gate.config.review.reviewer:
+        return False
+    review = agent_review_of(gate, readiness.revision)
+    return review is None or review.status != CLEAR
 
 
 def withdraw_landing(gate: Gate, ticket: Ticket) -> bool:

@@ -52,6 +52,7 @@ class Turn:
     ) -> None:
         self._gate, self._job, self._ticket, self._progress = gate, job, ticket, progress
         self._interrupted = interrupted
+        self.is_automatic = bool(job.arguments.get("when_ready"))
         self._history = History(gate.git, gate.db.conn)
         self._ahead: list[Entry] = []
         self._in_line = True

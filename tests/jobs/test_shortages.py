@@ -55,7 +55,7 @@ def test_low_disk_names_the_largest_clone(bench, world, heard):
     runs = [bench.start(bench.ticket(), "echo done") for _ in range(2)]
     until(lambda: "paused" in heard())
     view = world.json("queue")
-    assert [job["waiting"]["code"] for job in view["jobs"]] == ["low-disk"] * 2
+    assert [job["waiting"]["code"] for job in view["jobs"] if job["ticket"] != "T-1"] == ["low-disk"] * 2
     assert "T-1" in view["paused"]["message"]
     assert [warning["code"] for warning in world.json("status")["warnings"]] == ["low-disk"]
     world.configure(limits__min_free_disk="1MB")

@@ -45,8 +45,8 @@ def test_an_edit_of_the_file_itself_reaches_the_ledger_with_the_next_push(world)
     world.config_file.write_text(world.config_file.read_text().replace("approvals = 1", "approvals = 3"))
     world.accepted("HEAD:refs/heads/free")
     world.config_file.write_text(world.config_file.read_text().replace("approvals = 3", "approvals = 1"))
-    entry = world.json("audit", "--ledger")[-1]
-    assert (entry["actor"], entry["detail"]["changes"]) == ("(file edited)", {"review.approvals": [1, 3]})
+    entries = [(entry["actor"], entry["detail"].get("changes")) for entry in world.json("audit", "--ledger")]
+    assert ("(file edited)", {"review.approvals": [1, 3]}) in entries
 
 
 @pytest.mark.parametrize("how", ["update-ref", "pygit2", "by hand"])

@@ -3,6 +3,7 @@
 import pytest
 
 from gatekeeper.landing.requests import withdraw_landing
+from gatekeeper.store.jobs import unfinished_jobs
 from gatekeeper.store.tickets import get_ticket
 from tests.support.installs import script
 from tests.support.landings import come_to_rest, landed, lettered
@@ -105,6 +106,22 @@ def test_what_a_rule_approves_lands_unless_its_agent_review_is_missing(world, re
     world.ticket({"a.md": "x"}, "a")
     come_to_rest(world)
     assert (landed(world), "not-approved" in world.blockers("T-1")) == (expected, False)
+
+
+def test_a_revision_that_arrives_while_its_landing_waits_needs_its_own_agent_review(world):
+    add_agent(world, "critic", """print('{"summary": "Fine.", "findings": []}' if turn == 1 else "")""")
+    add_check(world)
+    world.cli("config", "set", "rules.docs.paths", '["*.md"]')
+    world.configure(rules__docs__approvals=0, review__reviewer="critic")
+    name = world.ticket({"a.md": "x"}, "a")
+    world.cli("review", name, "--by-agent")
+    come_to_rest(world)
+    with world.open() as gate, gate.lock("land-main"):
+        world.configure(merge__auto=True)
+        wait_until(lambda: any(job.progress.endswith("landing") for job in unfinished_jobs(gate)))
+        world.commit({"a.md": "unread"})
+        world.submit(name)
+    assert (merge_jobs(world), landed(world)) == ([(1, "done")], [])
 
 
 def test_nothing_lands_by_itself_where_upstream_decides(world):
