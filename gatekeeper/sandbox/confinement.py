@@ -4,23 +4,30 @@ from __future__ import annotations
 
 import os
 import shutil
+import socket
 import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from gatekeeper.core.config import SandboxConfig
 from gatekeeper.core.layout import Layout
 from gatekeeper.policy.names import shell_word
-from gatekeeper.policy.problem import Command, GateError, Shell
-from gatekeeper.sandbox import environment, mounts
+from gatekeeper.policy.problem import Advice, Command, GateError, Problem, Shell
+from gatekeeper.sandbox import environment, mounts, ports
 from gatekeeper.sandbox.home import furnish
+from gatekeeper.sandbox.limits import Limits
 from gatekeeper.sandbox.probe import demand
 from gatekeeper.sandbox.process import Process, start
 from gatekeeper.sandbox.registry import Entry, Registry
 from gatekeeper.sandbox.spec import SandboxSpec
 from gatekeeper.sandbox.toolchains import interpreter_of, program_paths, toolchain_paths
 from gatekeeper.sandbox.untrusted import unlink_links
+from gatekeeper.sandbox.watchdog import watchdog_for
+
+if TYPE_CHECKING:  # they need Linux
+    from gatekeeper.sandbox.namespace import Namespace
+    from gatekeeper.sandbox.network import ListedNetwork
 
 
 def shell_command(line: str) -> list[str]:
@@ -38,6 +45,9 @@ class Confinement:
         self._config = SandboxConfig() if spec.bare else config
         self._gate = (Path(layout.repo), Path(layout.clones).resolve())
         self._user_home = Path.home() if Path.home() != Path("/") else Path("/home/user")
+        self.network = self._listed_network()
+        self.withheld: set[Path] = set()  # of the spec's paths, those that programs are not shown after all
+        self._namespace: Namespace | None = None  # of the program that started last
         spec.home.mkdir(parents=True, exist_ok=True, mode=0o700)
         if self.confined and not spec.bare:
             furnish(spec.home, self._user_home, spec.git_config)
@@ -54,20 +64,37 @@ class Confinement:
 
         `terminal` is for a caller that gives the program a pseudo-terminal of its own to control.
         """
-        variables = {**self._environment(), **self.spec.env, **(env or {})}
+        variables = self.variables(env or {})
         program = self._find(argv[0], variables["PATH"])
         command = [str(program), *argv[1:]]
         folder = str(popen.pop("cwd", None) or self.spec.work)
+        limits, namespace = Limits.of(self._config, self.spec.home), None
+        popen["watchdog"] = watchdog_for(
+            self.spec, limits, self._configured("write", self._config.write) if self.confined else ()
+        )
         if self.confined:
-            session = [] if terminal else ["--new-session"]
-            command = [*self._bubblewrap(program), *session, "--chdir", folder, "--", *command]
+            options = [*self._bubblewrap(program, limits), "--chdir", str(self.spec.work_at or folder)]
+            options += [] if terminal else ["--new-session"]
+            command = [*self.protection.ceiling(limits), *command]
+            if self.network:
+                namespace = self._namespace = self.network.new_namespace()
+                options, command = options + namespace.options, namespace.launcher + command
+                popen["pass_fds"] = (*popen.get("pass_fds", ()), *namespace.descriptors)
+            command = [*options, "--", *command]
         popen.pop("start_new_session", None)
         popen.setdefault("stdin", subprocess.DEVNULL)
         entry = Entry(ticket=self.spec.ticket, purpose=self.spec.purpose)
+        process = None
         try:
             process = start(command, variables, self.registry, entry, self.confined, cwd=folder, **popen)
+            if self.network and namespace:
+                self.network.open(namespace)
         except OSError as error:
-            reason = f"Cannot start {argv[0]} in {folder}: {error.strerror}."
+            if namespace:
+                namespace.close()
+            if process:
+                process.kill_tree()
+            reason = f"Cannot start {argv[0]} in {folder}: {error.strerror or error}."
             raise GateError("cannot-start", reason, Command("doctor")) from error
         if not self.spec.bare:
             about = {**entry.about, "confined": self.confined}
@@ -91,12 +118,47 @@ class Confinement:
             output, errors = process.communicate(input, timeout)
         return subprocess.CompletedProcess(list(argv), process.returncode, output, errors)
 
+    def serve(self, handle: ports.Handler) -> ports.Port:
+        """A port of 127.0.0.1 for programs that start from now on. `handle` gets each connection, in a thread.
+
+        Unless the network is listed, anyone on this machine can reach it.
+        """
+        if self.network:
+            return self.network.serve(handle)
+        return ports.serve(socket.create_server((ports.LOOPBACK, 0)), handle, self.registry.log)
+
+    def reach(self, number: int) -> int:
+        """The port of this machine's loopback that leads to one where the last program listens."""
+        return self._namespace.expose(number, self.registry.log) if self._namespace else number
+
+    def refusals(self) -> list[Problem]:
+        """What a listed network has refused since this was last asked."""
+        return self.network.refusals() if self.network else []
+
+    def variables(self, env: Mapping[str, str]) -> dict[str, str]:
+        """All that a program would start with."""
+        proxy = self.network.variables() if self.network else {}
+        return {**self._environment(), **self.spec.env, **env, **proxy}
+
     def shows(self, path: Path) -> bool:
         """Whether a confined program finds this file or folder of the user's, at the same path."""
         return mounts.shows(self._plan(Path(self.spec.command[0])), path)
 
     def passes(self, variable: str) -> bool:
         return variable in self._environment()
+
+    def _listed_network(self) -> ListedNetwork | None:
+        if self._config.network != "listed":
+            return None
+        if not self.confined:
+            reason = f'sandbox.network is "listed", which needs the sandbox, but: {self.protection.reason}'
+            step = Advice("Make the sandbox work, or else:", Command("config set sandbox.network open"))
+            raise GateError("no-sandbox", reason, step)
+        if not self.spec.network:
+            return None
+        from gatekeeper.sandbox.network import ListedNetwork
+
+        return ListedNetwork(self._config.allow, self._user_home, self.registry.log)
 
     def _environment(self) -> dict[str, str]:
         path = environment.search_path()
@@ -105,7 +167,7 @@ class Confinement:
         variables = environment.inherited(
             [*self._config.pass_env, *self.spec.pass_env], confined=self.confined
         )
-        path = [*environment.project_programs(self.spec.work), *path]
+        path = [*environment.project_programs(self.spec.work_at or self.spec.work), *path]
         if self.confined:
             path = [*self.spec.path, *path]
             variables.update(HOME=str(self._user_home), SHELL=shutil.which("bash") or "/bin/sh")
@@ -120,13 +182,16 @@ class Confinement:
         # Shown alone, a link would become a plain file, and git would look for its libraries beside that.
         return program.resolve() if self.spec.bare and program.resolve().name == program.name else program
 
-    def _bubblewrap(self, program: Path) -> list[str]:
+    def _bubblewrap(self, program: Path, limits: Limits) -> list[str]:
         plan, home = self._plan(program), self._user_home
         for mount in plan:
             if home in mount.target.parents:  # bubblewrap would follow a link when it makes the mount point
                 unlink_links(self.spec.home, mount.target.relative_to(home))
         network = [] if self.spec.network else ["--unshare-net"]
-        return [self.protection.program, *mounts.ISOLATION, *network, *mounts.arguments(plan)]
+        shown_at = {self.spec.work: self.spec.work_at or self.spec.work, self.spec.home: home}
+        overlays = [word for overlay in self.spec.overlays for word in overlay.arguments(shown_at)]
+        shown = mounts.arguments(plan, self.protection.scratch_bytes(limits))
+        return [self.protection.program, *mounts.ISOLATION, *network, *shown, *overlays]
 
     def _plan(self, program: Path) -> list[mounts.Mount]:
         spec, home = self.spec, self._user_home
@@ -136,6 +201,7 @@ class Confinement:
         trusted = [path for path in (program, *named) if not mounts.is_within(path, untrusted)]
         interpreters = filter(None, map(interpreter_of, trusted))
         trusted += [path for path in interpreters if not mounts.is_within(path, untrusted)]
+        trusted += [self.network.python] if self.network else []
         tools = {path for file in trusted for path in program_paths(file, home)}
         if not spec.bare:
             folders = [path for path in environment.search_path() if not mounts.is_within(path, untrusted)]
@@ -147,7 +213,8 @@ class Confinement:
             if not mounts.is_within(path, self._gate) and path not in private and path not in home.parents
         ]
         read += self._configured("read", self._config.read)
-        return mounts.plan(spec, home, read, self._configured("write", self._config.write), self._gate)
+        plan = mounts.plan(spec, home, read, self._configured("write", self._config.write), self._gate)
+        return [mount for mount in plan if mount.source not in self.withheld]
 
     def _configured(self, key: str, names: tuple[str, ...]) -> list[Path]:
         paths = [Path(os.path.normpath(os.path.expanduser(name))) for name in names]

@@ -43,6 +43,10 @@ def inherited(pass_env: Iterable[str], *, confined: bool) -> dict[str, str]:
     return kept
 
 
+def registry_variables() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if _matches(name, _REGISTRIES)}
+
+
 def without_logins(text: str) -> str:
     return re.sub(r"://[^/\s@]+@", "://", text)
 

@@ -11,7 +11,7 @@ from gatekeeper.core.user_git import attempt_user_git
 from gatekeeper.sandbox.environment import without_logins
 from gatekeeper.sandbox.untrusted import read_plain, write_plain
 
-_REGISTRY_FILES = (
+REGISTRY_FILES = (
     *(".config/pip/pip.conf", ".pip/pip.conf", ".config/uv/uv.toml", ".npmrc", ".yarnrc", ".yarnrc.yml"),
     *(".cargo/config.toml", ".config/go/env"),
 )
@@ -25,7 +25,7 @@ def furnish(home: Path, user_home: Path, git_config: str) -> None:
         f"email = {config_value(settings.get('user.email', 'gatekeeper@localhost'))}\n"
     )
     files = {".gitconfig": identity + git_config}
-    for name in _REGISTRY_FILES:
+    for name in REGISTRY_FILES:
         if os.path.isfile(user_home / name):
             text = from_git((user_home / name).read_bytes())
             files[name] = without_logins(_CREDENTIAL.sub("", text))

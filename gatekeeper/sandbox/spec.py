@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from gatekeeper.sandbox.overlays import Overlay
+
 PLUMBING = "git"  # the purpose of git commands that the gate runs for itself
 
 
@@ -22,6 +24,8 @@ class SandboxSpec:
     hide: tuple[Path, ...] = ()  # out of reach even when they lie under a folder that is visible
     command: tuple[str, ...] = ()  # the program, and files named in full among its arguments, become readable
     read_only_work: bool = False
+    work_at: Path | None = None  # another name for `work` inside, since compilers store paths in their caches
+    overlays: tuple[Overlay, ...] = ()
     network: bool = True
     env: Mapping[str, str] = field(default_factory=dict)
     pass_env: tuple[str, ...] = ()  # inherited variables to let in; patterns such as "OPENAI_*" work
