@@ -74,7 +74,7 @@ class DrivenAgent(Agent):
         try:
             self.start()
         except Exception as error:
-            live.emit(self._failure(error))
+            live.emit(self._or_limit(self._failure(error)))
         else:
             self._player = threading.Thread(target=self._play_to_the_end, args=(turn, live), daemon=True)
             self._player.start()
@@ -105,7 +105,13 @@ class DrivenAgent(Agent):
             end = self._play(turn, live)
         except Exception as error:
             end = self._failure(error)
+        end = self._or_limit(end)
         live.emit(End("aborted") if live.aborting and end.status == "failed" else end)
+
+    def _or_limit(self, end: End) -> End:
+        """A program that was ended for a limit seems to have failed in all sorts of ways."""
+        limit = self.program and self.program.process.passed_limit
+        return failure(limit) if limit else end
 
     def _failure(self, error: Exception) -> End:
         if isinstance(error, GateError):

@@ -18,7 +18,7 @@ from gatekeeper.repo.source import source_checkout
 from gatekeeper.review.tickets import require_open
 from gatekeeper.runs.briefing import prepare_turn, ticket_text
 from gatekeeper.runs.recorder import Ending, explained, record_start, run_progress
-from gatekeeper.runs.supervisor import Supervisor, in_background
+from gatekeeper.runs.supervisor import Supervisor, failed, in_background
 from gatekeeper.sandbox.probe import demand
 from gatekeeper.sandbox.registry import Registry
 from gatekeeper.store.gate import Gate
@@ -44,7 +44,7 @@ def execute(gate: Gate, job: Job, warm_agent: WarmAgent, terminated: threading.E
     except LeaseLost:
         raise
     except Exception as error:
-        return Ending("failed", explained(gate, run, error))
+        return failed(run, explained(gate, run, error))
 
 
 def _play(gate: Gate, job: Job, run: Run, warm_agent: WarmAgent, terminated: threading.Event) -> Ending:
