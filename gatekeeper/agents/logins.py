@@ -16,6 +16,7 @@ from gatekeeper.agents.presets import Preset, user_path
 from gatekeeper.sandbox.home import write_link
 from gatekeeper.sandbox.untrusted import read_plain, write_plain
 
+PLACEHOLDER = "gatekeeper-keeps-this-key-outside"
 _REFRESH_TOKENS = ("refreshToken", "refresh_token")
 
 
@@ -62,7 +63,7 @@ def lend(preset: Preset) -> None:
         login, copy = read_login(name), Path(name).name
         if login is None:
             (folder / copy).unlink(missing_ok=True)
-        elif read_plain(folder, copy) != (data := json.dumps(_without_refresh_tokens(login)).encode()):
+        elif read_plain(folder, copy) != (data := json.dumps(without_refresh_tokens(login)).encode()):
             write_plain(folder, copy, data, 0o600)
 
 
@@ -74,7 +75,14 @@ def link_logins(preset: Preset, home: Path) -> None:
             (home / name).unlink()
 
 
-def _without_refresh_tokens(value: Any) -> Any:
+def drop_saved_keys(preset: Preset, home: Path, *, is_listed: bool) -> None:
+    """A login that an earlier run left: a real key must not stay on a listed network, nor a placeholder off it."""
+    for name in (*preset.logins, *preset.lent):
+        if (saved := read_plain(home, name)) and (is_listed or PLACEHOLDER.encode() in saved):
+            (home / name).unlink()
+
+
+def without_refresh_tokens(value: Any) -> Any:
     if isinstance(value, dict):
-        return {k: "" if k in _REFRESH_TOKENS else _without_refresh_tokens(v) for k, v in value.items()}
+        return {k: "" if k in _REFRESH_TOKENS else without_refresh_tokens(v) for k, v in value.items()}
     return value

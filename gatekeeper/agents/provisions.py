@@ -6,22 +6,28 @@ import os
 import threading
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from gatekeeper.agents.base import AgentSpec
-from gatekeeper.agents.events import Notice
-from gatekeeper.agents.logins import lend, lent_folder, link_logins
+from gatekeeper.agents.events import End, Notice, failure
+from gatekeeper.agents.logins import drop_saved_keys, lend, lent_folder, link_logins
 from gatekeeper.agents.missing import missing_settings
-from gatekeeper.agents.presets import PRESETS, user_path
+from gatekeeper.agents.presets import PRESETS, Preset, user_path
 from gatekeeper.agents.program import Program
 from gatekeeper.agents.renewal import renew_if_due
 from gatekeeper.agents.settings import copy_settings, read_settings
 from gatekeeper.core.log import Log
-from gatekeeper.policy.problem import Advice, GateError
+from gatekeeper.policy.problem import Advice, GateError, Problem
 from gatekeeper.sandbox.confinement import Confinement
 
+if TYPE_CHECKING:
+    from gatekeeper.agents.keys.custody import Custody
+
 _WATCH_SECONDS = 0.25
+# What agents make of a proxy's refusal.
+_LIKE_A_REFUSAL = ("provider-login", "provider-error", "agent-error", "agent-failed")
 _FIRST_RETRY_SECONDS = 30.0
 
 
@@ -29,27 +35,24 @@ class Provisions:
     def __init__(self, spec: AgentSpec, confinement: Confinement, log: Log) -> None:
         self._spec, self._confinement, self._log = spec, confinement, log
         self._preset = PRESETS.get(spec.preset)
-        self._warnings: deque[GateError] = deque()
+        self._warnings: deque[Problem] = deque()
+        self._custody: Custody | None = None
         self._guard = threading.Lock()
         self._retry_at, self._retry_seconds = 0.0, _FIRST_RETRY_SECONDS
 
-    def prepare(self) -> dict[str, str]:
-        """Before the program starts. Returns variables for it."""
-        if not (preset := self._preset):
-            return {}
+    def prepare(self, env: Mapping[str, str] = {}) -> dict[str, str]:
+        """Before the program starts. Returns the variables to start it with, in place of `env`."""
+        preset, confined = self._preset, self._confinement.confined
         self._keep_login()
-        env = {"DEFAULT_AUTH_REQUEST": '{"methodId": "api-key"}'} if self._may_save_api_key() else {}
-        if not self._confinement.confined:
-            return env
-        try:
-            copy_settings(preset, self._confinement.spec.home, self._spec.checkout)
-            link_logins(preset, self._confinement.spec.home)
-        except OSError as error:
-            message = f"Cannot copy {self._spec.name}'s settings into the sandbox: {error}"
-            raise GateError("bad-agent-config", message, "Make that file readable.") from error
-        if preset.lent_variable and lent_folder(preset).is_dir():
-            env[preset.lent_variable] = str(lent_folder(preset))
-        return {**preset.confined_env, **env}
+        own = {"DEFAULT_AUTH_REQUEST": '{"methodId": "api-key"}'} if self._may_save_api_key() else {}
+        if preset and confined:
+            own |= preset.confined_env
+            if preset.lent_variable and lent_folder(preset).is_dir():
+                own[preset.lent_variable] = str(lent_folder(preset))
+        custody = self._take_custody({**own, **env})
+        if preset and confined:
+            self._furnish(preset, custody)
+        return custody.variables() if custody else {**own, **env}
 
     def accompany(self, program: Program) -> None:
         def watch() -> None:
@@ -63,13 +66,52 @@ class Provisions:
     def before_turn(self) -> None:
         """The machine may have slept since a warm agent's last turn."""
         self._keep_login()
+        if self._confinement.network:
+            self._confinement.network.begin_again()
         self._warnings.extend(missing_settings(self._spec, self._confinement))
 
     def notices(self) -> Iterator[Notice]:
         """Those that have not been taken yet."""
+        self._warnings.extend(self._confinement.refusals())
         with suppress(IndexError):  # none is left
             while warning := self._warnings.popleft():
                 yield Notice(warning.code, Advice(warning.message, warning.next_step))
+
+    def explain(self, end: End) -> End:
+        """A turn that failed on a refused host says so. Its agent would blame the login, which stops the queue."""
+        network = self._confinement.network
+        if not (network and end.error and end.error["code"] in _LIKE_A_REFUSAL):
+            return end
+        refusal = network.refusal_behind(said := end.error["message"])
+        return (
+            failure(refusal.error(message=f"{refusal.message} Then the turn failed: {said}"))
+            if refusal
+            else end
+        )
+
+    def _take_custody(self, env: Mapping[str, str]) -> Custody | None:
+        if not (network := self._confinement.network):
+            return None
+        from gatekeeper.agents.keys.custody import Custody
+
+        if self._custody:
+            self._custody.close()
+        self._custody = Custody(self._spec, self._confinement.variables(env))
+        self._custody.open(network)
+        self._confinement.withheld = self._custody.survey.withheld
+        return self._custody
+
+    def _furnish(self, preset: Preset, custody: Custody | None) -> None:
+        home = self._confinement.spec.home
+        try:
+            drop_saved_keys(preset, home, is_listed=bool(custody))
+            copy_settings(preset, home, self._spec.checkout, custody.clean if custody else bytes)
+            link_logins(preset, home)
+            if custody:
+                custody.write_files(home)
+        except OSError as error:
+            message = f"Cannot copy {self._spec.name}'s settings into the sandbox: {error}"
+            raise GateError("bad-agent-config", message, "Make that file readable.") from error
 
     def _keep_login(self) -> None:
         """A failure only warns: the agent may not need this login, or its token may last long enough."""

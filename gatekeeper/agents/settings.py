@@ -6,7 +6,7 @@ import json
 import os
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +22,7 @@ from gatekeeper.sandbox.mounts import is_within
 from gatekeeper.sandbox.untrusted import remove_tree, unlink_links, write_plain
 
 _PACKAGES = "node_modules"  # too big to copy, so it is shown read-only
-_REFERENCE = re.compile(r"\{(env|file):([^}\n]+)\}")
+REFERENCE = re.compile(r"\{(env|file):([^}\n]+)\}")
 _CLAUDE_STATE = ".claude.json"
 
 
@@ -44,21 +44,23 @@ def needs_of(preset: Preset) -> Needs:
     )
 
 
-def copy_settings(preset: Preset, home: Path, checkout: Path | None = None) -> None:
+def copy_settings(
+    preset: Preset, home: Path, checkout: Path | None = None, clean: Callable[[bytes], bytes] = bytes
+) -> None:
     """Copied afresh, so that what an agent does to them reaches neither the user nor later runs."""
     for name in preset.settings:
         source = user_path(name)
         _clear(home, name)
         for file in _files(source):
             mode = file.stat().st_mode & 0o700 | 0o600
-            write_plain(home, name / file.relative_to(source), file.read_bytes(), mode)
+            write_plain(home, name / file.relative_to(source), clean(file.read_bytes()), mode)
     for name in (*preset.logins, *_shown(preset)):
         source = user_path(name)
         if source.exists() and source != Path.home() / name:
             # The sandbox shows it under its own name, but the agent looks in the default place.
             write_link(home, name, source)
     if preset is PRESETS["claude"]:
-        write_plain(home, _CLAUDE_STATE, json.dumps(claude_state(checkout)).encode(), 0o600)
+        write_plain(home, _CLAUDE_STATE, clean(json.dumps(claude_state(checkout)).encode()), 0o600)
 
 
 def is_copied(preset: Preset, path: Path) -> bool:
@@ -71,9 +73,7 @@ def read_settings(file: Path) -> dict[str, Any]:
         return {}
     try:
         text = decode_user_file(file.read_bytes(), str(file))
-        values = (
-            tomllib.loads(text) if file.suffix == ".toml" else _parse_json(text if text.strip() else "{}")
-        )
+        values = tomllib.loads(text) if file.suffix == ".toml" else parse_json(text if text.strip() else "{}")
         if not isinstance(values, dict):
             raise ValueError("it must hold one object, in braces")
     except (OSError, ValueError, RecursionError) as error:
@@ -100,7 +100,7 @@ def table(value: Any) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
 
 
-def _parse_json(text: str) -> Any:
+def parse_json(text: str) -> Any:
     try:
         return json.loads(
             text
@@ -117,7 +117,7 @@ def _opencode_references() -> Iterator[tuple[str, str]]:
     """Settings name keys as {env:NAME} or {file:PATH}."""
     for file in user_path(".config/opencode").glob("*.json*"):
         if file.is_file():
-            yield from _REFERENCE.findall(from_git(file.read_bytes()))
+            yield from REFERENCE.findall(from_git(file.read_bytes()))
 
 
 def _clear(home: Path, name: str) -> None:

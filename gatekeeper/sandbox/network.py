@@ -15,14 +15,14 @@ from pathlib import Path
 
 from gatekeeper.core.hosts import Address, Host, parse_host
 from gatekeeper.core.log import Log
-from gatekeeper.policy.problem import Command, Problem
+from gatekeeper.policy.problem import Command, GateError, Problem
 from gatekeeper.sandbox import admission, dialing, ports
 from gatekeeper.sandbox.namespace import PYTHON, Namespace
 from gatekeeper.sandbox.package_hosts import package_hosts, package_settings, proxy_overrides
 
 _FIRST_PORT = 61801  # above those that Linux hands out
 _FIRST_NAMED = IPv4Address("127.77.0.1")
-_MOST_REFUSALS = 20
+_MOST_REFUSALS, _MOST_LOGGED = 20, 1000
 _LOCAL = "localhost,127.0.0.1,::1"
 
 
@@ -31,7 +31,8 @@ class ListedNetwork:
 
     def __init__(self, allow: Iterable[str], user_home: Path, log: Log) -> None:
         self.log = log
-        self.unanswered: list[Problem] = []  # what was refused since the provider last said anything
+        self._refused: dict[str, Problem] = {}  # by name, the newest last
+        self._unanswered: Problem | None = None  # the last refusal, unless the provider has spoken since
         self._settings = package_settings(user_home)
         self._allowed = [parse_host(entry) for entry in allow]
         self._implied = package_hosts(self._settings)
@@ -81,7 +82,7 @@ class ListedNetwork:
     def judge(self, wanted: Host, *, is_proxied: bool = False) -> list[Address]:
         """The addresses that may be dialled. A refusal is noted, and raised."""
         if not (entry := admission.entry_for(wanted, self._entries())):
-            raise self.tell(admission.not_listed(wanted)).error()
+            raise self._refuse(wanted, admission.not_listed(wanted))
         try:
             found = dialing.look_up(wanted)
         except socket.gaierror:
@@ -92,20 +93,23 @@ class ListedNetwork:
         usable = [address for address in found if admission.may_dial(entry, address, own)]
         if not usable or (is_proxied and usable != found):
             address = next(address for address in found if address not in usable)
-            raise self.tell(admission.not_public(wanted, address)).error()
+            raise self._refuse(wanted, admission.not_public(wanted, address))
         return usable
 
     def heard_from(self, host: Host | None = None) -> None:
         """With no host, it was the key forwarder's provider."""
-        if self.unanswered and (host is None or admission.entry_for(host, self._providers)):
-            self.unanswered = []
+        if self._unanswered and (host is None or admission.entry_for(host, self._providers)):
+            self._unanswered = None
 
-    def tell(self, problem: Problem) -> Problem:
+    def refusal_behind(self, complaint: str) -> Problem | None:
+        """The refusal that a program failed on: one that it names, or else one after the provider's last word."""
+        named = [problem for name, problem in self._refused.copy().items() if name in complaint]
+        return named[-1] if named else self._unanswered
+
+    def tell(self, problem: Problem) -> None:
         with self._guard:
-            if problem.code == admission.REFUSED:
-                self.unanswered = [*self.unanswered[1 - _MOST_REFUSALS :], problem]
-            if problem in self._told or len(self._told) > _MOST_REFUSALS * 50:
-                return problem
+            if problem in self._told or len(self._told) > _MOST_LOGGED:
+                return
             self._told.add(problem)
             if len(self._told) <= _MOST_REFUSALS:
                 self._untold.append(problem)
@@ -113,7 +117,6 @@ class ListedNetwork:
                 more = "The sandbox refused more hosts than can be shown here. The log names them:"
                 self._untold.append(Problem(admission.REFUSED, more, Command("log")))
         self.log.warning(f"network.{problem.code}", message=problem.message)
-        return problem
 
     def refusals(self) -> list[Problem]:
         """Those that have not been taken yet. Each host comes once, until `begin_again`."""
@@ -123,7 +126,14 @@ class ListedNetwork:
 
     def begin_again(self) -> None:
         with self._guard:
-            self._told, self.unanswered = set(self._untold), []
+            self._told, self._refused, self._unanswered = set(self._untold), {}, None
+
+    def _refuse(self, wanted: Host, problem: Problem) -> GateError:
+        self._unanswered = problem
+        if len(self._refused) < _MOST_LOGGED and "." in wanted.name and not wanted.is_loopback:
+            self._refused[wanted.name] = problem
+        self.tell(problem)
+        return problem.error()
 
     def _entries(self) -> list[Host]:
         return [*self._allowed, *self._implied, *self._providers]
