@@ -12,6 +12,7 @@ from filelock import FileLock, Timeout
 
 from gatekeeper.checks import seal
 from gatekeeper.checks.inputs import CheckInput, checks_folder
+from gatekeeper.clones.history import history_folder
 from gatekeeper.clones.setup import copy_file
 from gatekeeper.clones.setup_inputs import load_reads, save_reads, setup_key
 from gatekeeper.core.config import Config
@@ -65,7 +66,10 @@ class CheckDirectory:
             home=self._home,
             purpose="check",
             ticket=self._ticket,
-            read=tuple({layer.source / "objects" for layer in self._subject.layers}),
+            read=(
+                history_folder(self._gate.layout),
+                *{each.source / "objects" for each in self._subject.layers},
+            ),
             hide=(checkout,) if checkout else (),
             network=network,
             # It runs code that nobody has approved.
