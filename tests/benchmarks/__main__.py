@@ -3,7 +3,18 @@
 import subprocess
 import sys
 
-BENCHMARKS = ("push", "runner", "queue", "merge", "checks", "flags", "clone", "status", "workbench")
+BENCHMARKS = (
+    "push",
+    "runner",
+    "queue",
+    "merge",
+    "checks",
+    "flags",
+    "clone",
+    "status",
+    "commands",
+    "workbench",
+)
 
 failed = []
 for name in sys.argv[1:] or BENCHMARKS:
