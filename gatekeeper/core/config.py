@@ -95,7 +95,7 @@ class SandboxConfig:
     write: tuple[str, ...] = key(values.texts, ())
     pass_env: tuple[str, ...] = key(values.texts, ())
     network: str = key(values.one_of("open", "listed"), "open")
-    allow: tuple[str, ...] = key(values.texts, ())
+    allow: tuple[str, ...] = key(values.hosts, ())
     max_memory: int | None = key(values.size, None)
     max_processes: int | None = key(values.whole_number(1), None)
     max_disk: int | None = key(values.size, None)

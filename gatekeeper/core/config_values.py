@@ -52,6 +52,12 @@ def texts(value: object) -> tuple[str, ...]:
     return tuple(value)
 
 
+def hosts(value: object) -> tuple[str, ...]:
+    from gatekeeper.core.hosts import read_entries  # most gates list none
+
+    return read_entries(texts(value))
+
+
 def some_texts(value: object) -> tuple[str, ...]:
     if not texts(value):
         raise ValueError("must not be empty")
