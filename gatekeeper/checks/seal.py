@@ -56,6 +56,12 @@ def restore(root: Path, tracked: Collection[str], seal: Seal) -> str | None:
     return next((path for path in seal if path not in intact and not is_cache(path)), None)
 
 
+def stamp_of(found: os.stat_result) -> str:
+    if stat.S_ISDIR(found.st_mode):
+        return _FOLDER
+    return f"{found.st_ctime_ns} {found.st_mtime_ns} {found.st_size}"
+
+
 def is_cache(path: str) -> bool:
     return _CACHES.search(path) is not None
 
@@ -80,7 +86,4 @@ def _is_special(entry: os.DirEntry[str]) -> bool:
 
 
 def _stamp(entry: os.DirEntry[str]) -> str:
-    if entry.is_dir(follow_symlinks=False):
-        return _FOLDER
-    found = entry.stat(follow_symlinks=False)
-    return f"{found.st_ctime_ns} {found.st_mtime_ns} {found.st_size}"
+    return _FOLDER if entry.is_dir(follow_symlinks=False) else stamp_of(entry.stat(follow_symlinks=False))

@@ -1,0 +1,61 @@
+"""Asking for the job that warms a branch's caches: once for each tip, and again when a check misses them."""
+
+from __future__ import annotations
+
+from gatekeeper.core.config import Config
+from gatekeeper.core.database import get_meta, set_meta
+from gatekeeper.core.lean import sha256, to_json
+from gatekeeper.policy.names import HEADS
+from gatekeeper.policy.problem import GateError
+from gatekeeper.store import jobs
+from gatekeeper.store.gate import Gate
+from gatekeeper.store.tickets import PLANS, plans_ticket
+
+_ASKED = "warmed "  # in `meta`, with a branch: the tip and settings for which a job was last added
+
+
+def cache_settings(config: Config) -> str:
+    """A digest of all that caches depend on but the tree. Empty if no check has one."""
+    cached = [[name, config.check_definition(name)] for name, check in config.checks.items() if check.cache]
+    return sha256(to_json(cached).encode())[:16] if cached else ""
+
+
+def queue_warming(gate: Gate) -> None:
+    """Every command and job ends with this, so it starts no git."""
+    try:
+        config = gate.config
+        if not (settings := cache_settings(config)):
+            return
+        tips = {branch: gate.git.read_ref(HEADS + branch) for branch in config.protected}
+    except GateError:  # the commands that need gate.toml or the branch report this
+        return
+    in_use = "SELECT 1 FROM tickets WHERE state = 'open' AND branch = ?"
+    for branch, tip in tips.items():
+        if not tip or get_meta(gate.db.conn, _ASKED + branch) == f"{tip} {settings}":
+            continue
+        if branch == config.protected[0] or gate.db.execute(in_use, [branch]).fetchone():
+            with gate.transaction():
+                if not any(job.state == jobs.WAITING for job in _jobs(gate, branch)):
+                    jobs.add_job(
+                        gate, plans_ticket(gate).id, jobs.WARM, {"branch": branch}, actor="gatekeeper"
+                    )
+                set_meta(gate.db.conn, _ASKED + branch, f"{tip} {settings}")
+
+
+def ask_for_warming(gate: Gate, branch: str) -> str:
+    """For a check that found no cache. Returns why there is none."""
+    with gate.transaction():
+        if _jobs(gate, branch):
+            return f"It is being warmed on {branch}."
+        set_meta(gate.db.conn, _ASKED + branch, None)
+    query = (
+        "SELECT max(id) FROM jobs WHERE ticket = ? AND kind = ? AND json_extract(arguments, '$.branch') = ?"
+    )
+    (last,) = gate.db.execute(query, [PLANS, jobs.WARM, branch]).fetchone()
+    error = jobs.get_job(gate, last).error if last else None
+    return error.message if error else f"It will be warmed on {branch}."
+
+
+def _jobs(gate: Gate, branch: str) -> list[jobs.Job]:
+    unfinished = jobs.unfinished_jobs(gate, PLANS)
+    return [job for job in unfinished if job.kind == jobs.WARM and job.arguments["branch"] == branch]
