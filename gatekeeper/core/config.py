@@ -53,7 +53,7 @@ class CheckConfig:
     network: bool = key(values.switch, False)
     paths: tuple[str, ...] = key(values.texts, ())
     probe: bool = key(values.switch, False)
-    cache: tuple[str, ...] = key(values.texts, ())
+    cache: tuple[str, ...] = key(values.cache_folders, ())
     env: dict[str, str] = key(values.environment, {})
 
 
@@ -190,6 +190,7 @@ class Config:
             "write": sorted(sandbox.write),
             "pass_env": sorted(sandbox.pass_env),
             "env": sorted(check.env.items()),
+            "cache": sorted(check.cache),
         }
         parts = [check.run, check.timeout, check.network, runner.setup]
         return sha256(

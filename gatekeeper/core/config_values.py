@@ -64,6 +64,19 @@ def some_texts(value: object) -> tuple[str, ...]:
     return texts(value)
 
 
+def cache_folders(value: object) -> tuple[str, ...]:
+    names = [name.strip().removeprefix("./").rstrip("/") for name in texts(value)]
+    for name in names:
+        parts = name.lower().removeprefix("~/").split("/")
+        if {"", ".", "..", ".git"} & set(parts) or re.search(r"^~|[*?$\\:\x00-\x1f]", "/".join(parts)):
+            raise ValueError(
+                f'must name folders in the project or the home, like "target" or "~/.npm"; {name[:80]!r} is not one'
+            )
+        if inner := next((other for other in names if other.startswith(f"{name}/")), None):
+            raise ValueError(f"must not name both {name[:80]!r} and {inner[:80]!r}, which is inside it")
+    return tuple(dict.fromkeys(names))
+
+
 def people(value: object) -> tuple[str, ...]:
     names = tuple(name.strip().removeprefix("@") for name in texts(value))
     for name in names:
