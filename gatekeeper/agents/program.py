@@ -14,7 +14,7 @@ from gatekeeper.policy.problem import GateError
 from gatekeeper.sandbox.confinement import Confinement
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
-_LINES_KEPT = 200
+_LINES_KEPT, _LINES_SHOWN = 200, 20
 _LONGEST_LINE = 4_000
 
 
@@ -46,7 +46,9 @@ class Program:
 
     def last_words(self, containing: Sequence[str] = ("",)) -> str:
         lines = [line for line in self._lines.copy() if line and any(word in line for word in containing)]
-        return "\n".join(lines[-20:])
+        return "\n".join(
+            ["(earlier lines are left out)"] * (len(lines) > _LINES_SHOWN) + lines[-_LINES_SHOWN:]
+        )
 
     def kill(self) -> None:
         self.process.kill_tree()

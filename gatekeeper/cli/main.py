@@ -12,9 +12,18 @@ import click
 
 from gatekeeper import __version__
 from gatekeeper.cli import commands, output
+from gatekeeper.cli.implied_ticket import with_ticket
 from gatekeeper.cli.options import Invocation
 
 FAILED, INTERRUPTED = 1, 130
+TASKS = {
+    "Every day": ("status", "ticket", "run-agent", "review", "merge"),
+    "Agents at work": ("plan", "queue", "session", "serve", "agents", "cost"),
+    "One ticket's change": ("diff", "check", "shell", "submit", "revert"),
+    "What has landed": ("why", "audit", "verify", "key", "upstream"),
+    "Setting up": ("demo", "install", "doctor", "config", "branch", "user", "worker", "completion"),
+    "Upkeep": ("log", "gc", "backup", "uninstall"),
+}
 
 
 class LazyCommands(click.Group):
@@ -47,12 +56,28 @@ class LazyCommands(click.Group):
 
             guesses = get_close_matches(args[0], self.list_commands(ctx), n=1)
             ctx.fail(f"No such command {args[0]!r}." + (f" Did you mean '{guesses[0]}'?" if guesses else ""))
-        return super().resolve_command(ctx, args)
+        name, command, words = super().resolve_command(ctx, args)
+        return (
+            name,
+            command,
+            with_ticket(ctx, command, words) if command and not ctx.resilient_parsing else words,
+        )
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        names = self.list_commands(ctx)
+        others = [name for name in names if not any(name in listed for listed in TASKS.values())]
+        width = max(map(len, names))
+        for task, listed in {**TASKS, "Other commands": others}.items():
+            found = ((name, self.get_command(ctx, name)) for name in listed)
+            if rows := [(name.ljust(width), each.get_short_help_str(200)) for name, each in found if each]:
+                with formatter.section(task):
+                    formatter.write_dl(rows)
 
 
 @click.group(
     "gatekeeper",
     cls=LazyCommands,
+    epilog="Inside a ticket's clone, the ticket's name can be left out.",
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.option(

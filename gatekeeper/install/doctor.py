@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -18,11 +19,11 @@ from gatekeeper.install.codeowners import unenforced_owners
 from gatekeeper.install.examination import Examination
 from gatekeeper.install.files import install_lock
 from gatekeeper.install.repair import follow_move, repair
-from gatekeeper.install.surroundings import surroundings
+from gatekeeper.install.surroundings import limits_topic, surroundings
 from gatekeeper.install.target import SEEDED_AT
 from gatekeeper.install.topic import Topic, examine
 from gatekeeper.policy.names import shell_word
-from gatekeeper.policy.problem import Advice, Command, Problem
+from gatekeeper.policy.problem import Advice, Command, GateError, Problem
 from gatekeeper.repo.source import CHECKOUT
 from gatekeeper.review.unmatched import unmatched_settings
 from gatekeeper.store.checks import log_path
@@ -80,6 +81,8 @@ def diagnose(
     diagnosis.topics = [*state.topics, examine("proof", state.prove)]
     if state.config:
         diagnosis.topics += surroundings(state.config, state.meta.get(CHECKOUT))
+        with suppress(GateError):  # a bubblewrap that hangs, which the sandbox's topic has said
+            diagnosis.topics.append(limits_topic(state.config, layout))
     if state.config and diagnosis.is_on and (idle := _idle_globs(layout)):
         diagnosis.topics.append(Topic("globs", warnings=idle))
     if state.config and diagnosis.is_on:

@@ -16,14 +16,14 @@ from gatekeeper.policy.problem import Advice, GateError, Problem
 
 CHAINED = ("pre-receive", "update", "post-receive")
 RECEIVE_HOOKS = (*CHAINED, "post-update", "reference-transaction", "pre-auto-gc")
-_OUR_MARK = b"gatekeeper/hook-env"
+OUR_MARK = b"gatekeeper/hook-env"
 
 
 def refuse_foreign_proc_receive(git_dir: str) -> None:
     """proc-receive holds a dialogue with git, so two of them cannot share a push."""
     prefixes = read_settings(Git(git_dir)).get("receive.procreceiverefs", [])
     hook = read_file(os.path.join(hooks_in_force(git_dir), "proc-receive"))
-    if prefixes and hook and _OUR_MARK not in hook:
+    if prefixes and hook and OUR_MARK not in hook:
         raise GateError(
             "foreign-proc-receive",
             f"Another proc-receive hook handles {', '.join(prefixes)} in {git_dir}. "
@@ -99,7 +99,7 @@ def _forward(layout: Layout, name: str, program: str, overridden: bool) -> list[
     path = os.path.join(layout.hooks, name)
     script = os.fsencode(f'#!/bin/sh\nexec {shlex.quote(program)} "$@"\n')
     runs = os.path.isfile(program) and os.access(program, os.X_OK)
-    runs = runs and _OUR_MARK not in (read_file(program) or b"")
+    runs = runs and OUR_MARK not in (read_file(program) or b"")
     notes = []
     if os.path.lexists(path) and read_file(path) != script and (runs or overridden):
         notes.append(_kept_idle(name, set_aside(layout, path), "core.hooksPath had switched it off."))
@@ -118,7 +118,7 @@ def _make_room(layout: Layout, name: str, path: str) -> list[Problem]:
     if not content.strip() or hooks.is_ours(layout, name, content):
         return []
     foreign = os.path.join(layout.foreign_hooks, name)
-    if _OUR_MARK in content:
+    if OUR_MARK in content:
         reason = "It was an edited copy of the gate's own."
     elif name not in CHAINED:
         reason = "git can run only one."

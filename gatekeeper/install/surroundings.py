@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import platform
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -12,16 +13,29 @@ from gatekeeper.agents.opencode.config import config_problems
 from gatekeeper.agents.opencode.free_model import expected_free_model
 from gatekeeper.agents.resolve import resolve_agent, sandbox_needs
 from gatekeeper.core.config import Config
+from gatekeeper.core.formats import size
 from gatekeeper.core.layout import Layout
 from gatekeeper.install.topic import Topic
-from gatekeeper.policy.problem import GateError, Problem
+from gatekeeper.policy.problem import Advice, GateError, Problem, Shell
 from gatekeeper.sandbox.confinement import Confinement
+from gatekeeper.sandbox.limits import Limits
 from gatekeeper.sandbox.probe import probe
 from gatekeeper.sandbox.spec import SandboxSpec
 
 
 def surroundings(config: Config, checkout: str | None) -> list[Topic]:
-    return [_sandbox(config), _agent(config, checkout)]
+    return [*_system(), _sandbox(config), _agent(config, checkout)]
+
+
+def _system() -> list[Topic]:
+    if platform.system() != "Windows":
+        return []
+    message = (
+        "gatekeeper is untested on native Windows: its hooks, which need the sh of Git for Windows, "
+        "running and stopping agents, checks, and the queue. There is no sandbox here either."
+    )
+    step = Advice("Use WSL 2, with the project in its own file system:", Shell("wsl --install"))
+    return [Topic("system", warnings=[Problem("untested-system", message, step)])]
 
 
 def _sandbox(config: Config) -> Topic:
@@ -39,6 +53,15 @@ def _sandbox(config: Config) -> Topic:
     return Topic(
         "sandbox", warnings=[Problem("no-sandbox", f"{protection.reason} {effect}", protection.next_step)]
     )
+
+
+def limits_topic(config: Config, layout: Layout) -> Topic:
+    """Hard limits are the kernel's. Sampled ones can be passed for a moment."""
+    limits, protection = Limits.of(config.sandbox, Path(layout.repo)), probe(config.sandbox)
+    sampled = f"{size(limits.memory)} of memory, {limits.processes:,} processes, {size(limits.disk)} written"
+    hard = [f"{size(limits.scratch)} in /tmp"] if protection.sizes_scratch else []
+    hard += [f"{limits.ceiling:,} processes"] if protection.caps_processes else []
+    return Topic("limits", f"Sampled, for each job: {sampled}. Hard: {', '.join(hard) or 'none'}.")
 
 
 def _agent(config: Config, checkout: str | None) -> Topic:

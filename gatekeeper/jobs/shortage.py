@@ -15,11 +15,15 @@ from gatekeeper.store.reserve import free_bytes
 # Threads count against the same limits as processes, and an agent needs about this many to start.
 _SPARE_THREADS = 32
 _FEW_PROCESSES = Wait("paused", "The queue is paused: this user can start no more processes.")
+_SPARE_MEMORY = 500_000_000  # about what an agent takes. A small machine keeps a tenth
+_LITTLE_MEMORY = Wait(
+    "paused", "The queue is paused: this machine has too little free memory to start a job."
+)
 _BY_ERROR = {"disk-full": "low-disk", "database-locked": "paused"}
 
 
 def find_shortage(gate: Gate) -> Wait | None:
-    return low_disk(gate) or (None if _can_start_threads() else _FEW_PROCESSES)
+    return low_disk(gate) or _low_memory() or (None if _can_start_threads() else _FEW_PROCESSES)
 
 
 def shortage_behind(gate: Gate, error: Exception) -> Wait | None:
@@ -73,6 +77,13 @@ def note_shortage(gate: Gate, shortage: Wait | None) -> None:
 
 def _note(gate: Gate) -> Path:
     return Path(gate.layout.locks, "shortage.json")
+
+
+def _low_memory() -> Wait | None:
+    from gatekeeper.sandbox.limits import machine_memory  # commands ask only for `known_shortage`
+
+    total, available = machine_memory()
+    return _LITTLE_MEMORY if available < min(_SPARE_MEMORY, total // 10) else None
 
 
 def _can_start_threads() -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from gatekeeper.core.history import History
+from gatekeeper.policy.names import some
 from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.store.footings import footings_of
 from gatekeeper.store.gate import Gate
@@ -14,7 +15,7 @@ def candidate_tree(gate: Gate, ticket: Ticket, revision: Revision, tip: str) -> 
     """Writes the tree into the gate. A conflict is an error."""
     candidate = History(gate.git, gate.db.conn).merge(revision.base, revision.sha, tip)
     if not candidate.clean:
-        reason = f"{ticket.name} conflicts with {ticket.branch} in: {', '.join(candidate.conflicts[:10])}."
+        reason = f"{ticket.name} conflicts with {ticket.branch} in: {some(candidate.conflicts, 10)}."
         raise GateError("conflict", reason, Command("ticket update", ticket.name))
     return candidate.tree
 

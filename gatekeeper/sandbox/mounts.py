@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from gatekeeper.sandbox.managers import make_room
 from gatekeeper.sandbox.spec import SandboxSpec
 
 ISOLATION = ("--unshare-pid", "--unshare-ipc", "--die-with-parent", "--cap-drop", "ALL")
@@ -43,7 +44,7 @@ def plan(
     spec: SandboxSpec, user_home: Path, read: Iterable[Path], write: Iterable[Path], hide: Iterable[Path]
 ) -> list[Mount]:
     """Every mount, parents first. `read`, `write` and `hide` add to the space's own."""
-    shared = [path for path in read if not is_within(path, SYSTEM)]
+    shared = [path for path in make_room(spec, user_home, read) if not is_within(path, SYSTEM)]
     binds = [Mount("--bind", user_home, spec.home)]
     binds += [Mount("--ro-bind", path, path) for path in _outermost(shared, user_home)]
     binds += _binds("--bind", write) + _binds("--ro-bind", spec.read) + _binds("--bind", spec.write)

@@ -58,7 +58,10 @@ def command(
         return about and entry.get("level") not in hidden and (event or "") in str(entry.get("event"))
 
     last = (10**9 if as_json and not follow else 50) if lines is None else lines
-    entries = read_log(Log(Layout(gate_path()).log), wanted, last, follow=follow)
+    log = Log(Layout(gate_path()).log)
+    if lines is None and not as_json and len(list(read_log(log, wanted, last + 1, follow=False))) > last:
+        output.say((f"These are the last {last} entries; --lines shows more.", "dim"), err=True)
+    entries = read_log(log, wanted, last, follow=follow)
     if as_json and not follow:
         return output.print_json(list(entries))
     for entry in entries:

@@ -69,9 +69,7 @@ def _wish_and_show(gate: Gate, tickets: Sequence[Ticket], as_json: bool) -> None
         )
     for name, found in left.items():
         reasons = [blocker.message for blocker in found if blocker.code != "check-missing"]
-        output.done(
-            (name, "bold yellow"), " will land when it is ready.", *(f" {one}" for one in reasons[:1])
-        )
+        output.done((name, "bold yellow"), " will land when it is ready.", *(f" {one}" for one in reasons))
     output.next_step(Command("queue"))
 
 

@@ -32,7 +32,8 @@ def page(visit: UserRequest) -> Response:
             ", ".join(numbers.get(name, name) for name in one["after"])
             for one in (plan.tickets if plan else [])
         ],
-        earlier=[one for one in reversed(list_runs(gate, ticket=PLANS)) if one.prompt][:_LISTED],
+        earlier=[one for one in reversed(list_runs(gate, ticket=PLANS)) if one.prompt],
+        listed=_LISTED,
         branch=gate.config.protected[0],
     )
 
