@@ -49,7 +49,7 @@ def plan(
     binds += [Mount("--ro-bind", path, path) for path in _outermost(shared, user_home)]
     binds += _binds("--bind", write) + _binds("--ro-bind", spec.read) + _binds("--bind", spec.write)
     binds += _binds("--bind", [spec.home])
-    binds += _binds("--ro-bind" if spec.read_only_work else "--bind", [spec.work])
+    binds += [Mount("--ro-bind" if spec.read_only_work else "--bind", spec.work_at or spec.work, spec.work)]
     mounts = system_mounts() + binds
     mounts += _resolver(mounts)
     secrets = [*map(Path, _SYSTEM_SECRETS), *Path("/etc/ssh").glob("*_key")]

@@ -85,7 +85,8 @@ def watchdog_for(spec: SandboxSpec, limits: Limits, write: Iterable[Path]) -> Wa
     if spec.bare or spec.purpose == "shell":
         return None
     who = {"setup": "Set-up", "check": "It"}.get(spec.purpose, "The agent")
-    return Watchdog(limits, who, dict.fromkeys((spec.work, spec.home, *spec.write, *write)))
+    changes = (overlay.changes for overlay in spec.overlays)
+    return Watchdog(limits, who, (spec.work, spec.home, *spec.write, *changes, *write))
 
 
 class _Written:
@@ -95,7 +96,8 @@ class _Written:
     """
 
     def __init__(self, folders: Iterable[Path], most: int) -> None:
-        self._folders = [folder.resolve() for folder in folders if os.path.isdir(folder)]
+        real = {folder.resolve() for folder in folders if os.path.isdir(folder)}
+        self._folders = [folder for folder in real if not real.intersection(folder.parents)]
         self._most = most
         self._since = time.time()
         self._free = self._free_space()
