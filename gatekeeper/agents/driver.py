@@ -65,7 +65,7 @@ class DrivenAgent(Agent):
         for name, value in env.items():
             if is_secret_name(name):
                 remember_secret(value)
-        env = {**self._provisions.prepare(), **env}
+        env = self._provisions.prepare(env)
         self.program = Program(self._confinement, [*self.spec.command, *arguments], env)
         self._provisions.accompany(self.program)
         return self.program
@@ -105,7 +105,8 @@ class DrivenAgent(Agent):
             end = self._play(turn, live)
         except Exception as error:
             end = self._failure(error)
-        end = self._or_limit(end)
+        end = self._provisions.explain(self._or_limit(end))
+        live.emit(*self._provisions.notices())
         live.emit(End("aborted") if live.aborting and end.status == "failed" else end)
 
     def _or_limit(self, end: End) -> End:

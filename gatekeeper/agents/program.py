@@ -22,6 +22,7 @@ class Program:
     def __init__(self, confinement: Confinement, argv: Sequence[str], env: Mapping[str, str]) -> None:
         pipe = subprocess.PIPE
         self.process = confinement.spawn(argv, env, stdin=pipe, stdout=pipe, stderr=pipe)
+        self.reach = confinement.reach
         self.stdin = cast("IO[bytes]", self.process.stdin)
         self.stdout = cast("IO[bytes]", self.process.stdout)
         self._lines: deque[str] = deque(maxlen=_LINES_KEPT)

@@ -46,6 +46,8 @@ def judge(ending: Ending, name: str, check: CheckConfig, confined: bool) -> Resu
         why = Problem(COULD_NOT_RUN, f"The sandbox did not start: {last_line}", Command("doctor"))
     else:
         why = Problem(FAILED, f"It exited with {ending.status}.")
+    if ending.refusals and why.code in (FAILED, TIMED_OUT) and not ending.limit:
+        why = ending.refusals[0].but(code=why.code, message=f"{why.message} {ending.refusals[0].message}")
     return Result(why, ending.status, confined)
 
 

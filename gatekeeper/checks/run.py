@@ -109,7 +109,10 @@ def run_command(
             raise ending.limit
         if (status := ending.status) != 0:
             how = f"exited with {status}" if status else f"took over {duration(SETUP_SECONDS)}"
-            raise GateError("setup-failed", f"runner.setup {how}.", Command("config get runner.setup"))
+            cause = (
+                ending.refusals[0] if ending.refusals else Problem("", "", Command("config get runner.setup"))
+            )
+            raise cause.error(code="setup-failed", message=f"runner.setup {how}. {cause.message}".strip())
 
     directory.make_ready(note, set_up)
     confinement = directory.confinement(network=check.network, env=check.env)

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 
+from gatekeeper.clones.downloads import lending_downloads
 from gatekeeper.clones.repository import BRANCHES, TAGS, start_repository
 from gatekeeper.clones.settings import Settings, ignore_patterns, write_ignores
 from gatekeeper.clones.setup import SETUP_SECONDS, copy_file, files_to_copy, read_listing, state_of
@@ -125,12 +126,18 @@ def run_setup(clone: TicketClone, git: ShieldedGit, confinement: Confinement) ->
     shutil.copy2(work.index, clone.folder / f"{_BEFORE}.new")
     os.replace(clone.folder / f"{_BEFORE}.new", clone.folder / _BEFORE)
     try:
-        with open(log, "wb") as file, watching(clone.path, {*files, *notes.copied}) as reads:
+        with (
+            open(log, "wb") as file,
+            lending_downloads(clone.gate, confinement, clone.folder / "downloads"),
+            watching(clone.path, {*files, *notes.copied}) as reads,
+        ):
             ending = stream(confinement, runner.setup, file, SETUP_SECONDS, on_output)
     finally:
         pulse.touch()
         clone.configure()
         settle_setup(clone, git)
+    for refusal in ending.refusals:
+        clone.warn(Advice(refusal.message, refusal.next_step))
     # Over its own output, a set-up such as `make` skips files that it read the first time.
     reads.opened |= earlier.opened
     reads.changed |= earlier.changed
@@ -152,7 +159,8 @@ def run_setup(clone: TicketClone, git: ShieldedGit, confinement: Confinement) ->
         clone.warn(ending.limit.message if ending.limit else message)
         return
     step = Advice("Try it by hand:", Command("shell", clone.ticket.name))
-    raise ending.limit or GateError("setup-failed", message, step)
+    cure = ending.refusals[0].next_step if ending.refusals else ""
+    raise ending.limit or GateError("setup-failed", message, cure or step)
 
 
 def settle_setup(clone: TicketClone, git: ShieldedGit) -> None:

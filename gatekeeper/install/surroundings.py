@@ -15,6 +15,7 @@ from gatekeeper.agents.resolve import resolve_agent, sandbox_needs
 from gatekeeper.core.config import Config
 from gatekeeper.core.formats import size
 from gatekeeper.core.layout import Layout
+from gatekeeper.install.network import network_topic
 from gatekeeper.install.topic import Topic
 from gatekeeper.policy.problem import Advice, GateError, Problem, Shell
 from gatekeeper.sandbox.confinement import Confinement
@@ -24,7 +25,7 @@ from gatekeeper.sandbox.spec import SandboxSpec
 
 
 def surroundings(config: Config, checkout: str | None) -> list[Topic]:
-    return [*_system(), _sandbox(config), _agent(config, checkout)]
+    return [*_system(), _sandbox(config), network_topic(config, checkout), _agent(config, checkout)]
 
 
 def _system() -> list[Topic]:

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import IO
 
-from gatekeeper.policy.problem import GateError
+from gatekeeper.policy.problem import GateError, Problem
 from gatekeeper.sandbox.confinement import Confinement, shell_command
 
 MOST_LOG_BYTES = 8_000_000
@@ -27,6 +27,7 @@ class Ending:
     status: int | None  # None when time ran out
     tail: str
     limit: GateError | None = None  # the one that it passed. Its status then says nothing
+    refusals: tuple[Problem, ...] = ()  # of a listed network
 
 
 class _CappedLog:
@@ -56,6 +57,9 @@ class _CappedLog:
                 self._write(f"\n[gatekeeper: {cut:,} bytes of output were left out here]\n".encode())
             self._write(tail[self._room :])
         return tail[-2000:].decode("utf-8", "backslashreplace")
+
+    def note(self, line: str) -> None:
+        self._write(f"[gatekeeper] {line}\n".encode())
 
     def _write(self, data: bytes) -> None:
         self._file.write(data)
@@ -92,7 +96,10 @@ def stream(
     finally:
         unwanted.set()
         process.kill_tree()
-    return Ending(status, capped.finish(), process.passed_limit)
+    ending = Ending(status, capped.finish(), process.passed_limit, tuple(confinement.refusals()))
+    for refusal in ending.refusals:
+        capped.note(f"{refusal.message} {refusal.next_step}")
+    return ending
 
 
 def _drain_one(

@@ -20,7 +20,9 @@ from gatekeeper.sandbox.spec import SandboxSpec
 from gatekeeper.sandbox.untrusted import walk
 
 _SLICE_SECONDS = 0.1  # of counting files at one sample, so that memory is still watched meanwhile
-_RECOUNT_SECONDS = 120  # space that others free can hide what this tree takes
+# Space that others free can hide what this tree takes.
+# So files are also counted now and then, and for a small limit at the end.
+_RECOUNT_SECONDS, _FILES_PER_SECOND, _SMALL_LIMIT = 5, 1000, 10**9
 _GONE = (psutil.NoSuchProcess, psutil.AccessDenied)
 
 
@@ -102,7 +104,7 @@ class _Written:
         self._since = time.time()
         self._free = self._free_space()
         self._at_most = 0
-        self._counted_at = time.monotonic()
+        self._due = time.monotonic() + _RECOUNT_SECONDS
         self._count: Iterator[int] | None = None
         self._counted = 0
 
@@ -110,19 +112,21 @@ class _Written:
         before, self._free = self._free, self._free_space()
         self._at_most += sum(max(before.get(disk, 0) - free, 0) for disk, free in self._free.items())
         if self._count is None:
-            is_due = bool(pids) and time.monotonic() - self._counted_at > _RECOUNT_SECONDS
+            is_due = time.monotonic() > self._due if pids else self._most < _SMALL_LIMIT
             if self._at_most <= self._most and not is_due:
                 return False
             self._count, self._counted, self._at_most = self._sizes(list(pids)), 0, 0
+            self._due = time.monotonic() + _RECOUNT_SECONDS
         deadline = time.monotonic() + patience
         for size in self._count:
             self._counted += size
+            self._due += 1 / _FILES_PER_SECOND
             if self._counted > self._most:
                 return True
             if time.monotonic() > deadline:
                 return False
         self._at_most += self._counted
-        self._count, self._counted_at = None, time.monotonic()
+        self._count = None
         return False
 
     def abandon_count(self) -> None:

@@ -28,7 +28,7 @@ def test_a_run_past_a_limit_ends_alone_and_its_work_is_saved_without_the_bulk(be
         hog, f"rm dump.bin; {sys.executable} -ISc 'import time; a = b\"x\" * 10**8; time.sleep(100)'"
     )
     assert (run.outcome, run.error.code) == ("limit", "max-memory")
-    assert run.error.next_step.endswith("sandbox.max_memory 160MB && gatekeeper run-agent T-1 Continue")
+    assert run.error.next_step.endswith(f"sandbox.max_memory 160MB && gatekeeper run-agent {hog} Continue")
     bench.release(bystander)
     assert bench.wait_until_done(other).outcome == "succeeded"
 

@@ -57,7 +57,6 @@ def test_each_way_to_take_too_much_ends_the_whole_tree_with_its_cause(either_sho
 def test_files_count_wherever_they_hide(shop):
     shop.configure(sandbox=SMALL)
     ticket, _ = shop.start()
-    # Others on this disk may free space meanwhile, so these keep on writing, up to a bound.
     loads = [
         (
             "max-memory",

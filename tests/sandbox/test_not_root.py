@@ -14,13 +14,6 @@ from tests.support.programs import require
 
 USER = 54321
 TOPICS = ["confinement", "limits", "machines", "processes", "toolchains", "untrusted"]
-    "test_confinement.py",
-    "test_limits.py",
-    "test_machines.py",
-    "test_processes.py",
-    "test_toolchains.py",
-    "test_untrusted.py",
-]
 
 
 def showing(paths):

@@ -4,7 +4,7 @@ import click
 
 from gatekeeper.cli import output
 from gatekeeper.cli.options import load_ticket, ticket_argument
-from gatekeeper.policy.problem import Command
+from gatekeeper.policy.problem import Advice, Command
 
 
 @click.command()
@@ -30,4 +30,7 @@ def command(name: str, argv: tuple[str, ...]) -> None:
             f"In {confinement.spec.work}. Leave with `exit`; then, to submit what you changed:", err=True
         )
         output.next_step(Command("submit", ticket.name), err=True)
-    click.get_current_context().exit(run_shell(gate, ticket, confinement, argv))
+    status = run_shell(gate, ticket, confinement, argv)
+    for refusal in confinement.refusals():
+        output.warn(Advice(refusal.message, refusal.next_step))
+    click.get_current_context().exit(status)
