@@ -70,9 +70,12 @@ def open_gate() -> Gate:
 def _wake_for_new_jobs(gate: Gate) -> None:
     from gatekeeper.cli import output
     from gatekeeper.jobs.recovery import wake_queue
+    from gatekeeper.store.receipts import signing_trouble
 
     if trouble := wake_queue(gate):
         output.warn(f"[{trouble.code}] {trouble.message}")
+    elif trouble := signing_trouble(gate):
+        output.warn(f"[{trouble.code}] {trouble.message} ", trouble.next_step)
 
 
 def _end_orphans(gate: Gate) -> None:

@@ -35,6 +35,7 @@ def claim(
     revision: int | None = None,
     approvers: tuple[str, ...] = (),
     rules: tuple[str, ...] = (),
+    grounds: str | None = None,
 ) -> None:
     landing = connection.execute(
         "INSERT INTO landings"
@@ -43,10 +44,19 @@ def claim(
         (branch, kind, old, new, ticket, revision, "\n".join(approvers), actor, process, now()),
     ).lastrowid
     record_rules(connection, landing, rules)
+    if grounds:
+        connection.execute("INSERT INTO landing_grounds VALUES (?, ?)", (landing, grounds))
+
+
+def signs_receipts(connection: Connection) -> bool:
+    """Under the last valid gate.toml that was loaded."""
+    query = """SELECT 1 FROM config_cache WHERE json_extract(settings, '$."receipts.sign"')"""
+    return connection.execute(query).fetchone() is not None
 
 
 def record_rules(connection: Connection, landing: int | None, rules: tuple[str, ...]) -> None:
-    """A claim that was deleted leaves its id to the next, which must not inherit its rules."""
+    """A claim that was deleted leaves its id to the next, which must not inherit its rules or grounds."""
+    connection.execute("DELETE FROM landing_grounds WHERE landing = ?", (landing,))
     connection.execute("DELETE FROM landing_rules WHERE landing = ?", (landing,))
     connection.executemany("INSERT INTO landing_rules VALUES (?, ?)", [(landing, rule) for rule in rules])
 

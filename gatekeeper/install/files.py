@@ -18,9 +18,9 @@ def read_file(path: str) -> bytes | None:
         return None
 
 
-def write_file(path: str, content: bytes, *, executable: bool = False) -> None:
+def write_file(path: str, content: bytes, *, executable: bool = False, private: bool = False) -> None:
     draft = f"{path}.new"
-    descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o666)
+    descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600 if private else 0o666)
     with open(descriptor, "wb") as file:
         file.write(content)
         file.flush()

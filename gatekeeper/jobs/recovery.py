@@ -11,6 +11,7 @@ from gatekeeper.core.layout import Layout
 from gatekeeper.core.liveness import is_alive, process_token
 from gatekeeper.jobs.auto_merge import queue_ready_landings
 from gatekeeper.jobs.branch_moves import follow_branches
+from gatekeeper.jobs.signing import sign_if_due
 from gatekeeper.policy.problem import Command, GateError, Problem, pack
 from gatekeeper.store import jobs
 from gatekeeper.store.events import stop_was_asked
@@ -30,6 +31,7 @@ def wake_queue(gate: Gate, *, patience: float = 0) -> Problem | None:
     """
     try:
         follow_branches(gate)
+        sign_if_due(gate)
         queue_ready_landings(gate)
         if not jobs.has_unfinished_jobs(gate):
             return None

@@ -11,6 +11,7 @@ EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 HEADS = "refs/heads/"
 TAGS = "refs/tags/"
 FOR = "refs/for/"
+RECEIPTS = "refs/notes/gatekeeper"
 AGENT_PREFIX = "agent:"
 FLAGS = (
     "secret",

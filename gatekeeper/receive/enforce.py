@@ -6,7 +6,7 @@ import os
 import sys
 
 from gatekeeper.core import ledger
-from gatekeeper.core.claims import claim, settle_claims
+from gatekeeper.core.claims import claim, settle_claims, signs_receipts
 from gatekeeper.core.config_cache import load_rules
 from gatekeeper.core.database import SCHEMA_VERSION, Transaction, connect, schema_version
 from gatekeeper.core.git import QUARANTINE, Git, user_environment
@@ -61,7 +61,7 @@ def enforce(push: Push, updates: list[Update], *, whole_push: bool) -> bool:
         with Transaction(connection):
             ruling = decide()
             if not ruling.refusals:
-                _claim(push, connection, ruling.steps)
+                _claim(push, connection, ruling)
     if ruling.submissions and not whole_push:
         reason = f"git did not hand this push to the hook that takes {FOR}*, so nothing was submitted."
         raise GateError("no-proc-receive", reason, Command("doctor --fix"))
@@ -112,7 +112,8 @@ def _run_errand(*words: str) -> str:
     return (from_git(errors).strip() or f"exit status {status}") if status else ""
 
 
-def _claim(push: Push, connection: Connection, steps: list[Step]) -> None:
+def _claim(push: Push, connection: Connection, ruling: Ruling) -> None:
+    steps = ruling.steps
     for branch in {step.branch for step in steps}:  # update may be judging what pre-receive already claimed
         connection.execute(
             "DELETE FROM landings WHERE state = 'claimed' AND process = ? AND branch = ?",
@@ -129,9 +130,18 @@ def _claim(push: Push, connection: Connection, steps: list[Step]) -> None:
             revision=step.revision,
             approvers=step.approvers,
             rules=step.approving_rules,
+            grounds=_grounds(connection, ruling, step),
             actor=push.actor,
             process=push.process,
         )
+
+
+def _grounds(connection: Connection, ruling: Ruling, step: Step) -> str | None:
+    if step.evidence is None or not signs_receipts(connection):
+        return None
+    from gatekeeper.core.grounds import grounds_of
+
+    return grounds_of(connection, step.evidence, ruling.rules)
 
 
 def _refuse(push: Push, connection: Connection, refusals: list[tuple[Update, Problem]]) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from gatekeeper.core.evidence import load_evidence
 from gatekeeper.core.history import Commit, History
-from gatekeeper.policy.evidence import FAST_FORWARD, MERGE, SQUASH
+from gatekeeper.policy.evidence import FAST_FORWARD, MERGE, SQUASH, Evidence
 from gatekeeper.policy.names import count, ticket_name
 from gatekeeper.policy.problem import Command, Problem
 from gatekeeper.policy.requirement import Requirement
@@ -41,6 +41,7 @@ class Step:
         self.ticket, self.revision = ticket, revision
         self.approvers: tuple[str, ...] = ()
         self.approving_rules: tuple[str, ...] = ()
+        self.evidence: Evidence | None = None
 
 
 class LandingSplitter:
@@ -94,6 +95,7 @@ class LandingSplitter:
             )
             need = Requirement(evidence, self.rules)
             step.approvers, step.approving_rules = need.approvers, need.approving_rules
+            step.evidence = evidence
             if chosen is None or not refusals:
                 chosen = step, refusals, end, ticket, revision
             if not refusals:

@@ -1,9 +1,10 @@
-"""Waking the queue after a plain push, if tickets have something to do once their branch has moved."""
+"""Waking the queue after a plain push, if there is something to do once the branch has moved."""
 
 from __future__ import annotations
 
 import os
 
+from gatekeeper.core.claims import signs_receipts
 from gatekeeper.receive.push import Push
 
 TYPE_CHECKING = False
@@ -24,7 +25,7 @@ def wake_after(push: Push, connection: Connection) -> None:
     """Our own commands and the server do that themselves, with the user's variables."""
     if os.environ.keys() & {"GATEKEEPER_OWN_PUSH", "GATEKEEPER_URL", "GATEKEEPER_CLONE"}:
         return
-    if connection.execute(_WATCHED).fetchone():
+    if signs_receipts(connection) or connection.execute(_WATCHED).fetchone():
         from gatekeeper.core.detached import start_detached
 
         repo = os.path.abspath(push.layout.repo)

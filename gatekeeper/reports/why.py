@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
+import codecs
 import dataclasses
-from bisect import bisect_left
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any, cast
+from typing import Any
 
 import pygit2
 from pygit2.enums import DiffOption
@@ -16,16 +16,19 @@ from gatekeeper.core.git import Git
 from gatekeeper.core.history import History
 from gatekeeper.core.layout import git_command
 from gatekeeper.core.text import from_git, one_line, to_git
+from gatekeeper.landing.receipts.showing import receipts_of
 from gatekeeper.policy.names import ZERO, count
 from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.store.gate import Gate
-from gatekeeper.store.landings import Landing, check_results, landings_on
+from gatekeeper.store.landings import Landing, check_results, get_landing, moves_on, upstream_landings_on
 from gatekeeper.store.revisions import Revision, list_revisions, revision_paths
 from gatekeeper.store.runs import Run, list_runs
 from gatekeeper.store.tickets import get_ticket
 from gatekeeper.store.upstream import LANDED_UPSTREAM, list_proposals
 
-_NO_TICKET = dict.fromkeys(("ticket", "landing", "run", "prompt", "agent", "model", "submitted_by"))
+_NO_TICKET = dict.fromkeys(
+    ("ticket", "landing", "run", "prompt", "agent", "model", "submitted_by", "receipt")
+)
 
 
 def explain_line(
@@ -57,8 +60,11 @@ def explain_line(
         return view
     origin = blame_line(gate.git, tip, path, number)
     view |= {"origin": "unrecorded", "commit": dataclasses.asdict(origin)}
-    if (landing := _landing_of(gate, branch, origin)) is None:
+    if (step := _step_of(gate, branch, origin.commit)) is None:
         return view
+    move = (step.branch, step.new)
+    view["receipt"] = receipts_of(gate, [move]).get(move)
+    landing = _within_import(gate, step, origin) if step.kind == "import" else step
     view["origin"] = landing.kind
     view["landing"] = {"commit": landing.new, "how": landing.kind, "actor": landing.actor, "at": landing.at}
     if landing.ticket is not None:
@@ -78,25 +84,31 @@ def _text_of(content: bytes, path: str, line: int) -> str:
     return from_git(lines[line - 1]).removesuffix("\r")
 
 
-def _landing_of(gate: Gate, branch: str, origin: Origin) -> Landing | None:
-    """The step that brought the commit. A branch that was started from another has it from there."""
-    git = gate.git
+def _step_of(gate: Gate, branch: str, commit: str) -> Landing | None:
+    """The move that brought the commit. A branch that was started from another has it from there."""
     for name in dict.fromkeys((branch, *gate.config.protected)):
-        landings = landings_on(gate, name)
-        steps = [each for each in landings if each.kind != LANDED_UPSTREAM]
-        position = bisect_left(steps, True, key=lambda step: git.is_ancestor(origin.commit, step.new))
-        if position == len(steps) or (step := steps[position]).kind == "create":
-            continue
-        if step.old == ZERO or not git.is_ancestor(origin.commit, step.old):
-            return _within_import(gate, step, landings, origin) if step.kind == "import" else step
+        moves = moves_on(gate, name)
+        number = next((number for number, _, new in moves if new == commit), None)
+        if number is None and moves:
+            number = _first_holding(gate.git, moves, commit)
+        if number and (step := get_landing(gate, number)).kind != "create":
+            return step
     return None
 
 
-def _within_import(gate: Gate, step: Landing, landings: list[Landing], origin: Origin) -> Landing:
+def _first_holding(git: Git, moves: list[tuple[int, str, str]], commit: str) -> int | None:
+    """One walk, of only what is newer than the commit. Asking about each move would walk that again and again."""
+    newer = git.text("rev-list", "--ancestry-path", "--ignore-missing", moves[-1][2], f"^{commit}", "--")
+    holding = {commit, *newer.split()}
+    number, old = next(((number, old) for number, old, new in moves if new in holding), (None, ZERO))
+    return None if old in holding else number
+
+
+def _within_import(gate: Gate, step: Landing, origin: Origin) -> Landing:
     history = History(gate.git, gate.db.conn)
     imported = history.missing_from(step.old, step.new) if step.old != ZERO else set()
-    for landing in landings:
-        if landing.kind == LANDED_UPSTREAM and landing.new in imported:
+    for landing in upstream_landings_on(gate, step.branch):
+        if landing.new in imported:
             if origin.commit not in history.missing_from(landing.old, landing.new):
                 continue
             revision = _landed_revision(gate, landing)
@@ -189,16 +201,16 @@ def read_file(git: Git, commit: str, path: str) -> bytes | None:
 
 
 def blame_line(git: Git, tip: str, path: str, line: int) -> Origin:
-    repository = pygit2.Repository(git.git_dir)
-    name = cast(str, to_git(path))  # pygit2 takes bytes, and only so a name that is not UTF-8
-    blame = repository.blame(name, newest_commit=tip, min_line=line, max_line=line)
-    hunk = blame.for_line(line)
-    commit = repository[hunk.final_commit_id].peel(pygit2.Commit)
+    """By git, since libgit2's blame takes many times as long on a long history."""
+    blamed = git.run("blame", "--porcelain", "--no-textconv", f"-L{line},{line}", tip, "--", path)
+    first, *rest = blamed.split(b"\n")
+    name = next(each.removeprefix(b"filename ") for each in rest if each.startswith(b"filename "))
+    if name.startswith(b'"'):  # quoted as in C
+        name = codecs.decode(name[1:-1], "unicode_escape").encode("latin-1")
+    commit = pygit2.Repository(git.git_dir)[first.split()[0].decode()].peel(pygit2.Commit)
     author = from_git(commit.author.raw_name + b" <" + commit.author.raw_email + b">")
     at = datetime.fromtimestamp(commit.author.time, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-    return Origin(
-        str(commit.id), hunk.orig_path or path, author, at, from_git(commit.raw_message).split("\n")[0]
-    )
+    return Origin(str(commit.id), from_git(name), author, at, from_git(commit.raw_message).split("\n")[0])
 
 
 def same_line_in(other: bytes, content: bytes, line: int) -> int | None:

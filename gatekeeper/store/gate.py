@@ -32,6 +32,7 @@ class Gate:
     ) -> None:
         self.layout = Layout(repo)
         self.actor = actor or local_actor()
+        self.authenticated = False  # the actor has shown a token
         self.git = Git(self.layout.repo)
         self.log = Log(self.layout.log)
         self._parsed: tuple[bytes, Config] | None = None

@@ -34,6 +34,27 @@ def landings_on(gate: Gate, branch: str) -> list[Landing]:
     return _select(gate, "branch = ? ORDER BY id", branch)
 
 
+def get_landing(gate: Gate, number: int) -> Landing:
+    return _select(gate, "id = ?", number)[0]
+
+
+def moves_on(gate: Gate, branch: str) -> list[tuple[int, str, str]]:
+    """(landing, old, new) for each move of the branch, oldest first. Much quicker than `landings_on`."""
+    query = "SELECT id, old, new FROM landings WHERE +state = 'landed' AND kind != 'upstream' AND branch = ?"
+    return gate.db.execute(f"{query} ORDER BY id", [branch]).fetchall()
+
+
+def upstream_landings_on(gate: Gate, branch: str) -> list[Landing]:
+    return _select(gate, "kind = 'upstream' AND branch = ? ORDER BY id", branch)
+
+
+def first_old_tip(gate: Gate, branch: str) -> str | None:
+    """Where the branch was before the first move that the hooks allowed, if they have allowed one."""
+    query = "SELECT old FROM landings WHERE state != 'expired' AND kind != 'upstream' AND branch = ?"
+    row = gate.db.execute(f"{query} ORDER BY id LIMIT 1", [branch]).fetchone()
+    return row[0] if row else None
+
+
 def is_claimed(gate: Gate, ticket: int) -> bool:
     query = "SELECT 1 FROM landings WHERE state = 'claimed' AND ticket = ?"
     return gate.db.execute(query, [ticket]).fetchone() is not None

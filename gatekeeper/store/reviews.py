@@ -62,13 +62,17 @@ def insert_review(
         "INSERT OR IGNORE INTO accepted_flags SELECT ?, fingerprint FROM flags WHERE revision = ? AND code = ?",
         [(review, revision.id, code) for code in accepted],
     )
+    if gate.authenticated:
+        gate.db.execute("INSERT INTO authenticated_reviews VALUES (?)", [review])
     if side == "old":
         gate.db.table("removed_line_reviews").insert({"review": review, "since": since})
 
 
 def insert_waiver(gate: Gate, ticket: int, tree: str, name: str, definition: str, reason: str) -> None:
     row = {"ticket": ticket, "tree": tree, "name": name, "definition": definition, "reason": reason}
-    gate.db.table("waivers").insert({**row, "actor": gate.actor, "created_at": now()})
+    waiver = gate.db.table("waivers").insert({**row, "actor": gate.actor, "created_at": now()}).last_pk
+    if gate.authenticated:
+        gate.db.execute("INSERT INTO authenticated_waivers VALUES (?)", [waiver])
 
 
 def list_waivers(gate: Gate, ticket: int) -> list[dict[str, Any]]:

@@ -40,6 +40,10 @@ def publish(
         report = for_each_branch(upstream, [ticket.branch] if ticket else gate.config.protected, work)
         if tags:
             exchange_tags(upstream, report, publish_tags)
+        if gate.config.receipts.sign and any(not branch.error for branch in report.branches):
+            from gatekeeper.upstream.receipts import publish_receipts
+
+            exchange_tags(upstream, report, publish_receipts)
     return report
 
 

@@ -16,7 +16,7 @@ from gatekeeper.core.progress import Progress
 from gatekeeper.core.redact import redact, remember_secret
 from gatekeeper.core.text import to_git
 from gatekeeper.install.health import require_healthy
-from gatekeeper.policy.names import HEADS, TAGS, shell_word
+from gatekeeper.policy.names import HEADS, RECEIPTS, TAGS, shell_word
 from gatekeeper.policy.problem import GateError, Shell
 from gatekeeper.repo.remote_git import Reply, talk
 from gatekeeper.store.gate import Gate
@@ -66,6 +66,18 @@ class Upstream:
         if self._fetched(ref) != self.refs[ref]:
             self.fetch([ref])
         return self._fetched(ref)
+
+    def fetch_notes(self) -> str | None:
+        """The commit of its receipts, now in the gate. None if it has none."""
+        reply = self._git("Asking", "ls-remote", "--", self._address, RECEIPTS)
+        if reply.status:
+            raise self._unreachable(reply.errors)
+        listed = {ref: sha for sha, _, ref in (line.partition("\t") for line in reply.output.split("\n"))}
+        if RECEIPTS not in listed:
+            return None
+        if self._fetched(RECEIPTS) != listed[RECEIPTS]:
+            self.fetch([RECEIPTS])
+        return self._fetched(RECEIPTS)
 
     def fetch(self, refs: list[str]) -> None:
         """Into a hidden part of the gate: no branch or tag of the gate moves."""

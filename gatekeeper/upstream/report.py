@@ -34,7 +34,8 @@ class UpstreamReport:
     branches: list[BranchReport]
     tags: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
-    error: GateError | None = None  # with the tags
+    receipts: str | None = None  # published, up-to-date or refused
+    error: GateError | None = None  # with the tags or the receipts
 
     @property
     def ok(self) -> bool:
@@ -66,9 +67,9 @@ def for_each_branch(
 def exchange_tags(
     upstream: Upstream, report: UpstreamReport, work: Callable[[Upstream, UpstreamReport], None]
 ) -> None:
-    """Branches have moved by now, and trouble with a tag must not hide that."""
+    """Branches have moved by now, and trouble with a tag or a receipt must not hide that."""
     try:
         work(upstream, report)
     except GateError as error:
         upstream.gate.log.failure("upstream-failed", error)
-        report.error = error
+        report.error = report.error or error

@@ -46,7 +46,7 @@ def admitted(repo: str, secret: str, role: str) -> Iterator[tuple[Gate, User, To
         if token is None or token.kind == LINK:
             raise unknown_token()
         user = get_user(gate, token.user)
-        gate.actor = user.name
+        gate.actor, gate.authenticated = user.name, True
         require_role(user, role)
         note_use(gate, token)
         yield gate, user, token

@@ -108,3 +108,11 @@ def test_a_flaky_check_is_named(world):
     world.cli("check", name, "tests")
     world.cli("merge", name)
     assert "tests passed (flaky)" in world.cli("why", "a.txt:1").out
+
+
+def test_a_line_is_followed_through_a_rename_from_any_name(world):
+    old = 'a "quoted"\tnäme \udcff.txt'
+    world.land({old: LINES})
+    world.land({old: None, ":(new)*.txt": LINES})
+    view = why(world, ":(new)*.txt:3")
+    assert (view["ticket"]["id"], view["commit"]["path"]) == ("T-1", 'a "quoted"\tnäme \\xff.txt')

@@ -76,18 +76,20 @@ def _show(report: UpstreamReport, as_json: bool) -> None:
         if branch.error:
             output.show_error(branch.error)
     if not as_json:
-        _show_tags(report)
+        _show_rest(report)
     if report.error:
         output.show_error(report.error)
     if not report.ok:
         click.get_current_context().exit(1)
 
 
-def _show_tags(report: UpstreamReport) -> None:
+def _show_rest(report: UpstreamReport) -> None:
     from gatekeeper.policy.names import some
 
     if report.tags:
         output.done(f"New tags: {some(report.tags)}")
+    if report.receipts == "published":
+        output.done("Published the receipts.")
     for note in report.notes:
         output.warn(note)
 

@@ -4,7 +4,7 @@ import os
 import posixpath
 import re
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -13,6 +13,9 @@ from gatekeeper.cli.options import json_option, open_gate
 from gatekeeper.core.text import one_line
 from gatekeeper.policy.names import approved_by
 from gatekeeper.policy.problem import Advice, Command
+
+if TYPE_CHECKING:
+    from gatekeeper.landing.receipts.showing import ReceiptView
 
 _ORIGINS = {
     "seed": "It was there when the gate was installed, so no ticket covers it.",
@@ -30,7 +33,7 @@ _LONGEST_PROMPT = 12  # lines
 @click.option("--branch", metavar="NAME", help="The protected branch. Default: the first.")
 @json_option
 def command(place: str, branch: str | None, as_json: bool) -> None:
-    """Show the ticket, prompt, model, checks and approver behind a line.
+    """Show the ticket, prompt, model, checks, approver and receipt behind a line.
 
     In a checkout or a clone, FILE is found from this folder, and LINE is counted in the file as you have it.
 
@@ -89,7 +92,20 @@ def _facts(view: dict[str, Any]) -> list[tuple[str, str]]:
     if commit and view["origin"] != "ticket":
         facts.append(("Commit", one_line(f"{commit['commit'][:12]} {commit['subject']}")))
         facts.append(("Author", one_line(f"{commit['author']}, {commit['at'][:10]}")))
+    if receipt := view["receipt"]:
+        facts.append(("Receipt", _receipt(receipt)))
     return facts
+
+
+def _receipt(receipt: ReceiptView) -> str:
+    if not (receipt.statement and receipt.key):
+        return "not signed yet"
+    facts = receipt.statement["predicate"]
+    names = [
+        f"{one['name']}'s name was {'' if one['authenticated'] else 'not '}authenticated"
+        for one in facts.get("approvals", [])
+    ]
+    return "; ".join([f"{receipt.kind}, signed with the key {receipt.key[:16]}", *names])
 
 
 def _check(check: dict[str, Any]) -> str:

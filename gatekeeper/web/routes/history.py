@@ -8,10 +8,12 @@ import subprocess
 from starlette.responses import Response
 
 from gatekeeper.core.detached import module_command
+from gatekeeper.landing.receipts.showing import receipts_of
 from gatekeeper.policy.problem import Command, GateError, Problem
 from gatekeeper.runs.views import ticket_activity
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.ledger import latest_entries
+from gatekeeper.store.receipts import signing_trouble
 from gatekeeper.store.revisions import list_revisions
 from gatekeeper.store.tickets import get_ticket
 from gatekeeper.web.routing import Routes, UserRequest
@@ -27,10 +29,17 @@ def history(visit: UserRequest) -> Response:
     gate, only = visit.gate, visit.text("only") if visit.text("only") in _KINDS else ""
     entries = latest_entries(gate, _KINDS[only], before=visit.number("before"), limit=PAGE + 1)
     numbers = {entry.ticket for entry in entries if entry.ticket}
+    moves = {
+        (each.detail.get("branch", ""), each.detail.get("new", ""))
+        for each in entries
+        if each.kind == "landing"
+    }
     return visit.page(
         "history.html",
         only=only,
         entries=entries[:PAGE],
+        receipts=receipts_of(gate, moves),
+        signing_trouble=signing_trouble(gate),
         more=len(entries) > PAGE,
         tickets={number: get_ticket(gate, number) for number in numbers},
         authors={number: _authors(gate, number) for number in numbers},
