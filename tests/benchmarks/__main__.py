@@ -13,6 +13,8 @@ BENCHMARKS = (
     "clone",
     "status",
     "commands",
+    "receipts",
+    "why",
     "workbench",
 )
 

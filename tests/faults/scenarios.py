@@ -191,6 +191,31 @@ class Merge(Scenario):
         return self.work
 
 
+class SignedMerge(Merge):
+    """Afterwards, the key from before the kill must vouch for every landing."""
+
+    def prepare(self, world):
+        world.configure(receipts__sign=True)
+        (world.root / "gate.pem").write_text(world.cli("key").out)
+        super().prepare(world)
+
+    def carry_on(self, world, steps):
+        world.cli(*Merge.command[1:])
+        world.start()
+        verified = world.json("verify", "--key", world.root / "gate.pem")
+        assert verified["receipts"]["landing"] == len(self.work), verified
+        assert verified["key"] == world.json("key")["id"]
+        return self.work
+
+
+class RotateKey(SignedMerge):
+    command = ("gatekeeper", "key", "--rotate")
+
+    def prepare(self, world):
+        super().prepare(world)
+        world.cli("merge", "T-1")
+
+
 class ParallelMerge(Scenario):
     """Four tickets are checked at once. The second fails, so those behind it are checked again."""
 
@@ -303,6 +328,8 @@ SCENARIOS = {
     "submit": Submit(),
     "check": Check(),
     "merge": Merge(),
+    "merge-signed": SignedMerge(),
+    "rotate-key": RotateKey(),
     "merge-parallel": ParallelMerge(),
     "merge-when-ready": MergeWhenReady(),
     "land-by-push": LandByPush(),

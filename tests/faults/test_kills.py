@@ -26,6 +26,7 @@ def test_a_random_round(tmp_path, name):
     [
         ("land-by-push", "git receive-pack", "rename", "auth.git/refs/heads/main.lock"),
         ("merge-parallel", "git receive-pack", "rename", "auth.git/refs/heads/main.lock"),
+        ("merge-signed", "git update-ref", "rename", "auth.git/refs/notes/gatekeeper.lock"),
         ("submit", "git update-ref", "rename", "auth.git/refs/gatekeeper/tickets/T-1/1.lock"),
         ("run", "worker", "rename", f"{CLONE}/.gatekeeper-draft-*"),
         ("backlog", "dispatcher", "write", "auth.git/gatekeeper/gate.db-wal"),

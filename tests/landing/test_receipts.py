@@ -102,7 +102,9 @@ def signed(three_landings, tmp_path):
 
 def test_a_receipt_holds_what_the_hook_relied_on_and_no_free_text(world):
     key = world.gate / "gatekeeper" / "receipts.key"
-    unseen = f"test ! -e {key}"
+    (beside := world.root / "beside").touch()
+    unseen = f"test -e {beside} && test ! -e {key}"  # even where the folder around the gate is shown
+    world.configure(sandbox__read=[str(world.root)])
     world.configure(receipts__sign=True, sandbox__mode="required", review__approvals=2)
     world.configure(agents__shell__command=["sh"], runner__agent="shell", flags__sensitive_paths=["pay.txt"])
     world.configure(checks__tests__run=unseen, checks__lint__run="false")
