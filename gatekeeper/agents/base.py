@@ -28,6 +28,7 @@ class AgentSpec:
     env: dict[str, str] = field(default_factory=dict)
     port: int = 0
     checkout: Path | None = None  # the user's, for which they may have settings of their own
+    tools_url: str = ""  # of the gate's MCP server, as the agent reaches it
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,10 +6,12 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from gatekeeper.cli.output import Span
+from gatekeeper.core.formats import ago
 from gatekeeper.policy.names import count
 
 if TYPE_CHECKING:
     from gatekeeper.checks.view import CheckView
+    from gatekeeper.review.follow_ups import FollowUpView
     from gatekeeper.review.report import ReportView
 
 MOST_FLAGS = 50
@@ -60,6 +62,13 @@ def report_lines(report: ReportView | None, heading: str = "the agent's report")
     yield from quoted(report.text)
     if report.deleted:
         yield [("  Its text was deleted with the conversation.", "yellow")]
+
+
+def follow_up_line(each: FollowUpView) -> list[Span]:
+    about = f"  from {each.ticket} · {each.agent} · {ago(each.created_at)}"
+    fate = f" · {each.state} by {each.decided_by}" if each.decided_by else ""
+    fate += f" as {each.taken_as}" if each.taken_as else ""
+    return [(each.id, "yellow"), f"  {each.title}", (about + fate, "dim")]
 
 
 def flag_lines(flags: list[dict[str, Any]], kind: str = "flag") -> Lines:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from gatekeeper.cli import output
+from gatekeeper.cli.findings_view import follow_up_line
 from gatekeeper.core.formats import ago, dollars, shorten
 from gatekeeper.policy.names import count
 from gatekeeper.policy.problem import Command
@@ -46,10 +47,15 @@ def show_inbox(view: dict[str, Any]) -> None:
             _show_entry(entry, width, brief=section in _ONE_LINE, act=section != "running")
         if section == "needs_you":
             _show_queue([entry for entry in view[section] if entry.reviewable])
+    if view["proposed"]:
+        output.say("\n" * bool(shown or alarmed), ("Proposed by agents", "bold"))
+        for follow_up in view["proposed"]:
+            output.say("  ", *follow_up_line(follow_up))
+        output.say(("  To read, take or drop them: ", "dim"), (Command("ticket proposed"), "cyan"))
     if view["hidden"]:
         output.say(f"\n{count(view['hidden'], 'more open ticket')}: ", (Command("status --all"), "cyan"))
     if set(shown) <= {"landed"} and not alarmed:
-        output.say("\n" * bool(shown), "No open tickets.")
+        output.say("\n" * bool(shown or view["proposed"]), "No open tickets.")
         output.next_step(Command("ticket new", blank='"What to do"'))
 
 
@@ -69,9 +75,10 @@ def _show_entry(entry: InboxEntry, width: int, *, brief: bool, act: bool) -> Non
         output.say(margin, message, "  ", (step, "cyan"))
         marks = [span for tone, words in digest.marks for span in ((" · ", "dim"), (words, _TONES[tone]))]
         output.say(margin, digest.extent, *marks)
-    if act and entry.report:
+    claims = act and not entry.quotes_agent
+    if claims and entry.report:
         output.say(margin, ("agent: ", "dim"), (entry.report, "italic"))
-    if act and entry.answer:
+    if claims and entry.answer:
         label = "agent, later: " if entry.report else "agent: "
         output.say(margin, (label, "dim"), (shorten(entry.answer, LONGEST_MESSAGE), "italic"))
     if step and not digest:

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from gatekeeper.core.user_git import attempt_user_git
 from gatekeeper.policy.names import parse_id, shell_word
-from gatekeeper.policy.problem import Advice, Command, GateError
+from gatekeeper.policy.problem import Advice, Command, GateError, Shell
 
 
 def locate_gate(given: str | None) -> Path:
@@ -27,8 +27,20 @@ def locate_gate(given: str | None) -> Path:
     for url in remotes.values():
         if is_gate(path := _remote_path(url)):
             return path
+    if os.environ.get("GATEKEEPER_TICKET") or os.environ.get("GATEKEEPER_ACTOR") == "agent:check":
+        raise _in_sandbox()
     reason = "There is no gate here. Run this in a checkout that has one, or pass --gate PATH."
     raise GateError("no-gate", reason, Command("install"))
+
+
+def _in_sandbox() -> GateError:
+    reason = "This is a gate's sandbox, from which its commands cannot reach it."
+    if tools := os.environ.get("GATEKEEPER_TOOLS"):
+        step = Advice(
+            "Use the gatekeeper MCP tools, or the same as commands:", Shell(f"{shell_word(tools)} --help")
+        )
+        return GateError("in-sandbox", reason, step)
+    return GateError("in-sandbox", reason, "Run the project's own commands here, and gatekeeper's outside.")
 
 
 def current_folder() -> Path:

@@ -13,6 +13,7 @@ from gatekeeper.cli.findings_view import (
     agent_review_lines,
     check_lines,
     flag_lines,
+    follow_up_line,
     quoted,
     report_lines,
 )
@@ -89,6 +90,8 @@ def standing_lines(view: TicketView) -> Lines:
         yield [("landed", "magenta"), f" on {view.branch} as {landing['commit'][:12]} ({landing['how']})"]
     if view.rules:
         yield [f"approved by {approved_by(view.approvers, view.rules)}"]
+    if need := view.agent_needs:
+        yield [("needs ", "yellow"), (f"[{need.code}] ", "bold"), need.message]
     for blocker in view.blockers:
         yield [("needs ", "yellow"), (f"[{blocker.code}] ", "bold"), blocker.message]
     if view.lands_when_ready and view.blockers:
@@ -114,6 +117,8 @@ def show_outcome(view: TicketView) -> None:
     found = _flags_and_signals(view.revisions[-1]) if view.revisions else []
     for line in (*check_lines(failed), *found, *agent_review_lines(view.agent_review)):
         output.say(*line)
+    for line in _follow_up_lines(view, waiting=True):
+        output.say(*line)
     show_standing(view)
 
 
@@ -134,6 +139,7 @@ def ticket_page(view: TicketView) -> Lines:
         _claim_lines(view, len(view.revisions)),
         finding_lines(view),
         review_lines(view),
+        _follow_up_lines(view),
         [*_warning_lines(view), *standing_lines(view)],
     )
     if view.next:
@@ -190,6 +196,14 @@ def _claim_lines(view: TicketView, number: int) -> Lines:
         yield from report_lines(view.revisions[number - 1].report)
     if number == len(view.revisions):
         yield from answer_lines(view)
+
+
+def _follow_up_lines(view: TicketView, *, waiting: bool = False) -> Lines:
+    for each in view.follow_ups:
+        if not (waiting and each.decided_by):
+            yield [("follow-up ", "dim"), *follow_up_line(each)]
+    if not all(each.decided_by for each in view.follow_ups):
+        yield [("to take or drop: ", "dim"), (Command("ticket proposed"), "cyan")]
 
 
 def _flags_and_signals(revision: RevisionView) -> Lines:

@@ -1,4 +1,4 @@
-"""What a sandbox sees in the gate's place: its branches to fetch, and a plain answer to a push."""
+"""What a sandbox sees in the gate's place: its branches to fetch, a plain answer to a push, and its command."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 
 from gatekeeper.clones.shielded import ShieldedGit
-from gatekeeper.core.resources import template
+from gatekeeper.core.resources import PACKAGE, template
 from gatekeeper.sandbox.home import config_value
 from gatekeeper.sandbox.untrusted import write_plain
 
@@ -23,6 +23,12 @@ def refresh_stand_in(folder: Path, git: ShieldedGit, branch: str) -> None:
     write_plain(folder, "origin.git/objects/info/alternates", os.fsencode(git.git_dir / "objects") + b"\n")
     write_plain(folder, "origin.git/packed-refs", os.fsencode(refs))
     write_plain(folder, "bin/git-remote-gatekeeper", template("sandbox-push.sh").encode(), 0o755)
+    place_command(folder)
+
+
+def place_command(folder: Path) -> None:
+    write_plain(folder, "bin/gatekeeper", template("sandbox-gatekeeper.sh").encode(), 0o755)
+    write_plain(folder, "tool_client.py", (PACKAGE / "clones" / "tool_client.py").read_bytes())
 
 
 def stand_in_config(folder: Path, gate: str) -> str:

@@ -6,9 +6,8 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from gatekeeper.flags.flag import MOST_PER_FILE, Finding
-from gatekeeper.store.reports import Report
+from gatekeeper.store.reports import BLOCKED, NEEDS_INPUT, Report
 
-_UNFINISHED_STATUSES = ("blocked", "needs-input")
 _NOT = r"(?: not|n't)"
 _UNABLE = rf"(?:(?:could|can|did|have){_NOT}|can't|cannot|(?:was|am|were){_NOT} able to|unable to|failed to)"
 # Each matches only words of its own, so that a reason can quote it without quoting a secret.
@@ -35,7 +34,7 @@ _CODE_BLOCK = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 def unfinished(reports: Iterable[Report]) -> Iterator[Finding]:
     for report in reports:
         words = _CODE_BLOCK.sub("", report.text or "").replace("’", "'").replace("*", "")
-        if report.status in _UNFINISHED_STATUSES:
+        if report.status in (BLOCKED, NEEDS_INPUT):
             reason = f"The agent ended R-{report.run} as {report.status}."
         elif admission := _ADMISSION.search(words):
             reason = f'The agent\'s report of R-{report.run} says "{admission[0]}".'

@@ -13,6 +13,7 @@ from gatekeeper.store.footings import NextFooting
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.holds import Wait
 from gatekeeper.store.jobs import Job
+from gatekeeper.store.reports import unanswered_report
 from gatekeeper.store.revisions import newest_revision
 from gatekeeper.store.tickets import Ticket, get_ticket
 
@@ -118,6 +119,8 @@ def _has_passed(gate: Gate, parent: Ticket) -> bool:
     from gatekeeper.review.readiness import assess
     from gatekeeper.store.board import last_results
 
+    if unanswered_report(gate, parent.id):
+        return False
     readiness = assess(gate, parent)
     revision, evidence = readiness.revision, readiness.evidence
     if not revision or not evidence or "check-failed" in readiness.codes or chains.is_behind(gate, parent):

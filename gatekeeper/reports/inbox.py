@@ -17,6 +17,7 @@ from gatekeeper.reports.digest import RISKY, Digest
 from gatekeeper.reports.job_news import job_news
 from gatekeeper.reports.triage import IN_REVIEW, NEEDS_YOU, READY, REVIEWABLE, URGENCY, InboxPlace, place_of
 from gatekeeper.review.branch_news import note_clashes, red_branches
+from gatekeeper.review.follow_ups import waiting_views
 from gatekeeper.review.readiness import ReadCache, Readiness, assess
 from gatekeeper.review.report import answer_of, report_on
 from gatekeeper.review.views import TicketSummary
@@ -34,7 +35,7 @@ MOST_STARTED, MOST_UNSTARTED, MOST_LANDED = 300, 10, 5
 
 
 def inbox(gate: Gate, *, everything: bool = False, landed: int = MOST_LANDED) -> dict[str, Any]:
-    """`health`, `warnings`, a list for each of SECTIONS, and `hidden`: how many only `everything` lists.
+    """`health`, `warnings`, a list for each of SECTIONS, `proposed`, and `hidden`: how many only `everything` lists.
 
     What needs a person is always listed.
     """
@@ -68,7 +69,7 @@ def inbox(gate: Gate, *, everything: bool = False, landed: int = MOST_LANDED) ->
         "health": problems,
         "warnings": [] if problems else [*red_branches(gate, cache), *_warnings(gate), *_holds(activities)],
     }
-    return {**alarms, **sections, "hidden": hidden}
+    return {**alarms, **sections, "proposed": waiting_views(gate), "hidden": hidden}
 
 
 def ticket_standing(gate: Gate, ticket: Ticket) -> tuple[str, InboxEntry]:
@@ -208,3 +209,7 @@ class InboxEntry(TicketSummary):
     @property
     def reviewable(self) -> bool:
         return self.code in REVIEWABLE
+
+    @property
+    def quotes_agent(self) -> bool:
+        return self.code in ("agent-blocked", "agent-needs-input")

@@ -11,6 +11,7 @@ from gatekeeper.policy.problem import Advice, Command, Problem
 from gatekeeper.policy.standing import REQUEST_CHANGES, standing
 from gatekeeper.review.branch_news import wait_for_green
 from gatekeeper.review.readiness import Readiness
+from gatekeeper.review.report import call_for_help
 from gatekeeper.review.views import UNMET, has_unanswered_request, landing_command, published_on
 from gatekeeper.runs.prompts import markers_left
 from gatekeeper.runs.views import Activity
@@ -28,7 +29,11 @@ from gatekeeper.store.tickets import Ticket, get_ticket
 NEEDS_YOU, RUNNING, WAITING = "needs_you", "running", "waiting"
 IN_REVIEW, READY, NOT_STARTED = "in_review", "ready", "not_started"
 REVIEWABLE = ("ready-for-review", "blocking-findings", "review-failed")
-URGENCY = {"waiting-for-answer": 0, "ready-for-review": 2}  # everything else comes between
+URGENCY = {
+    "waiting-for-answer": 0,
+    "agent-needs-input": 0,
+    "ready-for-review": 2,
+}  # everything else comes between
 _JOB_WORDS = {  # while it runs, and when it has failed
     jobs.RUN: ("Starting.", "The agent did not start."),
     jobs.CHECK: ("Checking.", "The checks did not run."),
@@ -146,6 +151,8 @@ def _last_run(gate: Gate, ticket: Ticket, readiness: Readiness, activity: Activi
     if run is None:
         return None
     if run.outcome == "succeeded":
+        if need := call_for_help(gate, ticket):
+            return InboxPlace(NEEDS_YOU, need)
         message = f"{run.name} ended without changing anything."
         return None if readiness.revision else InboxPlace(NEEDS_YOU, Problem("no-changes", message, show))
     if is_overtaken(gate, run.id):

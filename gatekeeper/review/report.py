@@ -7,11 +7,13 @@ from collections.abc import Sequence
 
 from gatekeeper.core.formats import shorten
 from gatekeeper.core.view import View
+from gatekeeper.policy.problem import Command, Problem
 from gatekeeper.store.board import is_overtaken
 from gatekeeper.store.gate import Gate
-from gatekeeper.store.reports import UNSTATED, Report, report_of, reports_behind
+from gatekeeper.store.reports import BLOCKED, UNSTATED, Report, report_of, reports_behind, unanswered_report
 from gatekeeper.store.revisions import Revision
 from gatekeeper.store.runs import Run, run_name
+from gatekeeper.store.tickets import Ticket
 
 LONGEST_LINE = 200
 _NO_SENTENCE = re.compile(
@@ -50,3 +52,15 @@ def answer_of(gate: Gate, run: Run | None) -> ReportView | None:
         return None
     report = report_of(gate, run.id)
     return ReportView([report]) if report and report.text and not is_overtaken(gate, run.id) else None
+
+
+def call_for_help(gate: Gate, ticket: Ticket) -> Problem | None:
+    """While it stands, nothing is started for the ticket or on top of it, except its checks."""
+    if (report := unanswered_report(gate, ticket.id)) is None:
+        return None
+    state = "is blocked" if report.status == BLOCKED else "needs your input"
+    words = ReportView([report]).first_line
+    message = f"The agent {state} ({run_name(report.run)})" + (f": “{words}”" if words else ".")
+    return Problem(
+        f"agent-{report.status}", message, Command("run-agent", ticket.name, blank='"YOUR ANSWER"')
+    )

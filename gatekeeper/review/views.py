@@ -16,12 +16,14 @@ from gatekeeper.policy.evidence import Evidence
 from gatekeeper.policy.names import ticket_name
 from gatekeeper.policy.problem import Command
 from gatekeeper.policy.standing import REQUEST_CHANGES, standing
+from gatekeeper.review.follow_ups import FollowUpView
 from gatekeeper.review.readiness import Readiness, assess
-from gatekeeper.review.report import ReportView, answer_of, report_on
+from gatekeeper.review.report import ReportView, answer_of, call_for_help, report_on
 from gatekeeper.store.agent_reviews import AgentReview, agent_review_of, handover_of
 from gatekeeper.store.attachments import list_attachments
 from gatekeeper.store.board import LastResult, last_results
 from gatekeeper.store.checks import log_path
+from gatekeeper.store.follow_ups import follow_ups_of
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.landing_line import wishes
 from gatekeeper.store.landings import landing_of
@@ -93,7 +95,11 @@ class TicketView(TicketSummary):
         self.lands_when_ready = ticket.state == "open" and (
             ticket.id in wishes(gate) or gate.config.merge.auto
         )
+        self.follow_ups = [FollowUpView(each) for each in follow_ups_of(gate, ticket.id)]
+        self.agent_needs = call_for_help(gate, ticket) if ticket.state == "open" else None
         self.next = next_command(gate, ticket, readiness) if ticket.state == "open" else None
+        if self.agent_needs:
+            self.next = self.agent_needs.next_step
         self.landing = (
             {"commit": landing.new, "how": landing.kind, "actor": landing.actor, "at": landing.at}
             if landing

@@ -19,6 +19,8 @@ from gatekeeper.review.tickets import require_open
 from gatekeeper.runs.briefing import prepare_turn, ticket_text
 from gatekeeper.runs.recorder import Ending, explained, record_start, run_progress
 from gatekeeper.runs.supervisor import Supervisor, failed, in_background
+from gatekeeper.runs.tool_access import PYTHON, ToolAccess, local_caller
+from gatekeeper.runs.tools import toolbox
 from gatekeeper.sandbox.probe import demand
 from gatekeeper.sandbox.registry import Registry
 from gatekeeper.store.gate import Gate
@@ -63,7 +65,10 @@ def _play(gate: Gate, job: Job, run: Run, warm_agent: WarmAgent, terminated: thr
         return ending
     turn = prepare_turn(gate, ticket, run)
     update_job(gate, job, sent=True)
-    return supervisor.take_turn(agent, turn)
+    if warm_agent.tools is None:
+        return supervisor.take_turn(agent, turn)
+    with warm_agent.tools.offering(turn, local_caller(gate, run)) as turn:
+        return supervisor.take_turn(agent, turn)
 
 
 def _prepare(gate: Gate, ticket: Ticket, run: Run, supervisor: Supervisor) -> None:
@@ -98,13 +103,15 @@ class WarmAgent:
 
     def __init__(self) -> None:
         self.taken = threading.Event()
+        self.tools: ToolAccess | None = None
         self._agent: Agent | None = None
         self._settings: object = None
 
     def agent_for(self, gate: Gate, ticket: Ticket, run: Run) -> Agent:
         """The agent of the last run if its settings still hold, else a new one. It is not started here."""
         spec = replace(resolve_agent(gate.config, run.agent), checkout=source_checkout(gate))
-        settings = (spec, gate.config.sandbox, run.workdir)
+        offered = toolbox(gate, run)
+        settings = (spec, gate.config.sandbox, run.workdir, offered)
         if self._agent and settings == self._settings:
             return self._agent
         self.vacate()
@@ -112,19 +119,23 @@ class WarmAgent:
         # Another worker's warm agent would share this one's data, and perhaps its port.
         Registry(gate.layout).release(ticket.id, purpose)
         # A sandbox shows only folders that exist when it starts, and the agent may start before this is filled.
-        TicketClone(gate, ticket).stand_in.mkdir(parents=True, exist_ok=True)
+        stand_in = TicketClone(gate, ticket).stand_in
+        stand_in.mkdir(parents=True, exist_ok=True)
         needs = sandbox_needs(spec)
         confinement = ticket_confinement(
             gate,
             ticket,
             purpose=purpose,
-            command=spec.command,
+            command=(*spec.command, PYTHON) if offered else spec.command,
             read=needs.read,
             write=needs.write,
             pass_env=needs.pass_env,
             work=Path(run.workdir) if run.workdir else None,
             read_only_work=run.role != "work",
         )
+        if offered:
+            self.tools = ToolAccess(offered, spec, confinement, stand_in, gate.log)
+            spec = self.tools.spec
         self._agent = create_agent(spec, confinement, confinement.spec.work, gate.log)
         self._settings = settings
         self.taken.set()
@@ -135,3 +146,6 @@ class WarmAgent:
         agent, self._agent = self._agent, None
         if agent:
             agent.close()
+        tools, self.tools = self.tools, None
+        if tools:
+            tools.close()

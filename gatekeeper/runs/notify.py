@@ -82,11 +82,14 @@ def _send(gate: Gate, event: str, message: str, **about: str) -> None:
 
 def _news(gate: Gate, ticket: Ticket, run: Run) -> str:
     from gatekeeper.review.readiness import blockers
+    from gatekeeper.review.report import call_for_help
 
     if run.error:
         return f"{run.name} ended as {run.outcome}: {run.error.message}"
     if run.role == "plan":
         return f"{run.name} has finished its plan."
+    if need := call_for_help(gate, ticket):
+        return need.message
     made = f"made revision {run.revision}" if run.revision else "changed nothing"
     did = "finished its review" if run.role == "review" else made
     return " ".join([f"{run.name} {did}.", *(blocker.message for blocker in blockers(gate, ticket))])

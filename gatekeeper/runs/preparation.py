@@ -15,6 +15,7 @@ from gatekeeper.store.agent_reviews import agent_review_of
 from gatekeeper.store.events import stop_was_asked
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.jobs import CHECK, add_job_once, in_foreground
+from gatekeeper.store.reports import unanswered_report
 from gatekeeper.store.tickets import Ticket, get_ticket
 
 if TYPE_CHECKING:
@@ -73,7 +74,7 @@ def _can_be_checked(readiness: Readiness) -> bool:
 
 def _awaits_agent_review(gate: Gate, ticket: Ticket) -> bool:
     gate.settle()
-    if get_ticket(gate, ticket.id).state != "open":
+    if get_ticket(gate, ticket.id).state != "open" or unanswered_report(gate, ticket.id):
         return False
     readiness = assess(gate, ticket)
     if readiness.revision is None or readiness.codes & {*_NOTHING_TO_CHECK, "check-failed"}:

@@ -18,12 +18,20 @@ from gatekeeper.review.places import OLD, Place, removed_line
 from gatekeeper.review.report import report_on
 from gatekeeper.review.views import check_results, fixable_checks
 from gatekeeper.store.agent_reviews import agent_review_of
+from gatekeeper.store.follow_ups import follow_ups_of
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.probes import list_probes
 from gatekeeper.store.reviews import Review, list_reviews
-from gatekeeper.store.revisions import Revision, get_revision, list_flags, list_revisions, list_signals
+from gatekeeper.store.revisions import (
+    Revision,
+    get_revision,
+    list_flags,
+    list_revisions,
+    list_signals,
+    newest_revision,
+)
 from gatekeeper.store.sent_comments import Feedback, answered_comments
-from gatekeeper.store.tickets import Ticket
+from gatekeeper.store.tickets import Ticket, get_ticket
 
 if TYPE_CHECKING:
     from gatekeeper.landing.update import Conflict
@@ -90,6 +98,19 @@ def reviewer_prompt(gate: Gate, ticket: Ticket, revision: Revision) -> str:
         base=revision.base,
         diff=_fenced(_cut(diff.replace("\0", "\\x00"), LONGEST_DIFF, "run the command for the rest")),
     )
+
+
+def ticket_with_comments(gate: Gate, ticket: Ticket) -> str:
+    facts = [f"It is for the branch {ticket.branch}."]
+    facts += [f"Change only files that match: {', '.join(ticket.paths)}"] * bool(ticket.paths)
+    facts += [f"It comes after T-{other}: {get_ticket(gate, other).title}" for other in ticket.waits_for]
+    facts += [
+        f"Follow-up {each.name} is {each.state}: {each.title}" for each in follow_ups_of(gate, ticket.id)
+    ]
+    revision = newest_revision(gate, ticket.id)
+    points = [*_comments(gate, ticket).values(), *_faults(gate, ticket, revision)] if revision else []
+    comments = _cut("\n\n".join(points), LONGEST_POINTS, "cut") or "No comment is open."
+    return "\n\n".join([_ticket_text(ticket, LONGEST_DIFF), _listed(facts), comments])
 
 
 def _feedback(gate: Gate, ticket: Ticket, comments: dict[int, str]) -> Feedback:

@@ -23,6 +23,7 @@ from gatekeeper.store.events import stop_was_asked
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.held_rounds import hold_round, release_round
 from gatekeeper.store.jobs import FIX, jobs_caused_by
+from gatekeeper.store.reports import unanswered_report
 from gatekeeper.store.revisions import Revision, get_revision, newest_revision
 from gatekeeper.store.runs import Run, list_runs
 from gatekeeper.store.sent_comments import Feedback
@@ -42,7 +43,7 @@ def after_run(gate: Gate, run: Run) -> None:
     elif revision.run == run.id:
         compare_ahead(gate, revision, ticket.branch)
         _check_then_fix(gate, ticket, revision, run, progress)
-    elif run.kind == FIX:
+    elif run.kind == FIX and not unanswered_report(gate, ticket.id):
         reason = f"The agent changed nothing in {run.name}, so the fix rounds have stopped."
         _hand_over(gate, revision, GateError("no-progress", reason, _read_answer(ticket)), progress)
 
@@ -108,9 +109,11 @@ def _fix(gate: Gate, ticket: Ticket, revision: Revision, run: Run, progress: Pro
 
 
 def _still_ours(gate: Gate, ticket: Ticket, revision: Revision, run: Run) -> Readiness | None:
-    """None if a person, a landing or another run has taken over."""
+    """None if a person, a landing or another run has taken over, or the agent has asked for a person."""
     gate.settle()
     if stop_was_asked(gate, run.id) or get_ticket(gate, ticket.id).state != "open":
+        return None
+    if unanswered_report(gate, ticket.id):
         return None
     readiness = assess(gate, ticket)
     return None if readiness.revision != revision or "run-active" in readiness.codes else readiness

@@ -10,18 +10,17 @@ from gatekeeper.clones.workspace import snapshot
 from gatekeeper.core.redact import redact
 from gatekeeper.flags.masking import mask_secrets
 from gatekeeper.flags.scanner import announcing_waits
+from gatekeeper.flags.unfinished import unfinished
 from gatekeeper.policy.names import AGENT_PREFIX
 from gatekeeper.policy.problem import GateError
 from gatekeeper.review.submit import submit_commit
 from gatekeeper.runs.recorder import Ending, explained, report_failure, run_progress
 from gatekeeper.runs.views import RunView
 from gatekeeper.store.gate import Gate
-from gatekeeper.store.reports import report_of, set_report
+from gatekeeper.store.reports import DONE, LONGEST_REPORT, UNSTATED, Report, report_of, set_report
 from gatekeeper.store.revisions import Revision, list_revisions, newest_revision
 from gatekeeper.store.runs import Run
 from gatekeeper.store.tickets import Ticket, get_ticket
-
-LONGEST_REPORT = 20_000
 
 
 def save_work(gate: Gate, run: Run, ending: Ending) -> Ending:
@@ -51,8 +50,13 @@ def save_work(gate: Gate, run: Run, ending: Ending) -> Ending:
 
 
 def _store_report(gate: Gate, run: Run) -> None:
-    if answer := RunView(gate, run).answer.strip():
-        set_report(gate, run.id, clip(redact(answer), LONGEST_REPORT))
+    """A report given by tool stands in for the closing words, unless only those admit that work is left."""
+    answer, stated = redact(RunView(gate, run).answer.strip()), report_of(gate, run.id)
+    if stated is None or stated.status == UNSTATED:
+        if answer:
+            set_report(gate, run.id, clip(answer, LONGEST_REPORT))
+    elif not any(unfinished([stated])) and any(unfinished([Report(run.id, UNSTATED, answer)])):
+        set_report(gate, run.id, f"{stated.text}\n\n{clip(answer, LONGEST_REPORT)}", DONE)
 
 
 def _mask_report(gate: Gate, run: Run) -> None:

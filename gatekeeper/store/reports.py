@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from gatekeeper.policy.names import AGENT_PREFIX
 from gatekeeper.store.gate import Gate
 
 UNSTATED = "unstated"  # the status of an agent that only ended its turn with some words
+DONE, BLOCKED, NEEDS_INPUT = STATUSES = ("done", "blocked", "needs-input")
+LONGEST_REPORT = 20_000
 
 
 @dataclass(frozen=True)
@@ -43,3 +46,17 @@ def reports_behind(gate: Gate, run: int | None) -> list[Report]:
         [run],
     )
     return [Report(*row) for row in rows]
+
+
+def unanswered_report(gate: Gate, ticket: int) -> Report | None:
+    """That of the ticket's last run, if it asks for help and no person has since prompted, submitted or decided."""
+    row = gate.db.execute(
+        "SELECT reports.run, status, text FROM reports JOIN run_ends USING (run) JOIN runs ON id = reports.run"
+        " WHERE id = (SELECT max(id) FROM runs WHERE ticket = ?1 AND role = 'work'"
+        "  AND (started_at NOT NULL OR outcome IS NULL)) AND outcome = 'succeeded' AND status IN (?2, ?3)"
+        " AND NOT EXISTS (SELECT 1 FROM revisions WHERE ticket = ?1 AND id > last_revision AND run IS NULL)"
+        " AND NOT EXISTS (SELECT 1 FROM reviews WHERE ticket = ?1 AND id > last_review"
+        "  AND kind IN ('approve', 'request-changes') AND actor NOT LIKE ?4)",
+        [ticket, BLOCKED, NEEDS_INPUT, f"{AGENT_PREFIX}%"],
+    ).fetchone()
+    return Report(*row) if row else None

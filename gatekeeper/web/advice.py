@@ -26,6 +26,7 @@ BUTTONS = {
     "ticket reopen": "Press “Reopen” on {}'s page.",
     "ticket edit": "Press “Edit” on {}'s page.",
     "ticket show": "Open {}'s page.",
+    "ticket proposed": "Open the Board.",
     "ticket list": "Open the Board.",
     "status": "Open the Board.",
     "run-agent --new-session": "Press “New” beside {}'s conversations.",

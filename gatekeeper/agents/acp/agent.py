@@ -14,6 +14,7 @@ from gatekeeper.agents.driver import DrivenAgent
 from gatekeeper.agents.endings import conversation_lost
 from gatekeeper.agents.events import End, Session
 from gatekeeper.agents.live import LiveTurn
+from gatekeeper.agents.mcp import no_tools
 from gatekeeper.agents.opencode.free_model import expected_free_model, warn_of_free_model
 from gatekeeper.agents.opencode.project_files import config_kept
 from gatekeeper.agents.opencode.server import fresh_login
@@ -91,9 +92,11 @@ class AcpAgent(DrivenAgent):
         return self._link
 
     def _open(self, session: str, live: LiveTurn) -> Conversation:
-        from gatekeeper.agents.acp.conversation import begin, resume
+        from gatekeeper.agents.acp.conversation import begin, resume, takes_tools
 
         link = self._connect()
+        if self.spec.tools_url and not takes_tools(link):
+            live.emit(no_tools("It takes no MCP server over HTTP."))
         self._conversation = None
         with config_kept(self.workdir) if self.spec.preset == "opencode" else nullcontext():
             if session:
@@ -103,5 +106,5 @@ class AcpAgent(DrivenAgent):
                     if error.code != "agent-error":
                         raise
                     live.emit(conversation_lost(error.message))
-            self._conversation = self._conversation or begin(link, self.workdir)
+            self._conversation = self._conversation or begin(link, self.workdir, self.spec)
         return self._conversation

@@ -22,6 +22,10 @@ _NO_CONNECTION = ("Unable to connect", "Connection error", "socket connection wa
 class ClaudeWitness(Witness):
     _limit: Json | None = None  # reported when it changes, so it outlasts the turn
 
+    def environment(self) -> dict[str, str]:
+        """It would otherwise send the first prompt without the tools of a server that is still connecting."""
+        return {"MCP_CONNECTION_NONBLOCKING": "0"} if self.spec.tools_url else {}
+
     def begin(self, session: str) -> None:
         self._result: Json = {}
         self._spoke_last = self._model_answered = False

@@ -7,12 +7,14 @@ from __future__ import annotations
 
 import glob
 import json
+import os
 import re
 from datetime import date, datetime
 from pathlib import Path
 
 from gatekeeper.agents import endings
 from gatekeeper.agents.acp.witness import Json, Refused, Witness, wait_for_record
+from gatekeeper.agents.mcp import AGENT_TIMEOUT_SECONDS, SERVER
 from gatekeeper.agents.presets import user_path
 from gatekeeper.policy.problem import GateError
 from gatekeeper.sandbox.untrusted import read_plain
@@ -27,6 +29,18 @@ _RESET = re.compile(r"again at (?:(\w{3} \d+)\w\w(, \d{4}) )?(\d+:\d\d [AP]M)")
 
 
 class CodexWitness(Witness):
+    def environment(self) -> dict[str, str]:
+        """ACP cannot say how long a tool may take, or that it needs no permission. These settings win over it."""
+        if not self.spec.tools_url:
+            return {}
+        given = {**({} if self.confined else os.environ), **self.spec.env}.get("CODEX_CONFIG")
+        server = {
+            "url": self.spec.tools_url,
+            "tool_timeout_sec": AGENT_TIMEOUT_SECONDS,
+            "default_tools_approval_mode": "approve",
+        }
+        return {"CODEX_CONFIG": json.dumps({**json.loads(given or "{}"), f"mcp_servers.{SERVER}": server})}
+
     def begin(self, session: str) -> None:
         self._session, self._status = session, ""
         self._earlier = {file: (self._folder() / file).lstat().st_size for file in self._records()}

@@ -12,11 +12,11 @@ from gatekeeper.agents.acp.witness import Json
 from gatekeeper.agents.base import AgentSpec, Choices, Turn, effort_for, one_of, unknown_choice
 from gatekeeper.agents.endings import NEW_SESSION
 from gatekeeper.agents.events import Model
+from gatekeeper.agents.mcp import SERVER
 from gatekeeper.policy.problem import Advice, Command, GateError
 
 _EFFORT = "thought_level"
 _MEMORY = " gatekeeper="
-_META = {"claudeCode": {"emitRawSDKMessages": SDK_MESSAGES}}
 
 
 @dataclass
@@ -110,9 +110,8 @@ class Conversation:
             option.current = value
 
 
-def begin(link: Link, folder: Path) -> Conversation:
-    link.initialize()
-    description = link.call("session/new", _place(folder))
+def begin(link: Link, folder: Path, spec: AgentSpec) -> Conversation:
+    description = link.call("session/new", _place(link, folder, spec))
     return Conversation(link, description["sessionId"], description)
 
 
@@ -127,7 +126,7 @@ def resume(link: Link, folder: Path, handle: str, spec: AgentSpec) -> Conversati
         reason = "It cannot resume conversations."
         raise GateError("agent-error", reason, Advice("Use --new-session.", browser=NEW_SESSION))
     session, _, memory = handle.partition(_MEMORY)
-    description = link.call(method, {"sessionId": session, **_place(folder)})
+    description = link.call(method, {"sessionId": session, **_place(link, folder, spec)})
     conversation = Conversation(link, session, description)
     if memory:
         # Claude Code's total starts again with each process.
@@ -135,8 +134,17 @@ def resume(link: Link, folder: Path, handle: str, spec: AgentSpec) -> Conversati
     return conversation
 
 
-def _place(folder: Path) -> Json:
-    return {"cwd": str(folder), "mcpServers": [], "_meta": _META}
+def takes_tools(link: Link) -> bool:
+    return bool((link.initialize().get("mcpCapabilities") or {}).get("http"))
+
+
+def _place(link: Link, folder: Path, spec: AgentSpec) -> Json:
+    claude: Json = {"emitRawSDKMessages": SDK_MESSAGES}
+    servers = []
+    if takes_tools(link) and spec.tools_url:
+        servers.append({"type": "http", "name": SERVER, "url": spec.tools_url, "headers": []})
+        claude["options"] = {"allowedTools": [f"mcp__{SERVER}"]}
+    return {"cwd": str(folder), "mcpServers": servers, "_meta": {"claudeCode": claude}}
 
 
 def _options(description: Json) -> dict[str, _Option]:

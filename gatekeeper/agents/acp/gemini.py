@@ -15,6 +15,7 @@ from pathlib import Path
 
 from gatekeeper.agents import endings
 from gatekeeper.agents.acp.witness import Json, Refused, Witness, wait_for_record
+from gatekeeper.agents.mcp import SERVER
 from gatekeeper.agents.presets import user_path
 from gatekeeper.policy.problem import GateError
 from gatekeeper.sandbox.untrusted import read_plain, remove_tree
@@ -46,6 +47,12 @@ class GeminiWitness(Witness):
             "GEMINI_TELEMETRY_OUTFILE": str((Path.home() if self.confined else self.home) / self._file),
             "GEMINI_TELEMETRY_LOG_PROMPTS": "false",
         }
+
+    def is_gate_tool(self, call: Json) -> bool:
+        match call:
+            case {"_meta": {"gemini-cli": {"mcp": {"server_name": server}}}}:
+                return bool(self.spec.tools_url and server == SERVER)
+        return False
 
     def begin(self, session: str) -> None:
         self._sizes: list[int] = []  # of each reply that was finished, in tokens

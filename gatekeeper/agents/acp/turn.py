@@ -101,6 +101,8 @@ class Prompter:
     async def _ask(self, request: Json) -> Json:
         if self._cancelled:
             return _CANCELLED
+        if self._witness.is_gate_tool(request["toolCall"]):
+            return _outcome(request["options"], Answer(allow=True))
         call, name = request["toolCall"], f"permission-{secrets.token_hex(4)}"
         self._asks[name] = asyncio.get_running_loop().create_future()
         detail = (

@@ -43,8 +43,12 @@ class Witness:
         self.emit: Callable[[Event], None] = lambda event: None
 
     def environment(self) -> dict[str, str]:
-        """Variables that make the agent leave evidence."""
+        """Variables that make the agent leave evidence, or suit it to the gate's tools."""
         return {}
+
+    def is_gate_tool(self, call: Json) -> bool:
+        """Whether a request for permission is for one of the gate's tools, which need none."""
+        return False
 
     def begin(self, session: str) -> None:
         """A prompt is about to be sent."""

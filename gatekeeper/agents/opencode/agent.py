@@ -13,6 +13,7 @@ from gatekeeper.agents.driver import DrivenAgent
 from gatekeeper.agents.endings import conversation_lost, judge_answer
 from gatekeeper.agents.events import End, Session, failure
 from gatekeeper.agents.live import LiveTurn
+from gatekeeper.agents.mcp import AGENT_TIMEOUT_SECONDS, SERVER, no_tools
 from gatekeeper.agents.opencode.free_model import warn_of_free_model
 from gatekeeper.agents.opencode.project_files import config_kept
 from gatekeeper.agents.opencode.server import Server
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 class _Running:
     server: Server
     choices: Choices | None = None
+    has_tools: bool = False
     asks: set[str] = field(default_factory=set)
 
 
@@ -53,6 +55,8 @@ class OpenCodeAgent(DrivenAgent):
             prompt = choose(self.spec, turn, choices)
             if choices.warning and not turn.model:
                 warn_of_free_model(choices.warning, turn, live)
+            if self.spec.tools_url and not self.running.has_tools:
+                self.running.has_tools = _add_tools(api, self.spec.tools_url, live)
             if live.aborting:
                 return End("aborted")
             prompt["parts"] = [{"type": "text", "text": storable(turn.prompt)}]
@@ -94,6 +98,15 @@ def _killed_on_failure(server: Server) -> Iterator[None]:
     except BaseException:
         server.program.kill()
         raise
+
+
+def _add_tools(api: Api, url: str, live: LiveTurn) -> bool:
+    """On the running server, which leaves the user's settings alone."""
+    config = {"type": "remote", "url": url, "oauth": False, "timeout": AGENT_TIMEOUT_SECONDS * 1000}
+    state = api.post("/mcp", {"name": SERVER, "config": config}).get(SERVER, {})
+    if state.get("status") != "connected":
+        live.emit(no_tools(f"OpenCode says: {state.get('error') or state.get('status')}."))
+    return state.get("status") == "connected"
 
 
 def _open_session(api: Api, turn: Turn, live: LiveTurn) -> str:

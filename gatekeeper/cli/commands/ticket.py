@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 import click
 
 from gatekeeper.cli import output, ticket_view
+from gatekeeper.cli.commands._ticket_follow_ups import drop, proposed, take
 from gatekeeper.cli.commands._ticket_import import import_
 from gatekeeper.cli.commands._ticket_options import attach_option, choice_options, read_attachments
 from gatekeeper.cli.commands._ticket_update import update
@@ -43,7 +44,7 @@ _paths = click.option(
 )
 
 
-@click.group(commands=[import_, update])
+@click.group(commands=[import_, update, proposed, take, drop])
 def command() -> None:
     """Open, list, change and close tickets.
 

@@ -10,7 +10,7 @@ from gatekeeper.core.lean import sha256
 from gatekeeper.policy.problem import GateError
 from gatekeeper.reports.inbox import ticket_standing
 from gatekeeper.reports.job_news import circumstances, job_news
-from gatekeeper.review import tickets
+from gatekeeper.review import follow_ups, tickets
 from gatekeeper.review.chains import chain_of
 from gatekeeper.review.views import TicketView
 from gatekeeper.runs.start import start_run
@@ -104,6 +104,17 @@ def check(visit: UserRequest) -> Response:
 def clear(visit: UserRequest) -> Response:
     jobs.dismiss_jobs(visit.gate, visit.ticket.id, visit.text("kind"))
     return done()
+
+
+@routes.post("/follow-ups/{name}/take", "push")
+def take_follow_up(visit: UserRequest) -> Response:
+    ticket = follow_ups.take(visit.gate, visit.request.path_params["name"])
+    return done(f"Opened {ticket.name}.", go=f"/tickets/{ticket.name}")
+
+
+@routes.post("/follow-ups/{name}/drop", "push")
+def drop_follow_up(visit: UserRequest) -> Response:
+    return done(f"Dropped {follow_ups.drop(visit.gate, visit.request.path_params['name']).name}.")
 
 
 def start(visit: UserRequest, kind: str, **arguments: object) -> Response:
