@@ -16,11 +16,12 @@ from gatekeeper.core.log import Log
 from gatekeeper.policy.names import shell_word
 from gatekeeper.runs.tools import call
 from gatekeeper.sandbox.confinement import Confinement
+from gatekeeper.sandbox.ports import LOOPBACK
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.runs import Run
 
-PYTHON = os.path.realpath(sys.executable)  # which the sandbox must show, for its `gatekeeper` command
-_LOOPBACK = "127.0.0.1"
+PYTHON = os.path.realpath(sys.executable)  # runs the sandbox's `gatekeeper`, so the sandbox must show it
+
 
 
 class ToolAccess:
@@ -34,13 +35,14 @@ class ToolAccess:
         place_command(stand_in)  # a reviewer's ticket may never have had a clone
         self._program = stand_in / "bin" / "gatekeeper"
         self._port = confinement.serve(self._server.attend)
-        url = f"http://{_LOOPBACK}:{self._port.number}{self._server.path}"
+        url = f"http://{LOOPBACK}:{self._port.number}{self._server.path}"
         env = {
             "GATEKEEPER_TOOLS": str(self._program),
             "GATEKEEPER_TOOLS_URL": url,
             "GATEKEEPER_TOOLS_PYTHON": PYTHON,
+            **({} if confinement.network else _past_the_proxy(spec)),
         }
-        self.spec = replace(spec, tools_url=url, env={**spec.env, **env, **_past_the_proxy(spec)})
+        self.spec = replace(spec, tools_url=url, env={**spec.env, **env})
 
     @contextmanager
     def offering(self, turn: Turn, caller: Caller) -> Iterator[Turn]:
@@ -70,6 +72,6 @@ def _past_the_proxy(spec: AgentSpec) -> dict[str, str]:
     exempt = env.get("NO_PROXY", "")
     if not any(env.get(f"{scheme}_PROXY") for scheme in ("HTTP", "HTTPS", "ALL")):
         return {}
-    if {_LOOPBACK, "*"} & {name.strip() for name in exempt.split(",")}:
+    if {LOOPBACK, "*"} & {name.strip() for name in exempt.split(",")}:
         return {}
-    return dict.fromkeys(("NO_PROXY", "no_proxy"), f"{exempt},{_LOOPBACK}".lstrip(","))
+    return dict.fromkeys(("NO_PROXY", "no_proxy"), f"{exempt},{LOOPBACK}".lstrip(","))

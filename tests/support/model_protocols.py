@@ -148,7 +148,9 @@ class Responses:
         return self._item({"type": "reasoning", "id": f"rs_{next(_ids)}", "summary": summary})
 
     def call(self, name, arguments):
+        namespace, _, name = name.rpartition(".")
         call = {"type": "function_call", "call_id": f"call_{next(_ids)}", "name": name}
+        call |= {"namespace": namespace} if namespace else {}
         return self._item({**call, "arguments": json.dumps(arguments)})
 
     def finish(self, reason):

@@ -42,3 +42,14 @@ def shell(name, command):
         "codex": Call("exec_command", {"cmd": command, "login": False}),
         "gemini": Call("run_shell_command", {"command": command}),
     }[name]
+
+
+def gate_tool(agent, tool, /, **arguments):
+    """The call by which that agent uses one of the gate's tools."""
+    prefixes = {
+        "opencode": "gatekeeper_",
+        "claude": "mcp__gatekeeper__",
+        "codex": "mcp__gatekeeper.",
+        "gemini": "mcp_gatekeeper_",
+    }
+    return Call(prefixes[agent] + tool, arguments)

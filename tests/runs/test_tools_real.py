@@ -1,0 +1,42 @@
+"""Each real agent finds the gate's tools, and calls them without asking."""
+
+import pytest
+
+from tests.support.model import ScriptedModel, calls, says
+from tests.support.programs import require
+from tests.support.real_agents import NAMES, gate_tool, shell, use_agent
+
+pytestmark = pytest.mark.offline
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_an_agent_checks_proposes_and_asks_then_goes_on_in_a_new_process(world, name):
+    require("bwrap")
+    world.configure(sandbox__mode="required", runner__permissions="deny")
+    world.configure(checks__whole__run="echo Lacking | rev; test -e hello.txt")
+    world.cli("ticket", "new", "Add a greeting")
+    with ScriptedModel() as model:
+        use_agent(world, name, model)
+        model.script(
+            "Add a greeting",
+            calls(gate_tool(name, "check", name="whole")),
+            calls(gate_tool(name, "propose", title="Add a farewell")),
+            calls(gate_tool(name, "finish", status="needs-input", report="In which language?")),
+            says("I have asked."),
+        )
+        model.script("In Welsh", calls(gate_tool(name, "ticket")), says("Read."))
+        run = world.json("run-agent", "T-1")["run"]
+        import json, pathlib; pathlib.Path(f"/tmp/tools-{name}.json").write_text(json.dumps([run, [r.body for r in model.requests]], indent=1))
+        first, checked, *_ = model.requests
+        assert "None of them can approve or merge" in first.text
+        assert "Check whole: failed" in checked.text and "gnikcaL" in checked.text
+        assert (run["notices"], len(run["tool_calls"])) == ([], 3)
+        status = world.json("status")
+        assert [entry["code"] for entry in status["needs_you"]] == ["agent-needs-input"]
+        assert [each["title"] for each in status["proposed"]] == ["Add a farewell"]
+
+        world.cli("ticket", "edit", "T-1", "--body", "Say shwmae.")
+        run = world.json("run-agent", "T-1", "In Welsh")["run"]
+        assert ([call["status"] for call in run["tool_calls"]], run["notices"]) == (["completed"], [])
+        assert "Follow-up F-1 is proposed" in model.requests[-1].text
+    assert "run.answered" not in [entry["event"] for entry in world.log()]
