@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from gatekeeper.checks.results import is_flaky
 from gatekeeper.policy.evidence import Evidence
-from gatekeeper.policy.names import approved_by, count, ticket_name
+from gatekeeper.policy.names import approved_by, count, some, ticket_name
 from gatekeeper.policy.problem import Advice, Command, Problem
 from gatekeeper.policy.standing import REQUEST_CHANGES, standing
 from gatekeeper.review.branch_news import wait_for_green
@@ -196,7 +196,7 @@ def _unresolved(
         and not readiness.approvers
         and (paths := markers_left(gate, revision))
     ):
-        message = f"Revision {revision.number} leaves conflict markers in {', '.join(paths[:5])}."
+        message = f"Revision {revision.number} leaves conflict markers in {some(paths)}."
         return InboxPlace(
             NEEDS_YOU, Problem("conflict-markers", message, Command("review", ticket.name, "--fix"))
         )
