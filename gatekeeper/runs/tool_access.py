@@ -23,7 +23,6 @@ from gatekeeper.store.runs import Run
 PYTHON = os.path.realpath(sys.executable)  # runs the sandbox's `gatekeeper`, so the sandbox must show it
 
 
-
 class ToolAccess:
     """Lives as long as its agent, which connects when it starts."""
 

@@ -29,7 +29,12 @@ def test_the_sdk_uses_every_tool_of_a_run(world):
     async def use(url):
         async with Client(url) as client:
             assert "The checks are: tests." in client.instructions
-            assert [tool.name for tool in (await client.list_tools()).tools] == ["check", "ticket", "finish", "propose"]
+            assert [tool.name for tool in (await client.list_tools()).tools] == [
+                "check",
+                "ticket",
+                "finish",
+                "propose",
+            ]
             for name in ("approve", "waive", "merge"):
                 with pytest.raises(MCPError):
                     await client.call_tool(name, {})
@@ -56,7 +61,9 @@ def test_the_sdk_uses_every_tool_of_a_run(world):
     finally:
         bench.close()
     assert [failed for failed, _ in results[:4]] == [False] * 4
-    assert results[4:] == [(True, f"[{code}]") for code in ("bad-arguments", "bad-arguments", "bad-title", "too-large")]
+    assert results[4:] == [
+        (True, f"[{code}]") for code in ("bad-arguments", "bad-arguments", "bad-title", "too-large")
+    ]
     assert world.json("ticket", "show", "T-1")["revisions"][0]["report"]["status"] == "done"
 
 

@@ -62,7 +62,9 @@ def test_a_check_is_tried_on_todays_tip_and_counts_for_nothing(bench, world):
     ticket = world.json("ticket", "show", "T-2")
     tests = ticket["checks"][0]
     assert (len(ticket["revisions"]), tests["status"], len(tests["attempts"])) == (1, "failed", 1)
-    assert bench.gate.db.execute("SELECT count(*) FROM check_attempts WHERE status = 'passed'").fetchone() == (0,)
+    assert bench.gate.db.execute(
+        "SELECT count(*) FROM check_attempts WHERE status = 'passed'"
+    ).fetchone() == (0,)
 
 
 def test_a_conflict_and_a_failed_set_up_are_told_and_a_stop_ends_the_check(bench, world):
@@ -71,17 +73,19 @@ def test_a_conflict_and_a_failed_set_up_are_told_and_a_stop_ends_the_check(bench
     script = """
     echo mine > lines.txt
     echo paused; while [ ! -e .git/go ]; do sleep 0.05; done
-    try check; touch broken; try check; rm broken; touch slow; try check
+    try check; touch broken; try check; rm broken; touch slow; echo slowly; try check
     """
     run = bench.start("T-1", TRY + script)
     bench.until_said(run, "paused")
     world.land({"lines.txt": "theirs\n"})
     bench.release()
-    until(lambda: any(each.cmdline() == ["sleep", "600"] for each in bench.processes()) or bench.now(run).outcome)
+    bench.until_said(run, "slowly")
+    until(lambda: "sleep" in bench.agent_processes() or bench.now(run).outcome)
     world.cli("session", "stop", "T-1")
     assert bench.wait_until_done(run).outcome == "stopped"
     until(lambda: not bench.agent_processes())
-    _, conflict, set_up, _ = bench.view(run)["answer"].split("@@ check\n")
+    _, conflict, set_up, stopped = (part.strip() for part in bench.view(run)["answer"].split("@@ check"))
+    assert "passed" not in stopped
     assert conflict.startswith("[conflict] Check tests: passed.") and "lines.txt" in conflict
     assert set_up.startswith("[check-failed] Check tests: could-not-run.") and "runner.setup" in set_up
 
@@ -157,7 +161,12 @@ def test_a_follow_up_waits_for_a_person(bench, world):
     world.fails("already-taken", "ticket", "take", "F-1")
     world.fails("already-taken", "ticket", "drop", "F-1")
     tidy, other = (world.json("ticket", "show", name) for name in ("T-2", "T-3"))
-    assert (tidy["body"], tidy["after"], tidy["author"], other["after"]) == ("Start at `a.py`.", ["T-1"], "dev", [])
+    assert (tidy["body"], tidy["after"], tidy["author"], other["after"]) == (
+        "Start at `a.py`.",
+        ["T-1"],
+        "dev",
+        [],
+    )
     assert world.json("status")["proposed"] == world.jobs() == []
     assert world.json("ticket", "show", "T-1")["follow_ups"][0]["taken_as"] == "T-2"
 
@@ -174,7 +183,9 @@ def test_other_commands_in_a_sandbox_say_what_to_use(bench, world, network):
     assert all("[in-sandbox]" in each and each.endswith("exit 1") for each in refused)
 
     world.configure(runner__tools=False)
-    (off,) = replies(bench, bench.run("T-1", 'echo "@@ "; gatekeeper check 2>&1; echo "$GATEKEEPER_TOOLS_URL."'))
+    (off,) = replies(
+        bench, bench.run("T-1", 'echo "@@ "; gatekeeper check 2>&1; echo "$GATEKEEPER_TOOLS_URL."')
+    )
     assert "[in-sandbox]" in off and off.endswith("\n.")
 
 
