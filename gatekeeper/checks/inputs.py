@@ -6,7 +6,8 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from gatekeeper.clones.repository import TAGS, copy_repository, own_git
+from gatekeeper.clones.history import restore_history
+from gatekeeper.clones.repository import TAGS, draft_mirror, own_git
 from gatekeeper.clones.settings import Settings, render
 from gatekeeper.clones.setup import files_to_copy, read_listing, state_of
 from gatekeeper.clones.setup_inputs import idle_inputs
@@ -40,6 +41,11 @@ class Layer:
         work.mkdir(parents=True, exist_ok=True)
         Path(env["GIT_INDEX_FILE"] + ".lock").unlink(missing_ok=True)  # left by a process that was killed
         own_git(work, "-c", "checkout.workers=0", "read-tree", "--reset", "-u", self.commit, env=env)
+
+    def accept_times(self, tree: Path, indexes: Path) -> None:
+        """After files were given other times, or the next `check_out` would write them all again."""
+        refresh = ("update-index", "-q", "--ignore-submodules", "--refresh")
+        own_git(tree / self.path, *refresh, env=self._environment(tree, indexes))
 
     def lend_history(self, tree: Path, indexes: Path) -> None:
         """A throwaway .git, so that `git describe`, `git diff main` and the like work in a check."""
@@ -96,6 +102,7 @@ class CheckInput:
     inputs: dict[str, str]  # all that set-up could read, tracked or copied, with its state
     structure: str  # a directory that was filled under another one is emptied first
     warnings: list[str]
+    branch: str  # whose caches it may use
 
 
 def checks_folder(gate: Gate) -> Path:
@@ -129,9 +136,8 @@ def load_subject(gate: Gate, config: Config, commit: str, branch: str) -> CheckI
         if not folders_of([f"{place}/"]) & files
     }
     inputs = entries | {place: f"100644 copy {state_of(source)}" for place, source in copied.items()}
-    return CheckInput(
-        layers, files, copied, inputs, sha256(to_git("\0".join([*structure, *sorted(copied)]))), warnings
-    )
+    digest = sha256(to_git("\0".join([*structure, *sorted(copied)])))
+    return CheckInput(layers, files, copied, inputs, digest, warnings, branch)
 
 
 def _listing(source: Path, commit: str) -> dict[str, str]:
@@ -143,8 +149,9 @@ def _mirror(gate: Gate, commit: str) -> Path:
     mirror = checks_folder(gate) / "history.git"
     with gate.lock("checks-history"):
         if not mirror.exists():
-            copy_repository(gate.layout.repo, mirror.with_suffix(".new"), "--bare")
+            draft_mirror(gate.layout, mirror.with_suffix(".new"))
             mirror.with_suffix(".new").rename(mirror)
+        restore_history(gate.layout, mirror)
         for stale in (*(mirror / "refs").rglob("*.lock"), *mirror.glob("*.lock")):
             stale.unlink()
         options = ("--quiet", "--prune", "--no-auto-gc", "--no-write-fetch-head", "--no-recurse-submodules")

@@ -114,14 +114,13 @@ def run_command(
             )
             raise cause.error(code="setup-failed", message=f"runner.setup {how}. {cause.message}".strip())
 
-    directory.make_ready(note, set_up)
-    confinement = directory.confinement(network=check.network, env=check.env)
-    if not confinement.confined:
-        note(f"This check is not confined: {confinement.protection.reason}")
-    note(f"run: {check.run}")
-    return judge(
-        stream(confinement, check.run, log, check.timeout, on_output), name, check, confinement.confined
-    )
+    with directory.ready_for(name, note, set_up) as confinement:
+        if not confinement.confined:
+            note(f"This check is not confined: {confinement.protection.reason}")
+        note(f"run: {check.run}")
+        return judge(
+            stream(confinement, check.run, log, check.timeout, on_output), name, check, confinement.confined
+        )
 
 
 class _Batch:

@@ -150,6 +150,6 @@ def _moment(_: click.Context, __: click.Parameter, text: str | None) -> str:
     return start.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
-def since_option(help_text: str) -> Callable[[FC], FC]:
+def since_option(help_text: str, name: str = "--since") -> Callable[[FC], FC]:
     """Gives a UTC timestamp, or an empty text."""
-    return click.option("--since", metavar="WHEN", callback=_moment, help=help_text)
+    return click.option(name, metavar="WHEN", callback=_moment, help=help_text)

@@ -35,6 +35,10 @@ def download_folders(config: Config) -> list[str]:
     return sorted(name for name in folders if not any(name.startswith(f"{other}/") for other in folders))
 
 
+def is_for_downloads(folder: str) -> bool:
+    return folder.startswith("~/") and folder[2:] in (*_PASSING, *_LASTING)
+
+
 def publish_downloads(gate: Gate, config: Config, home: Path) -> None:
     folders = [name for name in download_folders(config) if is_own_folder(home, name)]
     parts = {name: contents for name in folders if (contents := contents_of(home / name))}
@@ -73,7 +77,7 @@ def _lend(edition: Edition, confinement: Confinement, scratch: Path, undo: ExitS
     for name in edition.about["folders"]:
         own, is_there = scratch / name, is_own_folder(home, name)
         if name in _PASSING and can_overlay(confinement.protection.program, scratch):
-            overlay = Overlay(home / name if is_there else clear_way(home, name), edition.part(name), own)
+            overlay = Overlay(home / name if is_there else clear_way(home, name), (edition.part(name),), own)
             overlay.prepare()
             yield overlay
         elif not (is_there and os.listdir(home / name)):

@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
+import re
 import subprocess
 from pathlib import Path
 
+from gatekeeper.clones import history
 from gatekeeper.clones.shielded import ShieldedGit, broken_clone
 from gatekeeper.clones.snapshots import MERGE_FILES, Work, adopt_index, forget_operations
 from gatekeeper.core.git import GitError, isolated_environment
 from gatekeeper.core.git_locks import TOP_LOCKS, clear_stale_locks
+from gatekeeper.core.layout import Layout
 from gatekeeper.core.text import from_git, to_git
+from gatekeeper.policy.names import HEADS
 from gatekeeper.policy.problem import Command, GateError
+from gatekeeper.sandbox.home import config_value
 from gatekeeper.sandbox.untrusted import remove_tree, walk, write_plain
 
 BRANCHES = "+refs/heads/*:refs/remotes/origin/*"
 TAGS = "+refs/tags/*:refs/tags/*"
 REBASE_FOLDERS = ("rebase-merge", "rebase-apply")
-_COPY_ATTEMPTS = 5
+_ORIGIN = "refs/remotes/origin/"
 _COPY_SECONDS = 3600  # it may copy a whole repository
 _PLAIN_REFS = {"GIT_DEFAULT_REF_FORMAT": "files"}
 
@@ -40,33 +45,39 @@ def own_git(folder: Path, *args: str, data: bytes = b"", env: dict[str, str] | N
     return done.stdout
 
 
-def copy_repository(source: str, target: Path, *options: str) -> None:
-    """A clone that shares no file with its source."""
-    common = ("--quiet", "--no-hardlinks", "--dissociate", "--template=")
-    target.parent.mkdir(parents=True, exist_ok=True)
-    for attempts_left in reversed(range(_COPY_ATTEMPTS)):
-        remove_tree(target)
-        try:
-            own_git(target.parent, "clone", *common, *options, "--", source, str(target), env=_PLAIN_REFS)
-            return
-        except GitError as error:
-            # A push that ends meanwhile takes its temporary files away in the middle of the copy.
-            if not attempts_left or "No such file or directory" not in error.stderr:
-                raise
-
-
 def start_repository(folder: Path, *options: str) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     own_git(folder, "init", "--quiet", "--template=", *options, env=_PLAIN_REFS)
 
 
+def draft_mirror(layout: Layout, draft: Path) -> None:
+    """A bare repository with the gate's branches and tags, whose objects it borrows."""
+    refs = history.update_history(layout)
+    remove_tree(draft)
+    start_repository(draft, "--bare")
+    history.borrow(layout, draft)
+    _write_refs(draft, refs)
+
+
 def draft_clone(source: str, draft: Path, branch: str, name: str, commit: str) -> None:
-    """A clone of `source` whose only branch is `name`, at `commit`."""
-    copy_repository(source, draft, "--no-checkout", "--branch", branch)
-    moves = f"delete refs/heads/{branch}\ncreate refs/heads/{name} {commit}\n"
-    (draft / ".git" / "HEAD").write_text(f"ref: refs/heads/{name}\n", encoding="utf-8")
-    own_git(draft, "update-ref", "-m", "gatekeeper: clone", "--stdin", data=to_git(moves))
+    """A clone of the gate whose only branch is `name`, at `commit`. It holds only what that adds to the history."""
+    layout, git_dir = Layout(source), draft / ".git"
+    refs = history.update_history(layout)
+    remove_tree(draft)
+    start_repository(draft, f"--initial-branch={name}")
+    history.borrow(layout, git_dir)
+    if commit not in refs.values():
+        history.copy_objects(layout, git_dir / "objects", [commit], list(refs.values()))
+    _write_refs(git_dir, {re.sub(f"^{HEADS}", _ORIGIN, ref): value for ref, value in refs.items()})
+    write_plain(git_dir, f"{_ORIGIN}HEAD", to_git(f"ref: {_ORIGIN}{branch}\n"))
+    with open(git_dir / "config", "ab") as config:
+        config.write(to_git(f'[remote "origin"]\n\turl = {config_value(source)}\n\tfetch = {BRANCHES}\n'))
+    own_git(draft, "update-ref", "-m", "gatekeeper: clone", "HEAD", commit)
     own_git(draft, "-c", "checkout.workers=0", "read-tree", "--reset", "-u", commit)
+
+
+def _write_refs(git_dir: Path, refs: dict[str, str]) -> None:
+    write_plain(git_dir, "packed-refs", to_git("".join(f"{value} {ref}\n" for ref, value in refs.items())))
 
 
 def rewind(git: ShieldedGit, name: str, commit: str, work: Work) -> None:

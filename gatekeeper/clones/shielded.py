@@ -17,6 +17,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
+from gatekeeper.clones import history
 from gatekeeper.core.config import SandboxConfig
 from gatekeeper.core.failures import explain_failure
 from gatekeeper.core.git import GitError, isolated_environment
@@ -52,7 +53,7 @@ _PROBED = re.compile(rb"(?im)^\s*((?:filemode|symlinks|ignorecase|precomposeunic
 _USAGE_STATUS = 129  # the highest that git exits with; a sandbox reports a signal as 128 plus its number
 _NOT_STARTED = (126, 127)  # from a shell or the loader of libraries, never from git
 _PLAIN_GIT = "Put the folder of git itself, not of a script that calls it, first on PATH."
-_DETOURS = ("commondir", "objects/info/alternates")
+_DETOURS = ("commondir", history.ALTERNATES)
 _SLOW_SECONDS = 1  # after which we look for a pipe that git waits for
 _OPENED_BY_GIT = re.compile(r"(?:^|/)\.git(?:ignore$|attributes$|modules$|/(?!hooks))")
 _UNREAD = re.compile(
@@ -88,6 +89,7 @@ class ShieldedGit:
         read: tuple[Path, ...] = (),
         into: IO[bytes] | None = None,
     ) -> tuple[int, bytes, str]:
+        read = (*read, history.history_folder(self._layout))
         spec = SandboxSpec(work=self.work, home=self.scratch, purpose=PLUMBING, read=read, network=False)
         variables = {
             **{
@@ -225,6 +227,8 @@ class ShieldedGit:
 
     def fetch(self, source: str, *refspecs: str) -> None:
         options = ("--quiet", "--prune", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head")
+        if source == self._layout.repo:
+            history.update_history(self._layout)  # so that what has landed is borrowed, and not copied
         self.run("fetch", *options, source, *refspecs, read=(Path(source),))
 
     def read(self, name: str) -> str:
@@ -244,7 +248,8 @@ def shielded(work: Path, config: SandboxConfig, layout: Layout, ignore: str = ""
     """`ignore` holds ignore patterns that count whatever the clone's own exclude file says."""
     work = work.parent.resolve() / work.name
     try:
-        _inspect(work)
+        _inspect(work, layout)
+        history.restore_history(layout, work / ".git")
         with scratch_folder() as scratch:
             git = ShieldedGit(work, scratch, config, layout)
             common = git.scratch / "common"
@@ -258,12 +263,14 @@ def shielded(work: Path, config: SandboxConfig, layout: Layout, ignore: str = ""
         raise explain_failure(error, layout.log, layout.database) from error
 
 
-def _inspect(work: Path) -> None:
+def _inspect(work: Path, layout: Layout) -> None:
     """Refuse a .git that would lead git to another repository, or make it wait for ever."""
     git_dir = work / ".git"
     if work.is_symlink() or git_dir.is_symlink() or not git_dir.is_dir():
         raise broken_clone(work, "it has no .git folder of its own.")
     for name in _DETOURS:
+        if name == history.ALTERNATES and history.borrows_history(layout, git_dir):
+            continue
         if os.path.lexists(git_dir / name):
             remove = Shell(f"rm {shell_word(str(git_dir / name))}")
             raise broken_clone(work, f".git/{name} points at another repository.", remove)

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from gatekeeper.clones import furnishing, moves, repository, saving, unsaved_files
+from gatekeeper.clones import furnishing, history, moves, repository, saving, unsaved_files
 from gatekeeper.clones.saving import warn_of_work_left_out
 from gatekeeper.clones.settings import ignore_patterns, write_ignores
 from gatekeeper.clones.shielded import ShieldedGit
@@ -82,7 +82,7 @@ def ticket_confinement(
         home=home,
         purpose=purpose,
         ticket=ticket.id,
-        read=(clone.stand_in, *map(Path, read)),
+        read=(clone.stand_in, history.history_folder(gate.layout), *map(Path, read)),
         write=tuple(map(Path, write)),
         hide=(checkout,) if checkout else (),
         command=tuple(command),
@@ -218,6 +218,7 @@ def _create(clone: TicketClone) -> None:
         clone.configure()
         write_ignores(clone.path, ignore_patterns([]))
         set_started_from(gate, ticket, start)
+        history.borrow(gate.layout, clone.path / ".git", moving_to=final / ".git")
         clone.path = clone.path.rename(final)
     except OSError as error:
         problem = f"Cannot make the clone {final}: {error.strerror}."

@@ -18,6 +18,7 @@ from gatekeeper.store.events import stop_was_asked
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.jobs import Job
 from gatekeeper.store.runs import OWNER_GONE, get_run, interruption, update_run
+from gatekeeper.store.warming import queue_warming
 
 DISPATCHER = "dispatcher"  # in `meta`: its process
 MOST_DEATHS = 3
@@ -33,6 +34,7 @@ def wake_queue(gate: Gate, *, patience: float = 0) -> Problem | None:
         follow_branches(gate)
         sign_if_due(gate)
         queue_ready_landings(gate)
+        queue_warming(gate)
         if not jobs.has_unfinished_jobs(gate):
             return None
         cut_off = recover(gate)

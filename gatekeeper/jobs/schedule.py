@@ -11,9 +11,10 @@ from gatekeeper.core.config import Config
 from gatekeeper.policy.names import count, ticket_name
 from gatekeeper.policy.problem import Command
 from gatekeeper.store.holds import EVERYTHING, Wait
-from gatekeeper.store.jobs import AGENT_KINDS, CHECK, CLOSE, MERGE, PROBE, REVIEW, RUNNING, SAVE, Job
+from gatekeeper.store.jobs import AGENT_KINDS, CHECK, CLOSE, MERGE, PROBE, REVIEW, RUNNING, SAVE, WARM, Job
 
 _NEVER_HELD = (SAVE, CLOSE)  # these keep work safe, and free what others wait for
+_LAST = (PROBE, WARM)  # nobody waits for these
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ def schedule(rows: Rows, config: Config, now: float) -> Plan:
                 and Wait("retry", f"Waiting to try again. {job.progress}".strip(), until=job.due)
             )
             or (by_agent and budget)
-            or (job.kind == PROBE and _probe_wait([*running, *start], rows.jobs, waits))
+            or (job.kind in _LAST and _probe_wait([*running, *start], rows.jobs, waits))
             or _place_wait(
                 job, rows.landings_ahead.get(job.id, 0) if job.kind == MERGE else taken[pool], config
             )
@@ -94,9 +95,9 @@ def budget_wait(spending: Sequence[tuple[float, float]], config: Config, now: fl
 
 
 def _rank(job: Job, rows: Rows) -> tuple[bool, bool, int, bool, int]:
-    """Someone who watches comes first, then priority, then finishing what was begun, then age. Probes come last."""
+    """Someone who watches comes first, then priority, then finishing what was begun, then age. `_LAST` comes last."""
     return (
-        job.kind == PROBE,
+        job.kind in _LAST,
         job.owner is None,
         -rows.tickets[job.ticket].priority,
         (job.cause or job.deaths) in (None, 0),
@@ -112,6 +113,8 @@ def _place_wait(job: Job, taken: int, config: Config) -> Wait | None:
     if job.kind == MERGE:
         is_near = taken < config.parallel_landings
         return None if is_near else Wait("queue", "Queued behind other landings.")
+    if job.kind == WARM:
+        return Wait("queue", "Queued: caches are warmed one at a time.") if taken else None
     if job.kind in _NEVER_HELD or taken < config.runner.parallel:
         return None
     allowed = count(config.runner.parallel, "run" if job.kind in AGENT_KINDS else job.kind)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from gatekeeper.checks.warming import GaveWay, run_warming
 from gatekeeper.clones.workspace import create_clone
 from gatekeeper.core.progress import Progress
 from gatekeeper.flags.scanner import announcing_waits
@@ -47,7 +48,7 @@ def do_work(gate: Gate, job: Job) -> None:
         return save_cut_off_run(gate, job)
     try:
         remark = _WORK[job.kind](gate, job, get_ticket(gate, job.ticket), progress)
-    except LinePaused:
+    except (LinePaused, GaveWay):
         return put_back(gate, job)
     end_job(gate, job, "finish", progress=remark or "")
 
@@ -114,6 +115,7 @@ def _close(gate: Gate, job: Job, ticket: Ticket, progress: Progress) -> None:
 _WORK: dict[str, Callable[[Gate, Job, Ticket, Progress], str | None]] = {
     jobs.CHECK: _check,
     jobs.PROBE: run_probes,
+    jobs.WARM: run_warming,
     jobs.MERGE: _merge,
     jobs.UPDATE: _update,
     jobs.SUBMIT: _submit,

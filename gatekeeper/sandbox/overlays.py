@@ -15,8 +15,8 @@ _PROBE_SECONDS = 60
 
 @dataclass(frozen=True)
 class Overlay:
-    place: Path  # a real folder in the sandbox's work or home. What it holds shows on top of `beneath`
-    beneath: Path
+    place: Path  # in the sandbox's work or home
+    layers: tuple[Path, ...]  # the lowest first. No running program may be able to put a link in their place
     changes: Path  # takes all writes
 
     def prepare(self) -> None:
@@ -28,7 +28,7 @@ class Overlay:
         """For bubblewrap, after the other mounts. `shown_at` gives the names that folders have inside."""
         top = next(folder for folder in shown_at if self.place.is_relative_to(folder))
         target = shown_at[top] / self.place.relative_to(top)
-        layers = ("--overlay-src", self.beneath, "--overlay-src", self.place)
+        layers = [word for layer in self.layers for word in ("--overlay-src", layer)]
         return list(map(str, (*layers, "--overlay", self.changes / "files", self.changes / "work", target)))
 
 
@@ -37,9 +37,9 @@ def can_overlay(bubblewrap: str, folder: Path) -> bool:
     """It takes bubblewrap 0.11 that is not setuid, Linux 5.11, and a file system at `folder` that allows it."""
     trial = Path(tempfile.mkdtemp(dir=folder, prefix=".overlay-"))
     try:
-        overlay = Overlay(trial / "place", trial / "beneath", trial / "changes")
+        overlay = Overlay(trial / "place", (trial / "beneath",), trial / "changes")
         overlay.prepare()
-        (overlay.beneath / "old").mkdir(parents=True)
+        (trial / "beneath" / "old").mkdir(parents=True)
         # Some file systems can be mounted so, and then cannot replace a folder.
         script = ("/bin/sh", "-c", 'rmdir "$0" && mkdir "$0"', str(overlay.place / "old"))
         # In a PID namespace, nobody waits for the unmounting, which writes out all that the disk has pending.

@@ -21,6 +21,7 @@ from gatekeeper.store.holds import Wait
 RUN, REVIEW, FIX = AGENT_KINDS = "run", "review", "fix"
 SAVE, CHECK, PROBE, MERGE = "save", "check", "probe", "merge"
 UPDATE, SUBMIT, CLONE, CLOSE = "update", "submit", "clone", "close"
+WARM = "warm"
 WAITING, RUNNING, DONE, FAILED, CANCELLED = "waiting", "running", "done", "failed", "cancelled"
 
 TRANSITIONS = {

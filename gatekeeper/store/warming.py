@@ -44,16 +44,17 @@ def queue_warming(gate: Gate) -> None:
 
 def ask_for_warming(gate: Gate, branch: str) -> str:
     """For a check that found no cache. Returns why there is none."""
-    with gate.transaction():
-        if _jobs(gate, branch):
-            return f"It is being warmed on {branch}."
-        set_meta(gate.db.conn, _ASKED + branch, None)
     query = (
         "SELECT max(id) FROM jobs WHERE ticket = ? AND kind = ? AND json_extract(arguments, '$.branch') = ?"
     )
-    (last,) = gate.db.execute(query, [PLANS, jobs.WARM, branch]).fetchone()
-    error = jobs.get_job(gate, last).error if last else None
-    return error.message if error else f"It will be warmed on {branch}."
+    with gate.transaction():
+        (number,) = gate.db.execute(query, [PLANS, jobs.WARM, branch]).fetchone()
+        last = jobs.get_job(gate, number) if number else None
+        if last and last.error:  # it would only fail again, until the branch or the settings change
+            return f"{last.error.message} Next: {last.error.next_step}"
+        if not (last and last.unfinished):
+            set_meta(gate.db.conn, _ASKED + branch, None)
+    return f"A job in the queue warms it on {branch}."
 
 
 def _jobs(gate: Gate, branch: str) -> list[jobs.Job]:

@@ -11,8 +11,10 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from gatekeeper.checks.directory import WARM
 from gatekeeper.checks.inputs import checks_folder
 from gatekeeper.clones.saving import is_unsubmitted, refuse_added_submodules, unsaved_side_work
+from gatekeeper.clones.shelves import Shelf, caches_folder
 from gatekeeper.clones.shielded import ShieldedGit
 from gatekeeper.clones.sizes import full_disk, size_of
 from gatekeeper.clones.snapshots import submodules_with_side_work
@@ -23,17 +25,22 @@ from gatekeeper.core.failures import explain_failure
 from gatekeeper.core.liveness import is_alive
 from gatekeeper.core.progress import SILENT, Progress
 from gatekeeper.policy.names import parse_id, shell_word
-from gatekeeper.policy.problem import Advice, Command, GateError, Shell
+from gatekeeper.policy.problem import Advice, Command, GateError, Problem, Shell
 from gatekeeper.sandbox.registry import Registry
 from gatekeeper.sandbox.untrusted import remove_tree
+from gatekeeper.store.checks import running_attempts
 from gatekeeper.store.gate import Gate
+from gatekeeper.store.jobs import running_jobs
 from gatekeeper.store.runs import list_runs
 from gatekeeper.store.tickets import Ticket, count_tickets, get_ticket
+from gatekeeper.store.warming import cache_settings
+from gatekeeper.upkeep import expiry
+from gatekeeper.upkeep.space import Share, space_taken
 
 
 @dataclass
 class Item:
-    kind: str  # clone, agent-data or check-directory
+    kind: str  # clone, agent-data, check-directory, check-history or cache
     path: str
     ticket: str | None = None
     bytes: int = 0
@@ -51,6 +58,9 @@ class Collection:
     freed: list[Item] = field(default_factory=list)
     kept: list[Item] = field(default_factory=list)
     warnings: list[dict[str, str]] = field(default_factory=list)
+    expired: list[dict[str, str]] = field(default_factory=list)  # each with its ref, commit and ticket
+    expired_bytes: int = 0
+    space: list[Share] = field(default_factory=list)  # what is left
 
     @property
     def freed_bytes(self) -> int:
@@ -65,16 +75,19 @@ def collect_garbage(
     *,
     dry_run: bool = False,
     caches: bool = False,
+    expire_before: str = "",
     progress: Progress = SILENT,
 ) -> Collection:
-    """Check directories serve every ticket, so they go only when none is open, or with `caches`."""
+    """Check directories serve every ticket, so they go only when none is open, or with `caches`.
+
+    Caches go only with `caches`, or once no check names one.
+    """
     result = Collection(dry_run)
     if not dry_run:
         Registry(gate.layout).sweep()
-    unused = caches or not count_tickets(gate)["open"]
-    for folder in _numbered(checks_folder(gate)):  # first: unlike saving a clone's work, this needs no room
-        if unused or int(folder.name) > max(gate.config.runner.parallel, gate.config.parallel_landings):
-            _collect_check_directory(gate, folder, result)
+    _collect_for_checks(gate, caches, result)  # first: unlike saving a clone's work, this needs no room
+    if expire_before:  # before clones are saved, so that nothing is saved and deleted at one go
+        _expire_snapshots(gate, expire_before, result)
     for ticket in _finished_tickets(gate, result):
         progress.doing(f"Looking at {ticket.name}")
         with gate.lock(f"gc-{ticket.name}"):
@@ -84,9 +97,55 @@ def collect_garbage(
     elif not dry_run:
         with gate.lock("gc"):
             gate.git.run("pack-refs", "--all")  # git reads every loose ref on each push
+            if expire_before:
+                progress.doing("Packing the repository")
+                if not expiry.drop_unused_objects(gate):
+                    reason = "The room of expired snapshots is given back only while the queue is empty."
+                    again = Command("gc --expire", expire_before)
+                    result.warnings.append(Problem("in-use", reason, Advice("Once it is:", again)).as_json())
+    progress.doing("Measuring what is left")
+    result.space = space_taken(gate)
     if not dry_run:
         gate.log.info("gc", actor=gate.actor, freed=len(result.freed), bytes=result.freed_bytes)
     return result
+
+
+def _collect_for_checks(gate: Gate, everything: bool, result: Collection) -> None:
+    config, unused = gate.config, everything or not count_tickets(gate)["open"]
+    for folder in _numbered(checks_folder(gate)):
+        if unused or int(folder.name) > max(config.runner.parallel, config.parallel_landings):
+            _collect_check_directory(gate, folder, result)
+    if everything:
+        _collect_check_history(gate, result)
+    if everything or not cache_settings(config):
+        if (checks_folder(gate) / WARM).exists():
+            _collect_check_directory(gate, checks_folder(gate) / WARM, result)
+        for folder in sorted(caches_folder(gate.layout).glob("*")):
+            if (item := Item("cache", str(folder), bytes=size_of(folder))).bytes:
+                if result.dry_run or Shelf(gate, folder.name).tidy(keep_current=False):
+                    result.freed.append(item)
+                else:
+                    result.kept.append(dataclasses.replace(item, reason="A check or set-up is using it."))
+
+
+def _collect_check_history(gate: Gate, result: Collection) -> None:
+    """It holds every tree that was ever checked. A check fetches into it before it claims a directory."""
+    mirror = checks_folder(gate) / "history.git"
+    with gate.lock("checks-history"):
+        if mirror.exists() and not (running_jobs(gate) or running_attempts(gate)):
+            result.freed.append(Item("check-history", str(mirror), bytes=size_of(mirror)))
+            if not result.dry_run:
+                remove_tree(draft := mirror.with_suffix(".new"))
+                remove_tree(mirror.rename(draft))
+
+
+def _expire_snapshots(gate: Gate, before: str, result: Collection) -> None:
+    with gate.lock("gc"):
+        old = expiry.old_snapshots(gate, before)
+        result.expired_bytes = expiry.size_of_snapshots(gate, old)
+        if not result.dry_run:
+            old = expiry.expire(gate, old, before)
+    result.expired = [{"ref": each.ref, "commit": each.commit, "ticket": each.ticket} for each in old]
 
 
 def _finished_tickets(gate: Gate, result: Collection) -> Iterator[Ticket]:

@@ -17,8 +17,8 @@ def test_a_clone_shares_nothing_with_the_gate(shop):
     assert git(clone, "branch", "--format=%(HEAD)%(refname)") == "*refs/heads/T-1"
     assert git(clone, "status", "--porcelain") == ""
     assert git(clone, "rev-parse", "HEAD") == shop.gate.tip("main") == get_ticket(shop.gate, 1).started_from
-    assert {file.stat().st_nlink for file in (clone / ".git/objects").rglob("*") if file.is_file()} == {1}
-    assert not (clone / ".git/objects/info/alternates").exists()
+    assert {file.stat().st_nlink for file in clone.parent.rglob("*") if file.is_file()} == {1}
+    assert (clone / ".git/objects/info/alternates").read_text() == "../../../.history\n"
     assert (
         git(clone, "config", "remote.gate.url") == git(clone, "config", "remote.origin.url") == str(shop.repo)
     )
