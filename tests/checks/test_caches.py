@@ -56,7 +56,8 @@ def test_each_check_gets_what_the_landed_tree_left_whatever_others_did(any_shop,
     assert "none yet" in passes(shop, {"app.txt": "echo cold > $cache/early"})
     warm(shop)
 
-    intact = """cd $cache; test "$(find . | sort | xargs) $(cat sub/a link | xargs)" = ". ./b ./link ./sub ./sub/a landed b"\n"""
+    found = "$(find . | sort | xargs) $(cat sub/a link | xargs)"
+    intact = f'cd $cache; test "{found}" = ". ./b ./link ./sub ./sub/a landed b"\n'
     write(outside := tmp_path / "outside", {"mine": "mine"})
     for harm in (
         "touch -r b /tmp/$$; echo c > b; touch -r /tmp/$$ b; rm /tmp/$$; rm -r sub; mkdir sub; touch sub/new",
