@@ -3,8 +3,6 @@
 import os
 from pathlib import Path
 
-import pytest
-
 from gatekeeper.clones.workspace import prepare_clone
 from gatekeeper.core.progress import Progress
 from gatekeeper.store.tickets import get_ticket
@@ -124,42 +122,6 @@ def test_submodules_are_there_for_agents_and_checks(tmp_path):
     assert (clone / "vendor" / "library" / "version").read_text() == "two\n"
 
 
-def test_a_source_with_lfs_is_refused(tmp_path):
-    require("git-lfs")
-    world = new_checkout(tmp_path)
-    world.git("lfs", "install", "--local")
-    world.git("lfs", "track", "*.bin")
-    world.commit({"model.bin": bytes(range(256))})
-    assert "Git LFS" in world.fails("lfs", "install", world.gate, "--from", world.checkout).err
-    assert not world.gate.exists()
-
-
-@pytest.mark.parametrize("rules", [{".gitattributes": LFS_RULE}, {}])
-def test_a_pointer_in_a_revision_does_not_land_unnoticed(world, rules):
-    name = world.ticket({"model.bin": POINTER, **rules})
-    flags = world.json("ticket", "show", name)["revisions"][0]["flags"]
-    (flag,) = (flag for flag in flags if flag["path"] == "model.bin")
-    assert "Git LFS pointer" in flag["reason"]
-    world.try_cli("review", name, "--approve", *["--accept=sensitive-path"] * len(rules))
-    assert world.try_cli("merge", name).status == 1
-    assert world.state(name) == "open"
-
-
-def test_a_pointer_from_upstream_needs_consent_and_fails_checks(world):
-    forge, before = Forge(world), world.tip()
-    theirs = forge.land(
-        {".gitattributes": LFS_RULE, "model.bin": POINTER, "about.md": f"Like this:\n{POINTER}"}
-    )
-    assert "1 new or changed file in Git LFS, such as model.bin" in world.fails("lfs", "upstream", "pull").err
-    assert world.tip() == before
-    assert "Git LFS" in world.cli("upstream", "pull", "--accept-pointers").out
-    assert world.tip() == theirs
-    world.configure(checks__tests__run="true")
-    result = world.try_cli("check", world.ticket({"a.txt": "a\n"}))
-    assert result.status == 1
-    assert "LFS pointer" in result.text
-
-
 def with_library(tmp_path, files):
     """A gate installed from a bare repository, beside which the submodule lies, and far from the gate."""
     team, world = new_checkout(tmp_path / "team"), World(tmp_path / "elsewhere")
@@ -184,6 +146,15 @@ def test_a_relative_submodule_counts_from_the_source_and_survives_renamed_branch
     world.git("update-index", "--cacheinfo", f"160000,{newer},library")
     world.approve(world.ticket({}, on=world.commit({})), "--accept=sensitive-path", "--merge")
     assert Path(world.json("ticket", "new", "Next")["clone"], "library/version").read_text() == "two\n"
+
+
+def test_a_submodule_comes_with_its_lfs_content(tmp_path):
+    require("git-lfs")
+    World(tmp_path).git("lfs", "install", "--skip-repo", cwd=tmp_path)
+    world, _ = with_library(tmp_path, {".gitattributes": LFS_RULE, "model.bin": "weights\n"})
+    assert Path(world.json("ticket", "new", "Work")["clone"], "library/model.bin").read_text() == "weights\n"
+    world.configure(checks__tests__run="grep -q weights library/model.bin")
+    world.cli("check", world.ticket({"a.txt": "a\n"}))
 
 
 def test_a_submodule_warns_of_its_pointers_and_gc_keeps_its_stash(tmp_path):

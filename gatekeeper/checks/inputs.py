@@ -6,6 +6,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from gatekeeper.clones import lfs
 from gatekeeper.clones.history import restore_history
 from gatekeeper.clones.repository import TAGS, draft_mirror, own_git
 from gatekeeper.clones.settings import Settings, render
@@ -17,7 +18,8 @@ from gatekeeper.core.config import Config
 from gatekeeper.core.git import Git
 from gatekeeper.core.lean import sha256
 from gatekeeper.core.text import from_git, one_line, to_git
-from gatekeeper.policy.problem import GateError
+from gatekeeper.policy.problem import Command, GateError
+from gatekeeper.repo.lfs import INSTALL_LFS, ContentStore, lfs_program
 from gatekeeper.sandbox.reads import folders_of
 from gatekeeper.sandbox.untrusted import read_plain, write_plain
 from gatekeeper.store.gate import Gate
@@ -34,18 +36,23 @@ class Layer:
     commit: str
     settings: Settings
     listing: dict[str, str]
+    owner: Path  # the repository that has its Git LFS content
 
     def check_out(self, tree: Path, indexes: Path) -> None:
         """The index stays outside the tree, where no check can change what git believes about the files."""
         work, env = tree / self.path, self._environment(tree, indexes)
         work.mkdir(parents=True, exist_ok=True)
         Path(env["GIT_INDEX_FILE"] + ".lock").unlink(missing_ok=True)  # left by a process that was killed
-        own_git(work, "-c", "checkout.workers=0", "read-tree", "--reset", "-u", self.commit, env=env)
+        with lfs.checking_out(self.owner, self.commit) as filters:
+            own_git(
+                work, "-c", "checkout.workers=0", "read-tree", "--reset", "-u", self.commit, env=env | filters
+            )
 
     def accept_times(self, tree: Path, indexes: Path) -> None:
         """After files were given other times, or the next `check_out` would write them all again."""
         refresh = ("update-index", "-q", "--ignore-submodules", "--refresh")
-        own_git(tree / self.path, *refresh, env=self._environment(tree, indexes))
+        with lfs.checking_out(self.owner, self.commit) as filters:
+            own_git(tree / self.path, *refresh, env=self._environment(tree, indexes) | filters)
 
     def lend_history(self, tree: Path, indexes: Path) -> None:
         """A throwaway .git, so that `git describe`, `git diff main` and the like work in a check."""
@@ -56,9 +63,10 @@ class Layer:
         lines += [
             line.replace(" refs/heads/", " refs/remotes/origin/") for line in lines if " refs/heads/" in line
         ]
+        settings = self.settings | (lfs.clone_settings() if ContentStore(self.owner).is_used else {})
         files = {
             "HEAD": f"{self.commit}\n".encode(),
-            "config": render({"core.repositoryformatversion": "0", "core.bare": "false", **self.settings}),
+            "config": render({"core.repositoryformatversion": "0", "core.bare": "false", **settings}),
             "index": self._index(indexes).read_bytes(),
             "packed-refs": to_git("".join(lines)),
             "objects/info/alternates": os.fsencode(self.source / "objects") + b"\n",
@@ -73,14 +81,18 @@ class Layer:
             return
         work = tree / self.path
         marked = own_git(work, "ls-files", "-z", ":(attr:filter=lfs)", env=self._environment(tree, indexes))
-        for path in from_git(marked).split("\0")[:-1]:
-            if read_plain(work, path, len(_LFS_POINTER)) == _LFS_POINTER:
-                raise GateError(
-                    "lfs-pointer",
-                    f"{one_line(os.path.join(self.path, path))} is a Git LFS pointer, and the gate does not "
-                    "carry LFS content, so a result would say nothing about the real file.",
-                    "Commit the file's own content, without the `filter=lfs` attribute.",
-                )
+        paths = from_git(marked).split("\0")[:-1]
+        pointers = [path for path in paths if read_plain(work, path, len(_LFS_POINTER)) == _LFS_POINTER]
+        for path in pointers:
+            (work / path).unlink()  # or git would keep it, even once the content is there
+        if pointers:
+            cause = "the gate lacks its content" if lfs_program() else "git-lfs is not on PATH"
+            raise GateError(
+                "lfs-pointer",
+                f"{one_line(os.path.join(self.path, pointers[0]))} is a Git LFS pointer, because {cause}. "
+                "A result would say nothing about the real file.",
+                Command("doctor") if lfs_program() else INSTALL_LFS,
+            )
 
     def _index(self, indexes: Path) -> Path:
         return indexes / sha256(to_git(self.path))[:16]
@@ -112,12 +124,12 @@ def checks_folder(gate: Gate) -> Path:
 def load_subject(gate: Gate, config: Config, commit: str, branch: str) -> CheckInput:
     submodules = submodules_of(gate, commit, gate.tip(branch))
     places = [
-        ("", _mirror(gate, commit), commit),
-        *((each.path, each.mirror, each.commit) for each in submodules),
+        ("", _mirror(gate, commit), commit, Path(gate.layout.repo)),
+        *((each.path, each.mirror, each.commit, each.mirror) for each in submodules),
     ]
     layers = [
-        Layer(path, source, pinned, registrations(submodules, path), _listing(source, pinned))
-        for path, source, pinned in places
+        Layer(path, source, pinned, registrations(submodules, path), _listing(source, pinned), owner)
+        for path, source, pinned, owner in places
     ]
     entries = {
         f"{layer.path}/{path}" if layer.path else path: about

@@ -47,7 +47,7 @@ def place_submodules(clone: TicketClone, git: ShieldedGit, tree: str) -> None:
         _place(clone, git, each)
         if pointers := each.lfs_pointers():
             clone.warn(
-                f"The submodule {one_line(each.path)} uses Git LFS, whose content a gate does not carry. "
+                f"The submodule {one_line(each.path)} uses Git LFS, and its content could not be fetched. "
                 f"Files such as {one_line(pointers[0])} are only pointers in the clone."
             )
     if settings != clone.notes.submodules:

@@ -6,7 +6,7 @@ import re
 import subprocess
 from pathlib import Path
 
-from gatekeeper.clones import history
+from gatekeeper.clones import history, lfs
 from gatekeeper.clones.shielded import ShieldedGit, broken_clone
 from gatekeeper.clones.snapshots import MERGE_FILES, Work, adopt_index, forget_operations
 from gatekeeper.core.git import GitError, isolated_environment
@@ -73,7 +73,8 @@ def draft_clone(source: str, draft: Path, branch: str, name: str, commit: str) -
     with open(git_dir / "config", "ab") as config:
         config.write(to_git(f'[remote "origin"]\n\turl = {config_value(source)}\n\tfetch = {BRANCHES}\n'))
     own_git(draft, "update-ref", "-m", "gatekeeper: clone", "HEAD", commit)
-    own_git(draft, "-c", "checkout.workers=0", "read-tree", "--reset", "-u", commit)
+    with lfs.filling(source, commit, draft) as env:
+        own_git(draft, "-c", "checkout.workers=0", "read-tree", "--reset", "-u", commit, env=env)
 
 
 def _write_refs(git_dir: Path, refs: dict[str, str]) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from gatekeeper.clones import lfs
 from gatekeeper.clones.repository import REBASE_FOLDERS
 from gatekeeper.clones.shielded import ShieldedGit
 from gatekeeper.clones.snapshots import Work, autostashes, commit_work, send, side_commits
@@ -169,7 +170,9 @@ def _git_in(clone: TicketClone) -> str:
 
 
 def _send(clone: TicketClone, git: ShieldedGit, commits: list[str]) -> None:
-    send(git, clone.gate.git, commits, _shared_commits(clone, git), clone.gate.config.limits.pack_size)
+    known, most_bytes = _shared_commits(clone, git), clone.gate.config.limits.pack_size
+    send(git, clone.gate.git, commits, known, most_bytes)
+    lfs.save_content(git.work, clone.gate.git, commits, known, most_bytes)
 
 
 def _holds_more(clone: TicketClone, commit: str, keepers: list[str]) -> bool:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from gatekeeper.clones import lfs
 from gatekeeper.clones.repository import own_git
 from gatekeeper.core.git import GitError
 from gatekeeper.core.text import from_git, to_git
@@ -56,7 +57,7 @@ def configure(work: Path, ours: Settings) -> list[str]:
     git_dir = work / ".git"
     if git_dir.is_symlink() or not git_dir.is_dir():
         return []
-    wanted = _BASICS | ours
+    wanted = _BASICS | lfs.clone_settings() | ours
     found = read_settings(read_plain(git_dir, "config") or b"")
     kept = {key: value for key, value in found.items() if _is_harmless(key, value)}
     write_plain(git_dir, "config", render(kept | wanted))

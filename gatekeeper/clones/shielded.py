@@ -17,7 +17,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from gatekeeper.clones import history
+from gatekeeper.clones import history, lfs
 from gatekeeper.core.config import SandboxConfig
 from gatekeeper.core.failures import explain_failure
 from gatekeeper.core.git import GitError, isolated_environment
@@ -25,6 +25,7 @@ from gatekeeper.core.layout import Layout
 from gatekeeper.core.text import from_git, one_line, to_git
 from gatekeeper.policy.names import shell_word
 from gatekeeper.policy.problem import Advice, Command, GateError, Shell
+from gatekeeper.repo.lfs import lfs_program
 from gatekeeper.sandbox.confinement import Confinement
 from gatekeeper.sandbox.process import Process
 from gatekeeper.sandbox.spec import PLUMBING, SandboxSpec
@@ -80,6 +81,7 @@ class ShieldedGit:
         self.scratch = scratch
         self._config = config
         self._layout = layout
+        self._lfs_program = [Path(program)] if (program := lfs_program()) else []
 
     def attempt(
         self,
@@ -89,7 +91,7 @@ class ShieldedGit:
         read: tuple[Path, ...] = (),
         into: IO[bytes] | None = None,
     ) -> tuple[int, bytes, str]:
-        read = (*read, history.history_folder(self._layout))
+        read = (*read, *self._lfs_program, history.history_folder(self._layout))
         spec = SandboxSpec(work=self.work, home=self.scratch, purpose=PLUMBING, read=read, network=False)
         variables = {
             **{
@@ -226,10 +228,12 @@ class ShieldedGit:
         return self.attempt("merge-base", "--is-ancestor", ancestor, descendant)[0] == 0
 
     def fetch(self, source: str, *refspecs: str) -> None:
+        """A commit that is asked for by itself comes with its Git LFS content."""
         options = ("--quiet", "--prune", "--no-tags", "--no-recurse-submodules", "--no-write-fetch-head")
         if source == self._layout.repo:
             history.update_history(self._layout)  # so that what has landed is borrowed, and not copied
         self.run("fetch", *options, source, *refspecs, read=(Path(source),))
+        lfs.supply(source, [spec for spec in refspecs if ":" not in spec], self.work)
 
     def read(self, name: str) -> str:
         """A small file in .git, or nothing if it is not there."""
@@ -256,7 +260,8 @@ def shielded(work: Path, config: SandboxConfig, layout: Layout, ignore: str = ""
             for name in ("refs", "info"):
                 (common / name).mkdir(parents=True)
             probed = b"\n".join(_PROBED.findall(to_git(git.read("config"))))
-            (common / "config").write_bytes(_CONFIG.encode() + b"[core]\n" + probed + b"\n")
+            settings = to_git(_CONFIG + lfs.filter_config(scratch / "lfs", git.git_dir / "lfs"))
+            (common / "config").write_bytes(settings + b"[core]\n" + probed + b"\n")
             (common / "info" / "exclude").write_bytes(to_git(git.read("info/exclude") + "\n" + ignore))
             yield git
     except OSError as error:  # callers go on to other tickets after a GateError

@@ -21,9 +21,9 @@ from gatekeeper.core.git_locks import clear_stale_locks
 from gatekeeper.core.lean import sha256
 from gatekeeper.core.redact import redact
 from gatekeeper.core.text import one_line, to_git
-from gatekeeper.policy.names import EMPTY_TREE
 from gatekeeper.policy.problem import Advice, Command, GateError
-from gatekeeper.repo.filters import new_pointers
+from gatekeeper.repo.lfs import ContentStore, tracked_at
+from gatekeeper.repo.lfs_remote import LfsRemote
 from gatekeeper.repo.remote_git import Reply, talk
 from gatekeeper.repo.source import SOURCE_URL, source_checkout
 from gatekeeper.sandbox.environment import without_logins
@@ -31,6 +31,7 @@ from gatekeeper.sandbox.untrusted import remove_tree
 from gatekeeper.store.gate import Gate
 
 _DEEPEST = 10
+_UNATTENDED = {"GIT_TERMINAL_PROMPT": "0", "GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh"}
 
 
 @dataclass(frozen=True)
@@ -43,9 +44,9 @@ class Submodule:
     mirror: Path
 
     def lfs_pointers(self) -> list[str]:
-        git = Git(str(self.mirror))
-        has_rule = git.ask("grep", "-l", "filter=lfs", self.commit, "--", ":(glob)**/.gitattributes")
-        return new_pointers(git, EMPTY_TREE, self.commit) if has_rule else []
+        """The paths whose content could not be had."""
+        store, tracked = ContentStore(self.mirror), tracked_at(Git(str(self.mirror)), self.commit)
+        return [path for path, pointer in tracked.items() if not store.has(pointer)]
 
 
 def submodules_of(gate: Gate, commit: str, trusted: str) -> list[Submodule]:
@@ -104,6 +105,7 @@ def _collect(
             )
         urls = list(dict.fromkeys(resolve_url(entry["url"], home) for home in homes))
         mirror = _mirror(gate, urls, path, pinned)
+        _fetch_lfs_content(gate, mirror, pinned, urls)
         yield Submodule(name, parent, path, without_logins(urls[0]), pinned, mirror)
         if depth < _DEEPEST:
             inner = Git(str(mirror))
@@ -165,5 +167,14 @@ def _mirror(gate: Gate, urls: list[str], path: str, commit: str) -> Path:
     raise GateError("submodule-missing", reason, step)
 
 
+def _fetch_lfs_content(gate: Gate, mirror: Path, commit: str, urls: list[str]) -> None:
+    """Without it a run warns, and a check cannot run."""
+    pointers = tracked_at(Git(str(mirror)), commit).values()
+    for url in urls:
+        if not (failure := LfsRemote(ContentStore(mirror), url, env=_UNATTENDED).download(pointers)):
+            return
+        gate.log.warning("lfs-transfer", url=redact(url), message=failure)
+
+
 def _user_git(*args: str) -> Reply:
-    return talk(list(args), env={"GIT_TERMINAL_PROMPT": "0", "GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh"})
+    return talk(list(args), env=_UNATTENDED)

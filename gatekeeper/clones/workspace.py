@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from gatekeeper.clones import furnishing, history, moves, repository, saving, unsaved_files
+from gatekeeper.clones import furnishing, history, lfs, moves, repository, saving, unsaved_files
 from gatekeeper.clones.saving import warn_of_work_left_out
 from gatekeeper.clones.settings import ignore_patterns, write_ignores
 from gatekeeper.clones.shielded import ShieldedGit
@@ -45,6 +45,7 @@ def prepare_clone(gate: Gate, ticket: Ticket, progress: Progress = SILENT) -> Pa
         _create(clone)
         with settled(clone) as git:
             git.fetch(gate.layout.repo, repository.BRANCHES, repository.TAGS)
+            lfs.supply(gate.layout.repo, [gate.tip(ticket.branch)], clone.path)  # the agent may merge it
             refresh_stand_in(clone.stand_in, git, ticket.branch)
             moves.follow(clone, git)
             moves.start_late(clone, git)

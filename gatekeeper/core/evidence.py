@@ -5,6 +5,7 @@ from __future__ import annotations
 from gatekeeper.core.flag_inputs import outdated_flags
 from gatekeeper.core.footprints import load_footprint, passing_paths
 from gatekeeper.core.history import History
+from gatekeeper.core.lfs import lfs_files
 from gatekeeper.core.liveness import is_alive
 from gatekeeper.policy.evidence import (
     FAST_FORWARD,
@@ -77,6 +78,7 @@ def load_evidence(
     skipped = footprint.skipped_checks(rules)
     may_need_nobody = any(rule.approvals == 0 for rule in rules.path_rules)
     keeps_commits = may_need_nobody and how != SQUASH and not _is_one_step(connection, revision, base, tip)
+    lfs_paths, missing_content = lfs_files(connection, history.git.git_dir, revision)
     return Evidence(
         ticket=ticket,
         branch=branch,
@@ -104,6 +106,8 @@ def load_evidence(
         unprobed=_unprobed(connection, rules, revision, skipped) if may_need_nobody else [],
         passing_paths=passing_paths(history, footprint, sha, tip) if keeps_commits else [],
         keeps_upstream=not history.missing_from(sha, joined) if joined else None,
+        lfs_paths=lfs_paths,
+        missing_content=missing_content,
     )
 
 

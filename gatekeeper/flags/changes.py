@@ -13,7 +13,6 @@ from gatekeeper.core.git import Git
 from gatekeeper.core.text import from_git, to_git
 from gatekeeper.flags.contents import Contents
 from gatekeeper.flags.source import Source
-from gatekeeper.repo.filters import LARGEST_POINTER, is_pointer
 
 ABSENT = "000000"
 SYMLINK = "120000"
@@ -57,7 +56,7 @@ class Version:
 
     @property
     def is_pointer(self) -> bool:
-        return self.is_blob and self.size <= LARGEST_POINTER and is_pointer(self.contents.data(self.id))
+        return self.is_blob and self.contents.pointer(self.id) is not None
 
     @cached_property
     def source(self) -> Source:

@@ -9,6 +9,7 @@ from itertools import accumulate
 
 from gatekeeper.core.text import from_git
 from gatekeeper.repo.binary import is_binary
+from gatekeeper.repo.lfs import POINTER_SIZES, ContentStore, Pointer, read_pointer
 
 MOST_BYTES_A_FILE = 20_000_000
 MOST_BYTES_IN_ALL = 400_000_000
@@ -16,22 +17,36 @@ _BYTE_ORDER_MARK = re.compile(rb"\A(?:\xef\xbb\xbf|\xff\xfe|\xfe\xff)")
 
 
 class Contents:
-    """The blobs of one repository, for the length of one search for flags."""
+    """The blobs of one repository, for the length of one search for flags. An LFS pointer reads as its content."""
 
     def __init__(self, git_dir: str) -> None:
         import pygit2
 
         # Only the object store is opened, so no configuration or attribute has a say.
         self._objects = pygit2.Odb(f"{git_dir}/objects")
+        self._store = ContentStore(git_dir)
+        self._pointers: dict[str, Pointer | None] = {}
         self._left = MOST_BYTES_IN_ALL
         self._texts: dict[str, str | None] = {}
         self._binary: dict[str, bool] = {}
 
+    def pointer(self, blob: str) -> Pointer | None:
+        if blob not in self._pointers:
+            is_small = self._objects.read_header(blob)[1] in POINTER_SIZES
+            self._pointers[blob] = read_pointer(bytes(self._objects.read(blob)[1])) if is_small else None
+        return self._pointers[blob]
+
     def size(self, blob: str) -> int:
-        return int(self._objects.read_header(blob)[1])
+        pointer = self.pointer(blob)
+        return (
+            pointer.size if pointer and self._store.has(pointer) else int(self._objects.read_header(blob)[1])
+        )
 
     def data(self, name: str) -> bytes:
-        return bytes(self._objects.read(name)[1])
+        stored = bytes(self._objects.read(name)[1])
+        return (
+            self._store.path(pointer.oid).read_bytes() if (pointer := self._store.resolve(stored)) else stored
+        )
 
     def text(self, blob: str) -> str | None:
         """None if it is past a limit."""

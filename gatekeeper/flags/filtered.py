@@ -18,9 +18,11 @@ def filtered_files(changeset: Changeset, tip: str) -> Iterator[Finding]:
     )
     for step, change in written:
         name = filters.get(change.path)
-        if name and not (name == LFS and change.new.is_pointer):  # a pointer is a `large-file`
+        if name and not (name == LFS and (change.new.is_pointer or not change.new.size)):
             reason = (
-                f"The path has filter={name}, which the gate cannot run. "
+                "The path has filter=lfs, but the file is not stored as a pointer. It would enter git's history whole."
+                if name == LFS
+                else f"The path has filter={name}, which the gate cannot run. "
                 "The file would land as it is stored here: check that it is not plain text by mistake."
             )
             yield Finding("filtered-file", change.path, None, reason, [name, change.digest()], step.commit)

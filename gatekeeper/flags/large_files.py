@@ -1,4 +1,4 @@
-"""`large-file`: content that every clone will carry for ever, or that Git LFS keeps out of the gate's sight."""
+"""`large-file`: content that every clone will carry for ever, or a Git LFS pointer that nothing replaces."""
 
 from __future__ import annotations
 
@@ -7,18 +7,23 @@ from collections.abc import Iterator
 from gatekeeper.flags.changes import Change
 from gatekeeper.flags.changeset import Changeset
 from gatekeeper.flags.flag import Finding
+from gatekeeper.repo.filters import LFS, filtered_paths
 
 
 def large_files(changeset: Changeset, limit: int) -> Iterator[Finding]:
     seen = set()
     for step in changeset.steps:
         moved = {version.id for version in step.replaced}
+        pointers = [change.path for change in step.changes if change.new.is_pointer]
+        filters = filtered_paths(changeset.git, step.commit or changeset.commit, pointers) if pointers else {}
         for change in step.changes:
             new = change.new
-            if new.id in moved or new.id in seen:
+            if new.is_pointer and filters.get(change.path) == LFS:
                 continue
             if new.is_pointer:
-                reason = "The file is a Git LFS pointer. The gate cannot show, check or publish its content."
+                reason = "The file is a Git LFS pointer with no filter=lfs rule, so a checkout gets only the pointer."
+            elif new.id in moved or new.id in seen:
+                continue
             elif new.size > limit and not _is_small_edit(change, limit):
                 reason = f"The file has {new.size:,} bytes; flags.max_file_size is {limit:,}."
             else:

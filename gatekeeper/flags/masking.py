@@ -24,9 +24,9 @@ def mask_secrets(gate: Gate, revision: Revision, text: str) -> str:
 def _values(gate: Gate, revision: Revision, path: str) -> set[str]:
     from gatekeeper.flags.contents import decode
     from gatekeeper.flags.secret_rules import SecretRules
+    from gatekeeper.repo.lfs import file_content
 
-    status, data, _ = gate.git.attempt("cat-file", "blob", f"{revision.sha}:{path}")
-    if status:  # only an earlier commit has the file
+    if (data := file_content(gate.git, revision.sha, path)) is None:  # only an earlier commit has the file
         return set()
     content, values = decode(data), set()
     for match in SecretRules(gate.layout.state, gate.log).find(content, path):

@@ -5,20 +5,19 @@ from __future__ import annotations
 import os
 import re
 
-from gatekeeper.core.git import Git, GitError
+from gatekeeper.core.git import Git
 from gatekeeper.core.layout import git_command
 from gatekeeper.core.text import from_git
 from gatekeeper.core.user_git import user_git
 from gatekeeper.install.files import read_file
-from gatekeeper.policy.names import EMPTY_TREE, HEADS, some
+from gatekeeper.install.lfs import pointer_warnings
+from gatekeeper.policy.names import HEADS, some
 from gatekeeper.policy.problem import GateError, Problem
-from gatekeeper.repo.filters import LFS, filtered_paths, new_pointers
+from gatekeeper.repo.filters import LFS, filtered_paths
 
 PLAIN_REFS = {"GIT_DEFAULT_REF_FORMAT": "files"}  # whatever the user or a later git prefers
-_LFS_RULE = r"^[[:space:]]*[^#[:space:]].*[[:space:]]filter=lfs([[:space:]]|$)"
 _FILTER_RULE = re.compile(r"^[ \t]*[^#\s].*[ \t]filter=(\S+)", re.MULTILINE)
 _ATTRIBUTES = ":(glob)**/.gitattributes"
-_TREES_AT_ONCE = 500
 
 
 def is_git_dir(path: str) -> bool:
@@ -54,32 +53,9 @@ def reftable(label: str) -> GateError:
     return GateError("reftable", reason, step)
 
 
-def commits_using_lfs(git: Git, commits: list[str]) -> set[str]:
-    """Those whose .gitattributes files hand some path to Git LFS."""
-    found: set[str] = set()
-    for start in range(0, len(commits), _TREES_AT_ONCE):
-        trees = commits[start : start + _TREES_AT_ONCE]
-        status, output, errors = git.attempt("grep", "-l", "-z", "-E", _LFS_RULE, *trees, "--", _ATTRIBUTES)
-        if status > 1:
-            raise GitError("grep", status, errors)
-        found.update(hit.partition(":")[0] for hit in from_git(output).split("\0")[:-1])
-    return found
-
-
-def refuse_lfs(git: Git, tip: str, branch: str, label: str) -> None:
-    private_rules = read_file(os.path.join(git.git_dir, "info", "attributes")) or b""
-    if b"filter=lfs" in private_rules or commits_using_lfs(git, [tip]):
-        raise GateError(
-            "lfs",
-            f"{branch} in {label} uses Git LFS. A gate does not carry LFS content, so agents, checks and "
-            "reviewers would get pointer files in place of the real ones.",
-            "Commit those files as ordinary ones and remove their filter=lfs rules, then install again.",
-        )
-
-
 def content_warnings(git: Git, branch: str) -> list[Problem]:
     """Files that agents and checks will not see as the user does."""
-    return [*_pointer_warnings(git, branch), *_filter_warnings(git, branch)]
+    return [*pointer_warnings(git, branch), *_filter_warnings(git, branch)]
 
 
 def private_filter_warnings(git_dir: str) -> list[Problem]:
@@ -111,11 +87,3 @@ def _filter_warnings(git: Git, branch: str) -> list[Problem]:
 
 def _filter_names(rules: str) -> list[str]:
     return sorted(set(_FILTER_RULE.findall(rules)) - {LFS})
-
-
-def _pointer_warnings(git: Git, branch: str) -> list[Problem]:
-    """Pointers get in with no committed rule to show for it, or by the push that an empty gate awaits."""
-    if not (paths := new_pointers(git, EMPTY_TREE, HEADS + branch)):
-        return []
-    message = f"{branch} holds Git LFS pointers, so agents and checks lack the content of: {some(paths)}."
-    return [Problem("lfs", message, "Commit those files as ordinary ones, in a ticket.")]

@@ -21,6 +21,7 @@ from gatekeeper.install.clones import bring_clones_in_step
 from gatekeeper.install.files import install_lock
 from gatekeeper.install.foreign import inherit_hooks
 from gatekeeper.install.history import branch_tips, choose_branch, read_refs
+from gatekeeper.install.lfs import carry_content
 from gatekeeper.install.location import add_remote, default_gate
 from gatekeeper.install.options import InstallOptions, InstallReport
 from gatekeeper.install.plan import Plan, check_options, make_plan
@@ -99,6 +100,8 @@ class _Install:
                     self.layout, self.git, moved.git_dir if moved else self.layout.repo
                 )
                 self.seed(gate, plan, moved, report)
+            sources = [source.git_dir for source in (plan.source, moved) if source]
+            report.notes += carry_content(self.git, sources, self.progress)
             self.record(gate, target, plan, moved, report)
             self.enforce(gate, report)
             self.connect(gate, plan.source, report)

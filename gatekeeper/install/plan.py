@@ -10,8 +10,8 @@ from gatekeeper.core.config_file import parse_config
 from gatekeeper.core.git import Git
 from gatekeeper.core.layout import Layout
 from gatekeeper.core.user_git import attempt_user_git, user_git
-from gatekeeper.install.formats import refuse_lfs
 from gatekeeper.install.history import branch_tips, choose_branch, has_commits, head_branch, read_refs
+from gatekeeper.install.lfs import require_content
 from gatekeeper.install.location import shares_history
 from gatekeeper.install.options import InstallOptions, WrongOptions
 from gatekeeper.install.seed import Seed, differing_refs, plan_seed
@@ -67,7 +67,7 @@ def make_plan(options: InstallOptions, layout: Layout, target: Target, source: S
         return _plan_seed(options, plan_seed(source, branch), existing)
     assert existing is not None
     branch, tip = choose_branch(existing.git, layout.repo, branch)
-    refuse_lfs(existing.git, tip, branch, layout.repo)
+    require_content(existing.git, existing.git_dir, tip, branch, layout.repo)
     return Plan(branch, _checkout_of(layout))
 
 

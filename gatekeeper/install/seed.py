@@ -14,8 +14,8 @@ from gatekeeper.core.git import Git
 from gatekeeper.core.progress import Progress
 from gatekeeper.core.text import to_git
 from gatekeeper.core.user_git import user_git
-from gatekeeper.install.formats import commits_using_lfs, refuse_lfs
-from gatekeeper.install.history import branch_tips, choose_branch, has_commits, head_branch, read_refs
+from gatekeeper.install.history import choose_branch, has_commits, head_branch, read_refs
+from gatekeeper.install.lfs import require_content
 from gatekeeper.install.probe import push_command
 from gatekeeper.install.source import Source, left_behind
 from gatekeeper.policy.names import HEADS, TAGS, parse_id, some
@@ -52,18 +52,13 @@ def plan_seed(source: Source, asked: str | None) -> Seed:
             Advice("Commit something and install again, or start from nothing:", Command("install --empty")),
         )
     branch, tip = choose_branch(git, source.label, asked)
-    refuse_lfs(git, tip, branch, source.label)
+    require_content(git, source.git_dir, tip, branch, source.label)
     refs = {HEADS + branch: tip} | read_refs(git)
-    with_lfs = commits_using_lfs(git, sorted(set(branch_tips(refs).values()) - {tip}))
-    left_out = {
-        "Their names are reserved, or look like another": [ref for ref in refs if _is_reserved(ref, branch)],
-        "They use Git LFS": [ref for ref in refs if refs[ref] in with_lfs],
-    }
-    seed = Seed(source, branch, refs, left_behind(source))
-    for reason, names in left_out.items():
-        if names:
-            seed.refs = {ref: sha for ref, sha in seed.refs.items() if ref not in names}
-            seed.notes.append(Problem("refs-left-out", f"Left out {some(names)}. {reason}."))
+    reserved = [ref for ref in refs if _is_reserved(ref, branch)]
+    seed = Seed(source, branch, {ref: refs[ref] for ref in refs if ref not in reserved}, left_behind(source))
+    if reserved:
+        message = f"Left out {some(reserved)}. Their names are reserved, or look like another."
+        seed.notes.append(Problem("refs-left-out", message))
     return seed
 
 

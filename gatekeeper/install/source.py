@@ -15,6 +15,7 @@ from gatekeeper.core.progress import Progress
 from gatekeeper.core.user_git import attempt_user_git, user_git
 from gatekeeper.install.formats import PLAIN_REFS, is_git_dir, reftable, require_supported
 from gatekeeper.install.history import head_branch
+from gatekeeper.install.lfs import fetch_source_content
 from gatekeeper.install.settings import is_true, read_settings, value_of
 from gatekeeper.policy.names import count, shell_word, some
 from gatekeeper.policy.problem import GateError, Problem
@@ -81,6 +82,8 @@ def open_source(given: str, progress: Progress) -> Iterator[Source]:
             step = f"Check the address and your access: git ls-remote -- {shell_word(label)}"
             raise GateError("bad-source", f"Cannot fetch {label}:\n{failure}", step)
         require_supported(folder, label)
+        if is_url(given):
+            fetch_source_content(folder, given, progress)
         yield Source(label, folder, folder)
 
 

@@ -90,6 +90,8 @@ class Evidence:
         unprobed: list[str],
         passing_paths: list[str],
         keeps_upstream: bool | None = None,
+        lfs_paths: list[str] | None = None,
+        missing_content: dict[str, str] | None = None,
     ) -> None:
         self.ticket = ticket
         self.branch = branch
@@ -119,6 +121,8 @@ class Evidence:
         self.unprobed = unprobed  # checks whose probes could still raise a signal
         self.passing_paths = passing_paths  # touched by the commits, and not by the candidate
         self.keeps_upstream = keeps_upstream  # None, unless the ticket is to end a divergence from upstream
+        self.lfs_paths = lfs_paths or []  # where it writes or replaces a Git LFS pointer
+        self.missing_content = missing_content or {}  # digest -> path, of LFS content that the gate lacks
 
     def required_checks(self, rules: Rules) -> list[str]:
         return [name for name in rules.required_checks if name not in self.skipped_checks]

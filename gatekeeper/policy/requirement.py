@@ -73,6 +73,8 @@ class Requirement:
             return "it has not been examined under today's settings"
         if footprint.uncounted:
             return f"a binary file, link or submodule has no lines to count ({some(footprint.uncounted, 3)})"
+        if evidence.lfs_paths:
+            return f"a file in Git LFS has no lines to count ({some(evidence.lfs_paths, 3)})"
         if rule.max_lines is not None and footprint.lines > rule.max_lines:
             return f"it changes {count(footprint.lines, 'line')}, and max_lines is {rule.max_lines:,}"
         for check in evidence.required_checks(rules):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from gatekeeper.policy.evidence import OVERTAKEN, SQUASH, Evidence
 from gatekeeper.policy.names import count, some, ticket_name
-from gatekeeper.policy.problem import Command, Problem
+from gatekeeper.policy.problem import Advice, Command, Problem, Shell
 from gatekeeper.policy.requirement import Requirement
 from gatekeeper.policy.rules import Rules
 from gatekeeper.policy.standing import APPROVE, REQUEST_CHANGES, counting_approvals, is_ignored, standing
@@ -19,7 +19,7 @@ def judge(evidence: Evidence, rules: Rules) -> list[Problem]:
     name = ticket_name(evidence.ticket)
     findings = _newest(evidence, name) or [
         finding
-        for rule in (_tree, _join, _requests, _dependencies, _approvals, _flags, _runs, _checks)
+        for rule in (_tree, _content, _join, _requests, _dependencies, _approvals, _flags, _runs, _checks)
         for finding in rule(evidence, rules, name)
     ]
     # A push always hears this. Someone who only asks hears it last, once publishing is the next step.
@@ -48,6 +48,17 @@ def _tree(evidence: Evidence, rules: Rules, name: str) -> list[Finding]:
         reason = f"{name} changes nothing: {branch} already has all of it."
         return [("empty", reason, Command("ticket close", name))]
     return []
+
+
+def _content(evidence: Evidence, rules: Rules, name: str) -> list[Finding]:
+    if not (missing := evidence.missing_content):
+        return []
+    reason = f"The gate has lost {name}'s Git LFS content of {some(sorted(set(missing.values())))}."
+    send = Shell(f"git lfs push --object-id gate {' '.join(sorted(missing)[:100])}")
+    step = Advice(
+        "Send it again, from a checkout:", send, "or from the ticket's clone:", Command("submit", name)
+    )
+    return [("lfs-missing", reason, step)]
 
 
 def _join(evidence: Evidence, rules: Rules, name: str) -> list[Finding]:

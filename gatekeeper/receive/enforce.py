@@ -11,6 +11,7 @@ from gatekeeper.core.config_cache import load_rules
 from gatekeeper.core.database import SCHEMA_VERSION, Transaction, connect, schema_version
 from gatekeeper.core.git import QUARANTINE, Git, user_environment
 from gatekeeper.core.history import History
+from gatekeeper.core.lfs import may_bring_content
 from gatekeeper.core.liveness import is_alive
 from gatekeeper.core.spawn import spawn
 from gatekeeper.core.text import from_git, printable
@@ -57,6 +58,7 @@ def enforce(push: Push, updates: list[Update], *, whole_push: bool) -> bool:
         _refresh_flags(push, ruling.outdated)
         ruling = decide()
     if ruling.steps and not ruling.refusals and not push.is_probe:
+        _verify_content(push, connection, ruling.steps)
         # Reviews are read again under the write lock, so a revoke either comes first or is told it is too late.
         with Transaction(connection):
             ruling = decide()
@@ -103,6 +105,15 @@ def _refresh_flags(push: Push, tickets: set[int]) -> None:
     if failure := _run_errand("flags", push.layout.repo, *map(str, tickets)):
         reason = f"Flags could not be looked for under today's settings: {failure}"
         raise GateError("flags-outdated", reason, Command("ticket show", ticket_name(min(tickets))))
+
+
+def _verify_content(push: Push, connection: Connection, steps: list[Step]) -> None:
+    """Git LFS content that is damaged is then missing from the evidence."""
+    revisions = [
+        str(step.revision) for step in steps if step.revision and may_bring_content(connection, step.revision)
+    ]
+    if revisions and (failure := _run_errand("lfs", push.layout.repo, *revisions)):
+        raise GateError("lfs-missing", f"Git LFS content could not be verified: {failure}", Command("doctor"))
 
 
 def _run_errand(*words: str) -> str:

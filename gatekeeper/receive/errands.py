@@ -29,6 +29,14 @@ def _find_flags(repo: str, *tickets: str) -> None:
             refresh_flags(gate, get_revision(gate, int(ticket)))
 
 
+def _verify_content(repo: str, *revisions: str) -> None:
+    from gatekeeper.review.lfs import verify_revision
+
+    with Gate(repo) as gate:
+        for revision in revisions:
+            verify_revision(gate, int(revision))
+
+
 def _wake_after(repo: str, push: str) -> None:
     """After a plain push, no command of ours may come for hours."""
     while is_alive(push):
@@ -37,7 +45,12 @@ def _wake_after(repo: str, push: str) -> None:
         wake_queue(gate)
 
 
-_ERRANDS: dict[str, Callable[..., None]] = {"migrate": _migrate, "flags": _find_flags, "wake": _wake_after}
+_ERRANDS: dict[str, Callable[..., None]] = {
+    "migrate": _migrate,
+    "flags": _find_flags,
+    "lfs": _verify_content,
+    "wake": _wake_after,
+}
 
 
 def main(errand: str, repo: str, *arguments: str) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+LARGEST_TEXT = 20_000_000  # bytes; no larger file is shown
 _CONTROLS = bytes(range(9)) + bytes(range(14, 32))
 
 

@@ -13,17 +13,18 @@ from pygit2.enums import DiffFind, DiffOption
 
 from gatekeeper.core.history import History
 from gatekeeper.core.text import from_git, storable
-from gatekeeper.repo.binary import is_binary
+from gatekeeper.repo.binary import LARGEST_TEXT, is_binary
+from gatekeeper.repo.lfs import ContentStore, read_pointer
 from gatekeeper.repo.rebasing import unmarked_conflicts
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.reviews import last_seen, list_reviews
 from gatekeeper.store.revisions import Revision, get_revision
 
-LARGEST_TEXT = 20_000_000
 SUBMODULE, SYMLINK = 0o160000, 0o120000
 _STATUS = {"A": "added", "D": "deleted", "R": "renamed"}
 _MARKER = re.compile(r"(<{7}|>{7}) [0-9a-f]{40}")
 _NO_NEWLINE = "=<>"
+_IN_LFS = "in Git LFS"
 
 
 @dataclass(frozen=True)
@@ -92,12 +93,22 @@ class FileDiff:
             yield from (f"Binary files {old} and {new} differ", f"({self.note})")
         elif self.hunks:
             yield from (f"--- {old}", f"+++ {new}")
+        elif self.note:
+            yield f"({self.note})"
 
 
 class Traced(NamedTuple):
     line: int | None  # where it is now, or what stands in its place
     changed: bool
     text: str = ""  # as it was
+
+
+class _Side(NamedTuple):
+    """A file as a checkout has it."""
+
+    content: bytes  # empty for Git LFS content that is too large to show
+    size: int
+    lfs: str = ""  # what to say of it, if it is a pointer
 
 
 def shown_name(path: str) -> str:
@@ -161,9 +172,11 @@ def _settled(gate: Gate, earlier: Revision, revision: Revision, paths: list[str]
 def trace_line(repo: str, earlier: str, later: str, path: str, line: int | None) -> Traced:
     """What has become of a line, or of a whole file, from one commit to another."""
     repository = pygit2.Repository(repo)
-    old, new = (content_at(repository, commit, path) or b"" for commit in (earlier, later))
-    if line is None or _why_hidden(old) or _why_hidden(new):
-        return Traced(None, old != new)
+    blobs = [content_at(repository, commit, path) or b"" for commit in (earlier, later)]
+    sides = [_resolve(repo, blob) for blob in blobs]
+    if line is None or any(map(_why_hidden, sides)):
+        return Traced(None, blobs[0] != blobs[1])
+    old, new = (side.content for side in sides)
     text, shift = _text(b"".join(old.split(b"\n")[line - 1 : line])), 0
     for hunk in pygit2.Patch.create_from(old, new, flag=DiffOption.FORCE_TEXT, context_lines=0).hunks:
         first = hunk.old_start + (not hunk.old_lines)  # an insertion is numbered by the line before it
@@ -182,7 +195,7 @@ def content_at(repository: pygit2.Repository, commit: str, path: str) -> bytes |
 
 
 def read_blob(repo: str, blob: str) -> bytes:
-    return pygit2.Repository(repo)[blob].read_raw()
+    return _resolve(repo, pygit2.Repository(repo)[blob].read_raw()).content
 
 
 def new_lines(repo: str, file: FileDiff) -> list[str]:
@@ -215,10 +228,10 @@ def list_commits(gate: Gate, revision: Revision) -> list[dict[str, str]]:
 
 
 def _file(repository: pygit2.Repository, delta: pygit2.DiffDelta) -> FileDiff:
-    old, new = (_content(repository, side) for side in (delta.old_file, delta.new_file))
-    hidden = _why_hidden(new) or _why_hidden(old)
+    before, after = (_content(repository, side) for side in (delta.old_file, delta.new_file))
+    old, new, hidden = before.content, after.content, _why_hidden(after) or _why_hidden(before)
     hunks: list[Hunk] = []
-    note = f"not shown as text, {len(old):,} to {len(new):,} bytes: {hidden}" if hidden else ""
+    note = f"not shown as text, {before.size:,} to {after.size:,} bytes: {hidden}" if hidden else ""
     if not hidden:
         patch = pygit2.Patch.create_from(old, new, flag=DiffOption.FORCE_TEXT | DiffOption.INDENT_HEURISTIC)
         shown = from_git(b"".join(line.raw_content for hunk in patch.hunks for line in hunk.lines))
@@ -232,10 +245,10 @@ def _file(repository: pygit2.Repository, delta: pygit2.DiffDelta) -> FileDiff:
         status=_STATUS.get(delta.status_char(), "modified"),
         old_mode=int(delta.old_file.mode),
         new_mode=int(delta.new_file.mode),
-        old_size=len(old),
-        new_size=len(new),
+        old_size=before.size,
+        new_size=after.size,
         binary=bool(hidden),
-        note=note,
+        note="; ".join(filter(None, [_lfs_note(delta, before, after), note])),
         added=origins.count("+"),
         removed=origins.count("-"),
         hunks=hunks,
@@ -245,21 +258,38 @@ def _file(repository: pygit2.Repository, delta: pygit2.DiffDelta) -> FileDiff:
     )
 
 
-def _content(repository: pygit2.Repository, side: pygit2.DiffFile) -> bytes:
+def _content(repository: pygit2.Repository, side: pygit2.DiffFile) -> _Side:
     if side.mode == SUBMODULE:
-        return f"Subproject commit {side.id}\n".encode()
-    return repository[side.id].read_raw() if side.mode else b""
+        content = f"Subproject commit {side.id}\n".encode()
+    else:
+        content = repository[side.id].read_raw() if side.mode else b""
+    return _Side(content, len(content)) if side.mode == SYMLINK else _resolve(repository.path, content)
+
+
+def _resolve(repo: str, blob: bytes) -> _Side:
+    if not (pointer := read_pointer(blob)):
+        return _Side(blob, len(blob))
+    if not (store := ContentStore(repo)).has(pointer):
+        return _Side(blob, len(blob), "a Git LFS pointer whose content the gate lacks")
+    content = store.path(pointer.oid).read_bytes() if pointer.size <= LARGEST_TEXT else b""
+    return _Side(content, pointer.size, _IN_LFS)
+
+
+def _lfs_note(delta: pygit2.DiffDelta, before: _Side, after: _Side) -> str:
+    if before.lfs == after.lfs or not (delta.old_file.mode and delta.new_file.mode):
+        return before.lfs or after.lfs
+    return f"was {before.lfs or 'in git'}, is {after.lfs or 'in git'}"
 
 
 def _length(content: bytes) -> int:
     return content.count(b"\n") + (content[-1:] not in (b"", b"\n"))
 
 
-def _why_hidden(content: bytes) -> str:
+def _why_hidden(side: _Side) -> str:
     """No other encoding is tried: whatever runs the file may read the same bytes as something else."""
-    if len(content) > LARGEST_TEXT:
+    if side.size > LARGEST_TEXT:
         return f"it is over {LARGEST_TEXT // 1_000_000} MB"
-    return "it is binary, or in an encoding such as UTF-16" if is_binary(content) else ""
+    return "it is binary, or in an encoding such as UTF-16" if is_binary(side.content) else ""
 
 
 def _header(hunk: pygit2.DiffHunk) -> str:

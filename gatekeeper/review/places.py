@@ -7,6 +7,7 @@ from typing import NamedTuple
 from gatekeeper.core.text import one_line, storable
 from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.repo.diffs import FileDiff, Line, diff_revision, diff_since
+from gatekeeper.repo.lfs import file_content
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.revisions import Revision, get_revision
 
@@ -53,8 +54,9 @@ def removed_line(gate: Gate, revision: Revision, place: Place, context: int) -> 
 
 
 def _has(gate: Gate, commit: str, path: str, line: int | None) -> bool:
-    status, content, _ = gate.git.attempt("cat-file", "blob", f"{commit}:{path}")
-    return status == 0 and (line is None or 1 <= line <= content.count(b"\n") + (not content.endswith(b"\n")))
+    if (content := file_content(gate.git, commit, path)) is None:
+        return False
+    return line is None or 1 <= line <= content.count(b"\n") + (not content.endswith(b"\n"))
 
 
 def _lines(gate: Gate, revision: Revision, place: Place) -> list[Line]:

@@ -14,6 +14,7 @@ from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.review.carry import absorbs_lower_work, commits_match, same_change
 from gatekeeper.review.chains import Footing, footing_under, is_behind
 from gatekeeper.review.dropped import dropped_files_note
+from gatekeeper.review.lfs import LfsFile, find_lfs_files, record_lfs_files, require_content
 from gatekeeper.review.rewrites import rebased_lower_commits
 from gatekeeper.review.size import measure
 from gatekeeper.review.tickets import clean_text, require_open, require_undecided
@@ -52,6 +53,7 @@ class Change:
     tip: str
     commits: list[str]
     paths: list[bytes]
+    lfs_files: set[LfsFile]
     footing: Footing | None = None  # the base, when that is not on the branch
 
 
@@ -140,7 +142,10 @@ def examine(
         beneath = ", ".join(map(ticket_name, footing.parents)) if footing else branch
         reason = f"There is nothing to submit: no file differs from {beneath}."
         raise GateError("empty", reason, "Change a file, then submit again.")
-    return Change(commit, history.tree_of(commit), base, tip, commits, paths, footing)
+    # Nobody here can supply what upstream has lost of its own older commits.
+    lfs_files = find_lfs_files(gate, base, commit, [] if history_only else commits, tip)
+    require_content(gate, lfs_files, ticket.id if ticket else None)
+    return Change(commit, history.tree_of(commit), base, tip, commits, paths, lfs_files, footing)
 
 
 def store_revision(
@@ -187,6 +192,7 @@ def store_revision(
         if is_behind(gate, ticket):
             ask_to_follow(gate, ticket.id)
         scan.store(gate, revision)
+        record_lfs_files(gate, revision.id, change.lfs_files)
         set_size(gate, revision, size)
         for source, match in carries:
             revisions.insert_carry(gate, revision, source, match)

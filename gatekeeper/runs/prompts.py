@@ -13,6 +13,7 @@ from gatekeeper.core.text import from_git, one_line, storable
 from gatekeeper.flags.masking import mask_secrets
 from gatekeeper.policy.names import is_agent
 from gatekeeper.policy.problem import Command, GateError
+from gatekeeper.repo.lfs import file_content
 from gatekeeper.repo.rebasing import marked_paths
 from gatekeeper.review.places import OLD, Place, removed_line
 from gatekeeper.review.report import report_on
@@ -186,9 +187,10 @@ def _place(gate: Gate, revision: Revision, path: str | None, line: int | None) -
         return f" in {one_line(path)}" if path else ""
     heading = f" at {one_line(path)}:{line}"
     for commit, remark in ((revision.sha, ""), (revision.base, " (before your change)")):
-        status, content, _ = gate.git.attempt("cat-file", "blob", f"{commit}:{path}")
+        if (content := file_content(gate.git, commit, path)) is None:
+            continue
         lines = mask_secrets(gate, revision, storable(from_git(content))).removesuffix("\n").split("\n")
-        if status == 0 and line <= len(lines) and b"\0" not in content:
+        if line <= len(lines) and b"\0" not in content:
             numbers = range(max(1, line - CONTEXT_LINES), min(len(lines), line + CONTEXT_LINES) + 1)
             code = [
                 f"{'>' if at == line else ' '}{at:>5}  {lines[at - 1][:LONGEST_LINE].rstrip()}"

@@ -7,14 +7,16 @@ from __future__ import annotations
 
 import errno
 import os
+import shutil
 import stat
 import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
+from io import BytesIO
 from pathlib import Path, PurePath
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 DRAFT_PREFIX = ".gatekeeper-draft-"  # of the file that a killed `write_plain` leaves behind
 STEP_SECONDS = 600  # for one step on such files: a walk, or a git command
@@ -36,16 +38,22 @@ class Entry(NamedTuple):
         return stat.S_ISREG(self.stat.st_mode)
 
 
-def read_plain(root: Path, name: str | PurePath, limit: int = 10_000_000) -> bytes | None:
-    """A regular file's bytes. None if it is missing, is anything else, or lies behind a link."""
+def open_plain(root: Path, name: str | PurePath) -> IO[bytes] | None:
+    """A regular file, for reading. None if it is missing, is anything else, or lies behind a link."""
     path = root / name
     if _first_link(root, PurePath(name)) or not os.path.isfile(path):
         return None
-    with open(path, "rb", opener=lambda file, flags: os.open(file, flags | _NO_SURPRISES)) as file:
+    return open(path, "rb", opener=lambda file, flags: os.open(file, flags | _NO_SURPRISES))
+
+
+def read_plain(root: Path, name: str | PurePath, limit: int = 10_000_000) -> bytes | None:
+    if (file := open_plain(root, name)) is None:
+        return None
+    with file:
         return file.read(limit)
 
 
-def write_plain(root: Path, name: str | PurePath, data: bytes, mode: int = 0o644) -> None:
+def write_plain(root: Path, name: str | PurePath, data: bytes | IO[bytes], mode: int = 0o644) -> None:
     """Put a regular file at `name` in one step, replacing whatever is in the way."""
     path = root / name
     unlink_links(root, PurePath(name))
@@ -57,7 +65,7 @@ def write_plain(root: Path, name: str | PurePath, data: bytes, mode: int = 0o644
         remove_tree(path)
     handle, draft = tempfile.mkstemp(dir=path.parent, prefix=DRAFT_PREFIX)
     with open(handle, "wb") as file:
-        file.write(data)
+        shutil.copyfileobj(BytesIO(data) if isinstance(data, bytes) else data, file)
     os.chmod(draft, mode)
     os.replace(draft, path)
 

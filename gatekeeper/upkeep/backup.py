@@ -29,9 +29,10 @@ from gatekeeper.sandbox.untrusted import remove_tree
 from gatekeeper.store.copies import freeze_view, write_copy
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.tickets import list_tickets
+from gatekeeper.upkeep.lfs import copy_content
 
 # Copied in a way of their own, or meaningful only to running processes.
-_NOT_PLAIN_FILES = {"objects", "refs", "packed-refs", "logs", "worktrees", "gc.pid"} | {
+_NOT_PLAIN_FILES = {"objects", "refs", "packed-refs", "logs", "worktrees", "gc.pid", "lfs"} | {
     f"gatekeeper/{name}"
     for name in ("gate.db", "gate.db-wal", "gate.db-shm", "locks", "pushes", "processes", "environments")
 }
@@ -45,6 +46,7 @@ class Backup:
     branches: dict[str, str] = field(default_factory=dict)
     saved: dict[str, str] = field(default_factory=dict)  # ticket -> the ref of its clone's unsubmitted work
     not_saved: dict[str, str] = field(default_factory=dict)  # ticket -> why its clone's work is left out
+    damaged_lfs: list[str] = field(default_factory=list)  # the digests of Git LFS content that is left out
 
     @property
     def restore_command(self) -> str:
@@ -133,6 +135,7 @@ def _copy(gate: Gate, draft: Path, backup: Backup, progress: Progress) -> None:
     }
     wanted = "".join(f"{sha}\n" for sha in {*refs.values(), *past} - {ZERO})
     _pack(gate, wanted, draft)
+    backup.damaged_lfs = copy_content(gate, draft, progress)
     progress.doing("Verifying the copy")
     with Gate(draft, gate.actor) as restored:
         restored.git.run("fsck", "--connectivity-only", "--no-dangling", "--no-progress")

@@ -35,6 +35,7 @@ from gatekeeper.store.runs import list_runs
 from gatekeeper.store.tickets import Ticket, count_tickets, get_ticket
 from gatekeeper.store.warming import cache_settings
 from gatekeeper.upkeep import expiry
+from gatekeeper.upkeep.lfs import free_unused_content
 from gatekeeper.upkeep.space import Share, space_taken
 
 
@@ -92,6 +93,8 @@ def collect_garbage(
         progress.doing(f"Looking at {ticket.name}")
         with gate.lock(f"gc-{ticket.name}"):
             _collect_ticket(TicketClone(gate, ticket), result)
+    if unused_bytes := free_unused_content(gate, dry_run):
+        result.freed.append(Item("lfs-content", os.path.join(gate.layout.repo, "lfs"), bytes=unused_bytes))
     if problem := full_disk(gate.layout):
         result.warnings.append(problem.as_json())
     elif not dry_run:

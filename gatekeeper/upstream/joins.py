@@ -30,6 +30,9 @@ keep what each of them set out to do."""
 def diverged(upstream: Upstream, ours: str, theirs: str, report: BranchReport) -> GateError:
     """Opens or refreshes the branch's ticket, and returns the error that points to it."""
     gate, branch = upstream.gate, report.branch
+    lacking, failure = upstream.content.fetch(ours, theirs)
+    if lacking:
+        return GateError("lfs", failure, "Put that right, then try again.")
     ticket, joined = unlanded_join(gate, branch) or (_open(gate, branch, theirs), theirs)
     # A closed ticket still owns upstream's commits, so no second ticket could land them.
     ticket = reopen_ticket(gate, ticket)

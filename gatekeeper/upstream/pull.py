@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from gatekeeper.core.history import History
 from gatekeeper.core.progress import SILENT, Progress
 from gatekeeper.landing.commits import push_to_gate
-from gatekeeper.policy.names import EMPTY_TREE, HEADS, ZERO, count
-from gatekeeper.policy.problem import Command, GateError
-from gatekeeper.repo.filters import new_pointers
+from gatekeeper.policy.names import HEADS, ZERO, some
+from gatekeeper.policy.problem import Advice, Command, GateError
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.upstream import list_proposals, recorded_import
 from gatekeeper.upstream import joins
@@ -34,7 +33,7 @@ def pull(
 
 def missing_branch(upstream: Upstream, branch: str) -> GateError:
     others = sorted(ref.removeprefix(HEADS) for ref in upstream.refs if ref.startswith(HEADS))
-    has = f"It has {', '.join(others[:10])}." if others else "It is empty."
+    has = f"It has {some(others, 10)}." if others else "It is empty."
     step = "config get upstream.url" if others or upstream.follows else "upstream publish"
     return GateError("upstream-no-branch", f"{upstream.name} has no branch {branch}. {has}", Command(step))
 
@@ -120,18 +119,18 @@ class Puller:
 
     def _move(self, standing: Standing, target: str, report: BranchReport) -> None:
         gate, branch, old = self.gate, standing.branch, standing.ours or ZERO
-        pointers = new_pointers(gate.git, standing.ours or EMPTY_TREE, target)
-        if pointers:
-            warning = (
-                f"Upstream's {branch} keeps {count(len(pointers), 'new or changed file')} in Git LFS, such as "
-                f"{pointers[0]}. A gate does not carry LFS content: agents, checks and reviewers get the pointer."
-            )
+        lacking, failure = self.upstream.content.fetch(standing.ours, target)
+        if lacking:
             if not self.accept_pointers:
                 options = "--rejoin --accept-pointers" if self.rejoin else "--accept-pointers"
-                raise GateError("lfs", warning, Command(f"upstream pull {options}"))
-            report.notes.append(warning)
+                step = Advice(
+                    "Put that right and pull again. To import the pointers alone, with which no check can run:",
+                    Command(f"upstream pull {options}"),
+                )
+                raise GateError("lfs", failure, step)
+            report.notes.append(failure)
         self.upstream.progress.doing(f"Importing {branch}")
         move = {"url": self.upstream.name, "branch": branch, "old": old, "new": target}
-        gate.record("fetched", None, **move, commit=standing.theirs, lfs_pointers=len(pointers))
+        gate.record("fetched", None, **move, commit=standing.theirs, lfs_pointers=len(lacking))
         with recorded_import(gate, branch, old, target, self.upstream.url):
             push_to_gate(gate, target, branch)

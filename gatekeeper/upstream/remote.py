@@ -21,6 +21,7 @@ from gatekeeper.policy.problem import GateError, Shell
 from gatekeeper.repo.remote_git import Reply, talk
 from gatekeeper.store.gate import Gate
 from gatekeeper.upstream.address import usable_address
+from gatekeeper.upstream.lfs import UpstreamContent
 
 _WEB_LOGIN = re.compile(r"(?<=://)(?:[^/\s]*:[^/\s]*)@|(?:(?<=http://)|(?<=https://))[^/\s]*@")
 # Fetched objects pass through no quarantine, so they are checked here. Old history often has these faults.
@@ -42,6 +43,7 @@ class Upstream:
         self.remarks = ""  # what the server said to the last push
         self._address = usable_address(gate, self.url)
         self.name = _WEB_LOGIN.sub("", self._address)  # fit to show and to record
+        self.content = UpstreamContent(gate, self._address, progress)
         login = _WEB_LOGIN.search(self._address)
         # A lone word may be a token. It is the account's name if the path has it too, as Bitbucket's do.
         if login and (secret := login[0].removesuffix("@").rpartition(":")[2]) not in self.name:
@@ -96,6 +98,7 @@ class Upstream:
 
     def push(self, specs: list[str], *, lease: str | None = None) -> str | None:
         """Returns upstream's reason if it refused. `lease` is REF:COMMIT, a commit of our own to replace."""
+        self.content.publish(specs, lambda: self.refs)
         options = [f"--force-with-lease={lease}"] if lease else []
         reply = self._git("Pushing to", *_PUSH.split(), *options, "--", self._address, *specs)
         vars(self).pop("refs", None)

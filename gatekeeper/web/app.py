@@ -16,7 +16,7 @@ from gatekeeper.agents.base import AgentSpec, Choices
 from gatekeeper.agents.resolve import resolve_agent
 from gatekeeper.runs.start import agent_choices
 from gatekeeper.store.gate import Gate
-from gatekeeper.web import git_http
+from gatekeeper.web import git_http, lfs_http
 from gatekeeper.web.address import Site
 from gatekeeper.web.changes import Changes
 from gatekeeper.web.failures import not_found
@@ -64,6 +64,7 @@ def create_app(site: Site, changes: Changes) -> Guard:
             Mount("/static", StaticFiles(directory=TEMPLATES / "static")),
             Route("/signin", signin.trade_for_key, methods=["POST"]),
             *(route for page in PAGES for route in page.routes),
+            *lfs_http.routes,
             *git_http.routes,
             *(RoleRoute(method, "/{anything:path}", "read", _missing) for method in ("GET", "POST")),
         ],

@@ -11,7 +11,6 @@ import pytest
 from gatekeeper.install.installer import InstallOptions, install
 from gatekeeper.repo.remote_git import transfer
 from tests.support.installs import Site, codes, files_under, script
-from tests.support.programs import require
 
 
 def test_bare_install_guards_the_checkout_and_changes_only_its_remote(site, home):
@@ -264,16 +263,9 @@ class TestRefusedBeforeAnythingChanges:
         site.install_fails("reftable", site.gate, cwd=site.root)
         site.install_fails("reftable", site.root / "new.git")
 
-    def test_git_lfs(self, site):
-        require("git-lfs")
-        site.git("lfs", "install", "--local")
-        site.write({"assets/.gitattributes": "*.bin filter=lfs diff=lfs merge=lfs -text\r\n"})
-        site.commit({"assets/big.bin": "content"})
-        assert "pointer files" in site.install_fails("lfs", site.gate).err
-
-        site.git("branch", "with-lfs")
-        site.commit({"assets/big.bin": None, "assets/.gitattributes": "# *.bin filter=lfs\n"})
-        assert site.install(site.gate)["seeded"] == ["refs/heads/main"]
+    def test_lfs_rules_that_are_not_committed(self, site):
+        site.write({".git/info/attributes": "*.bin filter=lfs\n"})
+        site.install_fails("lfs", site.gate)
 
     def test_an_old_git(self, site, tmp_path, monkeypatch):
         monkeypatch.setenv("PATH", str(script(tmp_path / "bin" / "git", "echo git version 2.34.1").parent))

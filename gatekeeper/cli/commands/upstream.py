@@ -26,7 +26,7 @@ def command() -> None:
 
 @command.command()
 @click.option("--rejoin", is_flag=True, help="Go on although upstream was force-pushed.")
-@click.option("--accept-pointers", is_flag=True, help="Import Git LFS pointers, without their content.")
+@click.option("--accept-pointers", is_flag=True, help="Import even if some Git LFS content is missing.")
 @json_option
 def pull(rejoin: bool, accept_pointers: bool, as_json: bool) -> None:
     """Bring upstream's commits and tags into the protected branches.
