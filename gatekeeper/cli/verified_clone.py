@@ -71,16 +71,15 @@ class Clone:
             return ref.removeprefix(_REMOTES).partition("/")[2]
         return ref.removeprefix(HEADS) if ref.startswith(HEADS) else None
 
-    def refresh(self, ref: str) -> bool:
+    def refresh(self, ref: str) -> None:
         """Fetches newer receipts, if they come from a gate on this machine. Nothing else is ever contacted."""
         if not self._gate or not (remote := self._remote(ref)) or remote != self._gates_remote:
-            return False
+            return
         quiet = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc")
         # Never by force: notes that were changed here are for the person to see, and to replace.
         self.is_fresh = not attempt_user_git(
             "fetch", *quiet, "--no-filter", "--", remote, f"{RECEIPTS}:{RECEIPTS}"
         )[0]
-        return self.is_fresh
 
     def fetch_command(self, ref: str) -> str:
         refspec = f"+{RECEIPTS}:{RECEIPTS}"
@@ -125,5 +124,5 @@ class TheGate(Clone):
     def remember(self, key: Key) -> bool:
         return False
 
-    def refresh(self, ref: str) -> bool:
-        return False
+    def refresh(self, ref: str) -> None:
+        """It has the newest."""

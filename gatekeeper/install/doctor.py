@@ -28,6 +28,7 @@ from gatekeeper.repo.source import CHECKOUT
 from gatekeeper.review.unmatched import unmatched_settings
 from gatekeeper.store.checks import log_path
 from gatekeeper.store.gate import Gate
+from gatekeeper.store.receipts import load_signed, signing_trouble
 
 CHECKS = "checks"
 
@@ -88,6 +89,8 @@ def diagnose(
     if state.config and diagnosis.is_on:
         owners = examine("owners", partial(_compare_owners, state.git, state.config))
         diagnosis.topics += [owners] if owners.problems or owners.warnings else []
+    if state.config and diagnosis.is_on and state.config.receipts.sign:
+        diagnosis.topics.append(_receipts_topic(layout))
     if checks and diagnosis.is_on:
         diagnosis.topics.append(examine(CHECKS, partial(run_trial, layout, progress)))
     Log(layout.log).info("doctor", **diagnosis.as_json())
@@ -97,6 +100,14 @@ def diagnose(
 def _idle_globs(layout: Layout) -> list[Problem]:
     with Gate(layout.repo) as gate:
         return [Problem("idle-glob", text, Command("config edit")) for text in unmatched_settings(gate)]
+
+
+def _receipts_topic(layout: Layout) -> Topic:
+    """How the last try to sign went. Every other command tries again."""
+    with Gate(layout.repo) as gate:
+        key, trouble = load_signed(gate).key, signing_trouble(gate)
+    summary = f"Signed with the key {key[:16]}." if key else "The next command makes the key, and signs."
+    return Topic("receipts", summary, warnings=[trouble] if trouble else [])
 
 
 def _compare_owners(git: Git, config: Config, topic: Topic) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 from gatekeeper.core.database import get_meta, set_meta
 from gatekeeper.core.layout import Layout
 from gatekeeper.policy.names import RECEIPTS
-from gatekeeper.policy.problem import Problem
+from gatekeeper.policy.problem import Problem, pack, unpack
 from gatekeeper.store.gate import Gate
 
 _SIGNED, _TROUBLE = "receipts_signed", "receipts_trouble"  # in `meta`
@@ -75,8 +75,8 @@ def recorded_moves(gate: Gate, after: int, until: int) -> list[dict[str, Any]]:
 def signing_trouble(gate: Gate) -> Problem | None:
     """Why the last try failed, if it did."""
     stored = get_meta(gate.db.conn, _TROUBLE)
-    return Problem.from_json(json.loads(stored)) if stored else None
+    return Problem.from_json(unpack(json.loads(stored))) if stored else None
 
 
 def note_signing_trouble(gate: Gate, trouble: Problem | None) -> None:
-    set_meta(gate.db.conn, _TROUBLE, json.dumps(trouble.as_json()) if trouble else None)
+    set_meta(gate.db.conn, _TROUBLE, json.dumps(pack(trouble.as_json())) if trouble else None)

@@ -285,8 +285,11 @@ def test_a_clone_follows_a_rotation_and_then_refuses_the_old_key(signed):
     signed.cli("verify", cwd=clone)
     retired, before = keys.read_private_key(private.read_bytes()), statement_in(line_of(signed))
     signed.fails("agent-cannot-review", "key", "--rotate", actor="agent:x")
+    signed.start()
+    signed.cli("verify")
     signed.cli("key", "--rotate")
     new = signed.json("key", "--rotate")
+    assert signed.json("verify")["key"] == new["id"]  # beside its gate, a checkout learns of it at once
     assert new["handed_over"]
     assert statement_in(line_of(signed)) == before
     tip = land(signed, {"d": "d"})
@@ -299,6 +302,7 @@ def test_a_clone_follows_a_rotation_and_then_refuses_the_old_key(signed):
     private.unlink()  # landings go on, nothing is silent, and nobody's trust moves without the old key
     assert "[key-lost]" in signed.cli("merge", approved(signed, {"e": "e"})).err
     assert signed.json("why", "e:1")["receipt"]["state"] == "pending"
+    assert "key --rotate --lost" in signed.cli("doctor").out
     signed.fails("key-lost", "key", "--rotate")
     assert not signed.json("key", "--rotate", "--lost")["handed_over"]
     assert "[key-lost]" not in signed.cli("status").err

@@ -52,10 +52,8 @@ def command(name: str, given: str | None, branch: str | None, as_json: bool) -> 
     ref = clone.git.text("rev-parse", "--verify", "--symbolic-full-name", "--end-of-options", name)
     remembered = clone.remembered_key()
     trusted, named = asked or remembered or clone.gates_key(), clone.branch_of(ref)
-    walk = walk_branch(clone.git, tip, trusted, branch, named)
-    if (walk is None or walk.gaps) and clone.refresh(ref):
-        walk = walk_branch(clone.git, tip, trusted, branch, named)
-    if walk is None:
+    clone.refresh(ref)  # also when the receipts here would do, since their key may have been retired
+    if (walk := walk_branch(clone.git, tip, trusted, branch, named)) is None:
         reason = f"This clone has no receipts. They are in {RECEIPTS}, which git does not fetch unasked."
         raise GateError("no-receipts", reason, clone.fetch_command(ref))
     problem, tally, key = _first_problem(clone, walk, ref), Tally(walk.receipts), walk.key

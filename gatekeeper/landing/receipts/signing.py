@@ -66,7 +66,8 @@ def _sign(gate: Gate) -> None:
     coming = _next_key(gate)
     if not (signer := coming or present):
         state = "is not the Ed25519 key of this gate's receipts" if os.path.lexists(path) else "is missing"
-        step = Advice("Copy it from a backup. If there is none, run:", Command("key --rotate --lost"))
+        lead = "Copy it from a backup. If there is none, run:"
+        step = Advice(lead, Command("key --rotate --lost"), browser=Advice(lead, Command("doctor")))
         raise GateError("key-lost", f"The signing key {path} {state}.", step)
     notes = gate.git.read_ref(RECEIPTS)
     if (signed.key, signed.notes) == (signer.public_key.keyid, notes):
