@@ -1,6 +1,7 @@
 """The MCP server, against the official SDK's client."""
 
 import asyncio
+import json
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -10,8 +11,11 @@ import pytest
 from mcp import Client, MCPError
 
 from gatekeeper.agents import mcp
+from gatekeeper.agents.acp.codex import CodexWitness
+from gatekeeper.agents.base import AgentSpec
 from gatekeeper.agents.mcp import Toolbox, ToolServer
 from gatekeeper.core.log import Log
+from gatekeeper.policy.problem import GateError
 from gatekeeper.sandbox.ports import serve
 from tests.support.runs import RunBench, until
 
@@ -139,3 +143,17 @@ def test_what_is_not_mcp_is_refused(slow):
     with socket.create_connection(("127.0.0.1", slow.port.number)) as connection:
         connection.sendall(f"POST {slow.server.path} HTTP/1.1\r\nContent-Length: 1000001\r\n\r\n".encode())
         assert b" 413 " in connection.recv(100)
+
+
+def test_codex_keeps_the_users_settings_beside_the_tools(tmp_path):
+    def settings(given):
+        spec = AgentSpec(
+            name="codex", kind="acp", command=("codex-acp",), env={"CODEX_CONFIG": given}, tools_url="url"
+        )
+        return json.loads(CodexWitness(spec, tmp_path, True).environment()["CODEX_CONFIG"])
+
+    assert list(settings('{"model": "mine"}')) == ["model", "mcp_servers.gatekeeper"]
+    for given in ("model=mine", "[1]"):
+        with pytest.raises(GateError) as refusal:
+            settings(given)
+        assert refusal.value.code == "bad-agent-config"

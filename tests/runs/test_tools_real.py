@@ -10,8 +10,9 @@ pytestmark = pytest.mark.offline
 
 
 @pytest.mark.parametrize("name", NAMES)
-def test_an_agent_checks_proposes_and_asks_then_goes_on_in_each_kind_of_sandbox(world, name):
+def test_an_agent_checks_proposes_and_asks_then_goes_on_in_each_kind_of_sandbox(world, name, monkeypatch):
     require("bwrap")
+    monkeypatch.delenv("IS_SANDBOX", raising=False)  # some containers set it, and Claude Code reads it
     world.configure(sandbox__mode="required", sandbox__network="listed", runner__permissions="deny")
     world.configure(checks__whole__run="echo Lacking | rev; test -e hello.txt")
     world.cli("ticket", "new", "Add a greeting")

@@ -39,7 +39,13 @@ class CodexWitness(Witness):
             "tool_timeout_sec": AGENT_TIMEOUT_SECONDS,
             "default_tools_approval_mode": "approve",
         }
-        return {"CODEX_CONFIG": json.dumps({**json.loads(given or "{}"), f"mcp_servers.{SERVER}": server})}
+        try:
+            settings = {**json.loads(given or "{}"), f"mcp_servers.{SERVER}": server}
+        except (ValueError, TypeError) as error:
+            message = f"The variable CODEX_CONFIG is not a JSON object: {error}"
+            step = f"Correct it in agents.{self.spec.name}.env, or where you set it."
+            raise GateError("bad-agent-config", message, step) from error
+        return {"CODEX_CONFIG": json.dumps(settings)}
 
     def begin(self, session: str) -> None:
         self._session, self._status = session, ""
