@@ -13,6 +13,7 @@ from gatekeeper.clones.ticket_clone import TicketClone
 from gatekeeper.clones.undo import undoable
 from gatekeeper.clones.unsaved_files import make_way
 from gatekeeper.core.text import one_line
+from gatekeeper.policy.names import some
 from gatekeeper.policy.problem import Advice, Command, GateError
 from gatekeeper.store.footings import footings_of, starting_footing
 from gatekeeper.store.landings import landing_of
@@ -62,7 +63,7 @@ def follow(clone: TicketClone, git: ShieldedGit) -> list[str]:
     with resetting(clone, git, newest.sha) as saved:
         own = gate.git.text("rev-parse", saved[0])
         conflicts = repository.apply_change(git, _fork_point(clone, own), own, "this clone's own work")
-    outcome = f"It conflicts in {one_line(', '.join(conflicts[:10]))}, and" if conflicts else "It"
+    outcome = f"It conflicts in {one_line(some(conflicts, 10))}, and" if conflicts else "It"
     clone.warn(
         f"Revision {newest.number} of {name} came from elsewhere, so the clone's own work was put on top "
         f"of it. {outcome} is also saved as it was, at {saved[0]}."
@@ -77,7 +78,7 @@ def follow_before_submitting(clone: TicketClone, git: ShieldedGit) -> None:
         raise GateError(
             "clone-behind",
             f"{name} got a newer revision from elsewhere, and the clone's own work conflicts with it in "
-            f"{one_line(', '.join(conflicts[:10]))}. Both versions are now in the clone, between conflict markers.",
+            f"{one_line(some(conflicts, 10))}. Both versions are now in the clone, between conflict markers.",
             Advice("Resolve them, then submit again:", Command("shell", name)),
         )
 
@@ -95,7 +96,7 @@ def start_late(clone: TicketClone, git: ShieldedGit) -> None:
     elif any(git.commit_of(sha) and git.is_ancestor(sha, "HEAD") for sha in footings):
         return  # work that was begun on the parents follows them once it is submitted
     elif (footing or _lacks_awaited_work(clone, git)) and (conflicts := merge(clone, git, start, None)):
-        paths = one_line(", ".join(conflicts[:10]))
+        paths = one_line(some(conflicts, 10))
         clone.warn(f"What {ticket.name} waited for was merged into its clone, and conflicts in {paths}.")
 
 

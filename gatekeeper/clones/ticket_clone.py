@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -115,5 +115,5 @@ class TicketClone:
         with shielded(self.path, self.gate.config.sandbox, self.gate.layout, ignore) as git:
             yield git
 
-    def survey(self, git: ShieldedGit) -> Work:
-        return survey(git, self.kept_out)
+    def survey(self, git: ShieldedGit, without: Iterable[str] = ()) -> Work:
+        return survey(git, {*self.kept_out, *without})

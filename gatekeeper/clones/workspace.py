@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from gatekeeper.clones import furnishing, history, lfs, moves, repository, saving, unsaved_files
+from gatekeeper.clones.bulk import leave_out_bulk
 from gatekeeper.clones.saving import warn_of_work_left_out
 from gatekeeper.clones.settings import ignore_patterns, write_ignores
 from gatekeeper.clones.shielded import ShieldedGit
@@ -112,7 +113,8 @@ def snapshot(
     with clone.lock(), settled(clone, submitting=commit) as git:
         if commit:
             moves.follow_before_submitting(clone, git)
-        work = clone.survey(git)
+        is_told = not commit and progress is not SILENT
+        work = clone.survey(git, leave_out_bulk(clone, git) if is_told else ())
         saving.refuse_unsavable(clone, git, work)
         if commit:
             saving.refuse_unfit_for_review(clone, git, work)

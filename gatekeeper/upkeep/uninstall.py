@@ -114,26 +114,24 @@ def _keep_work(gate: Gate, removal: Removal, progress: Progress) -> None:
     folder = _free_name(f"{HEADS}unlanded", taken)
     for ticket in sorted(list_tickets(gate), key=lambda each: each.id):
         progress.doing(f"Looking at {ticket.name}")
-        try:
-            for suffix, commit in _unlanded(gate, ticket, removal.done):
-                ref = _free_name(f"{folder}/{ticket.name}{suffix}", taken, commit)
-                if removal.done:
-                    gate.git.run("update-ref", ref, commit, taken.get(ref, ""))
-                removal.branches.append(ref.removeprefix(HEADS))
-        except GateError as error:
-            reason = (
-                f"Some of {ticket.name}'s work is only in {gate.layout.clone(ticket.id)}. {error.message}"
-            )
-            removal.warnings.append(error.but(message=reason))
+        for suffix, commit in _unlanded(gate, ticket, removal):
+            ref = _free_name(f"{folder}/{ticket.name}{suffix}", taken, commit)
+            if removal.done:
+                gate.git.run("update-ref", ref, commit, taken.get(ref, ""))
+            removal.branches.append(ref.removeprefix(HEADS))
 
 
-def _unlanded(gate: Gate, ticket: Ticket, saves: bool) -> Iterator[tuple[str, str]]:
+def _unlanded(gate: Gate, ticket: Ticket, removal: Removal) -> Iterator[tuple[str, str]]:
     if ticket.state != "merged" and (revision := newest_revision(gate, ticket.id)):
         yield "", revision.sha
-    if has_unsubmitted_work(gate, ticket):
-        ref = f"{saved_prefix(ticket.id)}uninstalled-{os.urandom(4).hex()}"
-        message = f"Unsubmitted work of {ticket.name}: {ticket.title}"
-        yield "-unsubmitted", snapshot(gate, ticket, ref, message) if saves else ""
+    try:
+        if has_unsubmitted_work(gate, ticket):
+            ref = f"{saved_prefix(ticket.id)}uninstalled-{os.urandom(4).hex()}"
+            message = f"Unsubmitted work of {ticket.name}: {ticket.title}"
+            yield "-unsubmitted", snapshot(gate, ticket, ref, message) if removal.done else ""
+    except GateError as error:  # the clone stays, so nothing is lost
+        reason = f"Some of {ticket.name}'s work is only in {gate.layout.clone(ticket.id)}. {error.message}"
+        removal.warnings.append(error.but(message=reason))
 
 
 def _free_name(ref: str, taken: dict[str, str], commit: str = "") -> str:

@@ -60,7 +60,7 @@ def test_inside_a_clone_its_ticket_is_meant_unless_something_else_is(world, firs
 
 
 def test_help_puts_every_command_under_one_task_with_the_daily_ones_first(world):
-    listed = re.findall(r"(?m)^  ([a-z-]+)  ", world.cli("--help").out)
+    listed = re.findall(r"(?m)^  ([a-z][a-z-]+)  ", world.cli("--help").out)
     assert listed[0] == "status"
     assert sorted(listed) == cli.list_commands(click.Context(cli))
     assert set(listed) <= {name for names in TASKS.values() for name in names}

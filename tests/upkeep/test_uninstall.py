@@ -55,11 +55,11 @@ def test_an_uninstall_that_fails_leaves_the_gate_on_and_can_be_repeated(world):
     world.ticket({"a.txt": "a"})
     with open(world.gate / "hooks/update", "a") as hook:
         hook.write("# mine\n")
-    (world.gate / "config.lock").touch()
+    world.gate_git("branch", "unlanded/T-1/in-the-way")
     assert world.try_cli("uninstall", "--yes").status == 1
     world.refused("not-approved", "HEAD:main")
     assert world.json("queue")["paused"] is None
-    (world.gate / "config.lock").unlink()
+    world.gate_git("branch", "-D", "unlanded/T-1/in-the-way")
     removal = world.json("uninstall", "--yes")
     assert removal["branches"] == ["unlanded/T-1"]
     assert [each["code"] for each in removal["warnings"]] == ["hook-set-aside"]

@@ -30,6 +30,7 @@ def queue(visit: UserRequest) -> Response:
     paused, queued = control.queued_jobs(gate)
     others = [(job, wait) for job, wait in queued if job.kind != jobs.MERGE]
     holds = {account: hold for account, hold in list_holds(gate).items() if hold.until is None}
+    failed = control.failed_jobs(gate)
     return visit.page(
         "queue.html",
         paused=paused,
@@ -39,7 +40,8 @@ def queue(visit: UserRequest) -> Response:
         spending=control.spending_view(gate),
         rows=[(job, wait, get_ticket(gate, job.ticket)) for job, wait in others[:MOST_SHOWN]],
         more=len(others[MOST_SHOWN:]),
-        failures=_failures(gate),
+        failures=_failures(gate, failed[:MOST_SHOWN]),
+        more_failed=len(failed[MOST_SHOWN:]),
         landings=landings_view(gate),
         held={job.id for job, wait in queued if wait and wait == paused},
     )
@@ -112,10 +114,10 @@ def priority(visit: UserRequest) -> Response:
     return done(f"{ticket.name} has priority {ticket.priority}.")
 
 
-def _failures(gate: Gate) -> list[tuple[Job, Problem, Ticket]]:
+def _failures(gate: Gate, failed: list[Job]) -> list[tuple[Job, Problem, Ticket]]:
     """In the board's words, and only while the board has them."""
     found = []
-    for job in control.failed_jobs(gate)[:MOST_SHOWN]:
+    for job in failed:
         ticket = get_ticket(gate, job.ticket)
         section, entry = ticket_standing(gate, ticket)
         if section == NEEDS_YOU and entry.code != "ready-for-review":
