@@ -111,11 +111,10 @@ def test_a_working_day(tmp_path, monkeypatch):
         "T-1": ("ready-for-review", 1, []),
         "T-2": ("ready-for-review", 1, []),
         "T-3": ("ready-for-review", 2, []),
-        "T-4": ("check-failed", 1, []),
+        "T-4": ("ready-for-review", 1, []),
         "T-5": ("ready-for-review", 1, ["tests-weakened"]),
     }
 
-    world.cli("check", "T-4", "tests")
     assert "flaky" in world.cli("review", "T-4").out
     world.fails("flagged", "review", "T-5", "--approve")
     world.cli("review", "T-5", "--request-changes", "-m", "Do not skip the test.")

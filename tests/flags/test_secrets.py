@@ -109,7 +109,9 @@ def test_a_secret_in_a_message_keeps_its_fingerprint_when_reworded(bench):
 
 
 def test_a_secret_in_a_name_is_masked_in_every_flag(bench):
-    flags = bench.flags_for({f"{TOKEN}.test.js": f"it.skip('uses {TOKEN} ', () => {{}})\n"}, scope=["src"])
+    bench.seed({f"{TOKEN}.test.js": f"it('uses {TOKEN} ', () => {{}})\n"})
+    skipped = {f"{TOKEN}.test.js": f"it.skip('uses {TOKEN} ', () => {{}})\n"}
+    flags = bench.flags_for({**skipped, f"{TOKEN}.py": f"k = '{github_token(1)}'\n"}, scope=["src"])
     assert {flag.code for flag in flags} == {"secret", "tests-weakened", "out-of-scope"}
     assert TOKEN[4:14] not in repr(flags)
 

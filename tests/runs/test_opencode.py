@@ -96,6 +96,7 @@ def test_a_session_resumes_after_a_kill_with_another_model_up_to_the_cost_limit(
     limited, waits = fails(429, "Slow down", retry_after=1), []
     model.script("Continue", lambda request: says("Finished.") if waits else limited)
     resumed = bench.start("T-1", "Continue", model="mock/m2", keep_warm=True)
+    until(lambda: bench.now(resumed).started_at)
     waits.append(until(lambda: (now := bench.now(resumed)).waiting or now.outcome))
     assert waits == [{"kind": "rate-limit", "message": "Slow down"}]
     bench.wait_until_done(resumed)

@@ -100,7 +100,7 @@ def test_a_queue_that_cannot_be_started_says_so_and_keeps_the_run(bench, world, 
         world.fails("system-error", "run-agent", "T-1", "echo done")
         assert "[system-error]" in world.cli("status").err
     world.cli("status")
-    assert bench.rested(1).outcome == "succeeded"
+    assert bench.wait_until_done(1).outcome == "succeeded"
 
 
 def test_the_projects_own_modules_never_run_in_the_worker(bench, world):

@@ -3,6 +3,7 @@
 import subprocess
 from contextlib import contextmanager
 
+from gatekeeper.core.clock import now
 from gatekeeper.core.liveness import process_token
 from gatekeeper.store.runs import insert_run
 from gatekeeper.store.sessions import insert_session
@@ -23,7 +24,8 @@ def active_run(world, ticket):
     """A run whose process lives as long as this block."""
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as agent, world.open() as gate:
         session, process = insert_session(gate, ticket, "work", "a", pinned=False), process_token(agent.pid)
-        insert_run(gate, root=None, session=session, ticket=ticket, actor="dev", agent="a", process=process)
+        running = {"process": process, "started_at": now()}
+        insert_run(gate, root=None, session=session, ticket=ticket, actor="dev", agent="a", **running)
         yield
 
 

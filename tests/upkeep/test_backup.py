@@ -5,6 +5,7 @@ from itertools import count
 
 import pytest
 
+from gatekeeper.core.clock import now
 from gatekeeper.core.liveness import process_token
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.runs import insert_run
@@ -81,9 +82,8 @@ def test_work_in_clones_is_saved_or_named(world, tmp_path):
         world.write({"draft.txt": "draft\n"}, cwd=world.json("ticket", "new", "Work")["clone"])
     with world.open() as gate:
         session = insert_session(gate, 2, "work", "a", pinned=False)
-        insert_run(
-            gate, root=None, session=session, ticket=2, actor="dev", agent="a", process=process_token()
-        )
+        running = {"process": process_token(), "started_at": now()}
+        insert_run(gate, root=None, session=session, ticket=2, actor="dev", agent="a", **running)
     refs = world.refs()
     backup = world.json("backup", tmp_path / "backup")
     assert world.refs() == refs
