@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Collection, Iterable
 from ipaddress import IPv4Address, IPv6Address, IPv6Network
 
@@ -45,6 +46,15 @@ def not_public(wanted: Host, address: Address) -> Problem:
 def never_admitted(wanted: Host) -> Problem:
     cause = "link-local and multicast addresses are never admitted"
     return Problem(REFUSED, f"The sandbox refused a connection to {wanted}: {cause}.")
+
+
+def host_to_allow(text: str) -> str:
+    """The entry that a refusal's advice would add, for a button that does it. Empty for other text."""
+    for part in getattr(text, "parts", ()):
+        match part:
+            case ["gatekeeper", "config", "add", "sandbox.allow", entry]:
+                return str(shlex.split(entry)[0])
+    return ""
 
 
 def _refusal(message: str, entry: Host) -> Problem:

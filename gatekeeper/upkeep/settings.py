@@ -54,6 +54,16 @@ def set_setting(gate: Gate, key: str, text: str) -> None:
         return replace_text(gate, _with(gate, key, text))
 
 
+def add_to_setting(gate: Gate, key: str, item: str) -> None:
+    """One more item for a list, unless it is there. Two of these at once both count."""
+    with gate.lock("config"):
+        if not isinstance(items := get_setting(gate, key), list | tuple):
+            raise GateError("bad-config", f"{key} is not a list.", Command("config set", key, item))
+        with _blaming_the_input(gate):
+            if (item := storable(item).strip()) not in items:
+                replace_text(gate, _with(gate, key, [*items, item]))
+
+
 def doubts_about(gate: Gate, key: str = "") -> list[str]:
     """Why a value that was accepted cannot work yet. What it names may well be set up next."""
     from gatekeeper.agents.resolve import resolve_agent
@@ -65,6 +75,13 @@ def doubts_about(gate: Gate, key: str = "") -> list[str]:
             resolve_agent(gate.config, name)
         elif key == "upstream.url" and gate.config.upstream.url:
             usable_address(gate, gate.config.upstream.url)
+        elif key == "sandbox.allow" and gate.config.sandbox.network != "listed":
+            return ['sandbox.allow has no effect until sandbox.network is "listed".']
+        elif key == "sandbox.network" and gate.config.sandbox.network == "listed":
+            from gatekeeper.install.network import listed_network_obstacle
+
+            obstacle = listed_network_obstacle(gate.config.sandbox)
+            return [f"Agents and checks will refuse to run. {obstacle.message}"] if obstacle else []
     except GateError as error:
         return [error.message]
     return unmatched_settings(gate, key)

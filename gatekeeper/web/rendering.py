@@ -15,6 +15,7 @@ from gatekeeper.core.resources import shipped
 from gatekeeper.core.text import printable
 from gatekeeper.policy.names import approved_by, count, ticket_name
 from gatekeeper.policy.problem import Advice, Command
+from gatekeeper.sandbox.admission import host_to_allow
 from gatekeeper.web.advice import as_html
 from gatekeeper.web.markup import growing_markdown, markdown
 
@@ -68,6 +69,7 @@ _environment = Environment(
 _environment.globals.update(Command=Command, approved_by=approved_by)
 _environment.filters.update(
     ago=_ago,
+    host_to_allow=host_to_allow,
     ahead=_ahead,
     money=lambda amount: dollars(amount) if amount else "",
     duration=elapsed,

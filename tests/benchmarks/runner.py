@@ -1,7 +1,9 @@
 """What a run costs beyond its agent: python -m tests.benchmarks.runner [speed] [memory]
 
 speed: a three-step tool turn through `run-agent` on a new ticket, against `opencode run` in a new clone.
-memory: the peak size of our processes, and their CPU time, as a turn grows to 100,000 deltas and 50 MB of tool output.
+       The agent has the gate's tools, and an open or a listed network.
+memory: on a listed network, the peak size of our processes, and their CPU time,
+        as a turn grows to 100,000 deltas and 50 MB of tool output.
 """
 
 import os
@@ -38,32 +40,33 @@ def timed(command, cwd, env=None):
 
 def speed(world, model):
     model.script("Greet", calls(write("hello.txt", "hi\n")), calls(bash("cat hello.txt")), says("Done."))
-    times = {"opencode run": [], "run-agent": []}
+    times = {"opencode run": [], "open": [], "listed": []}
     for repeat in range(REPEATS + 1):
         plain = world.root / f"plain-{repeat}"
         world.git("clone", "-q", str(world.gate), str(plain))
         command = ["opencode", "run", "--title", "Greet", "Greet"]
         times["opencode run"].append(timed(command, plain, opencode_env(model)))
-        ticket = world.json("ticket", "new", "Greet")["id"]
-        times["run-agent"].append(timed(["gatekeeper", "run-agent", ticket], world.checkout))
-        assert (plain / "hello.txt").read_text() == world.show(
-            "hello.txt", f"refs/gatekeeper/tickets/{ticket}/1"
-        ) + "\n"
-    medians = {
-        name: statistics.median(seconds[1:]) for name, seconds in times.items()
-    }  # the first warms caches
-    for name, seconds in times.items():
+        for network in ("open", "listed"):
+            world.configure(sandbox__network=network)
+            ticket = world.json("ticket", "new", "Greet")["id"]
+            times[network].append(timed(["gatekeeper", "run-agent", ticket], world.checkout))
+            assert "gatekeeper_" in model.requests[-1].text, "the agent was not given the gate's tools"
+            made = world.show("hello.txt", f"refs/gatekeeper/tickets/{ticket}/1")
+            assert (plain / "hello.txt").read_text() == made + "\n"
+    ratios = []
+    for name, (_, *seconds) in times.items():  # the first warms caches
+        median = statistics.median(seconds)
+        ratios.append(median / statistics.median(times["opencode run"][1:]))
         print(
-            f"{name:13} median {medians[name]:.2f} s, from {min(seconds[1:]):.2f} to {max(seconds[1:]):.2f}"
+            f"{name:13} median {median:.2f} s, from {min(seconds):.2f} to {max(seconds):.2f}: {ratios[-1]:.2f}x"
         )
-    ratio = medians["run-agent"] / medians["opencode run"]
-    print(f"ratio {ratio:.2f} (at most {MOST_RATIO})")
-    return ratio <= MOST_RATIO
+    print(f"(at most {MOST_RATIO}x)")
+    return max(ratios) <= MOST_RATIO
 
 
 def memory(world, model):
     """OpenCode shortens tool output before we see it, so a `command` agent also sends it all straight to us."""
-    world.configure(agents__sh__command=["sh"])
+    world.configure(agents__sh__command=["sh"], sandbox__network="listed")
     print("agent     deltas  output MB  worker MB  terminal MB  worker CPU s  wall s  stored MB")
     largest = 0
     for deltas, megabytes in SIZES:

@@ -1,6 +1,5 @@
 """Ports that the gate serves to a sandbox, and the program that starts a listed network."""
 
-import os
 import subprocess
 import sys
 import threading
@@ -9,21 +8,11 @@ import httpx
 import psutil
 import pytest
 
-from gatekeeper.core.config import SandboxConfig
-from gatekeeper.core.layout import Layout
-from gatekeeper.sandbox.confinement import Confinement, shell_command
-from gatekeeper.sandbox.spec import SandboxSpec
-from tests.support.programs import require
+from gatekeeper.sandbox.confinement import shell_command
+from tests.support.hosts import confine, no_outside_settings  # noqa: F401
 from tests.support.sandbox import refusal
 
 TALK = "exec 3<>/dev/tcp/127.0.0.1/{} && echo hello >&3 && cat <&3"
-
-
-def confine(folder, **config):
-    require("bwrap")
-    (folder / "work").mkdir(exist_ok=True)
-    spec = SandboxSpec(work=folder / "work", home=folder / "home")
-    return Confinement(spec, SandboxConfig(**config), Layout(folder / "gate.git"))
 
 
 @pytest.mark.parametrize("config", [{"mode": "off"}, {"network": "open"}, {"network": "listed"}], ids=str)
@@ -66,5 +55,5 @@ def test_a_program_starts_and_ends_as_it_does_on_an_open_network_and_leaves_noth
 
 def test_a_listed_network_is_never_quietly_open(tmp_path, monkeypatch):
     assert refusal(confine, tmp_path, mode="off", network="listed").code == "no-sandbox"
-    monkeypatch.setitem(os.environ, "https_proxy", "socks5://127.0.0.1:1")
+    monkeypatch.setenv("https_proxy", "socks5://127.0.0.1:1")
     assert refusal(confine, tmp_path, network="listed").code == "bad-proxy"

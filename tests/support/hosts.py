@@ -1,12 +1,23 @@
 """Stand-ins for the world outside a sandbox, all on loopback: a web server, a database and the user's own proxy."""
 
+import os
+import re
 import socket
 import socketserver
+import ssl
+import subprocess
 import threading
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
+import pytest
+
+from gatekeeper.core.config import SandboxConfig
+from gatekeeper.core.layout import Layout
+from gatekeeper.sandbox.confinement import Confinement
 from gatekeeper.sandbox.ports import join
+from gatekeeper.sandbox.spec import SandboxSpec
+from tests.support.programs import require
 
 
 class _Started:
@@ -79,3 +90,33 @@ class _Chained(socketserver.StreamRequestHandler):
             else:
                 far.sendall(f"{method} /{target.split('/', 3)[3]} {rest}\r\n".encode())
             join(self.connection, far)
+
+
+def certify(folder, *names):
+    """A server's TLS settings for these names, and the certificate that a client must trust."""
+    key, certificate = folder / "key.pem", folder / "certificate.pem"
+    request = ["req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-days", "2"]
+    about = ["-subj", "/CN=test", "-addext", "subjectAltName=" + ",".join(f"DNS:{name}" for name in names)]
+    files = ["-keyout", key, "-out", certificate]
+    subprocess.run([require("openssl"), *request, *about, *files], check=True, capture_output=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+    return tls, certificate
+
+
+def confine(folder, **config):
+    require("bwrap")
+    (folder / "work").mkdir(exist_ok=True)
+    spec = SandboxSpec(work=folder / "work", home=folder / "home")
+    return Confinement(spec, SandboxConfig(**config), Layout(folder / "gate.git"))
+
+
+@pytest.fixture(autouse=True)
+def no_outside_settings(monkeypatch):
+    """This machine's own proxy, package hosts and keys are no part of a test."""
+    for name in list(os.environ):
+        if re.search(
+            r"(?i)^(pip|uv|npm_config|anthropic|openai)_|_(proxy|registry|key|token|bundle)$|GOPROXY", name
+        ):
+            monkeypatch.delenv(name)
+    monkeypatch.setattr("gatekeeper.sandbox.package_hosts._SYSTEM_FILES", ())

@@ -160,6 +160,7 @@ class Request:
     step: int
     authorization: str = ""
     path: str = ""
+    key: str = ""  # for providers that have a header of their own for it
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -172,6 +173,7 @@ class _Handler(BaseHTTPRequestHandler):
         body = json.loads(text)
         request = Request(body, text, *protocol.position(body), path=self.path)
         request.authorization = self.headers.get("Authorization", "")
+        request.key = self.headers.get("x-api-key") or self.headers.get("x-goog-api-key") or ""
         reply = self.server.model.reply_to(request)
         try:
             if reply.status == 200:

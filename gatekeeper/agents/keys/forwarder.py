@@ -52,9 +52,8 @@ def forward(network: ListedNetwork, url: str, keys: Mapping[str, str], connectio
 
 def asks_a_model(path: str, base: str) -> bool:
     base = base.rstrip("/")
-    return (
-        path.startswith(base) and ".." not in path and bool(_ENDPOINTS.fullmatch(unquote(path[len(base) :])))
-    )
+    rest = unquote(path[len(base) :])
+    return path.startswith(base) and ".." not in rest and bool(_ENDPOINTS.fullmatch(rest))
 
 
 def _send(

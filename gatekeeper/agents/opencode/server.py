@@ -15,7 +15,7 @@ from gatekeeper.policy.problem import Command, GateError
 
 START_SECONDS = 120.0
 USER = "opencode"
-_LISTENING = re.compile(rb"server listening on (http://127\.0\.0\.1:\d+)")
+_LISTENING = re.compile(rb"server listening on http://127\.0\.0\.1:(\d+)")
 
 
 def fresh_login() -> dict[str, str]:
@@ -62,7 +62,7 @@ class Server:
     def _read_address(self) -> None:
         while line := self.program.stdout.readline(10_000):
             if found := _LISTENING.search(line):
-                self.url = found[1].decode()
+                self.url = f"http://127.0.0.1:{self.program.reach(int(found[1]))}"
                 self._announced.set()
                 break
         self.program.keep_lines(self.program.stdout)

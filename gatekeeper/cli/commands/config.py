@@ -53,10 +53,28 @@ def get(key: str | None, as_json: bool) -> None:
 @json_option
 def set_(key: str, value: str, as_json: bool) -> None:
     """Change one setting. VALUE is read as TOML, else as a string."""
-    from gatekeeper.upkeep.settings import doubts_about, get_setting, set_setting
+    from gatekeeper.upkeep.settings import set_setting
 
     with _telling_of_unprotected_branches():
         set_setting(open_gate(), key, value)
+    _show_change(key, as_json)
+
+
+@command.command()
+@click.argument("key", shell_complete=_complete_key)
+@click.argument("item")
+@json_option
+def add(key: str, item: str, as_json: bool) -> None:
+    """Add one item to a list, such as a host to sandbox.allow."""
+    from gatekeeper.upkeep.settings import add_to_setting
+
+    add_to_setting(open_gate(), key, item)
+    _show_change(key, as_json)
+
+
+def _show_change(key: str, as_json: bool) -> None:
+    from gatekeeper.upkeep.settings import doubts_about, get_setting
+
     stored = get_setting(open_gate(), key)
     if as_json:
         output.print_json({"key": key, "value": stored})

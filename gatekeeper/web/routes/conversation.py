@@ -15,6 +15,7 @@ from gatekeeper.store.runs import Run, get_run, list_runs
 from gatekeeper.store.sent_comments import prompt_like
 from gatekeeper.store.sessions import Session, get_session, list_sessions
 from gatekeeper.store.tickets import get_ticket
+from gatekeeper.upkeep.settings import add_to_setting
 from gatekeeper.web.bubbles import Conversation
 from gatekeeper.web.failures import not_found
 from gatekeeper.web.routes.attachments import uploads
@@ -113,6 +114,12 @@ def retry(visit: UserRequest) -> Response:
         keep_warm=True,
     )
     return done(f"Sent again as {run.name}.", go="" if run.session == old.session else address_of(run))
+
+
+@routes.post("/network/allow", "admin")
+def allow_host(visit: UserRequest) -> Response:
+    add_to_setting(visit.gate, "sandbox.allow", visit.text("host"))
+    return done(f"{visit.text('host')} is allowed from the next run on.")
 
 
 @routes.post("/runs/{run}/stop", "push")

@@ -1,0 +1,165 @@
+"""On a listed network an agent works, is told what was refused, and never has its key."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from gatekeeper.agents.base import AgentSpec
+from gatekeeper.agents.keys import forwarder
+from gatekeeper.agents.provisions import Provisions
+from gatekeeper.install.network import network_topic
+from gatekeeper.sandbox.confinement import shell_command
+from tests.support.hosts import Site, certify, confine, no_outside_settings  # noqa: F401
+from tests.support.model import ScriptedModel, calls, says
+from tests.support.programs import require
+from tests.support.real_agents import NAMES, agent_env, shell, use_agent
+from tests.support.sandbox import write
+
+KEY = "sk-real-" + "0f" * 16
+VARIABLES = {"claude": "ANTHROPIC_API_KEY", "codex": "OPENAI_API_KEY", "gemini": "GEMINI_API_KEY"}
+# The pattern does not match itself. The canary shows that the search finds what is there.
+SEARCH = """
+grep -RahoE --exclude-dir=node_modules --exclude-dir=.venv --exclude-dir=.tools -D skip \\
+    'sk-re[a]l-[0-9a-f]+|gatekeeper-ke[e]ps' /proc/[0-9]*/environ /proc/[0-9]*/cmdline ~ /tmp /run . |
+    sort -u > found.txt
+curl -s https://unlisted.example; curl -s https://unlisted.example; true
+"""
+
+
+@pytest.fixture
+def model():
+    with ScriptedModel() as scripted:
+        yield scripted
+
+
+def save(name, values):
+    (Path.home() / name).parent.mkdir(parents=True, exist_ok=True)
+    (Path.home() / name).write_text(values if isinstance(values, str) else json.dumps(values))
+
+
+def use_real_key(world, name, model, monkeypatch):
+    """Exported, and also where that agent saves a key."""
+    env = agent_env(name, model)
+    if name == "opencode":
+        config = json.loads(env["OPENCODE_CONFIG_CONTENT"])
+        del config["provider"]["mock"]["options"]["apiKey"]
+        env["OPENCODE_CONFIG_CONTENT"] = json.dumps(config)
+        save(".local/share/opencode/auth.json", {"mock": {"type": "api", "key": KEY}})
+    else:
+        del env[VARIABLES[name]]
+    monkeypatch.setenv(VARIABLES.get(name, "OPENAI_API_KEY"), KEY)
+    if name == "claude":
+        save(".claude/settings.json", {"env": {"ANTHROPIC_API_KEY": KEY, "ANTHROPIC_BASE_URL": model.origin}})
+    save(".codex/auth.json", {"auth_mode": "apikey", "OPENAI_API_KEY": KEY})
+    save(".gemini/.env", f"GEMINI_API_KEY={KEY}\n")
+    world.configure(
+        runner__agent=name, **{f"agents__{name}__env__{key}": value for key, value in env.items()}
+    )
+
+
+@pytest.mark.offline
+@pytest.mark.parametrize("name", NAMES)
+def test_a_real_agent_works_and_its_key_is_in_no_file_variable_or_process(world, model, monkeypatch, name):
+    require("bwrap")
+    require("curl")
+    use_real_key(world, name, model, monkeypatch)
+    world.configure(sandbox__network="listed", runner__permissions="allow")
+    model.script("Look around", calls(shell(name, SEARCH)), says("Looked."))
+    world.cli("ticket", "new", "Look around")
+
+    run = world.json("run-agent", "T-1")["run"]
+
+    assert (run["answer"], run["confined"]) == ("Looked.", True)
+    assert world.show("found.txt", at="refs/gatekeeper/tickets/T-1/1") == "gatekeeper-keeps"
+    assert {request.key or request.authorization.split()[-1] for request in model.requests} == {KEY}
+    assert [(each["code"], each["message"].split()[-1]) for each in run["notices"]] == [
+        ("host-refused", "unlisted.example")
+    ]
+    assert network_topic(world_config(world), str(world.checkout)).status == "ok"
+
+
+def world_config(world):
+    with world.open() as gate:
+        return gate.config
+
+
+@pytest.mark.offline
+def test_a_refused_provider_is_not_taken_for_a_bad_login(world, model):
+    """Claude Code calls any 403 a failed login, which would pause the queue."""
+    use_agent(world, "claude", model)
+    world.land({".claude/settings.json": '{"env": {"ANTHROPIC_BASE_URL": "http://unlisted.example"}}'})
+    world.configure(sandbox__network="listed")
+    ticket = world.json("ticket", "new", "Anything")["id"]
+
+    said = world.fails("host-refused", "run-agent", ticket).text
+
+    assert "config add sandbox.allow unlisted.example" in said
+    assert (model.requests, world.json("queue")["paused"]) == ([], None)
+
+
+def test_the_key_goes_only_to_its_provider_and_only_with_requests_for_a_model(tmp_path, monkeypatch):
+    require("curl")
+    write(tmp_path, {"site/v1/models/index.html": "", "site/v1/files": "private"})
+    tls, certificate = certify(tmp_path, "localhost")
+    monkeypatch.setenv("NODE_EXTRA_CA_CERTS", str(certificate))
+    monkeypatch.setattr(forwarder, "_trust", forwarder._trust.__wrapped__)
+    with Site(tmp_path / "site", tls=tls) as provider:
+        confinement = confine(tmp_path, network="listed")
+        env = {"OPENAI_API_KEY": KEY, "OPENAI_BASE_URL": f"https://localhost:{provider.port}/v1"}
+        inside = Provisions(
+            AgentSpec(name="own", kind="command", command=("sh",)), confinement, confinement.registry.log
+        ).prepare(env)
+        assert KEY not in str(inside)
+
+        def ask(words):
+            headers = '-H "Authorization: Bearer $OPENAI_API_KEY" -H "X-Echo: $OPENAI_API_KEY"'
+            line = f"curl -s --path-as-is -o /dev/null -w '%{{http_code}}' {headers} $OPENAI_BASE_URL/{words}"
+            return int(confinement.run(shell_command(line), inside).stdout)
+
+        assert ask("chat/completions -d hello -H 'Host: other.example'") == 200
+        path, headers = provider.seen[0]
+        assert (path, headers["Host"]) == ("/v1/chat/completions", f"localhost:{provider.port}")
+        assert (headers["Authorization"], headers["X-Echo"]) == (f"Bearer {KEY}", inside["OPENAI_API_KEY"])
+        assert [ask(path) for path in ("models", "files", "models/../files", "models/%2e%2e/files")] == [
+            301,
+            404,
+            404,
+            404,
+        ]
+        monkeypatch.delenv("NODE_EXTRA_CA_CERTS")
+        assert ask("models") == 502
+        assert len(provider.seen) == 2
+        assert {each.code for each in confinement.refusals()} == {"request-refused"}
+
+
+def test_doctor_names_the_logins_that_stay_inside(world, monkeypatch):
+    require("bwrap")
+
+    def told():
+        return network_topic(world_config(world), str(world.checkout)).as_json()["summary"]
+
+    assert "It is open" in told()
+    save(
+        ".local/share/opencode/auth.json", {"openai": {"type": "oauth"}, "groq": {"type": "api", "key": KEY}}
+    )
+    save(".claude/.credentials.json", {})
+    monkeypatch.setenv("DEPLOY_TOKEN", "secret")
+    world.configure(
+        sandbox__network="listed",
+        runner__agent="opencode",
+        review__reviewer="claude",
+        sandbox__pass_env=["DEPLOY_TOKEN"],
+    )
+    said = world.cli("doctor").text
+    for named in (
+        "your openai login",
+        "your key for groq",
+        "your Claude subscription",
+        "$DEPLOY_TOKEN",
+        "[login-inside]",
+    ):
+        assert named in " ".join(said.split())
+    assert KEY not in said
+    world.configure(sandbox__mode="off")
+    assert "needs the sandbox" in told()
