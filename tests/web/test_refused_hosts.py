@@ -15,7 +15,9 @@ def test_a_host_is_allowed_by_the_button_on_its_run(bench, world, browser, shell
     world.cli("ticket", "new", "Fetch")
     with Site(tmp_path / "site") as site:
         host = f"localhost:{site.port}"
-        fetch = f"for again in 1 2; do curl -sf --noproxy '' http://{host}/page; done > page.txt; true"
+        fetch = (
+            f"for again in 1 2; do curl -sf --noproxy '' http://{host}/page; done > page.txt; echo Fetched"
+        )
         said = world.cli("run-agent", "T-1", fetch).text
         assert (said.count(f"config add sandbox.allow {host}"), site.seen) == (1, [])
 
@@ -26,10 +28,8 @@ def test_a_host_is_allowed_by_the_button_on_its_run(bench, world, browser, shell
 
         page = bench.page(browser, at="/tickets/T-1")
         expect(page.get_by_text(f"refused a connection to {host}")).to_have_count(1)
-        page.screenshot(path="/tmp/net-1.png")
         press(page, f"Allow {host}")
         expect(page.get_by_text("is allowed from the next run on")).to_be_visible()
-        page.screenshot(path="/tmp/net-2.png")
 
         assert world.json("run-agent", "T-1", fetch)["run"]["notices"] == []
         assert world.show("page.txt", at="refs/gatekeeper/tickets/T-1/2") == "a page\na page"
