@@ -15,6 +15,9 @@ if TYPE_CHECKING:
     from gatekeeper.core.database import Transaction
 
 QUARANTINE = ("GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_QUARANTINE_PATH")
+# For the repositories that we make, whatever a later git prefers. pygit2 and the hooks read no others.
+PLAIN_FORMATS = {"GIT_DEFAULT_HASH": "sha1", "GIT_DEFAULT_REF_FORMAT": "files"}
+NOBODY = ("gatekeeper", "gatekeeper@localhost")  # who commits when git knows of no user
 _TAKE_LOCKS = ("update-ref", "symbolic-ref", "pack-refs", "config", "fetch")  # and are safe to repeat
 _LINES_AT_EACH_END = 10
 _LONGEST_LINE = 1000
@@ -32,6 +35,7 @@ def isolated_environment() -> dict[str, str]:
         "GIT_NO_REPLACE_OBJECTS": "1",
         "GIT_GRAFT_FILE": os.path.join(os.devnull, "none"),
         "GIT_TERMINAL_PROMPT": "0",
+        **PLAIN_FORMATS,
     }
 
 
@@ -82,7 +86,7 @@ class Git:
     def __init__(self, git_dir: str, program: str = "git", env: dict[str, str] | None = None) -> None:
         self.git_dir = git_dir
         self.program = program
-        # Newer git reads merge drivers from a bare repository's HEAD; every version must agree.
+        # Newer git reads merge drivers from a bare repository's HEAD; `core/merging.py` says which count.
         self.env = {**isolated_environment(), "GIT_ATTR_SOURCE": EMPTY_TREE, **(env or {})}
 
     def attempt(
@@ -152,7 +156,7 @@ class Git:
         identity = {
             f"GIT_{role}_{field}": value
             for role in ("AUTHOR", "COMMITTER")
-            for field, value in (("NAME", "gatekeeper"), ("EMAIL", "gatekeeper@localhost"))
+            for field, value in zip(("NAME", "EMAIL"), NOBODY, strict=True)
         }
         links = [word for parent in parents for word in ("-p", parent)]
         return self.text("commit-tree", tree, *links, data=to_git(message), env={**identity, **(env or {})})

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from gatekeeper.core.history import History
 from gatekeeper.policy.problem import Command, GateError
+from gatekeeper.repo.identity import identity
 from gatekeeper.review.submit import Submission, submit_commit
 from gatekeeper.review.tickets import LONGEST_TITLE, create_ticket
 from gatekeeper.store.gate import Gate
@@ -44,15 +45,15 @@ def _not_landed(gate: Gate, ticket: Ticket) -> GateError:
 def _reverse(gate: Gate, ticket: Ticket, landing: Landing, title: str) -> str:
     """On the tip if it applies there. Otherwise on the landing, so that it conflicts like any stale ticket."""
     git, history, tip = gate.git, History(gate.git, gate.db.conn), gate.tip(landing.branch)
-    message = f"{title}\n\nThis reverts commit {landing.new}.\n"
-    undo = git.commit_tree(_tree_without(gate, history, ticket, landing), [landing.new], message)
+    message, user = f"{title}\n\nThis reverts commit {landing.new}.\n", identity(gate)
+    undo = git.commit_tree(_tree_without(gate, history, ticket, landing), [landing.new], message, user)
     on_tip = history.merge(landing.new, undo, tip)
     if not on_tip.clean:
         return undo
     if on_tip.tree == history.tree_of(tip):
         problem = f"Nothing of {ticket.name} is left on {landing.branch}, so a revert would change no file."
         raise GateError("empty", problem, Command("ticket show", ticket.name))
-    return git.commit_tree(on_tip.tree, [tip], message)
+    return git.commit_tree(on_tip.tree, [tip], message, user)
 
 
 def _tree_without(gate: Gate, history: History, ticket: Ticket, landing: Landing) -> str:

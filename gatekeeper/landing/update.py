@@ -15,6 +15,7 @@ from gatekeeper.policy.evidence import FAST_FORWARD, MERGE
 from gatekeeper.policy.names import saved_prefix, some
 from gatekeeper.policy.problem import Advice, Command, GateError
 from gatekeeper.repo import rebasing
+from gatekeeper.repo.identity import identity
 from gatekeeper.repo.rebasing import Stack
 from gatekeeper.review import chains
 from gatekeeper.review.carry import lower_commits, same_change
@@ -223,9 +224,10 @@ class _Updater:
         if not self._ends_divergence() and (copied := rebasing.rebase_each(gate, stack, self.onto, tree)):
             return copied
         if not self._drops(stack):
-            return gate.git.commit_tree(tree, [self.onto, stack.head], f"Bring {ticket.name} up to date\n")
+            message = f"Bring {ticket.name} up to date\n"
+            return gate.git.commit_tree(tree, [self.onto, stack.head], message, identity(gate))
         self.notes.append("Its commits do not apply one by one, so they were joined into one.")
-        return rebasing.copy_commit(gate, next(iter(stack.parents)), tree, self.onto)
+        return rebasing.copy_commit(gate, next(iter(stack.parents)), tree, self.onto, identity(gate))
 
     def _submit(self, old: Revision, commit: str) -> Update:
         gate, ticket = self.gate, self.ticket

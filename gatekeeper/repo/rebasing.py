@@ -7,8 +7,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
 
+from gatekeeper.core.git import NOBODY
 from gatekeeper.core.history import History
+from gatekeeper.core.text import to_git
 from gatekeeper.policy.evidence import Candidate
+from gatekeeper.repo.identity import identity
 from gatekeeper.store.gate import Gate
 
 
@@ -51,23 +54,24 @@ def rebase_each(gate: Gate, stack: Stack, onto: str, tree: str) -> str | None:
     """Copies the own commits one for one. None unless each applies cleanly and together they give `tree`."""
     if not stack.is_linear or not stack.parents:
         return None
-    history, head = History(gate.git, gate.db.conn), onto
+    history, head, user = History(gate.git, gate.db.conn), onto, identity(gate)
     for sha, (parent,) in stack.parents.items():
-        step = history.merge(parent, sha, head)
+        step = history.merge(parent, sha, head, attributes_of=onto)
         if not step.clean:
             return None
-        head = sha if parent == head else copy_commit(gate, sha, step.tree, head)
+        head = sha if parent == head else copy_commit(gate, sha, step.tree, head, user)
     return head if history.tree_of(head) == tree else None
 
 
-def copy_commit(gate: Gate, original: str, tree: str, parent: str) -> str:
+def copy_commit(gate: Gate, original: str, tree: str, parent: str, user: dict[str, str]) -> str:
     """With the author and the message byte for byte. A signature would no longer hold, so it goes."""
     header, _, message = gate.git.run("cat-file", "commit", original).partition(b"\n\n")
     fields = header.split(b"\n")
+    name, email = user.get("GIT_COMMITTER_NAME", NOBODY[0]), user.get("GIT_COMMITTER_EMAIL", NOBODY[1])
     lines = [
         f"tree {tree}\nparent {parent}".encode(),
         next(field for field in fields if field.startswith(b"author ")),
-        f"committer gatekeeper <gatekeeper@localhost> {int(time.time())} +0000".encode(),
+        to_git(f"committer {name} <{email}> {int(time.time())} +0000"),
         *(field for field in fields if field.startswith(b"encoding ")),
     ]
     data = b"\n".join(lines) + b"\n\n" + message

@@ -13,6 +13,7 @@ from typing import Any
 
 from gatekeeper.cli import output
 from gatekeeper.core.detached import module_command
+from gatekeeper.core.git import PLAIN_FORMATS
 from gatekeeper.core.resources import shipped
 from gatekeeper.policy.problem import Command, GateError
 
@@ -40,6 +41,7 @@ class Stage:
             },
             "GIT_CONFIG_GLOBAL": str(folder / "gitconfig"),
             "GIT_CONFIG_NOSYSTEM": "1",
+            **PLAIN_FORMATS,
             "PATH": os.pathsep.join([python_folder, os.environ.get("PATH", os.defpath)]),
         }
 
