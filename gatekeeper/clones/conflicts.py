@@ -38,7 +38,7 @@ def lay_out_conflict(
         make_way(clone, git, clone.survey(git), theirs)
         with moves.resetting(clone, git, ours):
             moves.update_submodules(clone, git)
-            conflicts = repository.apply_change(git, base, theirs, names[theirs], own_label=names[ours])
+            conflicts = moves.apply_change(clone, git, base, theirs, names[theirs], names[ours], onto=onto)
             if history:
                 git.run("update-ref", "-m", "gatekeeper: update", "HEAD", history)
                 repository.note_merge(git, onto, f"Bring {ticket.name} up to date")

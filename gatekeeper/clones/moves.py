@@ -6,13 +6,15 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from gatekeeper.clones import repository, saving
+from gatekeeper.clones.conversions import settle_conversions
 from gatekeeper.clones.furnishing import place_submodules
 from gatekeeper.clones.shielded import ShieldedGit
 from gatekeeper.clones.snapshots import advance
 from gatekeeper.clones.ticket_clone import TicketClone
 from gatekeeper.clones.undo import undoable
 from gatekeeper.clones.unsaved_files import make_way
-from gatekeeper.core.text import one_line
+from gatekeeper.core.merging import merge_attributes
+from gatekeeper.core.text import one_line, to_git
 from gatekeeper.policy.names import some
 from gatekeeper.policy.problem import Advice, Command, GateError
 from gatekeeper.store.footings import footings_of, starting_footing
@@ -62,7 +64,8 @@ def follow(clone: TicketClone, git: ShieldedGit) -> list[str]:
         return []
     with resetting(clone, git, newest.sha) as saved:
         own = gate.git.text("rev-parse", saved[0])
-        conflicts = repository.apply_change(git, _fork_point(clone, own), own, "this clone's own work")
+        tip = gate.tip(clone.ticket.branch)
+        conflicts = apply_change(clone, git, _fork_point(clone, own), own, "this clone's own work", onto=tip)
     outcome = f"It conflicts in {one_line(some(conflicts, 10))}, and" if conflicts else "It"
     clone.warn(
         f"Revision {newest.number} of {name} came from elsewhere, so the clone's own work was put on top "
@@ -127,13 +130,33 @@ def merge(clone: TicketClone, git: ShieldedGit, commit: str, base: str | None) -
     message = f"Merge {label} into {ticket.name}"
     make_way(clone, git, work, target)
     with undoable(clone, git, work):
-        conflicts = repository.apply_change(git, base, target, label)
+        conflicts = apply_change(clone, git, base, target, label, onto=target)
         repository.note_merge(git, target, message)
     if not conflicts:
         merged = clone.survey(git)
         advance(git, merged, saving.import_work(clone, git, merged, message))
     gate.log.info("clone.merged", ticket=ticket.name, commit=target, conflicts=conflicts)
     return conflicts
+
+
+def apply_change(
+    clone: TicketClone,
+    git: ShieldedGit,
+    base: str,
+    commit: str,
+    label: str,
+    own_label: str = "HEAD",
+    *,
+    onto: str,
+) -> list[str]:
+    """`repository.apply_change` with the merge attributes of `onto`, as in the gate, and none of the clone's."""
+    listing = ("diff-tree", "-r", "-z", "--name-only", "--no-renames", base)
+    paths = {path for side in ("HEAD", commit) for path in git.records(*listing, side)}
+    rules = merge_attributes(clone.gate.git, onto, list(map(to_git, paths)))
+    settle_conversions(git)
+    with open(git.scratch / "common" / "info" / "attributes", "ab") as overrides:
+        overrides.write(b"* !merge !conflict-marker-size\n" + rules)  # flags know markers of the usual size
+    return repository.apply_change(git, base, commit, label, own_label)
 
 
 def update_submodules(clone: TicketClone, git: ShieldedGit) -> None:

@@ -12,6 +12,7 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from gatekeeper.clones.conversions import as_checked_out
 from gatekeeper.clones.shielded import ShieldedGit, broken_clone
 from gatekeeper.core.git import Git
 from gatekeeper.core.text import from_git, one_line, to_git
@@ -65,6 +66,7 @@ def survey(git: ShieldedGit, kept_out: Collection[str] = ()) -> Work:
     changed_submodules = [path for path in sorted(gitlinks) if any(map(_holds_work, git.inside(path)))]
     changes = git.whole_listing("diff-files", "--name-status", "-z", "--ignore-submodules=dirty", env=env)
     status = {path: letter for letter, path in zip(changes[::2], changes[1::2], strict=True)}
+    unmerged = {path for letter, path in zip(changes[::2], changes[1::2], strict=True) if letter == "U"}
     gone = {path for path in status if status[path] == "D" or not _is_plain(git.work, path)}
     strays = {path for path in staged if is_under(path, kept_out)}
     if strays and head:
@@ -78,6 +80,11 @@ def survey(git: ShieldedGit, kept_out: Collection[str] = ()) -> Work:
     unmoved = {path for path in gitlinks & set(status) if any(map(_is_as_placed, git.inside(path)))}
     edited = [path for path in status.keys() - gone - strays if path not in unmoved or status[path] == "U"]
     _require_room(git.work, [*edited, *new])
+    if any(path.endswith(".gitattributes") for path in (*staged, *new)):
+        untouched = as_checked_out(
+            git, {path for path in edited if status[path] == "M"} - gitlinks - unmerged, env
+        )
+        edited = [path for path in edited if path not in untouched]
     git.update_index(["--add", "--remove", "--replace"], [*edited, *new], env)
 
     present = [path for path in sorted(gitlinks - gone) if (git.work / path / ".git").exists()]
@@ -94,12 +101,11 @@ def survey(git: ShieldedGit, kept_out: Collection[str] = ()) -> Work:
     )
 
 
-def commit_work(git: ShieldedGit, work: Work, message: str) -> str:
+def commit_work(git: ShieldedGit, work: Work, message: str, user: dict[str, str] | None = None) -> str:
     """A commit of the work, on no branch. HEAD itself when there is nothing to add."""
     if work.head and work.is_clean:
         return work.head
-    user = user_git_settings()
-    author = {f"GIT_AUTHOR_{key.upper()}": user.get(f"user.{key}", "") for key in ("name", "email")}
+    user = user or {f"GIT_AUTHOR_{k[5:].upper()}": v for k, v in user_git_settings().items() if k[:5] == "user."}
     # A branch of the gate that is being merged in goes first, so that the result can land by a plain push.
     leads = work.merging and not git.text(
         "rev-list", "-1", "--ignore-missing", *work.merging, "--not", "--remotes"
@@ -107,9 +113,7 @@ def commit_work(git: ShieldedGit, work: Work, message: str) -> str:
     order = (*work.merging, work.head) if leads else (work.head, *work.merging)
     parents = [word for parent in order if parent for word in ("-p", parent)]
     text = to_git(message.replace("\0", "").strip() + "\n")
-    return git.text(
-        "commit-tree", work.tree, *parents, data=text, env=author if all(author.values()) else None
-    )
+    return git.text("commit-tree", work.tree, *parents, data=text, env=user)
 
 
 def advance(git: ShieldedGit, work: Work, commit: str) -> None:

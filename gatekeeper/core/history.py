@@ -5,7 +5,8 @@ A push is judged twice, the second time holding the database's write lock; the r
 
 from __future__ import annotations
 
-from gatekeeper.core.git import Git, GitError
+from gatekeeper.core.git import Git
+from gatekeeper.core.merging import merge_commits
 from gatekeeper.core.text import from_git
 from gatekeeper.policy.evidence import Candidate
 from gatekeeper.policy.names import parse_id
@@ -96,22 +97,20 @@ class History:
         tree = self.replay(base, commit, onto).tree
         return tree if tree in self._written else self.merge(base, commit, onto).tree
 
-    def merge(self, base: str, commit: str, onto: str) -> Candidate:
-        """Like `replay`, but never from memory, so the tree is sure to exist."""
+    def merge(self, base: str, commit: str, onto: str, attributes_of: str = "") -> Candidate:
+        """Like `replay`, but never from memory, so the tree is sure to exist.
+
+        Merge attributes come from `onto`. Where that holds a ticket's own work, name the branch's commit too.
+        """
         if base == onto:
             return Candidate(self.tree_of(commit))
         # git 2.39 cannot be given a merge base. A stand-in for the tip, with `base` as its parent, forces it.
         if (stand_in := self._stand_ins.get((base, onto))) is None:
             stand_in = self.git.commit_tree(self.tree_of(onto), [base], "replay", _FIXED_DATES)
             self._stand_ins[base, onto] = stand_in
-        status, output, errors = self.git.attempt(
-            "merge-tree", "--write-tree", "-z", "--name-only", "--no-messages", stand_in, commit
-        )
-        tree, _, conflicts = output.partition(b"\0")
-        if status not in (0, 1) or len(tree) != len(commit):
-            raise GitError("merge-tree", status, errors)
-        self._written.add(tree.decode())
-        return _candidate(tree.decode(), conflicts if status else None)
+        merged = merge_commits(self.git, stand_in, commit, attributes_of or onto)
+        self._written.add(merged.tree)
+        return merged
 
     def remember_tree(self, commit: str, tree: str) -> None:
         self._trees[commit] = tree

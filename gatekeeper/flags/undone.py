@@ -15,7 +15,7 @@ from gatekeeper.core.history import History
 from gatekeeper.flags.changes import MODE_LINE, Change
 from gatekeeper.flags.changeset import Changeset
 from gatekeeper.flags.flag import Finding
-from gatekeeper.policy.names import ticket_name
+from gatekeeper.policy.names import EMPTY_TREE, ticket_name
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.revisions import landed_at
 
@@ -193,7 +193,7 @@ class _Search:
     def _missing(self, old: str, new: str, onto: str | None = None) -> dict[str, Counter[str]]:
         """The lines, by file, that replaying old..new on the revision adds or removes without conflict."""
         commit = onto or self.changeset.commit
-        replayed = self.history.merge(old, new, commit)
+        replayed = self.history.merge(old, new, commit, attributes_of=EMPTY_TREE)
         conflicted = set(replayed.conflicts or ())
         missing = {}
         for change in self.changeset.compare([(commit, self.git.commit_tree(replayed.tree, [], "replay"))])[

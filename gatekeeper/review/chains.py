@@ -7,8 +7,8 @@ from graphlib import TopologicalSorter
 from itertools import combinations
 from typing import NamedTuple
 
-from gatekeeper.core.git import GitError
-from gatekeeper.core.text import from_git, one_line
+from gatekeeper.core.merging import merge_commits
+from gatekeeper.core.text import one_line
 from gatekeeper.policy.names import some, ticket_name
 from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.repo.rebasing import replay
@@ -110,19 +110,21 @@ def make_footing(gate: Gate, ticket: Ticket, parents: dict[int, str], tip: str) 
         dates = dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), f"@{latest} +0000")
         message = f"Join {', '.join(names[head] for head in heads)} for {ticket.name}\n"
         for count, head in enumerate(heads[1:], 2):
-            tree, paths = _merge(gate, sha, head)
-            if paths is not None:
-                raise _conflict(gate, ticket, {head: names[head] for head in heads[:count]}, paths)
-            sha = gate.git.commit_tree(tree, heads[:count], message, dates)
+            # A true merge, since two parents may share a parent of their own.
+            merged = merge_commits(gate.git, sha, head, tip)
+            if not merged.clean:
+                joined = {head: names[head] for head in heads[:count]}
+                raise _conflict(gate, ticket, tip, joined, merged.conflicts)
+            sha = gate.git.commit_tree(merged.tree, heads[:count], message, dates)
     footings.set_footing(gate, ticket.id, sha, parents)
     return sha
 
 
-def _conflict(gate: Gate, ticket: Ticket, names: dict[str, str], paths: list[str]) -> GateError:
+def _conflict(gate: Gate, ticket: Ticket, tip: str, names: dict[str, str], paths: list[str]) -> GateError:
     """Names the two that conflict, or all of them if no two do by themselves."""
     for pair in combinations(names, 2):
-        if (between := _merge(gate, *pair)[1]) is not None:
-            names, paths = {sha: names[sha] for sha in pair}, between
+        if not (between := merge_commits(gate.git, *pair, tip)).clean:
+            names, paths = {sha: names[sha] for sha in pair}, between.conflicts
             break
     *others, last = names.values()
     where = f" in {one_line(some(paths))}" if paths else ""
@@ -133,16 +135,6 @@ def _conflict(gate: Gate, ticket: Ticket, names: dict[str, str], paths: list[str
         f"{ticket.name} needs both {', '.join(others)} and {last}, which conflict with each other{where}."
     )
     return GateError("depends-on", reason, Command("ticket edit", last, "--after", others[-1]))
-
-
-def _merge(gate: Gate, one: str, other: str) -> tuple[str, list[str] | None]:
-    """A true merge, since two parents may share a parent of their own. The paths are None if it is clean."""
-    options = "--write-tree", "-z", "--name-only", "--no-messages"
-    status, output, errors = gate.git.attempt("merge-tree", *options, one, other)
-    tree, *paths = from_git(output).split("\0")
-    if status not in (0, 1) or not tree:
-        raise GitError("merge-tree", status, errors)
-    return tree, list(filter(None, paths)) if status else None
 
 
 def _reachable(gate: Gate, ticket: Ticket, links: Callable[[Ticket], Iterable[int]]) -> list[Ticket]:

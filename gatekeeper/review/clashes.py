@@ -8,7 +8,8 @@ from collections.abc import Collection
 from itertools import combinations, islice
 
 from gatekeeper.core.git import GitError
-from gatekeeper.core.text import from_git, one_line
+from gatekeeper.core.merging import merge_commits
+from gatekeeper.core.text import from_git, one_line, to_git
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.revisions import Revision, newest_open_revisions
 
@@ -62,9 +63,9 @@ def _merged(gate: Gate, by_id: dict[int, Revision], pairs: list[Pair]) -> dict[P
 
 
 def _conflicts(gate: Gate, one: Revision, other: Revision) -> bytes | None:
-    options = "--write-tree", "-z", "--name-only", "--no-messages"
-    status, output, errors = gate.git.attempt("merge-tree", *options, one.sha, other.sha)
-    if status not in (0, 1) or not output:  # a forecast must not take `status` down with it
-        gate.log.failure("not-compared", GitError("merge-tree", status, errors), ticket=f"T-{other.ticket}")
+    try:
+        merged = merge_commits(gate.git, one.sha, other.sha, other.base)
+    except GitError as error:  # a forecast must not take `status` down with it
+        gate.log.failure("not-compared", error, ticket=f"T-{other.ticket}")
         return None
-    return output.partition(b"\0")[2] if status else None
+    return None if merged.clean else to_git("\0".join(merged.conflicts))

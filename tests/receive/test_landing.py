@@ -220,11 +220,12 @@ def test_a_file_added_to_a_folder_that_was_renamed_is_a_conflict(world):
     assert "conflict" in world.blockers(name)
 
 
-def test_committed_merge_attributes_cannot_hide_a_conflict(world):
-    world.land({".gitattributes": "* merge=union\n"})
-    world.approve(world.ticket({"README.md": "ours\n"}))
+def test_a_changes_own_merge_attributes_cannot_hide_a_conflict(world):
+    name = world.ticket({"README.md": "ours\n", ".gitattributes": "* merge=union\n"})
+    world.approve(name, "--accept=sensitive-path")
     revision = world.head()
     world.land({"README.md": "theirs\n"})
+    world.write({".git/info/attributes": "* merge=union\n"})
     world.git("merge", "-q", "--no-ff", "-m", "Merge", revision)
     world.refused("conflict", "HEAD:main")
 

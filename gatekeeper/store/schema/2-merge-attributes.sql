@@ -1,0 +1,2 @@
+-- A cache, whose merges were made without the branch's merge attributes.
+DELETE FROM replays;
