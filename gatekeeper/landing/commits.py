@@ -6,17 +6,22 @@ import re
 from string import Template
 
 from gatekeeper.core.evidence import joined_commit, load_evidence
-from gatekeeper.core.git import user_environment
+from gatekeeper.core.git import NOBODY, user_environment
 from gatekeeper.core.history import History
+from gatekeeper.core.progress import SILENT, Progress
 from gatekeeper.core.resources import template
 from gatekeeper.core.text import one_line
+from gatekeeper.landing.messages import kept_of_messages
 from gatekeeper.policy.evidence import MERGE, SQUASH
 from gatekeeper.policy.names import HEADS
 from gatekeeper.policy.problem import Command, GateError, read_step
 from gatekeeper.policy.requirement import Requirement
 from gatekeeper.repo.candidates import candidate_tree
+from gatekeeper.repo.identity import identity
+from gatekeeper.repo.signing import signed_commit
 from gatekeeper.review.credit import agents_and_models
 from gatekeeper.review.readiness import assess
+from gatekeeper.sandbox.environment import without_logins
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.revisions import Revision
 from gatekeeper.store.tickets import Ticket, get_ticket
@@ -39,34 +44,58 @@ def landing_strategy(gate: Gate, ticket: Ticket) -> str:
 
 
 def build_landing(
-    gate: Gate, ticket: Ticket, revision: Revision, tip: str, how: str, approvers: tuple[str, ...]
+    gate: Gate,
+    ticket: Ticket,
+    revision: Revision,
+    tip: str,
+    how: str,
+    approvers: tuple[str, ...],
+    progress: Progress = SILENT,
+    *,
+    parent: str = "",
 ) -> str:
-    """`ticket` must have been read before it was assessed, so that its title is the one that was scanned."""
+    """`ticket` must have been read before it was assessed, so that its title is the one that was scanned.
+
+    `parent` takes the tip's place in the commit, and must have the same files.
+    """
     if get_ticket(gate, ticket.id).title != ticket.title:
         reason = f"{ticket.name}'s title was edited while it was being landed."
         raise GateError("flags-outdated", reason, "Run the same command again.")
-    listing = gate.git.text(
-        "log", "--reverse", "--format=%an <%ae>", revision.sha, f"^{tip}", f"^{revision.base}", "--"
-    )
-    authors = [one_line(author) for author in dict.fromkeys(listing.split("\n"))]
+    author, *others = _authors(gate, revision, tip) or [""]
     agents, models = agents_and_models(gate, revision, tip)
+    paragraphs, theirs = kept_of_messages(gate, revision, tip, ticket.title) if how == SQUASH else ([], [])
     trailers = {
         "Ticket": [ticket.name],
+        "Issue": [without_logins(ticket.link)] if ticket.link else [],
         "Reviewed-by": approvers,
         "Approved-by-rule": _approving_rules(gate, revision, tip, how),
         "Agent": agents,
         "Model": models,
-        "Co-authored-by": authors[1:] if how == SQUASH else [],
+        "Co-authored-by": others if how == SQUASH else [],
     }
     lines = [f"{key}: {one_line(value)}" for key, values in trailers.items() for value in values]
     message = Template(template("commit-message.txt")).substitute(
-        title=ticket.title, trailers="\n".join(lines)
+        title=ticket.title,
+        body="".join(f"{paragraph}\n\n" for paragraph in paragraphs),
+        trailers="\n".join({line.lower(): line for line in (*theirs, *lines)}.values()),
     )
-    name, _, email = authors[0].removesuffix(">").rpartition("<")
-    # git refuses a name with no letter or digit in it.
-    identity = {"GIT_AUTHOR_NAME": name, "GIT_AUTHOR_EMAIL": email} if re.search(r"\w", name) else {}
-    parents = [tip, revision.sha] if how == MERGE else [tip]
-    return gate.git.commit_tree(candidate_tree(gate, ticket, revision, tip), parents, message, identity)
+    user = identity(gate)
+    name, _, email = author.removesuffix(">").rpartition("<")
+    if re.search(r"\w", name):  # git refuses a name with no letter or digit in it
+        user |= {"GIT_AUTHOR_NAME": name, "GIT_AUTHOR_EMAIL": email}
+    tree = candidate_tree(gate, ticket, revision, tip)
+    parents = [parent or tip, revision.sha] if how == MERGE else [parent or tip]
+    if gate.config.merge.sign:
+        return signed_commit(gate, tree, parents, message, user, progress)
+    return gate.git.commit_tree(tree, parents, message, user)
+
+
+def _authors(gate: Gate, revision: Revision, tip: str) -> list[str]:
+    """Oldest first. Whoever only merged the branch in is none."""
+    own = (revision.sha, f"^{tip}", f"^{revision.base}", "--")
+    listing = gate.git.text("log", "--reverse", "--no-merges", "--format=%an <%ae>", *own)
+    authors = map(one_line, dict.fromkeys(listing.split("\n")))
+    return [author for author in authors if author not in ("", "{} <{}>".format(*NOBODY))]
 
 
 def _approving_rules(gate: Gate, revision: Revision, tip: str, how: str) -> tuple[str, ...]:

@@ -32,9 +32,18 @@ class Reply:
     errors: str  # without the meter; may hold credentials
 
 
-def talk(args: list[str], progress: Progress = SILENT, env: dict[str, str] | None = None) -> Reply:
-    """Give a transfer `--progress`: its meter goes to `progress`, and shows that the other side is alive."""
-    # It stays in our session, where it can ask for a password on the terminal.
+def talk(
+    args: list[str],
+    progress: Progress = SILENT,
+    env: dict[str, str] | None = None,
+    *,
+    seconds: float | None = None,
+    on_terminal: bool = True,
+) -> Reply:
+    """Give a transfer `--progress`: its meter goes to `progress`, and shows that the other side is alive.
+
+    `seconds` is how long it may be silent. `on_terminal` lets it ask for a password there.
+    """
     process = subprocess.Popen(
         [b"git", *map(to_git, args)],
         env=user_git_environment(env),
@@ -42,6 +51,7 @@ def talk(args: list[str], progress: Progress = SILENT, env: dict[str, str] | Non
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         bufsize=0,
+        start_new_session=not on_terminal,
     )
     output, errors = bytearray(), bytearray()
     news: SimpleQueue[bytes | None] = SimpleQueue()
@@ -51,10 +61,10 @@ def talk(args: list[str], progress: Progress = SILENT, env: dict[str, str] | Non
     ]
     for thread in (*readers, threading.Thread(target=_await_exit, args=(process, news), daemon=True)):
         thread.start()
-    patience = FIRST_WORD_SECONDS
+    patience = seconds or FIRST_WORD_SECONDS
     try:
         while (chunk := news.get(timeout=patience)) is not None:
-            patience = SILENCE_SECONDS
+            patience = seconds or SILENCE_SECONDS
             if meters := [meter[1] for line in _lines(chunk) if (meter := _METER.fullmatch(line))]:
                 progress.doing(meters[-1])
     except Empty:

@@ -47,8 +47,8 @@ def propose_ticket(upstream: Upstream, ticket: Ticket, head: str | None, report:
     same = (each for each in earlier if (each.revision, each.onto) == (revision.id, theirs))
     commit = next((each.sha for each in same if each.sha == upstream.refs.get(HEADS + head)), None)
     if commit is None:
-        commit = _reparent(
-            gate, build_landing(gate, ticket, revision, tip, how, readiness.approvers), tip, theirs
+        commit = build_landing(
+            gate, ticket, revision, tip, how, readiness.approvers, upstream.progress, parent=theirs
         )
     proposal = Proposal(revision.id, head, commit, theirs, readiness.approvers, readiness.approving_rules)
     _send(upstream, ticket, proposal, report)
@@ -91,12 +91,6 @@ def _refused(gate: Gate, ticket: Ticket, blockers: list[Problem]) -> GateError:
     reason = first.message + "".join(f" [{blocker.code}] {blocker.message}" for blocker in others)
     gate.record("refusal", ticket.id, code=first.code, reason=one_line(reason), ref="upstream")
     return first.error(message=reason)
-
-
-def _reparent(gate: Gate, commit: str, parent: str, new_parent: str) -> str:
-    text = gate.git.run("cat-file", "commit", commit)
-    text = text.replace(f"\nparent {parent}\n".encode(), f"\nparent {new_parent}\n".encode(), 1)
-    return gate.git.text("hash-object", "-t", "commit", "-w", "--stdin", data=text)
 
 
 def _new_head(upstream: Upstream, ticket: Ticket) -> str:
