@@ -1,4 +1,4 @@
-"""Conveniences for the checkout that a command is run from. Only its remote-tracking refs are written."""
+"""Conveniences for the checkout that a command is run from. Only refs for the gate's tickets are written."""
 
 from __future__ import annotations
 
@@ -21,8 +21,12 @@ def fetch_revision(gate: Gate, revision: Revision) -> str | None:
         return None
     name = f"{remote}/{ticket_name(revision.ticket)}"
     quiet = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--no-auto-gc")
-    refspec = f"+{revision.ref}:refs/remotes/{name}"
-    status, _, errors = attempt_user_git("fetch", *quiet, "--", remote, refspec)
+    ref = f"refs/gatekeeper/fetched/{name}"
+    status, _, errors = attempt_user_git(
+        "fetch", *quiet, "--no-prune", "--", remote, f"+{revision.ref}:{ref}"
+    )
+    if not status:  # the gate has no such branch, and only a symbolic ref outlasts `git fetch --prune`
+        status, _, errors = attempt_user_git("symbolic-ref", f"refs/remotes/{name}", ref)
     if status:
         cause = errors.strip()
         gate.log.warning("fetch-failed", ref=revision.ref, message=cause)

@@ -5,8 +5,10 @@ from __future__ import annotations
 from pathlib import Path
 
 from gatekeeper.checks.propose import propose
+from gatekeeper.install.commit_hooks import hooks_left_off
 from gatekeeper.install.formats import content_warnings, private_filter_warnings
 from gatekeeper.install.options import InstallReport
+from gatekeeper.install.signatures import unsigned_landings
 from gatekeeper.install.source import REMOTE, Source
 from gatekeeper.install.storage import network_warnings
 from gatekeeper.install.surroundings import surroundings
@@ -34,7 +36,11 @@ def advise(gate: Gate, source: Source | None, report: InstallReport) -> None:
         report.next_step = f"git push {remote} {shell_word(report.branch)}"
         return
     report.warnings += content_warnings(gate.git, report.branch)
+    notes, commands = hooks_left_off(gate, report.tip, report.checkout)
+    report.notes += notes
+    report.warnings += unsigned_landings(gate.config, report.checkout, gate.layout.repo)
     report.suggestions = suggest_checks(gate, report.tip, named)
+    report.suggestions += [line.aimed_at(named) if named else line for line in commands]
     report.next_step = Command("ticket new", gate=named, blank='"What you want done"')
 
 
