@@ -23,7 +23,6 @@ TAGS = "+refs/tags/*:refs/tags/*"
 REBASE_FOLDERS = ("rebase-merge", "rebase-apply")
 _ORIGIN = "refs/remotes/origin/"
 _COPY_SECONDS = 3600  # it may copy a whole repository
-_PLAIN_REFS = {"GIT_DEFAULT_REF_FORMAT": "files"}
 
 
 def own_git(folder: Path, *args: str, data: bytes = b"", env: dict[str, str] | None = None) -> bytes:
@@ -47,7 +46,7 @@ def own_git(folder: Path, *args: str, data: bytes = b"", env: dict[str, str] | N
 
 def start_repository(folder: Path, *options: str) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    own_git(folder, "init", "--quiet", "--template=", *options, env=_PLAIN_REFS)
+    own_git(folder, "init", "--quiet", "--template=", *options)
 
 
 def draft_mirror(layout: Layout, draft: Path) -> None:

@@ -19,7 +19,7 @@ from gatekeeper.store.tickets import Ticket
 
 def import_work(clone: TicketClone, git: ShieldedGit, work: Work, message: str) -> str:
     """The work as a commit in the gate, with no ref yet."""
-    commit = commit_work(git, work, message)
+    commit = commit_work(git, work, message, clone.user)
     _send(clone, git, [commit])
     return commit
 
@@ -28,7 +28,7 @@ def save_aside(
     clone: TicketClone, git: ShieldedGit, work: Work, why: str, *, sides: bool = False
 ) -> list[str]:
     """Save what the gate does not already keep, and return the refs. `sides`: branches, stashes, tags."""
-    commits = [commit_work(git, work, f"Work in {clone.ticket.name}'s clone {why}")]
+    commits = [commit_work(git, work, f"Work in {clone.ticket.name}'s clone {why}", clone.user)]
     commits += (
         side_commits(git) if sides else filter(None, [git.commit_of(f"refs/heads/{clone.ticket.name}")])
     )

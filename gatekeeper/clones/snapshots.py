@@ -18,7 +18,6 @@ from gatekeeper.core.git import Git
 from gatekeeper.core.text import from_git, one_line, to_git
 from gatekeeper.policy.names import EMPTY_TREE
 from gatekeeper.policy.problem import Advice, Command, GateError
-from gatekeeper.sandbox.home import user_git_settings
 from gatekeeper.sandbox.untrusted import read_plain, remove_tree, write_plain
 
 GITLINK = "160000"
@@ -105,7 +104,6 @@ def commit_work(git: ShieldedGit, work: Work, message: str, user: dict[str, str]
     """A commit of the work, on no branch. HEAD itself when there is nothing to add."""
     if work.head and work.is_clean:
         return work.head
-    user = user or {f"GIT_AUTHOR_{k[5:].upper()}": v for k, v in user_git_settings().items() if k[:5] == "user."}
     # A branch of the gate that is being merged in goes first, so that the result can land by a plain push.
     leads = work.merging and not git.text(
         "rev-list", "-1", "--ignore-missing", *work.merging, "--not", "--remotes"

@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import TypedDict
 
@@ -17,6 +18,7 @@ from gatekeeper.core.database import get_meta
 from gatekeeper.core.layout import Layout, fix_command
 from gatekeeper.core.progress import SILENT, Progress
 from gatekeeper.policy.problem import Command, GateError
+from gatekeeper.repo.identity import identity, identity_settings
 from gatekeeper.repo.source import GATE_PATH
 from gatekeeper.sandbox.untrusted import write_plain
 from gatekeeper.store.gate import Gate
@@ -84,11 +86,16 @@ class TicketClone:
         notes = self.notes
         return {*notes.setup_output, *notes.copied}
 
+    @cached_property
+    def user(self) -> dict[str, str]:
+        """Whose name the commits made here carry, as git's variables."""
+        return identity(self.gate)
+
     def configure(self) -> None:
         """Give the clone and its submodules our settings, and nothing that runs a program."""
         submodules = self.notes.submodules
         own = ticket_settings(self.gate.layout.repo, self.ticket.name, self.ticket.branch)
-        removed = configure(self.path, own | submodules.get("", {}))
+        removed = configure(self.path, own | identity_settings(self.user) | submodules.get("", {}))
         for path, settings in submodules.items():
             if path and (self.path / path).resolve() == self.path / path:
                 removed += configure(self.path / path, settings)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from gatekeeper.clones import furnishing, history, lfs, moves, repository, saving, unsaved_files
 from gatekeeper.clones.bulk import leave_out_bulk
+from gatekeeper.clones.conversions import settle_conversions
 from gatekeeper.clones.saving import warn_of_work_left_out
 from gatekeeper.clones.settings import ignore_patterns, write_ignores
 from gatekeeper.clones.shielded import ShieldedGit
@@ -51,6 +52,8 @@ def prepare_clone(gate: Gate, ticket: Ticket, progress: Progress = SILENT) -> Pa
             moves.follow(clone, git)
             moves.start_late(clone, git)
             moves.update_submodules(clone, git)
+            if (clone.path / ".gitattributes").exists():  # or an agent's `git commit -a` would rewrite them
+                settle_conversions(git)
             furnishing.copy_files(clone, git)
             if gate.config.runner.setup:
                 with unsaved_files.noting_setup(clone, git):

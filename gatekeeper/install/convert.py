@@ -10,7 +10,7 @@ from gatekeeper.core.layout import Layout
 from gatekeeper.core.user_git import user_git
 from gatekeeper.install.files import read_file, unused_name, write_file
 from gatekeeper.install.foreign import pin_hook_paths
-from gatekeeper.install.formats import is_git_dir
+from gatekeeper.install.formats import extension, is_git_dir
 from gatekeeper.install.source import Source, local_repository
 from gatekeeper.policy.problem import GateError
 
@@ -22,7 +22,7 @@ def initialise(layout: Layout, git: Git) -> None:
     config = os.path.join(layout.repo, "config")
     if not os.path.exists(config):
         write_file(config, b"[core]\n\thooksPath = hooks\n")
-    elif user_git("config", "--file", config, "extensions.refStorage") == "reftable":
+    elif extension(layout.repo, "refStorage") == "reftable":
         git.run("refs", "migrate", "--ref-format=files")  # the hooks read refs as files
     git.run("init", "--quiet", "--bare", "--template=", "--initial-branch=main")
 

@@ -19,6 +19,7 @@ from gatekeeper.install.codeowners import unenforced_owners
 from gatekeeper.install.examination import Examination
 from gatekeeper.install.files import install_lock
 from gatekeeper.install.repair import follow_move, repair
+from gatekeeper.install.signatures import signing_topics
 from gatekeeper.install.surroundings import limits_topic, surroundings
 from gatekeeper.install.target import SEEDED_AT
 from gatekeeper.install.topic import Topic, examine
@@ -82,6 +83,7 @@ def diagnose(
     diagnosis.topics = [*state.topics, examine("proof", state.prove)]
     if state.config:
         diagnosis.topics += surroundings(state.config, state.meta.get(CHECKOUT))
+        diagnosis.topics += signing_topics(state.config, state.meta.get(CHECKOUT), layout.repo)
         with suppress(GateError):  # a bubblewrap that hangs, which the sandbox's topic has said
             diagnosis.topics.append(limits_topic(state.config, layout))
     if state.config and diagnosis.is_on and (idle := _idle_globs(layout)):

@@ -8,14 +8,13 @@ import re
 from gatekeeper.core.git import Git
 from gatekeeper.core.layout import git_command
 from gatekeeper.core.text import from_git
-from gatekeeper.core.user_git import user_git
+from gatekeeper.core.user_git import attempt_user_git, user_git
 from gatekeeper.install.files import read_file
 from gatekeeper.install.lfs import pointer_warnings
 from gatekeeper.policy.names import HEADS, some
 from gatekeeper.policy.problem import GateError, Problem
 from gatekeeper.repo.filters import LFS, filtered_paths
 
-PLAIN_REFS = {"GIT_DEFAULT_REF_FORMAT": "files"}  # whatever the user or a later git prefers
 _FILTER_RULE = re.compile(r"^[ \t]*[^#\s].*[ \t]filter=(\S+)", re.MULTILINE)
 _ATTRIBUTES = ":(glob)**/.gitattributes"
 
@@ -25,18 +24,27 @@ def is_git_dir(path: str) -> bool:
     return os.path.isfile(os.path.join(path, "HEAD")) and all(folders)
 
 
-def require_supported(git_dir: str, label: str) -> None:
-    # Read as a plain file: a git that lacks one of these formats will not open the repository.
-    extensions = (
-        user_git("config", "--file", os.path.join(git_dir, "config"), "--get-regexp", "^extensions") or ""
-    )
-    if "objectformat sha256" in extensions:
+def extension(git_dir: str, name: str) -> str | None:
+    """Read as a plain file: a git that lacks a format will not open the repository."""
+    return user_git("config", "--file", os.path.join(git_dir, "config"), f"extensions.{name}")
+
+
+def require_sha1(git_dir: str, label: str) -> None:
+    if extension(git_dir, "objectFormat") == "sha256":
         raise GateError(
             "sha256",
             f"{label} uses SHA-256 object names. A gate needs SHA-1, and git cannot push between the two.",
-            "Make a SHA-1 copy with git fast-export --all and git fast-import, then install from the copy.",
+            "Start a SHA-1 repository with git init --object-format=sha1, copy any history into it with "
+            "git fast-export --all and git fast-import, and install from there.",
         )
-    if "refstorage reftable" in extensions:
+
+
+def require_supported(git_dir: str, label: str) -> None:
+    require_sha1(git_dir, label)
+    if (
+        extension(git_dir, "refStorage") == "reftable"
+        and attempt_user_git("--git-dir", git_dir, "rev-parse")[0]
+    ):
         raise reftable(label)
     if os.path.exists(os.path.join(git_dir, "shallow")):
         local = os.path.exists(label)
@@ -48,9 +56,8 @@ def require_supported(git_dir: str, label: str) -> None:
 
 
 def reftable(label: str) -> GateError:
-    reason = f"{label} keeps its refs in the reftable format, which gatekeeper cannot read."
-    step = "In that repository, with git 2.46 or newer: git refs migrate --ref-format=files"
-    return GateError("reftable", reason, step)
+    reason = f"{label} keeps its refs in the reftable format, which the git on your PATH cannot read."
+    return GateError("reftable", reason, "Put git 2.48 or newer first on PATH, and install again.")
 
 
 def content_warnings(git: Git, branch: str) -> list[Problem]:

@@ -34,6 +34,7 @@ from gatekeeper.install.source import Source, local_repository, open_source, rem
 from gatekeeper.install.target import INSTALLED_AT, SEEDING_FROM, Target, inspect_target
 from gatekeeper.policy.names import EMPTY_TREE, HEADS, shell_word
 from gatekeeper.policy.problem import Advice, Command, GateError, Problem
+from gatekeeper.repo.identity import identity_in
 from gatekeeper.repo.source import CHECKOUT
 from gatekeeper.store.gate import Gate
 
@@ -125,7 +126,10 @@ class _Install:
             report.source = seed.source.label
             report.notes += seed.notes
         elif self.options.empty and not branch_tips(read_refs(self.git)):
-            self.git.run("update-ref", branch, self.git.commit_tree(EMPTY_TREE, [], "Start the history\n"))
+            user = identity_in(plan.source.checkout if plan.source else None, self.layout.repo)
+            self.git.run(
+                "update-ref", branch, self.git.commit_tree(EMPTY_TREE, [], "Start the history\n", user)
+            )
         elif not self.options.await_seed and not self.git.read_ref(branch):
             # The repository has this branch only as a detached HEAD, or under refs/remotes/.
             origin = moved or self.itself

@@ -10,6 +10,7 @@ from gatekeeper.core.config_file import parse_config
 from gatekeeper.core.git import Git
 from gatekeeper.core.layout import Layout
 from gatekeeper.core.user_git import attempt_user_git, user_git
+from gatekeeper.install.formats import require_sha1
 from gatekeeper.install.history import branch_tips, choose_branch, has_commits, head_branch, read_refs
 from gatekeeper.install.lfs import require_content
 from gatekeeper.install.location import shares_history
@@ -106,6 +107,8 @@ def _plan_without_history(options: InstallOptions, existing: Source | None, bran
         reason = f"{existing.label} already has commits, so {option} does not apply."
         raise GateError("has-history", reason, f"To keep them, install without {option}.")
     checkout = _nearby_checkout(None) if options.repo is None or options.await_seed else None
+    if checkout and options.repo is None:  # it gets the remote, and could never push there
+        require_sha1(checkout.git_dir, checkout.label)
     if branch is None and checkout:
         born = has_commits(checkout.git)
         branch = choose_branch(checkout.git, checkout.label, None)[0] if born else head_branch(checkout.git)

@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from gatekeeper.core.git import Git
+from gatekeeper.core.git import PLAIN_FORMATS, Git
 from gatekeeper.core.layout import Layout
 from gatekeeper.core.progress import Progress
 from gatekeeper.core.user_git import attempt_user_git, user_git
-from gatekeeper.install.formats import PLAIN_REFS, is_git_dir, reftable, require_supported
+from gatekeeper.install.formats import is_git_dir, reftable, require_supported
 from gatekeeper.install.history import head_branch
 from gatekeeper.install.lfs import fetch_source_content
 from gatekeeper.install.settings import is_true, read_settings, value_of
@@ -77,7 +77,9 @@ def open_source(given: str, progress: Progress) -> Iterator[Source]:
     label = without_credentials(given)
     with tempfile.TemporaryDirectory(prefix="gatekeeper-source-") as folder:
         clone = ["-c", "transfer.fsckObjects=false", "clone", "--bare"]
-        failure = transfer([*clone, "--template=", "--progress", "--", given, folder], progress, PLAIN_REFS)
+        failure = transfer(
+            [*clone, "--template=", "--progress", "--", given, folder], progress, PLAIN_FORMATS
+        )
         if failure:
             step = f"Check the address and your access: git ls-remote -- {shell_word(label)}"
             raise GateError("bad-source", f"Cannot fetch {label}:\n{failure}", step)

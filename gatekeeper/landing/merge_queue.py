@@ -152,7 +152,7 @@ def _check_and_push(gate: Gate, ticket: Ticket, turn: Turn, progress: Progress) 
             return MergeResult(ticket, PUT_OFF)
         require_healthy(gate.layout)  # again: with its hooks off, the gate would take the push unjudged
         progress.doing(f"{ticket.name}: landing")
-        commit = build_landing(gate, ticket, readiness.revision, tip, how, readiness.approvers)
+        commit = build_landing(gate, ticket, readiness.revision, tip, how, readiness.approvers, progress)
         try:
             with gate.lock(f"land-{ticket.branch}"):
                 turn.confirm()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import shlex
+import sys
 import tempfile
 from pathlib import Path
 
@@ -83,10 +84,18 @@ class Signer:
         return Advice("See that `git commit -S` works in your checkout. To unlock the key:", Shell(unlock))
 
 
+def _has_terminal() -> bool:
+    """After `merge &` the terminal is someone else's, and a prompt would stop the whole command."""
+    try:
+        return sys.platform != "win32" and os.tcgetpgrp(0) == os.getpgrp()
+    except OSError:  # the input is no terminal of ours
+        return False
+
+
 def signed_commit(
     gate: Gate, tree: str, parents: list[str], message: str, env: dict[str, str], progress: Progress
 ) -> str:
-    signer, attended = Signer(source_checkout(gate), gate.layout.repo), os.isatty(0)
+    signer, attended = Signer(source_checkout(gate), gate.layout.repo), _has_terminal()
     if attended:
         progress.say("Signing the commit.")  # which also takes the spinner off the line of a prompt
     return signer.sign(tree, parents, message, env, attended=attended)

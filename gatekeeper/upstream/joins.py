@@ -6,6 +6,7 @@ from gatekeeper.clones.workspace import has_unsubmitted_work
 from gatekeeper.core.evidence import active_run
 from gatekeeper.core.history import History
 from gatekeeper.policy.problem import Command, GateError
+from gatekeeper.repo.identity import identity
 from gatekeeper.review.readiness import blockers
 from gatekeeper.review.submit import submit_commit
 from gatekeeper.review.tickets import LONGEST_TITLE, create_ticket, mark_closed, reopen_ticket
@@ -81,9 +82,11 @@ def _next_revision(gate: Gate, ticket: Ticket, joined: str, theirs: str) -> str 
     if git.is_ancestor(theirs, newest.sha):
         return newest.sha
     fork = git.merge_base(newest.sha, theirs)
-    merged = History(git, gate.db.conn).merge(fork, theirs, newest.sha) if fork else None
+    merged = (
+        History(git, gate.db.conn).merge(fork, theirs, newest.sha, gate.tip(ticket.branch)) if fork else None
+    )
     if merged and merged.clean:
-        return git.commit_tree(merged.tree, [newest.sha, theirs], f"{ticket.title}\n")
+        return git.commit_tree(merged.tree, [newest.sha, theirs], f"{ticket.title}\n", identity(gate))
     return None if git.is_ancestor(joined, newest.sha) else theirs
 
 

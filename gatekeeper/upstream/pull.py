@@ -9,6 +9,7 @@ from gatekeeper.core.progress import SILENT, Progress
 from gatekeeper.landing.commits import push_to_gate
 from gatekeeper.policy.names import HEADS, ZERO, some
 from gatekeeper.policy.problem import Advice, Command, GateError
+from gatekeeper.repo.identity import identity
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.upstream import list_proposals, recorded_import
 from gatekeeper.upstream import joins
@@ -98,7 +99,8 @@ class Puller:
         if yields or (follows and fork and self._has_all_of(theirs, ours, fork)):
             # The branch cannot rewind, so it takes upstream's files and keeps its own history beside them.
             message = f"Follow upstream's {standing.branch}\n"
-            return self.gate.git.commit_tree(self.gate.git.tree_of(theirs), [ours, theirs], message)
+            git = self.gate.git
+            return git.commit_tree(git.tree_of(theirs), [ours, theirs], message, identity(self.gate))
         if fork is None:
             raise unrelated(self.upstream, standing.branch)
         if follows:

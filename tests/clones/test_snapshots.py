@@ -124,13 +124,13 @@ def test_a_person_can_use_git_in_a_clone_after_an_agent(shop):
     script = (
         "printf '#!/bin/sh\\ntouch ran\\n' > .git/hooks/post-commit; chmod +x .git/hooks/post-commit;"
         "git config core.fsmonitor .git/hooks/post-commit; git config user.name Robot;"
-        "git config remote.origin.receivepack 'touch ran'; git config include.path ../app.txt"
+        "git config pull.ff only; git config remote.origin.receivepack 'touch ran'; git config include.path ../app.txt"
     )
     assert shop.inside(ticket, script)[0] == 0
     shop.snapshot(ticket)
     commit(clone, {"mine": "x"})
     assert not (clone / "ran").exists()
-    assert git(clone, "config", "user.name") == "Robot"
+    assert (git(clone, "config", "pull.ff"), git(clone, "config", "user.name")) == ("only", "Dev")
     assert git(clone, "config", "remote.origin.receivepack").startswith("GATEKEEPER_CLONE=T-1 git")
     assert (clone / ".git/hooks.disabled/post-commit").exists()
 
