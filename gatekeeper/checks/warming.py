@@ -15,8 +15,7 @@ from gatekeeper.clones import downloads
 from gatekeeper.clones.shelves import Shelf
 from gatekeeper.core.config import Config
 from gatekeeper.core.progress import Progress
-from gatekeeper.policy.names import shell_word
-from gatekeeper.policy.problem import GateError, Shell
+from gatekeeper.policy.problem import Advice, Command, GateError
 from gatekeeper.sandbox.probe import demand
 from gatekeeper.store import jobs
 from gatekeeper.store.gate import Gate
@@ -71,7 +70,8 @@ def warm_caches(
                         raise result.why.error(message=f"Check {name}: {result.why.message}")
         except GateError as error:
             message = f"The caches could not be warmed on {branch}. {error.message}"
-            raise GateError("warming-failed", message, Shell(f"tail {shell_word(str(path))}")) from error
+            step = Advice(f"Mend what the end of {path} shows, then:", Command("queue retry --all"))
+            raise GateError("warming-failed", message, step) from error
     gate.log.info("cache.warmed", branch=branch, commit=tip)
 
 

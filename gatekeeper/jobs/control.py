@@ -12,6 +12,7 @@ from gatekeeper.jobs.recovery import end_job, wake_queue
 from gatekeeper.jobs.run_control import stop_run
 from gatekeeper.jobs.shortage import known_shortage
 from gatekeeper.landing.requests import landings_view, withdraw_landing
+from gatekeeper.policy.names import ticket_name
 from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.store import jobs
 from gatekeeper.store.costs import count_runs_since, spending_since
@@ -19,7 +20,8 @@ from gatekeeper.store.gate import Gate
 from gatekeeper.store.holds import EVERYTHING, Wait, lift_hold, list_holds, set_hold
 from gatekeeper.store.jobs import Job
 from gatekeeper.store.runs import get_run, run_name
-from gatekeeper.store.tickets import Ticket, get_ticket
+from gatekeeper.store.tickets import PLANS, Ticket, get_ticket
+from gatekeeper.store.warming import retry_warming
 
 
 def queued_jobs(gate: Gate) -> tuple[Wait | None, list[tuple[Job, Wait | None]]]:
@@ -91,7 +93,7 @@ def resume_queue(gate: Gate) -> None:
     explain_and_wake(gate)
 
 
-def retry_tickets(gate: Gate, tickets: Sequence[Ticket]) -> dict[str, Any]:
+def retry_tickets(gate: Gate, tickets: Sequence[Ticket], *, caches: bool = False) -> dict[str, Any]:
     """What waits for a time is tried now, and what has failed is asked for again.
 
     Returns `retried`, which maps each ticket to what was done for it, and `refused`, to the error.
@@ -105,6 +107,8 @@ def retry_tickets(gate: Gate, tickets: Sequence[Ticket]) -> dict[str, Any]:
         except GateError as error:
             gate.log.failure("queue.retry-refused", error, ticket=ticket.name)
             refused[ticket.name] = error.as_json()
+    if caches and (branches := retry_warming(gate)):
+        retried[ticket_name(PLANS)] = f"The caches of {', '.join(branches)} will be warmed again."
     gate.log.info("queue.retried", actor=gate.actor, tickets=list(retried))
     explain_and_wake(gate)
     return {"retried": retried, "refused": refused}
@@ -184,7 +188,7 @@ def _job_view(job: Job, wait: Wait | None, ticket: Ticket) -> dict[str, Any]:
         "id": job.id,
         "kind": job.kind,
         "ticket": ticket.name,
-        "title": ticket.title,
+        "title": f"Caches of {job.arguments['branch']}" if job.kind == jobs.WARM else ticket.title,
         "priority": ticket.priority,
         "state": job.state,
         "worker": None,

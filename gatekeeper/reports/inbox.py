@@ -29,6 +29,7 @@ from gatekeeper.store.jobs import PROBE, unfinished_jobs
 from gatekeeper.store.reviews import was_shown
 from gatekeeper.store.revisions import Revision, list_flags
 from gatekeeper.store.tickets import Ticket, get_ticket
+from gatekeeper.store.warming import warming_failures
 
 SECTIONS = ("needs_you", "running", "waiting", "in_review", "ready", "not_started", "landed")
 MOST_STARTED, MOST_UNSTARTED, MOST_LANDED = 300, 10, 5
@@ -110,7 +111,12 @@ def _mark_riskiest(queue: list[InboxEntry]) -> None:
 
 def _warnings(gate: Gate) -> list[Problem]:
     moved = moved_problems(gate.layout, get_meta(gate.db.conn, GATE_PATH))
-    return [*filter(None, [full_disk(gate.layout)]), *_unseen_moves(gate), *moved]
+    return [
+        *filter(None, [full_disk(gate.layout)]),
+        *_unseen_moves(gate),
+        *moved,
+        *warming_failures(gate).values(),
+    ]
 
 
 def _holds(activities: dict[int, Activity]) -> list[Problem]:

@@ -14,7 +14,7 @@ from gatekeeper.sandbox.confinement import shell_command
 from gatekeeper.store.events import stop_was_asked
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.holds import Wait
-from gatekeeper.store.jobs import Job, jobs_caused_by
+from gatekeeper.store.jobs import WARM, Job, jobs_caused_by
 from gatekeeper.store.runs import Run, list_runs
 from gatekeeper.store.tickets import Ticket, get_ticket
 
@@ -52,7 +52,8 @@ def notify(gate: Gate, run: Run, event: str, asked: str = "") -> None:
 def notify_of_failure(gate: Gate, job: Job, error: Problem) -> None:
     ticket = get_ticket(gate, job.ticket)
     about = {"ticket": ticket.name, "title": ticket.title, "outcome": "failed"}
-    _send_or_log(gate, "finished", f"{ticket.name}: its {job.kind} failed. {error.message}", **about)
+    message = error.message if job.kind == WARM else f"{ticket.name}: its {job.kind} failed. {error.message}"
+    _send_or_log(gate, "finished", message, **about)
 
 
 def notify_of_pause(gate: Gate, pause: Wait) -> bool:

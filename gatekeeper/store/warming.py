@@ -6,7 +6,7 @@ from gatekeeper.core.config import Config
 from gatekeeper.core.database import get_meta, set_meta
 from gatekeeper.core.lean import sha256, to_json
 from gatekeeper.policy.names import HEADS
-from gatekeeper.policy.problem import GateError
+from gatekeeper.policy.problem import GateError, Problem
 from gatekeeper.store import jobs
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.tickets import PLANS, plans_ticket
@@ -36,25 +36,47 @@ def queue_warming(gate: Gate) -> None:
         if branch == config.protected[0] or gate.db.execute(in_use, [branch]).fetchone():
             with gate.transaction():
                 if not any(job.state == jobs.WAITING for job in _jobs(gate, branch)):
-                    jobs.add_job(
-                        gate, plans_ticket(gate).id, jobs.WARM, {"branch": branch}, actor="gatekeeper"
-                    )
+                    _add_job(gate, branch)
                 set_meta(gate.db.conn, _ASKED + branch, f"{tip} {settings}")
 
 
 def ask_for_warming(gate: Gate, branch: str) -> str:
     """For a check that found no cache. Returns why there is none."""
-    query = (
-        "SELECT max(id) FROM jobs WHERE ticket = ? AND kind = ? AND json_extract(arguments, '$.branch') = ?"
-    )
     with gate.transaction():
-        (number,) = gate.db.execute(query, [PLANS, jobs.WARM, branch]).fetchone()
-        last = jobs.get_job(gate, number) if number else None
+        last = _last_job(gate, branch)
         if last and last.error:  # it would only fail again, until the branch or the settings change
             return f"{last.error.message} Next: {last.error.next_step}"
         if not (last and last.unfinished):
             set_meta(gate.db.conn, _ASKED + branch, None)
     return f"A job in the queue warms it on {branch}."
+
+
+def warming_failures(gate: Gate) -> dict[str, Problem]:
+    """By branch. Nothing else would tell of one: checks go on, only more slowly."""
+    config = gate.config
+    last = {branch: _last_job(gate, branch) for branch in config.protected if cache_settings(config)}
+    return {branch: job.error for branch, job in last.items() if job and job.error}
+
+
+def retry_warming(gate: Gate) -> list[str]:
+    """Returns the branches on which it had failed."""
+    with gate.transaction():
+        failed = list(warming_failures(gate))
+        for branch in failed:
+            _add_job(gate, branch)
+    return failed
+
+
+def _add_job(gate: Gate, branch: str) -> None:
+    jobs.add_job(gate, plans_ticket(gate).id, jobs.WARM, {"branch": branch}, actor="gatekeeper")
+
+
+def _last_job(gate: Gate, branch: str) -> jobs.Job | None:
+    query = (
+        "SELECT max(id) FROM jobs WHERE ticket = ? AND kind = ? AND json_extract(arguments, '$.branch') = ?"
+    )
+    (number,) = gate.db.execute(query, [PLANS, jobs.WARM, branch]).fetchone()
+    return jobs.get_job(gate, number) if number else None
 
 
 def _jobs(gate: Gate, branch: str) -> list[jobs.Job]:

@@ -40,7 +40,11 @@ def project_files(project):
 
 def files_in(folder, top):
     found = {path.relative_to(top): path for path in folder.rglob("*") if path.is_file()}
-    return {str(name): path.read_bytes() for name, path in found.items() if name.parts[0] not in (".git", "target")}
+    return {
+        str(name): path.read_bytes()
+        for name, path in found.items()
+        if name.parts[0] not in (".git", "target")
+    }
 
 
 def file_to_change(files):
@@ -73,7 +77,9 @@ def main():
     report("the first check, with set-up", ours[0])
     baseline, took = report("a warm checkout", *bare[1:]), report("gatekeeper check", *ours[1:])
     allowed = LIMIT * baseline + LIMIT_SECONDS
-    print(f"a check takes {took / baseline:.2f}x; the target of {LIMIT}x plus {LIMIT_SECONDS} s is {allowed:.2f} s")
+    print(
+        f"a check takes {took / baseline:.2f}x; the target of {LIMIT}x plus {LIMIT_SECONDS} s is {allowed:.2f} s"
+    )
     return int(took > allowed)
 
 

@@ -52,7 +52,9 @@ def packages(folder, megabytes):
                 entry = tarfile.TarInfo(f"package/{path}")
                 entry.size = len(content)
                 archive.addfile(entry, io.BytesIO(content))
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(Quiet, directory=folder)) as server:
+    with http.server.ThreadingHTTPServer(
+        ("127.0.0.1", 0), functools.partial(Quiet, directory=folder)
+    ) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield {name: f"http://127.0.0.1:{server.server_port}/{name}.tgz" for name in names}
         server.shutdown()
@@ -101,11 +103,11 @@ def megabytes_used(world, source, settings):
 
 def main():
     size = int(sys.argv[1]) if sys.argv[1:] else PACKAGES_MB
-    os.environ["npm_config_update_notifier"] = "false"
     with scratch() as folder, packages(folder / "packages", size) as dependencies:
         archive = subprocess.run(["git", "archive", RELEASED], cwd=ROOT, check=True, capture_output=True)
         with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as source:
             source.extractall(folder / "released", filter="data")
+        (Path.home() / ".npmrc").write_text("update-notifier=false\n")
         world = World(folder / "world")
         make_project(world, dependencies)
         now = megabytes_used(world, ROOT, SETTINGS | {"checks.tests.cache": '["~/.npm"]'})

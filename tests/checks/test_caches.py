@@ -175,15 +175,22 @@ def test_a_cache_must_be_a_plain_folder_of_the_project_or_the_home(names):
     assert cache_folders(["./target/", "target", "~/.cache/go-build"]) == ("target", "~/.cache/go-build")
 
 
-def test_the_queue_warms_after_each_landing_and_a_check_tells_why_it_could_not(world):
+def test_the_queue_warms_after_each_landing_and_status_tells_why_it_could_not(world):
     require("bwrap")
 
     def checked(files):
         until(lambda: not world.jobs())
         return world.cli("check", world.ticket(files)).text
 
+    def warnings():
+        until(lambda: not world.jobs())
+        return [warning["code"] for warning in world.json("status")["warnings"]]
+
     run = "mkdir -p out; echo had $(cat out/*).; cp README.md out/$(wc -c < README.md)"
+    world.cli("queue", "pause")
     world.configure(checks__tests__run=run, checks__tests__cache=["out"])
+    assert [(job["kind"], job["title"]) for job in world.jobs()] == [("warm", "Caches of main")]
+    world.cli("queue", "resume")
     assert "had # Project." in checked({"README.md": "Two"})
     world.approve("T-1", "--merge")
     assert "had # Project Two." in checked({"README.md": "Three"})
@@ -193,6 +200,12 @@ def test_the_queue_warms_after_each_landing_and_a_check_tells_why_it_could_not(w
     assert "had ." in checked({"a": "a"})
     assert "had Two." in checked({"b": "b"})
 
-    world.configure(checks__tests__run="test -e mended || absent")
-    assert "could not be warmed" in checked({"mended": "x"})
-    assert [job["kind"] for job in world.jobs()] == []
+    world.write({"mended": ""}, tools := world.root / "tools")
+    world.cli("queue", "pause")
+    world.configure(sandbox__read=[str(tools)], checks__tests__run=f"test -s '{tools}/mended' || absent")
+    world.cli("queue", "resume")
+    assert warnings() == ["warming-failed"]
+    world.write({"mended": "x"}, tools)
+    assert "could not be warmed" in checked({"c": "c"})
+    assert "warmed again" in world.cli("queue", "retry", "--all").text
+    assert warnings() == []

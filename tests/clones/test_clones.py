@@ -1,9 +1,11 @@
 import os
+import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from gatekeeper.clones import workspace
+from gatekeeper.clones import history, workspace
+from gatekeeper.clones.sizes import size_of
 from gatekeeper.core.progress import Progress
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.tickets import get_ticket, set_waits
@@ -22,6 +24,43 @@ def test_a_clone_shares_nothing_with_the_gate(shop):
     assert (
         git(clone, "config", "remote.gate.url") == git(clone, "config", "remote.origin.url") == str(shop.repo)
     )
+
+
+def test_a_clone_has_no_other_tickets_work_and_nothing_can_take_its_history(shop):
+    failed, folder = shop.start()
+    write(folder, {"big.bin": os.urandom(300_000)})
+    big = git(shop.repo, "rev-parse", f"{shop.snapshot(failed)}:big.bin")
+    git(shop.repo, "tag", "doomed", tagged := shop.propose({"tagged": "x"}))
+    git(shop.repo, "repack", "-adq")
+    ticket, clone = shop.start()
+    shared = history.history_folder(shop.gate.layout)
+    assert size_of(clone) + size_of(shared) < 100_000
+    harm = f"chmod -R u+w '{shared}'; rm -rf '{shared}'/*; touch '{shared}/new'"
+    assert shop.inside(ticket, f"git fetch -q; git cat-file -e {big} || ({harm})")[0] == 1
+    assert not (shared / "new").exists()
+
+    git(clone, "branch", "own", "doomed")
+    for ref in ("refs/tags/doomed", f"refs/proposed/{tagged}"):
+        git(shop.repo, "update-ref", "-d", ref)
+    git(shop.repo, "gc", "-q", "--prune=now")
+    assert shop.gate.git.commit_of(tagged) is None
+    assert shop.inside(ticket, "git gc -q --prune=now && git fsck && git show own:tagged")[1].endswith("x")
+
+
+def test_the_history_joins_its_packs_and_comes_back_if_it_is_deleted(shop, monkeypatch):
+    monkeypatch.setattr(history, "_MOST_PACKS", 2)
+    ticket, clone = shop.start()
+    shared = history.history_folder(shop.gate.layout)
+    for number in range(3):
+        shop.land({"app.txt": str(number)})
+        history.update_history(shop.gate.layout)
+    assert len(list(shared.glob("pack/*.pack"))) == 2
+    assert git(clone, "log", "--format=%s", "-p", shop.gate.tip("main")).count("diff --git") == 4
+
+    shutil.rmtree(shared)
+    write(clone, {".git/objects/info/alternates": None, "new.txt": "new"})
+    assert shop.files(shop.snapshot(ticket)) == {"app.txt", "new.txt"}
+    git(clone.parent.rename(clone.parent.with_name("moved")) / "T-1", "fsck")
 
 
 def test_a_clone_appears_whole_or_not_at_all(shop, monkeypatch):

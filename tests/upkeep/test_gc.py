@@ -1,6 +1,7 @@
+import os
 from pathlib import Path
 
-from gatekeeper.clones.workspace import agent_data
+from gatekeeper.clones.workspace import agent_data, snapshot
 from gatekeeper.review.tickets import mark_closed
 from gatekeeper.sandbox.registry import Entry, Registry
 from gatekeeper.store.tickets import get_ticket
@@ -90,3 +91,38 @@ def test_check_directories_stay_while_they_are_of_use(world):
     world.cli("check", name, "--fresh")
     world.approve(name, "--merge")
     assert [item["path"] for item in world.json("gc")["freed"]] == [freed["path"]]
+
+
+def test_gc_shows_what_takes_the_space_and_expires_only_old_work_of_finished_tickets(world):
+    names = []
+    for size in (400_000, 10, 10):
+        name, clone, _ = start(world, {"work.bin": os.urandom(size)})
+        names.append(name)
+        with world.open() as gate:
+            snapshot(gate, get_ticket(gate, name), f"refs/gatekeeper/saved/{name}/1", "Work")
+    old, recent, still_open = names
+    big = world.gate_git("rev-parse", f"refs/gatekeeper/saved/{old}/1:work.bin")
+    space = {share["kind"]: share for share in world.json("gc", "--dry-run")["space"]}
+    assert 400_000 < space["snapshots"]["bytes"] < 450_000
+    assert space["clones"]["largest"] == old
+    close(world, old)
+    close(world, recent)
+    world.cli("gc")
+    assert world.json("gc", "--expire", "30d")["expired"] == []
+
+    with world.open() as gate, gate.transaction():
+        gate.db.execute("UPDATE tickets SET updated_at = '2999-01-01T00:00:00.000Z' WHERE id = 2")
+    for file in (world.gate / "objects").rglob("*"):
+        os.utime(file, (0, 0))
+    refs = set(world.refs().splitlines())
+    plan = world.cli("gc", "--expire", "2900-01-01", "--dry-run").text
+    assert "Would delete 2 snapshots" in plan
+    assert set(world.refs().splitlines()) == refs
+    world.obey(plan)
+    gone = {line.split()[-1] for line in refs - set(world.refs().splitlines())}
+    assert gone == {f"refs/gatekeeper/saved/{old}/{number}" for number in (1, 2)}
+    assert world.try_git("cat-file", "-e", big, cwd=world.gate).status == 1
+    world.git("fsck", cwd=clone)
+    world.cli("submit", still_open)
+    world.cli("ticket", "reopen", old)
+    world.cli("shell", old, "--", "git", "fsck")

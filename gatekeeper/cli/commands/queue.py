@@ -69,7 +69,7 @@ def resume(as_json: bool) -> None:
 
 @command.command()
 @click.argument("names", metavar="[TICKET]...", nargs=-1, shell_complete=complete_ticket)
-@click.option("--all", "everything", is_flag=True, help="Every open ticket.")
+@click.option("--all", "everything", is_flag=True, help="Every open ticket, and the caches.")
 @json_option
 def retry(names: tuple[str, ...], everything: bool, as_json: bool) -> None:
     """Try again what has failed or was cut off, and try now what waits for its provider."""
@@ -80,7 +80,8 @@ def retry(names: tuple[str, ...], everything: bool, as_json: bool) -> None:
         raise click.UsageError("Name the tickets, or give --all.")
     gate = open_gate()
     named = [load_ticket(name)[1] for name in names]
-    result = retry_tickets(gate, named or sorted(list_tickets(gate, "open"), key=lambda ticket: ticket.id))
+    tickets = named or sorted(list_tickets(gate, "open"), key=lambda ticket: ticket.id)
+    result = retry_tickets(gate, tickets, caches=everything)
     if as_json:
         output.print_json(result)
     else:
