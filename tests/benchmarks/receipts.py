@@ -2,13 +2,11 @@
 
 import contextlib
 import json
-import statistics
 import sys
-import time
 
 from gatekeeper.policy.names import RECEIPTS
 from tests.benchmarks.big_gate import fill
-from tests.benchmarks.clone import timed
+from tests.benchmarks.clone import measured, report, seconds
 from tests.benchmarks.scratch import scratch
 from tests.support.world import World
 
@@ -37,18 +35,17 @@ def signed_gate(folder):
 def main():
     with scratch() as folder:
         world, clone, key = signed_gate(folder / "world"), folder / "clone", folder / "gate.pem"
-        start = time.perf_counter()
-        key.write_text(world.cli("key").out)
-        print(f"signing {LANDINGS:,} landings at once  {time.perf_counter() - start:5.1f} s")
+        report(f"signing {LANDINGS:,} at once", seconds(lambda: key.write_text(world.cli("key").out)))
         world.git("clone", "-q", "--no-local", str(world.gate), str(clone))
         world.git("fetch", "-q", "origin", f"{RECEIPTS}:{RECEIPTS}", cwd=clone)
         world.git("remote", "remove", "origin", cwd=clone)
         result = json.loads(world.cli("verify", "--key", key, "--json", cwd=clone).out)
         assert result["receipts"]["landing"] == LANDINGS, result
         with contextlib.chdir(clone):
-            times = [timed(sys.executable, "-m", "gatekeeper", "verify", "--key", key) for _ in range(ROUNDS)]
-    print(f"verifying them                   {statistics.median(times):5.1f} s  (limit: {LIMIT:g} s)")
-    return int(statistics.median(times) > LIMIT)
+            times = [
+                measured(sys.executable, "-m", "gatekeeper", "verify", "--key", key) for _ in range(ROUNDS)
+            ]
+    return int(report(f"verifying them (limit: {LIMIT:g} s)", *times) > LIMIT)
 
 
 if __name__ == "__main__":
