@@ -121,6 +121,9 @@ def test_an_agents_files_are_checked_land_and_go_upstream(world):
     assert [line for line in world.log() if "clone.disarmed" in line.values()] == []
     world.approve("T-1", "--merge")
     assert world.show("new dir/新.bin") + "\n" == pointer("made\n").text().decode()
+    world.git("remote", "add", "origin", str(forge.repo))  # which git-lfs asks first
+    world.git("pull", "-q", "gate", "main")
+    assert (world.checkout / "new dir/新.bin").read_text() == MADE
     world.cli("upstream", "publish")
     assert holds(forge.repo, "made\n", TABLE + "pear,2\n")
 
@@ -194,6 +197,7 @@ def test_work_is_saved_with_its_content_by_backup_and_gc(world, tmp_path, monkey
             ("lfs-content", 6)
         ]
         assert holds(world.gate, "unused") == is_kept
+    assert "lfs-content" in [share["kind"] for share in world.json("gc", "--dry-run")["space"]]
     assert holds(world.gate, MODEL, NEW, "stashed") and stored(world.gate, OLD).exists()
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
+from gatekeeper.clones import lfs
 from gatekeeper.clones.settings import read_settings
 from gatekeeper.clones.shielded import ShieldedGit, shielded
 from gatekeeper.clones.snapshots import side_commits, survey
@@ -69,6 +70,7 @@ def _earlier_clone(gate: Gate, git: ShieldedGit, default: str) -> list[Problem]:
         message = f"{git.work} holds work that the gate lacks, so it was left as it is."
         return [Problem("clone-has-work", message, f"git -C {shell_word(str(git.work))} status")]
     git.fetch(gate.layout.repo, f"+{HEADS}*:refs/remotes/origin/*")
+    lfs.supply(gate.layout.repo, [tip], git.work)
     git.run(
         "checkout", "--quiet", "--no-overwrite-ignore", "--no-recurse-submodules", "-B", branch, tip, "--"
     )

@@ -21,7 +21,7 @@ from gatekeeper.install.clones import bring_clones_in_step
 from gatekeeper.install.files import install_lock
 from gatekeeper.install.foreign import inherit_hooks
 from gatekeeper.install.history import branch_tips, choose_branch, read_refs
-from gatekeeper.install.lfs import carry_content
+from gatekeeper.install.lfs import carry_content, let_checkout_find_content
 from gatekeeper.install.location import add_remote, default_gate
 from gatekeeper.install.options import InstallOptions, InstallReport
 from gatekeeper.install.plan import Plan, check_options, make_plan
@@ -175,5 +175,6 @@ class _Install:
             report.notes.append(note)
             return
         report.checkout = source.checkout
+        report.notes += let_checkout_find_content(self.git, source.git_dir)
         if not os.path.isdir(get_meta(gate.db.conn, CHECKOUT) or ""):
             set_meta(gate.db.conn, CHECKOUT, storable(source.checkout))

@@ -23,6 +23,7 @@ from gatekeeper.repo.lfs import (
 )
 from gatekeeper.repo.lfs_remote import LfsRemote
 
+_SEARCH_ALL = "lfs.remote.searchall"
 _FETCH_ALL = Advice(
     "In a checkout, get it and install from there:", Shell("git lfs fetch --all"), Command("install")
 )
@@ -73,6 +74,15 @@ def carry_content(gate: Git, sources: list[str], progress: Progress) -> list[Pro
         "is not in the source, so the gate has only the pointers."
     )
     return [Problem("lfs", message, _FETCH_ALL)] if lacking else []
+
+
+def let_checkout_find_content(gate: Git, git_dir: str) -> list[Problem]:
+    """git-lfs asks only the branch's own remote, so `git pull gate` would fail on what `origin` lacks."""
+    if not ContentStore(gate.git_dir).is_used or user_git("--git-dir", git_dir, "config", _SEARCH_ALL):
+        return []
+    Git(git_dir).run("config", _SEARCH_ALL, "true")
+    message = f"Set {_SEARCH_ALL} in your checkout, so that git-lfs also asks the gate for content."
+    return [Problem("lfs-remotes", message)]
 
 
 def pointer_warnings(git: Git, branch: str) -> list[Problem]:

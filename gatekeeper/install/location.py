@@ -49,7 +49,7 @@ def shares_history(gate: Git, source: Source) -> bool:
 
 
 def add_remote(source: Source, layout: Layout) -> Problem | None:
-    """The one change made to a user's checkout. A remote that leads somewhere else is left alone."""
+    """A remote that leads somewhere else is left alone."""
     url = _remote(source)
     if url and url != layout.repo and (is_url(url) or os.path.exists(url)):
         reason = f"The remote {REMOTE} of {source.label} leads to {url}, and was left so."

@@ -11,6 +11,7 @@ from gatekeeper.clones.history import history_folder
 from gatekeeper.clones.shelves import caches_folder
 from gatekeeper.clones.sizes import size_of
 from gatekeeper.policy.problem import Command
+from gatekeeper.repo.lfs import ContentStore
 from gatekeeper.store.gate import Gate
 from gatekeeper.upkeep.expiry import size_of_snapshots
 
@@ -29,8 +30,10 @@ def space_taken(gate: Gate) -> list[Share]:
     layout, clones = gate.layout, Path(gate.layout.clones)
     snapshots, state, logs = size_of_snapshots(gate), size_of(Path(layout.state)), size_of(Path(layout.logs))
     repository = sum(size_of(part) for part in Path(layout.repo).iterdir() if part != Path(layout.state))
+    content = _whole("lfs-content", ContentStore(layout.repo).folder)
     shares = [
-        Share("repository", layout.repo, repository - snapshots),
+        Share("repository", layout.repo, repository - snapshots - content.bytes),
+        content,
         Share("snapshots", layout.repo, snapshots, next=Command("gc --expire 30d")),
         Share("records", layout.state, state - logs),
         Share("logs", layout.logs, logs),
