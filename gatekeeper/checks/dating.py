@@ -21,6 +21,7 @@ from gatekeeper.sandbox.reads import folders_of
 from gatekeeper.sandbox.untrusted import remove_tree, write_plain
 
 Times = dict[str, tuple[str, int]]  # each path's state and time
+_LINK_MODE = "120000 "
 
 
 def states_of(check_input: CheckInput, leave: Collection[str]) -> dict[str, str]:
@@ -31,6 +32,12 @@ def states_of(check_input: CheckInput, leave: Collection[str]) -> dict[str, str]
         names[path.rpartition("/")[0]].append(path)
     folders = {folder: sha256(to_git("\0".join(inside))) for folder, inside in names.items()}
     return {path: check_input.inputs[path] for path in paths} | folders
+
+
+def changed_link(states: Mapping[str, str], cached: Times) -> str | None:
+    """Tools go by the time of what a link leads to, so they would not see that it now leads to another old file."""
+    links = (path for path, state in states.items() if state.startswith(_LINK_MODE))
+    return next((path for path in links if cached.get(path, ("", 0))[0] != states[path]), None)
 
 
 def read_times(tree: Path, states: Mapping[str, str]) -> Times:

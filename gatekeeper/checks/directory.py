@@ -70,6 +70,9 @@ class CheckDirectory:
         with self.shelf.reading() if check.cache else nullcontext() as edition:
             if edition and edition.about["settings"] != cache_settings(self._config):
                 edition = None
+            if link := edition and dating.changed_link(self._subject.inputs, edition.about["times"]):
+                note(f"cache: not used, because the link {one_line(link)} is new or has changed")
+                edition = None
             self._make_ready(note, set_up, edition)
             names = self._lender.usable(check.cache, self._subject.inputs, note)
             lent: AbstractContextManager[tuple[Overlay, ...]] = nullcontext(())
@@ -79,7 +82,7 @@ class CheckDirectory:
             elif edition and names:
                 note(f"cache: {one_line(', '.join(names))}, from {edition.about['commit'][:12]}")
                 lent = self._lender.lending(names, edition)
-            elif names:
+            elif names and not link:
                 note(f"cache: none yet. {ask_for_warming(self._gate, self._subject.branch)}")
             with lent as overlays:
                 yield self.confinement(network=check.network, env=check.env, overlays=overlays)

@@ -102,6 +102,19 @@ def test_a_tool_that_goes_by_times_builds_all_that_differs_and_nothing_else(any_
     assert "built src/" not in passes(shop, {"build": BUILD + 'test $? = 0 -a "$(cat src/b)" = b'})
 
 
+def test_a_link_that_leads_to_another_old_file_gets_no_cache(shop):
+    (link := shop.checkout / "source").symlink_to("good")
+    shop.land({"good": "good", "bad": "bad"})
+    define(shop, "mkdir -p out; [ out/built -nt source ] || cp source out/built; cat out/built", ["out"])
+    warm(shop)
+    assert "cache: out" in passes(shop, {"app.txt": "x"})
+    link.unlink()
+    link.symlink_to("bad")
+    log = passes(shop, {})
+    assert "link source is new" in log
+    assert log.rstrip().endswith("bad")
+
+
 def test_what_set_up_puts_in_a_cache_folder_is_this_trees(any_shop):
     shop = any_shop
     shop.land({"version": "landed", "app.txt": "touch out/object"})
