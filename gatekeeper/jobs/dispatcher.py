@@ -7,13 +7,13 @@ import sys
 import time
 from contextlib import suppress
 
-from gatekeeper.core.database import get_meta, schema_version, set_meta
+from gatekeeper.core.database import get_meta, schema_version
 from gatekeeper.core.detached import start_detached
 from gatekeeper.core.failures import explain_failure
 from gatekeeper.core.liveness import is_alive, process_token
 from gatekeeper.jobs.chains import find_footings
 from gatekeeper.jobs.planning import note_waits
-from gatekeeper.jobs.recovery import DISPATCHER, job_output, put_back, recover
+from gatekeeper.jobs.recovery import job_output, living_dispatcher, put_back, recover, set_dispatcher
 from gatekeeper.jobs.shortage import find_shortage, note_shortage, noted_shortage, shortage_behind
 from gatekeeper.policy.names import ticket_name
 from gatekeeper.store import jobs, runs
@@ -71,16 +71,14 @@ class Dispatcher:
         find_footings(gate)
         shortage = self._named(find_shortage(gate))
         with gate.transaction():
-            if (other := get_meta(gate.db.conn, DISPATCHER)) not in (None, self._me) and is_alive(
-                other or ""
-            ):
+            if (other := living_dispatcher(gate)) not in (None, self._me):
                 return False
             if not jobs.has_unfinished_jobs(gate):
-                set_meta(gate.db.conn, DISPATCHER, None)
+                set_dispatcher(gate, None)
                 note_shortage(gate, None)
                 return False
             if other != self._me:
-                set_meta(gate.db.conn, DISPATCHER, self._me)
+                set_dispatcher(gate, self._me)
             for job in jobs.running_jobs(gate):
                 if job.process == self._me:  # leased in an earlier tick, and no process could be started
                     put_back(gate, job)

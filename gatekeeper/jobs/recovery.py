@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 from pathlib import Path
 
@@ -9,18 +10,21 @@ from gatekeeper.core.database import DatabaseError, get_meta, set_meta
 from gatekeeper.core.failures import explain_failure
 from gatekeeper.core.layout import Layout
 from gatekeeper.core.liveness import is_alive, process_token
+from gatekeeper.core.text import storable
 from gatekeeper.jobs.auto_merge import queue_ready_landings
 from gatekeeper.jobs.branch_moves import follow_branches
 from gatekeeper.jobs.signing import sign_if_due
 from gatekeeper.policy.problem import Command, GateError, Problem, pack
+from gatekeeper.repo.source import GATE_PATH
 from gatekeeper.store import jobs
 from gatekeeper.store.events import stop_was_asked
 from gatekeeper.store.gate import Gate
+from gatekeeper.store.holds import EVERYTHING, list_holds
 from gatekeeper.store.jobs import Job
 from gatekeeper.store.runs import OWNER_GONE, get_run, interruption, update_run
 from gatekeeper.store.warming import queue_warming
 
-DISPATCHER = "dispatcher"  # in `meta`: its process
+_DISPATCHER, _SERVED = "dispatcher", "dispatcher_serves"  # in `meta`: its process, and its database file
 MOST_DEATHS = 3
 _LAST_WORDS = 2000
 
@@ -110,9 +114,30 @@ def job_output(layout: Layout, job: Job) -> Path:
     return Path(layout.logs, "workers", f"{job.id}.txt")
 
 
+def living_dispatcher(gate: Gate) -> str | None:
+    """A copy of a gate names the original's dispatcher, which will start nothing here."""
+    process, served = get_meta(gate.db.conn, _DISPATCHER), get_meta(gate.db.conn, _SERVED)
+    return process if process and served in (None, _database_file(gate)) and is_alive(process) else None
+
+
+def set_dispatcher(gate: Gate, process: str | None) -> None:
+    set_meta(gate.db.conn, _DISPATCHER, process)
+    set_meta(gate.db.conn, _SERVED, process and _database_file(gate))
+
+
+def _database_file(gate: Gate) -> str:
+    file = os.stat(gate.layout.database)
+    return f"{file.st_dev}-{file.st_ino}"
+
+
+def _is_stored_backup(gate: Gate) -> bool:
+    """A look at one must leave no process behind, which would wait there for ever."""
+    return EVERYTHING in list_holds(gate) and get_meta(gate.db.conn, GATE_PATH) != storable(gate.layout.repo)
+
+
 def _start_dispatcher(gate: Gate) -> None:
     def is_missing() -> bool:
-        return not is_alive(get_meta(gate.db.conn, DISPATCHER) or "0-none") and jobs.has_unfinished_jobs(gate)
+        return not living_dispatcher(gate) and jobs.has_unfinished_jobs(gate) and not _is_stored_backup(gate)
 
     if is_missing():
         from gatekeeper.core.detached import start_detached
@@ -120,7 +145,7 @@ def _start_dispatcher(gate: Gate) -> None:
         with gate.transaction():
             if is_missing():
                 pid = start_detached("gatekeeper.jobs.dispatcher", gate.layout.repo, cwd=gate.layout.state)
-                set_meta(gate.db.conn, DISPATCHER, process_token(pid))
+                set_dispatcher(gate, process_token(pid))
 
 
 def _is_orphaned(job: Job) -> bool:

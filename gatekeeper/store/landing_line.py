@@ -10,6 +10,7 @@ from dataclasses import astuple, dataclass
 from graphlib import CycleError, TopologicalSorter
 
 from gatekeeper.store.gate import Gate
+from gatekeeper.store.holds import EVERYTHING, list_holds
 
 CHECKING, PASSED, BLOCKED, LEFT = "checking", "passed", "blocked", "left"
 
@@ -37,14 +38,16 @@ class Entry:
 def landing_lines(gate: Gate) -> dict[str, list[Entry]]:
     """By branch, in the order of asking, except that a ticket goes behind those that it needs."""
     lines: dict[str, list[Entry]] = {}
-    for branch, job, ticket, waits_as, *forecast in gate.db.execute(
-        "SELECT branch, jobs.id, ticket, json_extract(waiting, '$.code'),"
+    is_paused = EVERYTHING in list_holds(gate)  # which the dispatcher may not have noted in the rows yet
+    for branch, job, ticket, state, waits_as, *forecast in gate.db.execute(
+        "SELECT branch, jobs.id, ticket, jobs.state, json_extract(waiting, '$.code'),"
         " forecasts.state, onto, on_top_of, forecasts.revision, tree, sha"
         " FROM jobs JOIN tickets ON tickets.id = ticket LEFT JOIN forecasts ON job = jobs.id"
         " WHERE kind = 'merge' AND jobs.state IN ('waiting', 'running') AND forecasts.state IS NOT 'left'"
         " ORDER BY jobs.id"
     ).fetchall():
-        entry = Entry(job, ticket, waits_as in ("paused", "low-disk"), forecast[0] and Forecast(*forecast))
+        is_held = waits_as in ("paused", "low-disk") or (is_paused and state == "waiting")
+        entry = Entry(job, ticket, is_held, forecast[0] and Forecast(*forecast))
         lines.setdefault(branch, []).append(entry)
     return {
         branch: [line[index] for index in landing_order(gate, [entry.ticket for entry in line])]

@@ -10,6 +10,7 @@ from gatekeeper.jobs.recovery import wake_queue
 from gatekeeper.runs.start import start_run
 from gatekeeper.runs.views import ticket_activity
 from gatekeeper.store.gate import Gate
+from gatekeeper.store.jobs import unfinished_jobs
 from gatekeeper.store.runs import list_runs
 from gatekeeper.store.tickets import get_ticket
 from tests.support.runs import kill, kill_everything, until
@@ -197,6 +198,19 @@ def test_a_backup_does_not_send_the_prompts_that_the_original_has_queued(bench, 
     assert not (world.root / "copy.git" / "gatekeeper" / "environments").exists()
     with Gate(world.root / "copy.git") as copy:
         assert queue_view(copy)["paused"]["code"] == "paused"
+        world.cli("--gate", copy.layout.repo, "queue")
+        assert get_meta(copy.db.conn, "dispatcher") is None
+
+
+def test_a_copy_of_a_gate_does_not_wait_for_the_originals_dispatcher(bench, world):
+    name = approved(world, {"a.txt": "a"})
+    world.cli("queue", "pause")
+    world.cli("merge", name, "--when-ready")
+    until(lambda: "paused" in [job.waiting and job.waiting.code for job in unfinished_jobs(bench.gate)])
+    copy = world.copy_to(world.root.parent / "copy")
+    copy.cli("queue", "resume")
+    until(lambda: copy.state(name) == "merged")
+    assert world.state(name) == "open"
 
 
 def test_a_merge_whose_command_was_killed_is_carried_on(bench, world):
