@@ -14,14 +14,11 @@ from gatekeeper.core.progress import SILENT, Progress
 from gatekeeper.core.redact import redact
 from gatekeeper.core.text import one_line
 from gatekeeper.policy.names import count
-from gatekeeper.policy.problem import GateError
 from gatekeeper.repo.lfs import (
     ContentStore,
     Pointer,
     lfs_program,
-    pointers_in_history,
     start_empty_repository,
-    tracked_at,
 )
 from gatekeeper.repo.remote_git import talk
 from gatekeeper.sandbox.home import config_value
@@ -95,24 +92,3 @@ def _commit_of(pointers: set[Pointer]) -> bytes:
         for n, one in enumerate(pointers)
     )
     return b"commit refs/heads/wanted\ncommitter gatekeeper <> 0 +0000\ndata 0\n" + b"".join(files)
-
-
-def fetch_content(git: Git, commit: str, url: str, env: dict[str, str] | None = None) -> None:
-    """Get what a checkout of `commit` needs from the repository at `url`."""
-    remote = LfsRemote(ContentStore(git.git_dir), url, env=env or {})
-    _require_success(remote.download(tracked_at(git, commit).values()), "fetched from", url)
-
-
-def send_content(
-    git: Git, commits: list[str], known: list[str], url: str, env: dict[str, str] | None = None
-) -> None:
-    """Give the repository at `url`, which has `known`, the content that we hold for `commits`."""
-    if (store := ContentStore(git.git_dir)).is_used:
-        pointers = filter(store.has, pointers_in_history(git, commits, known))
-        _require_success(LfsRemote(store, url, env=env or {}).upload(pointers), "sent to", url)
-
-
-def _require_success(failure: str | None, verb: str, url: str) -> None:
-    if failure:
-        reason = f"Git LFS content could not be {verb} {redact(url)}: {failure}"
-        raise GateError("lfs-transfer", reason, "Put that right, then try again.")
