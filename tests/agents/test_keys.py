@@ -7,17 +7,30 @@ import pytest
 
 from gatekeeper.agents.base import AgentSpec
 from gatekeeper.agents.keys import forwarder
+from gatekeeper.agents.keys.custody import Custody
+from gatekeeper.agents.logins import PLACEHOLDER
 from gatekeeper.agents.provisions import Provisions
+from gatekeeper.agents.resolve import resolve_agent, sandbox_needs
 from gatekeeper.install.network import network_topic
 from gatekeeper.sandbox.confinement import shell_command
 from tests.support.hosts import Site, certify, confine, no_outside_settings  # noqa: F401
 from tests.support.model import ScriptedModel, calls, says
+from tests.support.opencode import opencode_config
 from tests.support.programs import require
 from tests.support.real_agents import NAMES, agent_env, shell, use_agent
 from tests.support.sandbox import write
 
 KEY = "sk-real-" + "0f" * 16
-VARIABLES = {"claude": "ANTHROPIC_API_KEY", "codex": "OPENAI_API_KEY", "gemini": "GEMINI_API_KEY"}
+VARIABLES = {
+    "opencode": "ANTHROPIC_API_KEY",
+    "claude": "ANTHROPIC_API_KEY",
+    "codex": "OPENAI_API_KEY",
+    "gemini": "GEMINI_API_KEY",
+}
+OPENCODE = ".config/opencode/opencode.json"
+OWN_PROVIDER = f"""model_provider = "own"
+model_providers.own = {{base_url = "https://own.example/v1", experimental_bearer_token = "{KEY}"}}
+"""
 # The pattern does not match itself. The canary shows that the search finds what is there.
 SEARCH = """
 grep -RahoE --exclude-dir=node_modules --exclude-dir=.venv --exclude-dir=.tools -D skip \\
@@ -39,16 +52,17 @@ def save(name, values):
 
 
 def use_real_key(world, name, model, monkeypatch):
-    """Exported, and also where that agent saves a key."""
+    """For the vendor's own provider. It is exported, and also where that agent saves a key."""
     env = agent_env(name, model)
+    env.pop(VARIABLES[name], None)
+    monkeypatch.setenv(VARIABLES[name], KEY)
     if name == "opencode":
-        config = json.loads(env["OPENCODE_CONFIG_CONTENT"])
-        del config["provider"]["mock"]["options"]["apiKey"]
-        env["OPENCODE_CONFIG_CONTENT"] = json.dumps(config)
-        save(".local/share/opencode/auth.json", {"mock": {"type": "api", "key": KEY}})
-    else:
-        del env[VARIABLES[name]]
-    monkeypatch.setenv(VARIABLES.get(name, "OPENAI_API_KEY"), KEY)
+        provider = {"anthropic": {"options": {"baseURL": f"{model.origin}/v1"}, "models": {"m1": {}}}}
+        config = opencode_config(model, provider=provider, enabled_providers=["anthropic"])
+        env["OPENCODE_CONFIG_CONTENT"] = json.dumps(config).replace("mock/m1", "anthropic/m1")
+        save(".local/share/opencode/auth.json", {"anthropic": {"type": "api", "key": KEY}})
+    if name == "codex":
+        save(".codex/config.toml", f'model = "gpt-5.5"\nopenai_base_url = "{model.origin}/v1"\n')
     if name == "claude":
         save(".claude/settings.json", {"env": {"ANTHROPIC_API_KEY": KEY, "ANTHROPIC_BASE_URL": model.origin}})
     save(".codex/auth.json", {"auth_mode": "apikey", "OPENAI_API_KEY": KEY})
@@ -131,6 +145,41 @@ def test_the_key_goes_only_to_its_provider_and_only_with_requests_for_a_model(tm
         assert ask("models") == 502
         assert len(provider.seen) == 2
         assert {each.code for each in confinement.refusals()} == {"request-refused"}
+
+
+@pytest.mark.parametrize(
+    ("preset", "file", "content", "provider"),
+    [
+        ("claude", ".claude.json", {"primaryApiKey": KEY}, "https://api.anthropic.com"),
+        (
+            "claude",
+            ".claude/settings.json",
+            {"env": {"ANTHROPIC_AUTH_TOKEN": KEY}},
+            "https://api.anthropic.com",
+        ),
+        ("codex", ".codex/.env", f'\ufeffexport CODEX_API_KEY="{KEY}"\r\n', "https://api.openai.com/v1"),
+        ("codex", ".codex/config.toml", OWN_PROVIDER, "https://own.example/v1"),
+        ("gemini", ".gemini/.env", f"GOOGLE_API_KEY='{KEY}'", "https://generativelanguage.googleapis.com"),
+        ("opencode", OPENCODE, {"provider": {"xai": {"options": {"apiKey": KEY}}}}, "https://api.x.ai/v1"),
+        (
+            "opencode",
+            OPENCODE,
+            {"provider": {"xai": {"options": {"apiKey": "{file:~/key}"}}}},
+            "https://api.x.ai/v1",
+        ),
+    ],
+)
+def test_a_key_is_kept_out_wherever_it_is_saved(world, preset, file, content, provider):
+    """The agent is never started, and nothing is sent."""
+    require("bwrap")
+    save("key", KEY + "\n")
+    save(file, content)
+    spec = resolve_agent(world_config(world), preset)
+    confinement = confine(world.root, {"read": sandbox_needs(spec).read}, network="listed")
+    inside = Provisions(spec, confinement, confinement.registry.log).prepare()
+    found = confinement.run(shell_command("grep -Rah . ~; env"), inside).stdout.decode()
+    assert (KEY in found, PLACEHOLDER in found) == (False, True)
+    assert [each.url for each in Custody(spec, {}).survey.providers] == [provider]
 
 
 def test_doctor_names_the_logins_that_stay_inside(world, monkeypatch):

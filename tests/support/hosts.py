@@ -104,10 +104,10 @@ def certify(folder, *names):
     return tls, certificate
 
 
-def confine(folder, **config):
+def confine(folder, spec=(), **config):
     require("bwrap")
     (folder / "work").mkdir(exist_ok=True)
-    spec = SandboxSpec(work=folder / "work", home=folder / "home")
+    spec = SandboxSpec(work=folder / "work", home=folder / "home", **dict(spec))
     return Confinement(spec, SandboxConfig(**config), Layout(folder / "gate.git"))
 
 

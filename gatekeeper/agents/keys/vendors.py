@@ -64,6 +64,8 @@ def survey_codex(survey: Survey, spec: AgentSpec) -> None:
     survey.admit("api.openai.com", "auth.openai.com", "chatgpt.com", "ab.chatgpt.com")
     survey.admit(config.get("chatgpt_base_url"))
     survey.files[".codex/config.toml"] = config
+    if not config.get("plugins"):  # or each start would ask GitHub for their catalogue, and be refused
+        config["features"] = {"plugins": False, **table(config.get("features"))}
     profile = table(table(config.get("profiles")).get(text(config.get("profile"))))
     chosen = text(profile.get("model_provider") or config.get("model_provider")) or "openai"
     providers = {name: table(each) for name, each in table(config.get("model_providers")).items()}
