@@ -30,7 +30,8 @@ def test_an_agent_checks_proposes_and_asks_then_goes_on_in_each_kind_of_sandbox(
         first, checked, *_ = model.requests
         assert "None of them can approve or merge" in first.text
         assert "Check whole: failed" in checked.text and "gnikcaL" in checked.text
-        assert (run["notices"], len(run["tool_calls"])) == ([], 3)
+        assert {notice["code"] for notice in run["notices"]} <= {"host-refused"}  # Codex asks for GitHub
+        assert len(run["tool_calls"]) == 3, run["tool_calls"]
         status = world.json("status")
         assert [entry["code"] for entry in status["needs_you"]] == ["agent-needs-input"]
         assert [each["title"] for each in status["proposed"]] == ["Add a farewell"]

@@ -141,7 +141,8 @@ def takes_tools(link: Link) -> bool:
 def _place(link: Link, folder: Path, spec: AgentSpec) -> Json:
     claude: Json = {"emitRawSDKMessages": SDK_MESSAGES}
     servers = []
-    if takes_tools(link) and spec.tools_url:
+    # Codex has the server in its settings, and would show a second one of that name as a failed call.
+    if takes_tools(link) and spec.tools_url and spec.preset != "codex":
         servers.append({"type": "http", "name": SERVER, "url": spec.tools_url, "headers": []})
         claude["options"] = {"allowedTools": [f"mcp__{SERVER}"]}
     return {"cwd": str(folder), "mcpServers": servers, "_meta": {"claudeCode": claude}}
