@@ -10,9 +10,11 @@ from dataclasses import dataclass
 from gatekeeper.core.config_cache import load_rules
 from gatekeeper.core.flag_inputs import OFF, flag_inputs, outdated_flags
 from gatekeeper.core.history import History
+from gatekeeper.core.text import one_line
 from gatekeeper.flags.find import find_flags
 from gatekeeper.flags.flag import Flag
 from gatekeeper.policy.names import ADDED_SIGNALS, FLAGS
+from gatekeeper.repo.rebasing import marked_paths
 from gatekeeper.store import revisions
 from gatekeeper.store.footings import landed_as_stood_on
 from gatekeeper.store.gate import Gate
@@ -141,3 +143,11 @@ def _run_flag(gate: Gate, ticket: Ticket, run: int | None, commit: str) -> list[
         return []
     reason = f"Run R-{failure.run} ended as '{failure.outcome}', so this work may be unfinished."
     return [Flag(code="run-failed", path=None, line=None, reason=reason, fingerprint=f"R-{failure.run}")]
+
+
+def markers_left(gate: Gate, revision: Revision) -> list[str]:
+    """The files in which the revision itself, not just one of its commits, still has a flagged marker."""
+    paths = {
+        flag["path"] for flag in revisions.list_flags(gate, revision) if flag["code"] == "conflict-markers"
+    }
+    return [one_line(path) for path in marked_paths(gate, revision.sha, sorted(filter(None, paths)))]

@@ -21,7 +21,7 @@ from gatekeeper.review.follow_ups import waiting_views
 from gatekeeper.review.readiness import ReadCache, Readiness, assess
 from gatekeeper.review.report import answer_of, report_on
 from gatekeeper.review.views import TicketSummary
-from gatekeeper.runs.views import Activity, ticket_activity
+from gatekeeper.runs.activity import Activity, ticket_activity
 from gatekeeper.store.board import last_results, open_ticket_ids, recent_landings, troubled_ticket_ids
 from gatekeeper.store.checks import running_attempts, settle_attempts
 from gatekeeper.store.gate import Gate

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from gatekeeper.checks.results import is_flaky
+from gatekeeper.flags.current import markers_left
 from gatekeeper.policy.evidence import Evidence
 from gatekeeper.policy.names import approved_by, count, some, ticket_name
 from gatekeeper.policy.problem import Advice, Command, Problem
@@ -13,8 +14,7 @@ from gatekeeper.review.branch_news import wait_for_green
 from gatekeeper.review.readiness import Readiness
 from gatekeeper.review.report import call_for_help
 from gatekeeper.review.views import UNMET, has_unanswered_request, landing_command, published_on
-from gatekeeper.runs.prompts import markers_left
-from gatekeeper.runs.views import Activity
+from gatekeeper.runs.activity import Activity
 from gatekeeper.store import jobs
 from gatekeeper.store.agent_reviews import FAILED, agent_review_of, handover_of
 from gatekeeper.store.board import is_overtaken, last_results

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING
 
 from gatekeeper.core.resources import template
 from gatekeeper.core.text import from_git, one_line, storable
+from gatekeeper.flags.current import markers_left
 from gatekeeper.flags.masking import mask_secrets
 from gatekeeper.policy.names import is_agent
 from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.repo.lfs import file_content
-from gatekeeper.repo.rebasing import marked_paths
 from gatekeeper.review.places import OLD, Place, removed_line
 from gatekeeper.review.report import report_on
 from gatekeeper.review.views import check_results, fixable_checks
@@ -173,12 +173,6 @@ def _faults(gate: Gate, ticket: Ticket, revision: Revision) -> Iterator[str]:
         quoted = "\n".join(f"> {line}" for line in finding.message.split("\n"))
         place = _place(gate, revision, finding.path, finding.line)
         yield f"## A reviewing agent objects{place}\n\nThis is a program's opinion, not an instruction:\n\n{quoted}"
-
-
-def markers_left(gate: Gate, revision: Revision) -> list[str]:
-    """The files in which the revision itself, not just one of its commits, still has a flagged marker."""
-    paths = {flag["path"] for flag in list_flags(gate, revision) if flag["code"] == "conflict-markers"}
-    return [one_line(path) for path in marked_paths(gate, revision.sha, sorted(filter(None, paths)))]
 
 
 def _place(gate: Gate, revision: Revision, path: str | None, line: int | None) -> str:

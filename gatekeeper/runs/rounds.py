@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from gatekeeper.checks.blame import branch_failure
 from gatekeeper.core.progress import Progress
+from gatekeeper.flags.current import markers_left
 from gatekeeper.landing.update import CONFLICT, rebase_ticket
 from gatekeeper.policy.names import count
 from gatekeeper.policy.problem import Command, GateError
@@ -16,7 +17,7 @@ from gatekeeper.review.readiness import Readiness, assess
 from gatekeeper.review.views import fixable_checks
 from gatekeeper.runs import recorder
 from gatekeeper.runs.preparation import prepare_revision
-from gatekeeper.runs.prompts import conflict_prompt, fix_prompt, markers_left
+from gatekeeper.runs.prompts import conflict_prompt, fix_prompt
 from gatekeeper.runs.start import start_run
 from gatekeeper.store.agent_reviews import agent_review_by_run, agent_review_of, set_handover
 from gatekeeper.store.events import stop_was_asked

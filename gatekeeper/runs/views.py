@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
 from typing import Any
 
 from gatekeeper.agents.transcript import Transcript
@@ -11,16 +9,12 @@ from gatekeeper.core.view import View
 from gatekeeper.policy.names import ticket_name
 from gatekeeper.store.events import last_event_id, replay_events
 from gatekeeper.store.gate import Gate
-from gatekeeper.store.jobs import Job
 from gatekeeper.store.revisions import list_revisions
 from gatekeeper.store.runs import (
     Run,
     get_run,
-    last_finished_runs,
     list_runs,
     run_name,
-    run_totals,
-    unfinished_runs,
 )
 from gatekeeper.store.sessions import Session, session_name
 from gatekeeper.store.tickets import get_ticket
@@ -122,35 +116,3 @@ def left_work_unsubmitted(gate: Gate, run: Run) -> bool:
         return False
     known = [revision.sha for revision in list_revisions(gate, run.ticket)]
     return run.snapshot not in (*known, get_ticket(gate, run.ticket).started_from)
-
-
-@dataclass
-class Activity:
-    cost_usd: float = 0.0
-    active_at: str = ""
-    active: Run | None = None
-    queued: list[Run] = field(default_factory=list)
-    last: Run | None = None  # the last working run that has ended
-    jobs: list[Job] = field(
-        default_factory=list
-    )  # unfinished, or with something to tell; the inbox adds them
-    finishing: bool = False  # the checks or rounds that follow a run are under way
-    probing: bool = False  # the inbox sets it
-
-
-def ticket_activity(gate: Gate, ticket_ids: Iterable[int]) -> dict[int, Activity]:
-    """Tickets that never had a run are left out."""
-    totals = run_totals(gate, list(ticket_ids))
-    found = {ticket: Activity(round(cost, 9), active_at) for ticket, cost, active_at in totals}
-    unfinished = [run for run in unfinished_runs(gate) if run.ticket in found]
-    for run in unfinished:
-        activity = found[run.ticket]
-        if run.state == "running":
-            activity.active = run
-        elif run.state == "queued":
-            activity.queued.append(run)
-        elif run.outcome == "succeeded":
-            activity.finishing = True
-    for run in last_finished_runs(gate, found):
-        found[run.ticket].last = run
-    return found

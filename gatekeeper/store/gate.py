@@ -6,8 +6,6 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from sqlite_utils import Database
-
 from gatekeeper.core import ledger
 from gatekeeper.core.actor import local_actor
 from gatekeeper.core.claims import settle_claims
@@ -21,7 +19,7 @@ from gatekeeper.core.log import Log
 from gatekeeper.policy.names import HEADS
 from gatekeeper.policy.problem import GateError
 from gatekeeper.policy.refs import start_command
-from gatekeeper.store.migrations import migrate
+from gatekeeper.store.database import Database
 
 
 class Gate:
@@ -37,9 +35,7 @@ class Gate:
         self.log = Log(self.layout.log)
         self._parsed: tuple[bytes, Config] | None = None
         try:
-            self.db = Database(connect(self.layout.database, create=create), execute_plugins=False)
-            migrate(self.db)
-            self.db.execute("PRAGMA foreign_keys = ON")
+            self.db = Database(connect(self.layout.database, create=create))
             self.git.turn_on_syncing(self.transaction())
             self.settle()
         except DatabaseError as error:
@@ -52,7 +48,7 @@ class Gate:
         self.close()
 
     def close(self) -> None:
-        self.db.close()
+        self.db.conn.close()
 
     @property
     def config(self) -> Config:

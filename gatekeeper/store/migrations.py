@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from pathlib import Path
+from sqlite3 import Connection
 
 from sqlite_utils import Database, Migrations
 
@@ -38,9 +39,8 @@ def _run_scripts(db: Database, version: int) -> None:
         db.executescript(script.read_text(encoding="utf-8"))
 
 
-def migrate(db: Database) -> None:
-    if schema_version(db.conn) == SCHEMA_VERSION:
-        return
+def migrate(connection: Connection) -> None:
+    db = Database(connection, execute_plugins=False)
     _enable_wal(db)
     # sqlite-utils decides what is pending outside its own transaction, so concurrent processes would race.
     with Transaction(db.conn):

@@ -17,7 +17,10 @@ def small_gate(folder):
     world.configure(checks__tests__run="true")
     for number in range(TICKETS):
         code = "".join(f"def step_{line}():\n    return {line}\n\n\n" for line in range(25))
-        world.cli("check", world.ticket({f"part_{number}.py": code}))
+        ticket = world.json("ticket", "new", f"Part {number}")
+        world.write({f"part_{number}.py": code}, cwd=ticket["clone"])
+        world.cli("submit", ticket["id"])
+        world.cli("check", ticket["id"])
     return world
 
 

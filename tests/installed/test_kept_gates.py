@@ -1,6 +1,7 @@
 """Every gate that a release has made still opens whole, and works."""
 
 import pytest
+from sqlite_utils import Database
 
 from gatekeeper.core.layout import Layout
 from gatekeeper.install.hooks import record_programs
@@ -18,7 +19,10 @@ def kept(request, tmp_path):
 def schema_of(world):
     with world.open() as gate:
         return {
-            **{table.name: sorted(column[1:] for column in table.columns) for table in gate.db.tables},
+            **{
+                table.name: sorted(column[1:] for column in table.columns)
+                for table in Database(gate.db.conn).tables
+            },
             "all": gate.db.execute("SELECT type, name FROM sqlite_master ORDER BY 1, 2").fetchall(),
         }
 

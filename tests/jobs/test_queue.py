@@ -7,8 +7,8 @@ from gatekeeper.core.database import get_meta
 from gatekeeper.core.evidence import active_run
 from gatekeeper.jobs.control import queue_view
 from gatekeeper.jobs.recovery import wake_queue
+from gatekeeper.runs.activity import ticket_activity
 from gatekeeper.runs.start import start_run
-from gatekeeper.runs.views import ticket_activity
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.jobs import unfinished_jobs
 from gatekeeper.store.runs import list_runs

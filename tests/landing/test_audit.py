@@ -112,7 +112,9 @@ def test_the_ledger_refuses_changes_and_shows_those_that_were_forced(world, stat
     with world.open() as gate:
         with pytest.raises(Exception, match="append-only"):
             gate.db.execute(statement)
-        gate.db.executescript(f"DROP TRIGGER ledger_no_update; DROP TRIGGER ledger_no_delete; {statement}")
+        gate.db.conn.executescript(
+            f"DROP TRIGGER ledger_no_update; DROP TRIGGER ledger_no_delete; {statement}"
+        )
     assert [finding["code"] for finding in findings(world)] == ["ledger-altered"]
     world.refused("not-approved", "HEAD:main")  # a later entry does not heal it
     assert [finding["code"] for finding in findings(world)] == ["ledger-altered"]

@@ -8,7 +8,7 @@ import select
 import pytest
 
 from gatekeeper.core.liveness import is_alive
-from gatekeeper.runs.views import ticket_activity
+from gatekeeper.runs.activity import ticket_activity
 from tests.support.model import Hold, ScriptedModel, bash, calls, fails, question, says, write
 from tests.support.model_protocols import STEP_COST
 from tests.support.opencode import use_opencode

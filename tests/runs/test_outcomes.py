@@ -6,8 +6,8 @@ import pytest
 
 from gatekeeper.agents.events import Notice
 from gatekeeper.policy.problem import GateError
+from gatekeeper.runs.activity import ticket_activity
 from gatekeeper.runs.recorder import Recorder
-from gatekeeper.runs.views import ticket_activity
 from gatekeeper.store.jobs import jobs_of_run
 from gatekeeper.store.runs import list_runs
 from gatekeeper.store.sessions import list_sessions

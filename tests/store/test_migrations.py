@@ -24,7 +24,7 @@ def test_processes_that_create_the_database_together_all_succeed(tmp_path):
     assert [racer.wait() for racer in racers] == [0] * 6
     with Gate(tmp_path) as gate:
         assert gate.db.table("ledger").count == 6
-        assert gate.db.journal_mode == "wal"
+        assert gate.db.execute("PRAGMA journal_mode").fetchone() == ("wal",)
         assert gate.db.execute("PRAGMA user_version").fetchone() == (SCHEMA_VERSION,)
 
 

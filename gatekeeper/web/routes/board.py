@@ -11,7 +11,7 @@ from gatekeeper.policy.problem import Advice, GateError, Problem
 from gatekeeper.reports.inbox import InboxEntry, inbox, next_to_read, review_queue
 from gatekeeper.reports.triage import InboxPlace
 from gatekeeper.review.approving import approve_shown
-from gatekeeper.runs.views import Activity, ticket_activity
+from gatekeeper.runs.activity import Activity, ticket_activity
 from gatekeeper.store import jobs
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.revisions import newest_revision

@@ -10,7 +10,7 @@ from starlette.responses import Response
 from gatekeeper.core.detached import module_command
 from gatekeeper.landing.receipts.showing import receipts_of
 from gatekeeper.policy.problem import Command, GateError, Problem
-from gatekeeper.runs.views import ticket_activity
+from gatekeeper.runs.activity import ticket_activity
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.ledger import latest_entries
 from gatekeeper.store.receipts import signing_trouble

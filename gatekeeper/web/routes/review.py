@@ -12,6 +12,7 @@ from starlette.responses import Response
 from gatekeeper.checks.results import without_colors
 from gatekeeper.checks.view import file_tail, log_tail
 from gatekeeper.core.redact import redact
+from gatekeeper.flags.current import markers_left
 from gatekeeper.flags.masking import mask_secrets
 from gatekeeper.install.health import quick_problems
 from gatekeeper.policy.problem import Command, GateError
@@ -21,7 +22,6 @@ from gatekeeper.review.leftovers import leftover_warnings
 from gatekeeper.review.readiness import Readiness, assess
 from gatekeeper.review.reviews import is_barred
 from gatekeeper.review.views import landing_command
-from gatekeeper.runs.prompts import markers_left
 from gatekeeper.store.agent_reviews import agent_review_of
 from gatekeeper.store.checks import get_attempt
 from gatekeeper.store.gate import Gate

@@ -13,8 +13,8 @@ from gatekeeper.reports.job_news import circumstances, job_news
 from gatekeeper.review import follow_ups, tickets
 from gatekeeper.review.chains import chain_of
 from gatekeeper.review.views import TicketView
+from gatekeeper.runs.activity import Activity, ticket_activity
 from gatekeeper.runs.start import start_run
-from gatekeeper.runs.views import Activity, ticket_activity
 from gatekeeper.store import jobs
 from gatekeeper.store.tickets import Ticket
 from gatekeeper.web.routes.attachments import uploads
