@@ -48,10 +48,14 @@ class Proposal:
 
     def commands(self, *, with_setup: bool = True) -> list[Command]:
         """What to type to adopt it. Empty when nothing was recognised."""
-        return [
-            Command("config set", key, value if isinstance(value, str) else json.dumps(value))
-            for key, value in self.settings(with_setup=with_setup).items()
-        ]
+        return commands_for(self.settings(with_setup=with_setup))
+
+
+def commands_for(settings: dict[str, object]) -> list[Command]:
+    return [
+        Command("config set", key, value if isinstance(value, str) else json.dumps(value))
+        for key, value in settings.items()
+    ]
 
 
 class _Project:

@@ -28,6 +28,12 @@ def quoted(text: str) -> Lines:
         yield [("  │ ", "dim"), line]
 
 
+def log_lines(text: str, log: str | None) -> Lines:
+    last = [line[:LONGEST_LOG_LINE] for line in text.splitlines() if line.strip()]
+    yield from quoted("\n".join(last[-LOG_LINES:]))
+    yield [(f"  log: {log}", "dim")]
+
+
 def check_lines(checks: list[CheckView]) -> Lines:
     from gatekeeper.cli.check_report import (
         probe_lines,
@@ -48,9 +54,7 @@ def check_lines(checks: list[CheckView]) -> Lines:
             (said, "yellow"),
         ]
         if check.output and not check.waiver:
-            last = [line[:LONGEST_LOG_LINE] for line in check.output.splitlines() if line.strip()]
-            yield from quoted("\n".join(last[-LOG_LINES:]))
-            yield [(f"  log: {check.log}", "dim")]
+            yield from log_lines(check.output, check.log)
         yield from probe_lines(check)
 
 

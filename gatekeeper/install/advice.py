@@ -18,9 +18,8 @@ from gatekeeper.store.gate import Gate
 
 
 def advise(gate: Gate, source: Source | None, report: InstallReport) -> None:
-    here = report.checkout is not None and Path.cwd().is_relative_to(report.checkout)
-    named = "" if here else report.gate
-    remote = shell_word(REMOTE if here else report.gate)
+    named = gate_to_name(report)
+    remote = shell_word(named or REMOTE)
     if source and source.checkout:
         report.notes += _unlanded(source, report, remote)
         report.warnings += private_filter_warnings(source.git_dir)
@@ -42,6 +41,11 @@ def advise(gate: Gate, source: Source | None, report: InstallReport) -> None:
     report.suggestions = suggest_checks(gate, report.tip, named)
     report.suggestions += [line.aimed_at(named) if named else line for line in commands]
     report.next_step = Command("ticket new", gate=named, blank='"What you want done"')
+
+
+def gate_to_name(report: InstallReport) -> str:
+    """Empty where a command finds this gate by itself."""
+    return "" if report.checkout and Path.cwd().is_relative_to(report.checkout) else report.gate
 
 
 def suggest_checks(gate: Gate, tip: str, named: str) -> list[str]:

@@ -6,6 +6,7 @@ import json
 import os
 from typing import Any, NamedTuple
 
+from gatekeeper.checks.propose import commands_for
 from gatekeeper.core.user_git import user_git
 from gatekeeper.install.files import read_file
 from gatekeeper.policy.names import some
@@ -24,25 +25,29 @@ class Hooks(NamedTuple):
     run: str  # empty if none of them judges files
     network: bool = False
 
-    def commands(self) -> list[Command]:
-        settings = {"run": self.run, "network": "true" * self.network} if self.run else {}
-        return [
-            Command("config set", f"checks.{self.tool}.{key}", text) for key, text in settings.items() if text
-        ]
+    @property
+    def subject(self) -> str:
+        return f"The git hooks in {self.place} ({self.tool})"
+
+    def settings(self) -> dict[str, object]:
+        keys = {"run": self.run, "network": self.network} if self.run else {}
+        return {f"checks.{self.tool}.{key}": value for key, value in keys.items() if value}
+
+
+def unchecked_hooks(gate: Gate, tip: str) -> list[Hooks]:
+    checks = " ".join(f"{name} {check.run}" for name, check in gate.config.checks.items())
+    return [hooks for hooks in _committed(gate, tip) if hooks.tool not in checks]
 
 
 def hooks_left_off(gate: Gate, tip: str, checkout: str | None) -> tuple[list[Problem], list[Command]]:
     """What to tell the user, and the commands that make checks of them. Nothing of hooks that a check runs."""
-    committed = _committed(gate, tip)
-    checks = " ".join(f"{name} {check.run}" for name, check in gate.config.checks.items())
-    missing = [hooks for hooks in committed if hooks.tool not in checks]
-    notes = []
+    missing, notes = unchecked_hooks(gate, tip), []
     for hooks in missing:
         step = "Add the check below to have them run on every change." if hooks.run else ""
-        notes.append(_note(f"The git hooks in {hooks.place} ({hooks.tool})", step))
-    if checkout and not committed and (own := _installed(checkout)):
+        notes.append(_note(hooks.subject, step))
+    if checkout and (own := _installed(checkout)) and not _committed(gate, tip):
         notes.append(_note(f"Your git hooks ({some(own)})", Command("config set checks.hooks.run COMMAND")))
-    return notes, [command for hooks in missing for command in hooks.commands()]
+    return notes, [command for hooks in missing for command in commands_for(hooks.settings())]
 
 
 def _note(subject: str, step: str) -> Problem:

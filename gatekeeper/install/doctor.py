@@ -27,7 +27,7 @@ from gatekeeper.policy.names import shell_word
 from gatekeeper.policy.problem import Advice, Command, GateError, Problem
 from gatekeeper.repo.source import CHECKOUT
 from gatekeeper.review.unmatched import unmatched_settings
-from gatekeeper.store.checks import log_path
+from gatekeeper.store.checks import Attempt, log_path
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.receipts import load_signed, signing_trouble
 
@@ -155,7 +155,11 @@ def run_trial(layout: Layout, progress: Progress, topic: Topic) -> None:
         where = "in the sandbox" if all(attempt.confined for attempt in attempts) else "unconfined"
         topic.summary = f"Passed on {branch}, {where}: {', '.join(attempt.name for attempt in attempts)}."
         for attempt in (attempt for attempt in attempts if not attempt.passed):
-            log = str(log_path(gate, attempt.id))
-            message = f"{attempt.name} did not pass on {branch} ({attempt.status}). {attempt.reason}"
             findings = topic.problems if gate.config.checks[attempt.name].required else topic.warnings
-            findings.append(Problem("check-failed", message, attempt.next_step or f"cat {shell_word(log)}"))
+            findings.append(trial_failure(gate, attempt, branch))
+
+
+def trial_failure(gate: Gate, attempt: Attempt, branch: str) -> Problem:
+    message = f"{attempt.name} did not pass on {branch} ({attempt.status}). {attempt.reason}"
+    log = shell_word(str(log_path(gate, attempt.id)))
+    return Problem("check-failed", message, attempt.next_step or f"cat {log}")

@@ -23,6 +23,17 @@ class InstallOptions:
     replace_history: bool = False
 
 
+@dataclass(frozen=True)
+class Trial:
+    """A check's result on the protected branch."""
+
+    name: str
+    status: str
+    seconds: float | None
+    log: str
+    output: str  # the end of the log, unless it passed
+
+
 @dataclass(kw_only=True)
 class InstallReport:
     gate: str
@@ -36,9 +47,18 @@ class InstallReport:
     notes: list[Problem] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)  # about the agent and the sandbox
     suggestions: list[str] = field(default_factory=list)  # `gatekeeper config set` lines
+    # With --recommended: by key, what it wrote and what the user had set otherwise.
+    settings: dict[str, object] = field(default_factory=dict)
+    own_settings: dict[str, object] = field(default_factory=dict)
+    checks: list[Trial] = field(default_factory=list)
     next_step: str = ""
 
     def as_json(self) -> dict[str, object]:
         fields = {name: value for name, value in vars(self).items() if name != "next_step"}
         findings = {name: [finding.as_json() for finding in fields[name]] for name in ("notes", "warnings")}
-        return {**fields, **findings, "next": self.next_step}
+        return {
+            **fields,
+            **findings,
+            "checks": [vars(trial) for trial in self.checks],
+            "next": self.next_step,
+        }

@@ -46,12 +46,29 @@ def set_setting(gate: Gate, key: str, text: str) -> None:
             value = {}
         if list(value) == ["value"]:
             try:
-                return replace_text(gate, _with(gate, key, value["value"]))
+                return replace_text(gate, _with(gate, {key: value["value"]}))
             except InvalidConfig as error:
                 # `config set checks.ok.run true` means the command `true`.
                 if isinstance(value["value"], list | dict) or not error.wants_text:
                     raise
-        return replace_text(gate, _with(gate, key, text))
+        return replace_text(gate, _with(gate, {key: text}))
+
+
+def written_setting(gate: Gate, key: str) -> Any:
+    """As it stands in gate.toml. None if it is left to its default."""
+    value: Any = tomllib.loads(current_text(gate))
+    for part in key.split("."):
+        value = value.get(part) if isinstance(value, dict) else None
+    return value
+
+
+def fill_settings(gate: Gate, settings: dict[str, object]) -> dict[str, object]:
+    """Writes those that gate.toml lacks, all at once, and returns them."""
+    with gate.lock("config"), _blaming_the_input(gate):
+        missing = {key: value for key, value in settings.items() if written_setting(gate, key) is None}
+        if missing:
+            replace_text(gate, _with(gate, missing))
+    return missing
 
 
 def add_to_setting(gate: Gate, key: str, item: str) -> None:
@@ -61,7 +78,7 @@ def add_to_setting(gate: Gate, key: str, item: str) -> None:
             raise GateError("bad-config", f"{key} is not a list.", Command("config set", key, item))
         with _blaming_the_input(gate):
             if (item := storable(item).strip()) not in items:
-                replace_text(gate, _with(gate, key, [*items, item]))
+                replace_text(gate, _with(gate, {key: [*items, item]}))
 
 
 def doubts_about(gate: Gate, key: str = "") -> list[str]:
@@ -89,7 +106,7 @@ def doubts_about(gate: Gate, key: str = "") -> list[str]:
 
 def unset_setting(gate: Gate, key: str) -> None:
     with gate.lock("config"), _blaming_the_input(gate):
-        replace_text(gate, _with(gate, key, None))
+        replace_text(gate, _with(gate, {key: None}))
 
 
 @contextmanager
@@ -127,11 +144,12 @@ def replace_text(gate: Gate, text: str) -> None:
     gate.log.info("config-changed", actor=gate.actor)
 
 
-def _with(gate: Gate, key: str, value: object) -> str:
-    """The file's text with one key set, or removed if `value` is None. Comments stay."""
+def _with(gate: Gate, settings: dict[str, object]) -> str:
+    """The file's text with each key set, or removed if its value is None. Comments stay."""
     try:
         document = tomlkit.parse(current_text(gate))
-        _put(document, key, value)
+        for key, value in settings.items():
+            _put(document, key, value)
         return tomlkit.dumps(document)
     except (TOMLKitError, ValueError) as error:
         raise InvalidConfig(str(error)) from error

@@ -1,12 +1,14 @@
 from __future__ import annotations
 
+import json
 import os
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from gatekeeper.cli import output
-from gatekeeper.cli.options import invocation, json_option
+from gatekeeper.cli.options import invocation, json_option, open_gate
 
 if TYPE_CHECKING:
     from gatekeeper.install.options import InstallReport
@@ -21,6 +23,7 @@ _HEADLINES = {
 
 @click.command(short_help="Make a gate for this checkout, or of a repository.")
 @click.argument("repo", required=False, type=click.Path(readable=False))
+@click.option("--recommended", is_flag=True, help="Also turn on checks and the rest, and try them.")
 @click.option("--from", "source", metavar="SOURCE", help="The path or URL to take the history from.")
 @click.option("--empty", is_flag=True, help="Start from one empty commit.")
 @click.option("--await-seed", is_flag=True, help="Let the first push create the protected branch.")
@@ -30,6 +33,7 @@ _HEADLINES = {
 @json_option
 def command(
     repo: str | None,
+    recommended: bool,
     source: str | None,
     empty: bool,
     await_seed: bool,
@@ -44,9 +48,14 @@ def command(
     data directory from this checkout, which gets the remote "gate" and is otherwise left as it is. Running
     it again is safe, and finishes an install that was cut short.
 
+    --recommended, on a new gate or an old one, turns on set-up, checks, caches, probes, the listed network, fix
+    rounds, chains, resuming and receipts. It runs the project's set-up and tests once, and changes no setting
+    of yours.
+
     \b
     Examples:
-      gatekeeper install                            a gate for this checkout
+      gatekeeper install --recommended              a gate for this checkout, ready to use
+      gatekeeper install                            the same, with only review turned on
       gatekeeper install /srv/app.git --from ~/app  choose where the gate lives
       gatekeeper install /srv/app.git               adopt a bare repository
       gatekeeper install /srv/new.git --empty       a new project
@@ -68,10 +77,34 @@ def command(
             report = install(options, progress)
     except WrongOptions as error:
         raise click.UsageError(str(error)) from error
+    if not as_json:
+        _show_gate(report)
+    if recommended:
+        _recommend(report, as_json)
     if as_json:
         output.print_json(report.as_json())
     else:
-        _show(report)
+        _show_advice(report)
+
+
+def _recommend(report: InstallReport, as_json: bool) -> None:
+    from gatekeeper.upkeep.recommended import try_on_the_branch, write_recommended
+
+    invocation().gate_path = Path(report.gate)
+    gate = open_gate()
+    write_recommended(gate, report)
+    shown = set(report.settings)
+    if not as_json:  # before the checks, which people may not wait for
+        _show_settings(f"Wrote to {gate.layout.config}:", report.settings)
+        _show_settings("Left as you had set it:", report.own_settings)
+        if not shown:
+            output.done("There was no recommended setting left to write")
+    with output.progress(quiet=as_json) as progress:
+        try_on_the_branch(gate, report, progress)
+    if not as_json:
+        _show_trials(report, gate.config.protected[0])
+        later = {key: value for key, value in report.settings.items() if key not in shown}
+        _show_settings("The project's git hooks pass as a check, so this was written too:", later)
 
 
 def _named_gate() -> str | None:
@@ -85,7 +118,7 @@ def _named_gate() -> str | None:
     return next((str(gate) for gate in gates if gate), None)
 
 
-def _show(report: InstallReport) -> None:
+def _show_gate(report: InstallReport) -> None:
     from gatekeeper.policy.names import HEADS, count
 
     output.done(f"{_HEADLINES[report.action]} ", (report.gate, "bold"))
@@ -101,6 +134,29 @@ def _show(report: InstallReport) -> None:
         output.done(f"The hooks are on. One push may create {report.branch}; after that it is protected")
     if report.checkout:
         output.done(f"The remote gate of {report.checkout} leads there")
+
+
+def _show_settings(heading: str, settings: dict[str, object]) -> None:
+    if settings:
+        output.done(heading)
+    for key, value in settings.items():
+        output.say("    ", (key, "cyan"), " = ", json.dumps(value, ensure_ascii=False))
+
+
+def _show_trials(report: InstallReport, branch: str) -> None:
+    from gatekeeper.cli.findings_view import log_lines
+    from gatekeeper.core.formats import duration
+
+    for trial in report.checks:
+        if trial.status == "passed":
+            output.done(f"The check {trial.name} passes on {branch}, in {duration(trial.seconds or 0)}")
+        else:
+            output.say(("✗ ", "red"), f"The check {trial.name} already fails on {branch}")
+            for line in log_lines(trial.output, trial.log):
+                output.say(*line)
+
+
+def _show_advice(report: InstallReport) -> None:
     for label, findings in ((("note: ", "dim"), report.notes), (("warning: ", "yellow"), report.warnings)):
         for finding in findings:
             output.say(label, finding.message)
@@ -110,4 +166,5 @@ def _show(report: InstallReport) -> None:
         output.say("To have every change tested before it lands, these look right for this project:")
         for line in report.suggestions:
             output.say("  ", (line, "cyan"))
+        output.say("To set these and more in one go, run this again with --recommended.")
     output.next_step(report.next_step)
