@@ -39,6 +39,8 @@ def resolve_agent(config: Config, name: str = "") -> AgentSpec:
     name = name or config.runner.agent
     require_known(config, name)
     spec = _describe(name, config.agents.get(name, AgentConfig()))
+    if config.workers.takes("run") and not shutil.which(spec.command[0], path=spec.env.get("PATH")):
+        return spec  # only the workers need it
     arguments = (os.path.expanduser(word) if word.startswith("~/") else word for word in spec.command[1:])
     spec = replace(spec, command=(_find_program(spec), *arguments))
     if spec.kind == "acp" and importlib.util.find_spec("acp") is None:

@@ -6,11 +6,9 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 
-from gatekeeper.checks.directory import claim_directory
-from gatekeeper.checks.inputs import load_subject
 from gatekeeper.checks.mixing import Entry, first_changed_line, has_tests, mixed_commit, take_apart
 from gatekeeper.checks.results import NOT_STARTED, without_colors
-from gatekeeper.checks.run import Stopped, run_command
+from gatekeeper.checks.run import Stopped, unrecorded_checks
 from gatekeeper.checks.view import file_tail
 from gatekeeper.core.failures import explain_failure
 from gatekeeper.core.text import one_line
@@ -175,16 +173,15 @@ class Prober:
             if self._stopped():
                 raise Stopped
 
-        check_input = load_subject(gate, config, commit, ticket.branch)
         number = store.begin_run(gate, ticket.id, gate.git.tree_of(commit), self._name, self._definition)
         path = store.probe_log_path(gate, number)
         path.parent.mkdir(parents=True, exist_ok=True)
         shown, self._shown = self._shown, number  # if it cannot run, its log says why
         with (
-            claim_directory(gate, config, check_input, ticket.id, stop_if_asked, for_probe=True) as directory,
+            unrecorded_checks(gate, config, commit, ticket, stop_if_asked) as run,
             open(path, "wb") as log,
         ):
-            result = run_command(config, self._name, directory, log, stop_if_asked)
+            result = run(self._name, log)
         # The check has run on the whole change, so a program that is missing here is part of that change.
         status = FAILED if result.exit_status in NOT_STARTED else result.why.code
         store.finish_run(gate, number, status)

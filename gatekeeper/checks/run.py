@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
 from typing import IO
 
 from gatekeeper.checks.directory import CheckDirectory, claim_directory, forget_setups
 from gatekeeper.checks.inputs import load_subject
+from gatekeeper.checks.remote import CheckTask, run_on_worker
 from gatekeeper.checks.results import Result, judge
 from gatekeeper.clones.setup import SETUP_SECONDS
 from gatekeeper.core.config import Config
@@ -123,6 +124,22 @@ def run_command(
         )
 
 
+@contextmanager
+def unrecorded_checks(
+    gate: Gate, config: Config, commit: str, ticket: Ticket, often: Callable[..., None], beside: str = ""
+) -> Iterator[Callable[[str, IO[bytes]], Result]]:
+    """For probes and trials, whose results never count: a function that runs the named check into a log."""
+    if config.workers.takes("check"):
+        task = CheckTask("", commit, ticket.branch, ticket.id, for_probe=True)
+        yield lambda name, log: run_on_worker(
+            gate, config, replace(task, name=name), log, often, beside=beside
+        )
+        return
+    files = load_subject(gate, config, commit, ticket.branch)
+    with claim_directory(gate, config, files, ticket.id, often, for_probe=True) as directory:
+        yield lambda name, log: run_command(config, name, directory, log, often)
+
+
 class _Batch:
     """The checks of one call. They share a directory, which is claimed when the first one has to run."""
 
@@ -146,6 +163,7 @@ class _Batch:
         self._on_event = on_event
         self._should_stop = should_stop
         self._directory: CheckDirectory | None = None
+        self._is_first = True
         self._obstacle: Result | None = None  # what kept an earlier check from running keeps them all
 
     def result_of(self, name: str, fresh: bool, again: bool) -> Attempt:
@@ -197,7 +215,16 @@ class _Batch:
             if text:
                 self._on_event(CheckEvent("output", attempt, text))
 
+        def on_wait(why: str) -> None:
+            self._on_event(CheckEvent("waiting", attempt, why))
+
         try:
+            if self._config.workers.takes("check"):
+                task = CheckTask(
+                    attempt.name, self._commit, self._branch, attempt.ticket, fresh and self._is_first
+                )
+                self._is_first = False
+                return run_on_worker(gate, self._config, task, log, on_output, on_wait, attempt=attempt.id)
             return run_command(self._config, attempt.name, self._claim(attempt, fresh), log, on_output)
         except (GateError, OSError) as error:
             gate.log.failure("check.not-prepared", error, ticket=self._ticket_name, check=attempt.name)

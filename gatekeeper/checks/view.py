@@ -75,6 +75,7 @@ class AttemptView(View):
         self.exit_status = attempt.exit_status
         self.reason = attempt.reason
         self.confined = attempt.confined
+        self.worker = attempt.worker
         self.actor = attempt.actor
         self.started_at = attempt.started_at
         self.seconds = attempt.seconds

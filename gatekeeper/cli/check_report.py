@@ -90,6 +90,8 @@ def _row(check: CheckView, branch: str) -> list[output.Span]:
         remarks.append("flaky: it has both passed and failed on this tree")
     if waiver := check.waiver:
         remarks.append(f"waived by {waiver['actor']}")
+    if last and last.worker:
+        remarks.append(f"on the worker {last.worker}")
     if last and last.exit_status is not None and not last.confined:
         remarks.append("unconfined")
     if (base := check.base) and last and not base.status == check.status == "passed":

@@ -58,6 +58,11 @@ def saved_refs(gate: Gate, ticket: Ticket) -> list[str]:
 
 def _keep(clone: TicketClone, git: ShieldedGit, commits: list[str], why: str) -> list[str]:
     _send(clone, git, commits)
+    return keep_commits(clone, commits, why)
+
+
+def keep_commits(clone: TicketClone, commits: list[str], why: str) -> list[str]:
+    """Gives a ref to each that the gate has, and would not otherwise keep."""
     gate, prefix = clone.gate, saved_prefix(clone.ticket.id)
     taken = [ref.removeprefix(prefix) for ref in saved_refs(gate, clone.ticket)]
     number = max((int(name) for name in taken if name.isdigit()), default=0)
@@ -180,12 +185,16 @@ def _holds_more(clone: TicketClone, commit: str, keepers: list[str]) -> bool:
     return bool(clone.gate.git.run("rev-list", "-1", "--stdin", data=question.encode()))
 
 
-def warn_of_work_left_out(clone: TicketClone, git: ShieldedGit, work: Work) -> None:
-    if refs := save_side_work(clone, git):
+def warn_of_side_work(clone: TicketClone, refs: list[str]) -> None:
+    if refs:
         clone.warn(
             "Another branch, a stash or a detached commit in the clone holds work that is not part of "
             f"the ticket's change. It is saved at {', '.join(refs)}."
         )
+
+
+def warn_of_work_left_out(clone: TicketClone, git: ShieldedGit, work: Work) -> None:
+    warn_of_side_work(clone, save_side_work(clone, git))
     if paths := written_among_setup_output(clone, git):
         clone.warn(
             f"Written since set-up, among its output, and so neither saved nor submitted: {named(paths)}. "

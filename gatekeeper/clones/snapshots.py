@@ -6,25 +6,24 @@ import os
 import re
 import secrets
 import shutil
-import struct
-import subprocess
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import IO
 
 from gatekeeper.clones.conversions import as_checked_out
 from gatekeeper.clones.shielded import ShieldedGit, broken_clone
-from gatekeeper.core.git import Git
+from gatekeeper.core.git import Git, GitError
 from gatekeeper.core.text import from_git, one_line, to_git
 from gatekeeper.policy.names import EMPTY_TREE
 from gatekeeper.policy.problem import Advice, Command, GateError
+from gatekeeper.repo.packs import read_pack
 from gatekeeper.sandbox.untrusted import read_plain, remove_tree, write_plain
 
 GITLINK = "160000"
 PLACED = "refs/gatekeeper/placed"  # in a submodule: the commit that the gate checked out there
 MERGE_FILES = ("MERGE_HEAD", "MERGE_MSG", "MERGE_MODE", "AUTO_MERGE", "CHERRY_PICK_HEAD", "REVERT_HEAD")
 _LARGEST_INDEX = 2**31
-_UNPACK_BELOW = 100  # objects; as git does, so that snapshots do not pile up tiny packs
 _LEFT_DETACHED = re.compile(r"\tcheckout: moving from ([0-9a-f]{40}) to ")
 _MOST_LEFT = 20
 _COMMIT = re.compile(r"\b[0-9a-f]{40}\b")
@@ -143,15 +142,17 @@ def send(git: ShieldedGit, gate: Git, commits: list[str], known: list[str], most
             reason = f"The work in {git.work} is larger than limits.pack_size ({most_bytes:,} bytes)."
             step = Advice("Add the large files to .gitignore, or raise the limit:", Command("config edit"))
             raise GateError("too-large", reason, step)
-        pack.seek(8)
-        (count,) = struct.unpack(">I", pack.read(4))
-        pack.seek(0)
-        reader = ["unpack-objects", "-q"] if count < _UNPACK_BELOW else ["index-pack", "--stdin"]
-        argv = [gate.program, "--git-dir", gate.git_dir, *reader, "--strict"]
-        done = subprocess.run(argv, env=gate.env, stdin=pack, capture_output=True)
-    if done.returncode:
-        reason = f"The gate cannot take the work in {git.work}: {one_line(from_git(done.stderr))}"
-        raise GateError("bad-objects", reason, "Correct the file or commit that git names, then try again.")
+        take_pack(gate, pack, f"in {git.work}")
+
+
+def take_pack(gate: Git, pack: IO[bytes], place: str) -> None:
+    """Whatever comes from a clone or a worker enters the gate here."""
+    try:
+        read_pack(gate, pack, "--strict")
+    except GitError as error:
+        reason = f"The gate cannot take the work {place}: {one_line(error.stderr)}"
+        step = "Correct the file or commit that git names, then try again."
+        raise GateError("bad-objects", reason, step) from None
 
 
 def side_commits(git: ShieldedGit) -> list[str]:

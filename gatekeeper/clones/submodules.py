@@ -54,7 +54,7 @@ def submodules_of(gate: Gate, commit: str, trusted: str) -> list[Submodule]:
     if not (declared := _declared(gate.git, commit)):
         return []
     approved = {entry.get("url") for entry in _declared(gate.git, trusted).values()}
-    return list(_collect(gate, gate.git, commit, declared, "", _homes(gate), approved))
+    return list(_collect(gate, gate.git, commit, declared, "", project_homes(gate), approved))
 
 
 def registrations(submodules: list[Submodule], parent: str) -> Settings:
@@ -129,7 +129,7 @@ def _is_plain_path(path: str) -> bool:
     return not {"", ".", "..", ".git"} & set(path.lower().split("/"))
 
 
-def _homes(gate: Gate) -> list[str]:
+def project_homes(gate: Gate) -> list[str]:
     """Where the project may really live, likeliest first. The gate is rarely beside its submodules."""
     homes = [os.path.expanduser(gate.config.upstream.url.strip()), get_meta(gate.db.conn, SOURCE_URL)]
     if checkout := source_checkout(gate):

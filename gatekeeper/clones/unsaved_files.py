@@ -115,7 +115,13 @@ def _made_by_setup(clone: TicketClone) -> set[str]:
 
 
 def note_left_out(clone: TicketClone, git: ShieldedGit, work: Work, commit: str) -> None:
-    write_plain(clone.folder, _LEFT_OUT, json.dumps({commit: ignored_work(clone, git, work)}).encode())
+    paths = sorted({*ignored_work(clone, git, work), *left_out_of(clone, work.tree)})
+    write_plain(clone.folder, _LEFT_OUT, json.dumps({commit: paths}).encode())
+
+
+def note_left_on_worker(clone: TicketClone, tree: str, paths: list[str]) -> None:
+    """They count for the commit that is next made of this tree."""
+    write_plain(clone.folder, _LEFT_OUT, json.dumps({tree: paths}).encode())
 
 
 def left_out_of(clone: TicketClone, commit: str) -> list[str]:

@@ -40,8 +40,8 @@ def create_clone(gate: Gate, ticket: Ticket, progress: Progress = SILENT) -> Pat
     return clone.path
 
 
-def prepare_clone(gate: Gate, ticket: Ticket, progress: Progress = SILENT) -> Path:
-    """Make the clone ready to work in."""
+def prepare_clone(gate: Gate, ticket: Ticket, progress: Progress = SILENT, *, set_up: bool = True) -> Path:
+    """Make the clone ready to work in, or without `set_up` to be handed to a worker."""
     clone = TicketClone(gate, ticket, progress)
     with clone.lock():
         _create(clone)
@@ -55,7 +55,7 @@ def prepare_clone(gate: Gate, ticket: Ticket, progress: Progress = SILENT) -> Pa
             if (clone.path / ".gitattributes").exists():  # or an agent's `git commit -a` would rewrite them
                 settle_conversions(git)
             furnishing.copy_files(clone, git)
-            if gate.config.runner.setup:
+            if set_up and gate.config.runner.setup:
                 with unsaved_files.noting_setup(clone, git):
                     furnishing.run_setup(clone, git, ticket_confinement(gate, ticket, purpose="setup"))
     return clone.path

@@ -136,8 +136,12 @@ class LimitsConfig:
 
 @dataclass(frozen=True, kw_only=True)
 class WorkersConfig:
-    temporal: str = key(values.text, "")
+    temporal: str = key(values.host_and_port, "")
     jobs: tuple[str, ...] = key(values.some_of("check", "run"), ("check", "run"))
+    lease: float = key(values.lease, 60.0)
+
+    def takes(self, kind: str) -> bool:
+        return bool(self.temporal) and kind in self.jobs
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -56,6 +56,19 @@ class InvalidConfig(GateError):
         self.reason, self.wants_text = reason, wants_text
 
 
+def config_of_table(table: dict[str, Any], kind: type = Config) -> Any:
+    """From `Config.as_table`, whose values have been checked. A section that is left out gets its defaults."""
+    values = {}
+    for field in (each for each in dataclasses.fields(kind) if each.name.rstrip("_") in table):
+        value = table[field.name.rstrip("_")]
+        if "section" in field.metadata:
+            value = config_of_table(value, field.metadata["section"])
+        elif "named" in field.metadata:
+            value = {name: config_of_table(each, field.metadata["named"]) for name, each in value.items()}
+        values[field.name] = tuple(value) if isinstance(value, list) else value
+    return kind(**values)
+
+
 def all_keys(kind: type = Config, prefix: str = "") -> Iterator[str]:
     """Every dotted key, with NAME standing for the name of a check, rule or agent."""
     for field in dataclasses.fields(kind):

@@ -165,3 +165,17 @@ def branches(value: object) -> tuple[str, ...]:
     if not names:
         raise ValueError("must name at least one branch")
     return names
+
+
+def host_and_port(value: object) -> str:
+    if (address := text(value)) and not re.fullmatch(
+        r"(?:[\w.-]+|\[[0-9a-fA-F:]+\]):[0-9]{1,5}", address, re.ASCII
+    ):
+        raise ValueError('must be a host and a port, like "temporal.example.com:7233"')
+    return address
+
+
+def lease(value: object) -> float:
+    if (seconds := duration(value)) < 3:
+        raise ValueError("must be at least 3s")
+    return seconds

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
     Facts = dict[str, object]
 
+_WORKER = "SELECT worker FROM assignments WHERE %s ORDER BY assignments.id DESC"
+
 
 def grounds_of(connection: Connection, evidence: Evidence, rules: Rules) -> str:
     """As JSON."""
@@ -77,7 +79,7 @@ def _checks(connection: Connection, evidence: Evidence, rules: Rules) -> Iterato
             yield {**check, "status": "skipped"}
             continue
         attempts = connection.execute(
-            "SELECT status, confined, NULL FROM check_attempts"
+            f"SELECT status, confined, ({_WORKER % 'attempt = check_attempts.id'}) FROM check_attempts"
             " WHERE tree = ? AND name = ? AND definition = ? AND status != 'running' ORDER BY id",
             (tree, name, definition),
         ).fetchall()
@@ -99,7 +101,7 @@ def _waiver(connection: Connection, row: int) -> Facts:
 
 def _runs(connection: Connection, ticket: int) -> Iterator[Facts]:
     for number, role, agent, model, confined, worker, prompt in connection.execute(
-        "SELECT id, role, agent, model, confined, NULL, prompt FROM runs"
+        f"SELECT id, role, agent, model, confined, ({_WORKER % 'run = runs.id'}), prompt FROM runs"
         " WHERE ticket = ? AND started_at NOT NULL ORDER BY id",
         (ticket,),
     ):

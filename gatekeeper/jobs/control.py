@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Sequence
+from datetime import UTC, datetime
 from typing import Any
 
 from gatekeeper.jobs.chains import find_footings
@@ -15,6 +16,7 @@ from gatekeeper.landing.requests import landings_view, withdraw_landing
 from gatekeeper.policy.names import ticket_name
 from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.store import jobs
+from gatekeeper.store.assignments import OFFERED, open_assignments, why_unclaimed
 from gatekeeper.store.costs import count_runs_since, spending_since
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.holds import EVERYTHING, Wait, lift_hold, list_holds, set_hold
@@ -22,6 +24,7 @@ from gatekeeper.store.jobs import Job
 from gatekeeper.store.runs import get_run, run_name
 from gatekeeper.store.tickets import PLANS, Ticket, get_ticket
 from gatekeeper.store.warming import retry_warming
+from gatekeeper.store.workers import list_workers
 
 
 def queued_jobs(gate: Gate) -> tuple[Wait | None, list[tuple[Job, Wait | None]]]:
@@ -29,14 +32,40 @@ def queued_jobs(gate: Gate) -> tuple[Wait | None, list[tuple[Job, Wait | None]]]
     unfinished, plan = make_plan(gate, known_shortage(gate))
     places = {job: place for place, job in enumerate([*(job.id for job in plan.start), *plan.waits])}
     ordered = sorted(unfinished, key=lambda job: places.get(job.id, -1))
-    return plan.paused, [(job, plan.waits.get(job.id)) for job in ordered]
+    # A job that has started can still wait, for a worker to claim its check or its run.
+    offered = [each for each in open_assignments(gate) if each.state == OFFERED]
+    waits = {each.job: why_unclaimed(gate, each) for each in offered if each.takes_slot}
+    return plan.paused, [(job, plan.waits.get(job.id) or waits.get(job.id)) for job in ordered]
+
+
+def workers_view(gate: Gate) -> list[dict[str, Any]]:
+    held = [each for each in open_assignments(gate) if each.is_held]
+    return [
+        {
+            "name": worker.name,
+            "online": worker.is_online,
+            "slots": worker.slots if worker.is_online else 0,
+            "busy": sum(each.takes_slot for each in held if each.worker == worker.name),
+            "jobs": [{"id": each.job, "title": each.title} for each in held if each.worker == worker.name],
+            "seen_at": f"{datetime.fromtimestamp(worker.seen, UTC):%Y-%m-%dT%H:%M:%S}.000Z",
+        }
+        for worker in list_workers(gate)
+    ]
+
+
+def workers_of_jobs(workers: list[dict[str, Any]]) -> dict[int, str]:
+    return {job["id"]: worker["name"] for worker in workers for job in worker["jobs"]}
 
 
 def queue_view(gate: Gate) -> dict[str, Any]:
-    paused, queued = queued_jobs(gate)
+    (paused, queued), workers = queued_jobs(gate), workers_view(gate)
+    places = workers_of_jobs(workers)
     return {
         "paused": paused and paused.as_json(),
-        "jobs": [_job_view(job, wait, get_ticket(gate, job.ticket)) for job, wait in queued],
+        "jobs": [
+            _job_view(job, wait, get_ticket(gate, job.ticket), places.get(job.id)) for job, wait in queued
+        ],
+        "workers": workers,
         "landings": landings_view(gate),
         "spending": spending_view(gate),
     }
@@ -183,7 +212,7 @@ def _ask_again(gate: Gate, ticket: Ticket) -> str:
     return f"Its {job.kind} is queued again."
 
 
-def _job_view(job: Job, wait: Wait | None, ticket: Ticket) -> dict[str, Any]:
+def _job_view(job: Job, wait: Wait | None, ticket: Ticket, worker: str | None) -> dict[str, Any]:
     return {
         "id": job.id,
         "kind": job.kind,
@@ -191,7 +220,7 @@ def _job_view(job: Job, wait: Wait | None, ticket: Ticket) -> dict[str, Any]:
         "title": f"Caches of {job.arguments['branch']}" if job.kind == jobs.WARM else ticket.title,
         "priority": ticket.priority,
         "state": job.state,
-        "worker": None,
+        "worker": worker,
         "waiting": wait and wait.as_json(),
         "run": job.run and run_name(job.run),
         "actor": job.actor,

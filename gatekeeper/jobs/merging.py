@@ -98,6 +98,7 @@ class _Landing:
     def _land(self) -> None:
         try:
             with Gate(self._gate.layout.repo, self._gate.actor) as gate:
+                gate.job = self.job.id
                 own = landing_progress(gate, self.job, lambda *message: self._told.put(message))
                 self.result = merge_ticket(gate, self.job, own, self._interrupted.is_set)
         except Exception as error:

@@ -17,6 +17,7 @@ from gatekeeper.store.jobs import AGENT_KINDS, WAITING, Job, unfinished_jobs, up
 from gatekeeper.store.landing_line import landings_ahead
 from gatekeeper.store.runs import asking_runs, get_run, update_run
 from gatekeeper.store.tickets import get_ticket
+from gatekeeper.store.workers import missing_workers
 
 
 def make_plan(gate: Gate, shortage: Wait | None) -> tuple[list[Job], Plan]:
@@ -36,6 +37,7 @@ def make_plan(gate: Gate, shortage: Wait | None) -> tuple[list[Job], Plan]:
         chain_waits=chain_waits(gate, jobs),
         holds=list_holds(gate),
         shortage=shortage,
+        no_worker=missing_workers(gate) if config.workers.temporal else None,
         asking=asking_runs(gate),
         spending=spending_since(gate, now - runner.budget_window) if runner.budget else (),
     )

@@ -32,6 +32,7 @@ class Rows:
     tickets: Mapping[int, TicketFacts]
     holds: Mapping[str, Wait] = field(default_factory=dict)
     shortage: Wait | None = None
+    no_worker: Wait | None = None
     asking: Set[int] = frozenset()  # runs that wait for a person's answer
     spending: Sequence[tuple[float, float]] = ()  # when, and how many dollars; oldest first
     landings_ahead: Mapping[int, int] = field(default_factory=dict)  # by job, in its branch's line
@@ -68,6 +69,7 @@ def schedule(rows: Rows, config: Config, now: float) -> Plan:
                 and Wait("retry", f"Waiting to try again. {job.progress}".strip(), until=job.due)
             )
             or (by_agent and budget)
+            or (_needs_worker(job, config) and rows.no_worker)
             or (job.kind in _LAST and _probe_wait([*running, *start], rows.jobs, waits))
             or _place_wait(
                 job, rows.landings_ahead.get(job.id, 0) if job.kind == MERGE else taken[pool], config
@@ -103,6 +105,13 @@ def _rank(job: Job, rows: Rows) -> tuple[bool, bool, int, bool, int]:
         (job.cause or job.deaths) in (None, 0),
         job.id,
     )
+
+
+def _needs_worker(job: Job, config: Config) -> bool:
+    """A landing may find its checks done, so it starts, and waits only if it has to."""
+    if job.kind in (CHECK, PROBE):
+        return config.workers.takes("check") and bool(config.checks)
+    return job.kind in AGENT_KINDS and config.workers.takes("run")
 
 
 def _pool(job: Job) -> str:

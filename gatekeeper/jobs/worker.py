@@ -59,7 +59,7 @@ def _serve_runs(gate: Gate, first: Job, terminated: threading.Event) -> None:
 
 def _attend(gate: Gate, job: Job, work: Callable[[], None]) -> None:
     """`work` ends its job, in the transaction that stores what follows from it. This is its error boundary."""
-    gate.actor = job.actor
+    gate.actor, gate.job = job.actor, job.id
     try:
         work()
     except LeaseLost as error:

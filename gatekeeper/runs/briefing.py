@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from base64 import b64encode
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from string import Template
 
@@ -23,7 +25,11 @@ ATTACHMENTS = Path(".git", "attachments")
 LARGEST_IMAGE, LARGEST_IMAGES, MOST_IMAGES = 3_500_000, 10_000_000, 20
 
 
-def prepare_turn(gate: Gate, ticket: Ticket, run: Run) -> Turn:
+# Puts files, by name, where the agent can read them. Returns the folder that it works in.
+Attach = Callable[[dict[str, bytes]], Path]
+
+
+def prepare_turn(gate: Gate, ticket: Ticket, run: Run, attach: Attach | None = None) -> Turn:
     """Also puts in place what the prompt points to."""
     folder = Path(run.workdir) if run.workdir else TicketClone(gate, ticket).path
     prompt, conversation = run.prompt, conversation_of(gate, run.session)
@@ -31,7 +37,8 @@ def prepare_turn(gate: Gate, ticket: Ticket, run: Run) -> Turn:
         branch = gate.config.protected[0]
         draft_clone(gate.layout.repo, folder, branch, "plan", gate.tip(branch))
         prompt = Template(template("prompts/plan.md")).substitute(goal=run.prompt, branch=branch)
-    note, images = _hand_over_files(gate, run, folder, seen_in(gate, run.session) if conversation else set())
+    attach = attach or partial(write_attachments, folder)
+    note, images = _hand_over_files(gate, run, attach, seen_in(gate, run.session) if conversation else set())
     return Turn(
         prompt=prompt + note,
         system=instructions(gate, ticket) if run.role == "work" else "",
@@ -63,18 +70,23 @@ def ticket_text(ticket: Ticket) -> str:
     return f"{ticket.title}\n\n{ticket.body}".rstrip()
 
 
-def _hand_over_files(gate: Gate, run: Run, folder: Path, seen: set[int]) -> tuple[str, tuple[Image, ...]]:
-    """Writes every attachment. Returns the words and the images for those that are new to the conversation."""
+def write_attachments(folder: Path, files: dict[str, bytes]) -> Path:
     unlink_links(folder, ATTACHMENTS)
     if (folder / ATTACHMENTS).exists():
         remove_tree(folder / ATTACHMENTS)
+    for name, content in files.items():
+        write_plain(folder, ATTACHMENTS / name, content, 0o444)
+    return folder
+
+
+def _hand_over_files(gate: Gate, run: Run, attach: Attach, seen: set[int]) -> tuple[str, tuple[Image, ...]]:
+    """Writes every attachment. Returns the words and the images for those that are new to the conversation."""
     with gate.transaction():
         due = [one for one in list_attachments(gate, run.ticket) if (one.run or 0) <= run.id]
         contents = {one: content_of(gate, one) for one in due}
         new = [one for one in due if one.id not in seen]
         record_sent(gate, run.id, new)
-    for one, content in contents.items():
-        write_plain(folder, ATTACHMENTS / one.name, content, 0o444)
+    folder = attach({one.name: content for one, content in contents.items()})
     images, room = list[Image](), LARGEST_IMAGES
     for one in reversed(new):
         if one.image_type and one.size <= min(LARGEST_IMAGE, room) and len(images) < MOST_IMAGES:

@@ -52,6 +52,13 @@ def execute(gate: Gate, job: Job, warm_agent: WarmAgent, terminated: threading.E
 def _play(gate: Gate, job: Job, run: Run, warm_agent: WarmAgent, terminated: threading.Event) -> Ending:
     supervisor = Supervisor(gate, job, run, terminated)
     ticket = require_open(gate, get_ticket(gate, run.ticket))
+    if gate.config.workers.takes("run"):
+        from gatekeeper.runs.remote import play_on_worker
+
+        if run.role == "work":
+            _prepare(gate, ticket, run, supervisor, set_up=False)
+        progress = run_progress(gate, run, every=_PROGRESS_SECONDS)
+        return supervisor.cut_short() or play_on_worker(gate, job, ticket, run, supervisor, progress)
     protection = demand(gate.config.sandbox)
     record_start(gate, run, protection.confined, protection.reason)
     if run.role == "work":
@@ -71,13 +78,13 @@ def _play(gate: Gate, job: Job, run: Run, warm_agent: WarmAgent, terminated: thr
         return supervisor.take_turn(agent, turn)
 
 
-def _prepare(gate: Gate, ticket: Ticket, run: Run, supervisor: Supervisor) -> None:
+def _prepare(gate: Gate, ticket: Ticket, run: Run, supervisor: Supervisor, *, set_up: bool = True) -> None:
     """Set-up can take minutes, so a stop and the time limit must reach it too."""
 
     def work(own: Gate) -> None:
         if run.from_revision is not None:
             _rewind(own, ticket, run, run.from_revision)
-        prepare_clone(own, ticket, run_progress(own, run, every=_PROGRESS_SECONDS))
+        prepare_clone(own, ticket, run_progress(own, run, every=_PROGRESS_SECONDS), set_up=set_up)
 
     prepared = in_background(gate, work)
     while not wait([prepared], TICK_SECONDS).done:

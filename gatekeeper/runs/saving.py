@@ -6,6 +6,8 @@ import os
 from dataclasses import replace
 
 from gatekeeper.agents.trimming import clip
+from gatekeeper.clones.handover import take_back
+from gatekeeper.clones.ticket_clone import TicketClone
 from gatekeeper.clones.workspace import snapshot
 from gatekeeper.core.redact import redact
 from gatekeeper.flags.masking import mask_secrets
@@ -28,6 +30,12 @@ def save_work(gate: Gate, run: Run, ending: Ending) -> Ending:
     if run.role != "work":
         return ending
     ticket, progress = get_ticket(gate, run.ticket), run_progress(gate, run)
+    try:
+        take_back(TicketClone(gate, ticket, progress), run.id)
+    except GateError as error:  # the run's ref keeps the work
+        report_failure(gate, run, "snapshot-failed", error)
+        ending = Ending("failed", error) if ending.outcome == "succeeded" else ending
+        return replace(ending, snapshot=gate.git.read_ref(run.ref))
     if ending.outcome == "succeeded":
         try:
             commit = snapshot(gate, ticket, run.ref, ticket.title, commit=True, progress=progress)

@@ -48,6 +48,10 @@ class Supervisor:
         self._cut_short = self._cut_short or interrupted(self._run, self._terminated) or self._limit_passed()
         return self._cut_short
 
+    def restart_clock(self) -> None:
+        """Waiting for a worker does not count against runner.max_time."""
+        self._began = time.monotonic()
+
     def take_turn(self, agent: Agent, turn: Turn) -> Ending:
         for batch in agent.run(turn):
             self._recorder.add(batch)
@@ -113,6 +117,8 @@ class Supervisor:
 def failed(run: Run, error: Problem) -> Ending:
     if error.code in limits.CODES:
         return Ending("limit", error.but(next_step=Advice(error.next_step, run.resume_command)))
+    if error.code == "worker-lost":
+        return Ending("interrupted", error.but(next_step=run.resume_command))
     return Ending("failed", error)
 
 

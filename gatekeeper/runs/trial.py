@@ -10,12 +10,12 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from gatekeeper.checks.directory import claim_directory
-from gatekeeper.checks.inputs import load_subject
 from gatekeeper.checks.results import without_colors
-from gatekeeper.checks.run import choose, run_command
+from gatekeeper.checks.run import choose, unrecorded_checks
 from gatekeeper.checks.view import file_tail
 from gatekeeper.clones import saving
+from gatekeeper.clones.shielded import ShieldedGit
+from gatekeeper.clones.snapshots import Work
 from gatekeeper.clones.ticket_clone import TicketClone
 from gatekeeper.clones.unsaved_files import note_left_out
 from gatekeeper.core.footprints import skipped_checks
@@ -27,6 +27,7 @@ from gatekeeper.flags.flag import Flag
 from gatekeeper.policy.names import FLAGS, some
 from gatekeeper.policy.problem import GateError
 from gatekeeper.review.submit import Change, examine
+from gatekeeper.store.assignments import open_assignments
 from gatekeeper.store.checks import PASSED
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.runs import Run
@@ -61,19 +62,23 @@ def peek(gate: Gate, ticket: Ticket) -> str:
     clone = TicketClone(gate, ticket)
     with clone.lock(), clone.git() as git:
         work = clone.survey(git)
-        if inner := [*work.nested, *work.changed_submodules]:
-            reason = f"{one_line(inner[0])} is a repository with work of its own, which cannot be submitted."
-            code = "nested-repository" if work.nested else "submodule-changed"
-            raise GateError(code, reason, "Remove it, have git ignore it, or undo what was changed in it.")
-        saving.refuse_unfit_for_review(clone, git, work)
+        refuse_untriable(clone, git, work)
         commit = saving.import_work(clone, git, work, ticket.title)
         note_left_out(clone, git, work, commit)
     return commit
 
 
+def refuse_untriable(clone: TicketClone, git: ShieldedGit, work: Work) -> None:
+    if inner := [*work.nested, *work.changed_submodules]:
+        reason = f"{one_line(inner[0])} is a repository with work of its own, which cannot be submitted."
+        code = "nested-repository" if work.nested else "submodule-changed"
+        raise GateError(code, reason, "Remove it, have git ignore it, or undo what was changed in it.")
+    saving.refuse_unfit_for_review(clone, git, work)
+
+
 class _Trial:
     def __init__(self, gate: Gate, ticket: Ticket, run: Run, commit: str) -> None:
-        self._gate, self._config, self._ticket = gate, gate.config, ticket
+        self._gate, self._config, self._ticket, self._run = gate, gate.config, ticket, run
         self._history = History(gate.git, gate.db.conn)
         self._verdicts: list[str] = []
         self._logs: dict[str, str] = {}
@@ -97,16 +102,16 @@ class _Trial:
             )
         if due := [name for name in names if name not in skipped]:
             candidate = gate.git.commit_tree(self._tree, [self._onto], f"{ticket.title}\n")
-            files = load_subject(gate, config, candidate, ticket.branch)
+            beside = next((one.worker for one in open_assignments(gate) if one.run == self._run.id), None)
             with (
-                claim_directory(gate, config, files, ticket.id, stop_if_asked, for_probe=True) as directory,
+                unrecorded_checks(gate, config, candidate, ticket, stop_if_asked, beside or "") as run,
                 tempfile.TemporaryDirectory() as folder,
             ):
                 for name in due:
                     path, began = Path(folder, "log"), time.monotonic()
                     try:
                         with open(path, "wb") as log:
-                            why = run_command(config, name, directory, log, stop_if_asked).why
+                            why = run(name, log).why
                     except GateError as error:
                         if error.code == "stopped":
                             raise

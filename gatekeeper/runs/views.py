@@ -74,6 +74,7 @@ class RunSummary(View):
         self.outcome = run.outcome
         self.error = run.error
         self.confined = run.confined
+        self.worker = run.worker
         self.steps = run.steps
         self.tokens = run.tokens
         self.cost_usd = run.cost_usd

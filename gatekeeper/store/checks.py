@@ -17,6 +17,7 @@ RUNNING, PASSED, FAILED, TIMED_OUT, COULD_NOT_RUN = (
     "timed-out",
     "could-not-run",
 )
+_WORKER = "SELECT worker FROM assignments WHERE attempt = check_attempts.id ORDER BY assignments.id DESC"
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Attempt:
     next_step: str
     started_at: str
     seconds: float | None
+    worker: str | None = None
 
     @property
     def passed(self) -> bool:
@@ -119,7 +121,9 @@ def could_not_run_last(gate: Gate, ticket: int) -> bool:
 
 
 def _select(gate: Gate, condition: str, *values: object) -> list[Attempt]:
-    rows = gate.db.query(f"SELECT * FROM check_attempts WHERE {condition} ORDER BY id", values)
+    rows = gate.db.query(
+        f"SELECT *, ({_WORKER}) AS worker FROM check_attempts WHERE {condition} ORDER BY id", values
+    )
     return [
         Attempt(**{**row, "confined": bool(row["confined"]), "next_step": read_step(row["next_step"])})
         for row in rows

@@ -32,7 +32,7 @@ class Control:
 
 def append_events(gate: Gate, run: Run, events: Iterable[dict[str, Any]]) -> None:
     rows = [(run.session, run.id, json.dumps(pack(event), separators=(",", ":"))) for event in events]
-    with _unsynced(gate), gate.transaction():
+    with unsynced(gate), gate.transaction():
         # A run's checks can outlast its session, and must not bring back part of what was erased.
         if not gate.db.execute(
             "SELECT 1 FROM sessions WHERE id = ? AND state = 'deleted'", [run.session]
@@ -41,7 +41,7 @@ def append_events(gate: Gate, run: Run, events: Iterable[dict[str, Any]]) -> Non
 
 
 @contextmanager
-def _unsynced(gate: Gate) -> Iterator[None]:
+def unsynced(gate: Gate) -> Iterator[None]:
     """Events come many times a second, and must not wait for the disk. The next other commit syncs them too."""
     if gate.db.conn.in_transaction:
         yield

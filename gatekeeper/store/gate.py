@@ -33,6 +33,7 @@ class Gate:
         self.authenticated = False  # the actor has shown a token
         self.git = Git(self.layout.repo)
         self.log = Log(self.layout.log)
+        self.job: int | None = None  # the one that is being done through this connection
         self._parsed: tuple[bytes, Config] | None = None
         try:
             self.db = Database(connect(self.layout.database, create=create))

@@ -150,7 +150,7 @@ def in_foreground(gate: Gate, tickets: list[int], kind: str, **arguments: Any) -
     with gate.transaction():
         added = [add_job(gate, ticket, kind, arguments, owner=me) for ticket in tickets]
         held = [move_job(gate, job, "start", process=me) for job in added]
-    move, cause = "cancel", None
+    move, cause, gate.job = "cancel", None, held[0].id if held else None
     try:
         yield
         move = "finish"

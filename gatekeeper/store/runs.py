@@ -22,7 +22,8 @@ OWNER_GONE = Advice(_KILLED, "With --detach a run goes on.", browser=_KILLED)
 _ITS_JOB = "FROM jobs WHERE run = runs.id ORDER BY jobs.id LIMIT 1"
 _SELECT = (
     f"SELECT *, coalesce((SELECT kind {_ITS_JOB}), iif(role = 'review', 'review', iif(root = id, 'run', 'fix')))"
-    f" AS kind, (SELECT iif(repeats, cause, NULL) {_ITS_JOB}) AS repeats FROM runs"
+    f" AS kind, (SELECT iif(repeats, cause, NULL) {_ITS_JOB}) AS repeats,"
+    " (SELECT worker FROM assignments WHERE run = runs.id ORDER BY assignments.id DESC) AS machine FROM runs"
 )
 _AMONG = "ticket IN (SELECT value FROM json_each(?))"
 
@@ -62,6 +63,7 @@ class Run:
     prompt: str
     kind: str  # of its job: run, review or fix
     repeats: int | None  # the run whose task it tries again
+    worker: str | None = None
 
     @property
     def name(self) -> str:
@@ -196,7 +198,7 @@ def _run(row: dict[str, Any]) -> Run:
     tokens = {name.removeprefix("tokens_"): row.pop(name) for name in list(row) if name.startswith("tokens_")}
     if row["ticket"] == PLANS:  # the column takes only "work" and "review"
         row["role"] = "plan"
-    del row["worker"]  # release 0.1 knew a process's runs by it
+    row["worker"] = row.pop("machine")  # in the column of that name, release 0.1 kept a process
     row.update({name: row[name] and json.loads(row[name]) for name in _JSON_COLUMNS})
     row["error"] = row["error"] and Problem.from_json(unpack(row["error"]))
     confined = None if row["confined"] is None else bool(row["confined"])

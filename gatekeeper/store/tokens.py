@@ -11,7 +11,7 @@ from gatekeeper.core.clock import now
 from gatekeeper.core.text import one_line, to_git
 from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.store.gate import Gate
-from gatekeeper.store.users import User, get_user, note_change
+from gatekeeper.store.users import WORKER, User, get_user, note_change
 
 PERSONAL, LINK, BROWSER = "personal", "link", "browser"
 LINK_LIFE = timedelta(minutes=15)
@@ -41,6 +41,12 @@ def issue_token(gate: Gate, name: str, label: str = "", days: int | None = None)
     return token, secret
 
 
+def use_of(gate: Gate, token: Token) -> str:
+    if get_user(gate, token.user).role == WORKER:
+        return "Give it to `gatekeeper worker` as $GATEKEEPER_TOKEN."
+    return "It is git's password, and signs in to the workbench."
+
+
 def issue_link(gate: Gate, user: User) -> str:
     """The secret of a sign-in link."""
     return _insert(gate, user.name, LINK, _from_now(LINK_LIFE))[1]
@@ -52,7 +58,7 @@ def sign_in(gate: Gate, secret: str) -> tuple[Token, str] | None:
         return None
     with gate.transaction():
         token = find_token(gate, secret)
-        if token is None or token.kind == BROWSER:
+        if token is None or token.kind == BROWSER or not get_user(gate, token.user).may("read"):
             return None
         expires = _from_now(BROWSER_LIFE)
         if token.kind == LINK:

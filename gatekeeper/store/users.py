@@ -20,6 +20,8 @@ ROLES = {
     "review": "approve, request changes, waive checks, merge",
     "admin": "manage people and tokens, delete conversations",
 }
+WORKER = "worker"  # a machine's role. It includes no other, and none includes it
+ALL_ROLES = {**ROLES, WORKER: "take checks and runs as a worker, and nothing else"}
 # No colon: it would end the name in HTTP Basic authentication, and `agent:NAME` is not a person.
 _NAME = re.compile(r"\w(?:[\w.@+ -]{0,62}[\w.+-])?")
 _OUR_NAME = "gatekeeper"
@@ -32,6 +34,8 @@ class User:
     created_at: str
 
     def may(self, role: str) -> bool:
+        if WORKER in (role, self.role):
+            return role == self.role
         order = list(ROLES)
         return order.index(self.role) >= order.index(role)
 
@@ -115,9 +119,9 @@ def note_change(gate: Gate, event: str, **facts: object) -> None:
 
 
 def _known(role: str) -> str:
-    if role not in ROLES:
+    if role not in ALL_ROLES:
         reason = f"There is no role named {one_line(role)[:80]}."
-        raise GateError("no-role", reason, f"Choose from: {', '.join(ROLES)}.")
+        raise GateError("no-role", reason, f"Choose from: {', '.join(ALL_ROLES)}.")
     return role
 
 

@@ -24,7 +24,7 @@ def queue_warming(gate: Gate) -> None:
     """Every command and job ends with this, so it starts no git."""
     try:
         config = gate.config
-        if not (settings := cache_settings(config)):
+        if not (settings := cache_settings(config)) or config.workers.takes("check"):  # each warms its own
             return
         tips = {branch: gate.git.read_ref(HEADS + branch) for branch in config.protected}
     except GateError:  # the commands that need gate.toml or the branch report this

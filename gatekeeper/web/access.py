@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from gatekeeper.policy.problem import Advice, Command, GateError
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.tokens import LINK, Token, find_token, note_use
-from gatekeeper.store.users import User, get_user
+from gatekeeper.store.users import WORKER, User, get_user
 
 NOBODY = "anonymous"
 
@@ -55,6 +55,9 @@ def admitted(repo: str, secret: str, role: str) -> Iterator[tuple[Gate, User, To
 def require_role(user: User, role: str) -> None:
     if not user.may(role):
         reason = f"This needs the {role} role, and {user.name} has the {user.role} role."
+        if WORKER in (role, user.role):
+            step = Advice("People and workers need tokens of their own:", Command("user add --help"))
+            raise GateError("forbidden", reason, step)
         grant = Advice("Ask an admin to run:", Command("user role", user.name, role))
         raise GateError("forbidden", reason, Advice(grant, browser="Ask an admin for it."))
 

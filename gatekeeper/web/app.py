@@ -16,12 +16,13 @@ from gatekeeper.agents.base import AgentSpec, Choices
 from gatekeeper.agents.resolve import resolve_agent
 from gatekeeper.runs.start import agent_choices
 from gatekeeper.store.gate import Gate
-from gatekeeper.web import git_http, lfs_http
+from gatekeeper.web import git_http, lfs_http, worker_http
 from gatekeeper.web.address import Site
 from gatekeeper.web.changes import Changes
 from gatekeeper.web.failures import not_found
 from gatekeeper.web.feeds import Feeds
 from gatekeeper.web.guard import Guard
+from gatekeeper.web.relay import Relay
 from gatekeeper.web.rendering import TEMPLATES
 from gatekeeper.web.routes import (
     attachments,
@@ -57,7 +58,7 @@ PAGES = (
 _KEPT_SECONDS = 600
 
 
-def create_app(site: Site, changes: Changes) -> Guard:
+def create_app(site: Site, changes: Changes, relay: Relay) -> Guard:
     app = Starlette(
         routes=[
             # All that can be had without a token: the product's own styles and scripts, and signing in.
@@ -65,6 +66,7 @@ def create_app(site: Site, changes: Changes) -> Guard:
             Route("/signin", signin.trade_for_key, methods=["POST"]),
             *(route for page in PAGES for route in page.routes),
             *lfs_http.routes,
+            *worker_http.routes,
             *git_http.routes,
             *(RoleRoute(method, "/{anything:path}", "read", _missing) for method in ("GET", "POST")),
         ],
@@ -72,6 +74,7 @@ def create_app(site: Site, changes: Changes) -> Guard:
     )
     app.state.site = site
     app.state.changes = changes
+    app.state.relay = relay
     app.state.feeds = Feeds(site.repo, changes)
     app.state.submissions = Submissions()
     app.state.choices = KnownChoices()

@@ -32,7 +32,9 @@ Handler = Callable[[Request, Site], Awaitable[Response]]
 
 async def _batch(request: Request, site: Site) -> Response:
     await _admit(request, site, FETCH)
-    operation, pointers = _read_batch(b"".join([chunk async for chunk in _body(request, _LARGEST_BATCH)]))
+    operation, pointers = _read_batch(
+        b"".join([chunk async for chunk in patient_body(request, _LARGEST_BATCH)])
+    )
     if operation == "upload":
         await _admit(request, site, PUSH)
     store, limit = ContentStore(site.repo), await run_in_threadpool(_largest_file, site)
@@ -56,7 +58,11 @@ async def _batch(request: Request, site: Site) -> Response:
 
 async def _download(request: Request, site: Site) -> Response:
     await _admit(request, site, FETCH)
-    path = ContentStore(site.repo).path(_oid(request))
+    return content_response(request)
+
+
+def content_response(request: Request) -> Response:
+    path = ContentStore(request.app.state.site.repo).path(_oid(request))
     if not path.is_file():
         raise not_found("Git LFS content")
     return FileResponse(path, media_type="application/octet-stream", filename=path.name)
@@ -64,13 +70,16 @@ async def _download(request: Request, site: Site) -> Response:
 
 async def _upload(request: Request, site: Site) -> Response:
     await _admit(request, site, PUSH)
-    limit = await run_in_threadpool(_largest_file, site)
+    await keep_content(request, await run_in_threadpool(_largest_file, site))
+    return Response()
+
+
+async def keep_content(request: Request, limit: int) -> None:
     with ExitStack() as stack:
-        file = stack.enter_context(ContentStore(site.repo).receiving(_oid(request)))
-        async for chunk in _body(request, limit):
+        file = stack.enter_context(ContentStore(request.app.state.site.repo).receiving(_oid(request)))
+        async for chunk in patient_body(request, limit):
             await run_in_threadpool(file.write, chunk)
         await run_in_threadpool(stack.close)  # which reads it all again, and syncs it
-    return Response()
 
 
 async def _locks(request: Request, site: Site) -> Response:
@@ -104,7 +113,7 @@ async def _admit(request: Request, site: Site, service: str) -> None:
     await run_in_threadpool(git_http._admit, request, site, service)
 
 
-async def _body(request: Request, limit: int) -> AsyncIterator[bytes]:
+async def patient_body(request: Request, limit: int) -> AsyncIterator[bytes]:
     chunks, patience = limited_body(request, limit), git_http.SILENCE_SECONDS
     try:
         while (chunk := await asyncio.wait_for(anext(chunks, None), patience)) is not None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import logging
 import os
 import signal
@@ -22,6 +23,7 @@ from gatekeeper.web.address import Address, Site, listen, note_served, sign_in_l
 from gatekeeper.web.app import create_app
 from gatekeeper.web.changes import Changes
 from gatekeeper.web.connections import IDLE_SECONDS, Connection
+from gatekeeper.web.relay import Relay
 from gatekeeper.web.rendering import compile_templates
 
 _GRACE_SECONDS = 10
@@ -30,8 +32,9 @@ _GRACE_SECONDS = 10
 class Server(uvicorn.Server):
     def __init__(self, site: Site) -> None:
         self.changes = Changes(Layout(site.repo))
+        self._relay = Relay(site.repo, self.changes)
         config = uvicorn.Config(
-            create_app(site, self.changes),
+            create_app(site, self.changes, self._relay),
             log_config=None,
             access_log=False,
             server_header=False,
@@ -44,8 +47,13 @@ class Server(uvicorn.Server):
         )
         super().__init__(config)
 
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        self._relaying = asyncio.create_task(self._relay.run())
+        await super().startup(sockets)
+
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self.changes.close()  # event streams would otherwise hold the server open
+        self._relaying.cancel()
         await super().shutdown(sockets)
 
     @contextmanager

@@ -8,7 +8,7 @@ import click
 
 from gatekeeper.cli import output
 from gatekeeper.cli.options import complete_ticket, gate_path, json_option, load_ticket, open_gate
-from gatekeeper.core.formats import dollars
+from gatekeeper.core.formats import ago, dollars
 from gatekeeper.policy.names import count
 from gatekeeper.policy.problem import Command, Problem
 
@@ -134,6 +134,8 @@ def _show(as_json: bool) -> None:
         output.say("Nothing is running or waiting.")
     if (more := len(view["jobs"]) - MOST_SHOWN) > 0:
         output.say(f"and {more:,} more: ", (Command("queue --json"), "cyan"))
+    if view["workers"]:
+        output.table([_worker_row(worker) for worker in view["workers"]], ["worker", "load", ""])
     for landing in view["landings"]:
         if landing["state"] == "when-ready":
             output.say((landing["ticket"], "yellow"), f"  {landing['message']}")
@@ -154,10 +156,19 @@ def _spent(spending: dict[str, Any]) -> str:
     return said
 
 
+def _worker_row(worker: dict[str, Any]) -> list[output.Span]:
+    if not worker["online"]:
+        return [worker["name"], ("offline", "yellow"), (f"Last seen {ago(worker['seen_at'])}.", "dim")]
+    doing = ", ".join(job["title"] for job in worker["jobs"])
+    return [worker["name"], (f"{worker['busy']} of {worker['slots']}", "blue"), (doing, "dim")]
+
+
 def _row(job: dict[str, Any], paused: dict[str, Any] | None) -> list[output.Span]:
     wait = job["waiting"]
     why = job["progress"] if not wait else wait["code"] if wait == paused else wait["message"]
     state = (
         ("waiting", "yellow") if wait else ("running" if job["state"] == "running" else "starting", "blue")
     )
+    if job["worker"]:
+        state = (f"running on {job['worker']}", "blue")
     return [(job["ticket"], "yellow"), f"{job['kind']} {job['run'] or ''}".rstrip(), state, (why, "dim")]

@@ -13,7 +13,7 @@ from gatekeeper.policy.problem import Command
 if TYPE_CHECKING:
     from gatekeeper.store.tokens import Token
 
-_role = click.Choice(["read", "push", "review", "admin"])
+_role = click.Choice(["read", "push", "review", "admin", "worker"])
 _label = click.option("--label", default="", metavar="TEXT", help="What the token is for, like 'laptop'.")
 _days = click.option("--days", type=click.IntRange(1, 3650), help="Let the token expire. Default: never.")
 
@@ -22,7 +22,8 @@ _days = click.option("--days", type=click.IntRange(1, 3650), help="Let the token
 def command() -> None:
     """Manage who may use the workbench and push over HTTP.
 
-    Each role includes those before it: read, push, review, admin.
+    Each role includes those before it: read, push, review, admin. The worker role is for
+    machines that run `gatekeeper worker`, and can do nothing else.
 
     \b
     Examples:
@@ -143,11 +144,13 @@ def _cells(token: Token) -> list[str]:
 
 
 def _show_token(token: Token, secret: str, headline: str, as_json: bool) -> None:
+    from gatekeeper.store.tokens import use_of
+
     if as_json:
         return output.print_json({**dataclasses.asdict(token), "token": secret})
     output.done(headline)
     output.say("\n  ", (secret, "bold"), "\n")
-    output.say("This token is shown only now. It is git's password, and signs in to the workbench.")
+    output.say(f"This token is shown only now. {use_of(open_gate(), token)}")
 
 
 def _report(facts: object, sentence: str, as_json: bool) -> None:

@@ -20,7 +20,7 @@ def people(visit: UserRequest) -> Response:
         "people.html",
         people=listed,
         tokens=held,
-        roles=users.ROLES,
+        roles=users.ALL_ROLES,
         current=visit.token.id,
         most_days=MOST_DAYS,
     )
@@ -40,7 +40,7 @@ def issue(visit: UserRequest) -> Response:
         reason = f"A token can last from 1 to {MOST_DAYS:,} days."
         raise GateError("bad-request", reason, "Leave the days empty for one that never expires.")
     token, secret = tokens.issue_token(visit.gate, visit.text("name"), visit.text("label"), days)
-    text = "It is shown only now. It is git's password, and signs in to the workbench."
+    text = f"It is shown only now. {tokens.use_of(visit.gate, token)}"
     return done(title=f"A token for {token.user}", text=text, secret=secret, owner=token.user)
 
 

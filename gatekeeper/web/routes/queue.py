@@ -31,9 +31,12 @@ def queue(visit: UserRequest) -> Response:
     others = [(job, wait) for job, wait in queued if job.kind != jobs.MERGE]
     holds = {account: hold for account, hold in list_holds(gate).items() if hold.until is None}
     failed = control.failed_jobs(gate)
+    workers = control.workers_view(gate)
     return visit.page(
         "queue.html",
         paused=paused,
+        workers=workers,
+        places=control.workers_of_jobs(workers),
         holds=holds,
         asking=asking_runs(gate),
         paused_by_hand=EVERYTHING in holds,
