@@ -8,8 +8,6 @@ from contextlib import closing, contextmanager
 import psutil
 
 from gatekeeper.checks.run import run_checks
-from gatekeeper.jobs.dispatcher import DISPATCHER
-from gatekeeper.store.workers import list_workers
 from tests.benchmarks.merge import timed_merge
 from tests.benchmarks.scratch import scratch
 from tests.support.runs import PAUSE, pid_of, until
@@ -80,7 +78,10 @@ def sending(folder, temporal):
                 seconds[remote].append(time.monotonic() - began)
                 spent += [cpu(serve) - before] * remote
             here, there = (statistics.median(seconds[remote][1:]) for remote in (False, True))
-            print(f"a {kind}: {here:.2f} s here, {there:.2f} s on a warm worker: {there - here:.2f} s more ", end="")
+            print(
+                f"a {kind}: {here:.2f} s here, {there:.2f} s on a warm worker: {there - here:.2f} s more ",
+                end="",
+            )
             print(f"(limit {MOST_ADDED} s); {statistics.median(spent[1:]):.0f} ms of serve's CPU", flush=True)
             met &= there - here <= MOST_ADDED
     return met
@@ -90,7 +91,9 @@ def words(folder, temporal):
     world = World.create(folder / "words")
     with fleet_of(world, temporal, 1) as fleet, closing(ServedBench(world)) as bench, chromium() as browser:
         talk = f"for i in $(seq {WORDS}); do echo w$(date +%s%3N); sleep 0.1; done"
-        run = bench.paused(name := bench.ticket(), f"echo paused; {PAUSE}; {talk}; echo over; {PAUSE}; {talk}")
+        run = bench.paused(
+            name := bench.ticket(), f"echo paused; {PAUSE}; {talk}; echo over; {PAUSE}; {talk}"
+        )
         pids = {"serve": fleet.server.process.pid, "the run's process": pid_of(run)}
 
         def spent_during(work):
@@ -106,7 +109,9 @@ def words(folder, temporal):
         (idle, waited), (busy, talked) = spent_during(lambda: time.sleep(10)), spent_during(talk_unwatched)
         for who in pids:
             each = (busy[who] - idle[who] * talked / waited) / WORDS
-            print(f"CPU of {who}: {idle[who] / waited:.0f} ms a second while idle, {each:.1f} ms for an event")
+            print(
+                f"CPU of {who}: {idle[who] / waited:.0f} ms a second while idle, {each:.1f} ms for an event"
+            )
         memory = psutil.Process(pid_of(run)).memory_full_info()
         print(f"the run's process holds {memory.uss / 1e6:.0f} MB of its own; ", end="")
         print(f"the worker {psutil.Process(fleet['w0'].process.pid).memory_info().rss / 1e6:.0f} MB")
