@@ -161,7 +161,7 @@ class _Trial:
             branch = self._ticket.branch
             yield (
                 f"Your change conflicts with what has landed on {branch} since you began, in"
-                f" {one_line(some(self.conflicts))}. So it was checked without that."
+                f" {one_line(some(list(self.conflicts)))}. So it was checked without that."
                 " The conflict is dealt with after you finish."
             )
         blocking = {*FLAGS, *self._config.flags.block}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Self
 
 from gatekeeper.core import ledger
 from gatekeeper.core.actor import local_actor
@@ -42,7 +43,7 @@ class Gate:
         except DatabaseError as error:
             raise explain(error, self.layout.database) from error
 
-    def __enter__(self) -> Gate:
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -51,7 +51,8 @@ class Relay:
         finally:
             offering.cancel()
             self._moved.fire()
-            self._thread.submit(lambda: self._gate and self._gate.close())
+            if self._gate:
+                self._thread.submit(self._gate.close)
 
     async def news(self, number: int, after: int, seconds: float) -> None:
         """Returns once the assignment has more messages for its worker, or has ended, or the time is up."""

@@ -63,9 +63,10 @@ class _Call:
         return assignments.held_assignment(self.gate, self.number, self.gate.actor, self.process)
 
     def field(self, name: str, kind: type[T]) -> T:
-        if type(value := self.body.get(name)) is not kind or (type(value) is int and not 0 <= value < 2**62):
+        value = self.body.get(name)
+        if not isinstance(value, kind) or (isinstance(value, int) and not 0 <= value < 2**62):
             raise _malformed(f"its {name} is missing or wrong")
-        return value  # type: ignore[no-any-return, unused-ignore]
+        return value
 
     def listed(self, name: str, kind: type[T]) -> list[T]:
         if any(type(each) is not kind for each in self.field(name, list)):

@@ -44,8 +44,9 @@ class Engine:
         """The namespace, TLS and an API key come from Temporal's own variables and profile."""
         try:
             settings = ClientConfig.load_client_connect_config()
-            settings.update({"target_host": address, "identity": identity})
-            client = await asyncio.wait_for(Client.connect(**settings), 2 * _PATIENCE.total_seconds())
+            settings["target_host"] = address
+            connecting = Client.connect(**settings, identity=identity)
+            client = await asyncio.wait_for(connecting, 2 * _PATIENCE.total_seconds())
         except (RuntimeError, ValueError, OSError) as error:
             raise _unreachable(address, error) from error
         return cls(client, address, queue)

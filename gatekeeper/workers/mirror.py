@@ -51,7 +51,8 @@ class Mirror(Gate):
         super().__init__(mirror_path(folder), "worker")
         self.reopened = partial(Mirror, folder, settings, slots)  # for another thread
         self._copies = folder / "copied"
-        self._config, self._slots = config_of_table(settings), slots
+        self._config: Config = config_of_table(settings)
+        self._slots = slots
 
     @property
     def config(self) -> Config:

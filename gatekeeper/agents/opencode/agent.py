@@ -104,9 +104,10 @@ def _add_tools(api: Api, url: str, live: LiveTurn) -> bool:
     """On the running server, which leaves the user's settings alone."""
     config = {"type": "remote", "url": url, "oauth": False, "timeout": AGENT_TIMEOUT_SECONDS * 1000}
     state = api.post("/mcp", {"name": SERVER, "config": config}).get(SERVER, {})
-    if state.get("status") != "connected":
-        live.emit(no_tools(f"OpenCode says: {state.get('error') or state.get('status')}."))
-    return state.get("status") == "connected"
+    if state.get("status") == "connected":
+        return True
+    live.emit(no_tools(f"OpenCode says: {state.get('error') or state.get('status')}."))
+    return False
 
 
 def _open_session(api: Api, turn: Turn, live: LiveTurn) -> str:

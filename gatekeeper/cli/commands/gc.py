@@ -71,8 +71,10 @@ def command(dry_run: bool, caches: bool, expire: str, as_json: bool) -> None:
     elif not result.expired:
         output.done("Nothing to free.")
     output.say(f"\nIn use: {decimal(sum(share.bytes for share in result.space))}")
-    rows = [[each.kind.replace("-", " "), decimal(each.bytes), (_hint(each), "dim")] for each in result.space]
-    output.table(rows, indent=2)
+    output.table(
+        [[each.kind.replace("-", " "), decimal(each.bytes), (_hint(each), "dim")] for each in result.space],
+        indent=2,
+    )
     if dry_run and (result.freed or result.expired):
         output.next_step(Command("gc", *["--caches"] * caches, *["--expire", expire] * bool(expire)))
 
