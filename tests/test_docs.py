@@ -167,6 +167,21 @@ def test_no_row_names_a_code_that_the_source_lacks():
     assert sorted(code_homes().keys() - words - built - limits - browser_codes()) == []
 
 
+def test_the_architecture_page_has_the_packages_in_their_layers():
+    settings = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))
+    layers = settings["tool"]["importlinter"]["contracts"][0]["layers"]
+    shown = [" | ".join(quoted(row[0])) for _, heading, row in table_rows() if heading == "Package"]
+    assert shown == layers
+
+
+def test_the_files_that_the_architecture_page_names_are_there():
+    paths = set(re.findall(r"\b\w+(?:/\w+)+\.py\b", PAGES[ROOT / "docs" / "architecture.md"]))
+    assert len(paths) > 20
+    assert [
+        path for path in paths if not any((top / path).is_file() for top in (ROOT, ROOT / "gatekeeper"))
+    ] == []
+
+
 def test_every_link_leads_to_a_page_and_heading():
     broken = []
     for page, text in PAGES.items():
