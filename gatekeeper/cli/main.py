@@ -90,11 +90,10 @@ def cli(context: click.Context, gate: str | None) -> None:
 
     \b
     Examples:
-      gatekeeper install                       make a gate for this checkout
-      gatekeeper ticket new "Add a greeting"   open T-1, with its own clone
-      gatekeeper run-agent T-1                 let the agent work
-      gatekeeper review T-1                    read the change
-      gatekeeper review T-1 --approve --merge  land it
+      gatekeeper install --recommended             make a gate for this checkout
+      gatekeeper run-agent --new "Add a greeting"  open T-1, and let the agent work
+      gatekeeper review T-1                        read the change
+      gatekeeper review T-1 --approve --merge      land it
     """
     if gate == "":  # most likely an unset shell variable, which must not select some other gate
         raise click.BadParameter("it is empty", param_hint="--gate")

@@ -13,8 +13,17 @@ from gatekeeper.core.formats import size
 _MOST_SAVED = 50_000_000  # of new files, once there are too many
 
 
-def leave_out_bulk(clone: TicketClone, git: ShieldedGit) -> set[str]:
-    """None, unless together they pass `sandbox.max_disk` or `limits.pack_size`. Then the largest, with a warning."""
+def leave_out_bulk(clone: TicketClone, git: ShieldedGit) -> list[str]:
+    if bulk := find_bulk(clone, git):
+        clone.warn(
+            f"These new files take {size(sum(bulk.values()))}, so they are not in the saved work, "
+            f"and stay in {clone.path}: {named(list(bulk))}."
+        )
+    return list(bulk)
+
+
+def find_bulk(clone: TicketClone, git: ShieldedGit) -> dict[str, int]:
+    """None, unless together they pass `sandbox.max_disk` or `limits.pack_size`. Then the largest, with their sizes."""
     config, kept_out = clone.gate.config, clone.kept_out
     most = min(filter(None, (config.sandbox.max_disk, config.limits.pack_size)))
     new = git.whole_listing("ls-files", "-z", "--others", "--exclude-standard", env={})
@@ -23,14 +32,10 @@ def leave_out_bulk(clone: TicketClone, git: ShieldedGit) -> set[str]:
         path: (clone.path / path).lstat().st_size for path in files if os.path.lexists(clone.path / path)
     }
     if sum(sizes.values()) <= most:
-        return set()
+        return {}
     room, bulk = min(most // 2, _MOST_SAVED), []
     for path in sorted(sizes, key=sizes.__getitem__):
         room -= sizes[path]
         if room < 0:
             bulk.append(path)
-    clone.warn(
-        f"These new files take {size(sum(sizes[path] for path in bulk))}, so they are not in the saved work, "
-        f"and stay in {clone.path}: {named(bulk[::-1])}."
-    )
-    return set(bulk)
+    return {path: sizes[path] for path in reversed(bulk)}

@@ -6,11 +6,12 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from gatekeeper.clones import moves, repository, saving
+from gatekeeper.clones.bulk import find_bulk
 from gatekeeper.clones.shielded import ShieldedGit
 from gatekeeper.clones.snapshots import Work
 from gatekeeper.clones.ticket_clone import TicketClone
 from gatekeeper.clones.undo import undoable
-from gatekeeper.clones.unsaved_files import make_way, note_left_on_worker
+from gatekeeper.clones.unsaved_files import make_way, named, note_left_on_worker, set_aside
 from gatekeeper.clones.workspace import create_clone, settled
 from gatekeeper.store.assignments import returned_work, set_json
 
@@ -37,13 +38,15 @@ def take_over(clone: TicketClone, handover: Handover, known: Collection[str]) ->
     """Makes the clone like the other. Returns the refs that keep its own work, unless that is a `known` tree."""
     gate, name, tree = clone.gate, clone.ticket.name, clone.gate.git.tree_of(handover.files)
     with clone.lock(), settled(clone) as git:
-        work = clone.survey(git)
+        work = clone.survey(git, bulk := list(find_bulk(clone, git)))
         if (work.tree, work.head, work.merging) == (tree, handover.head, handover.merging):
             return []
         saved = []
         if work.tree not in (tree, *known):
             saved = saving.save_aside(clone, git, work, "before work from another machine replaced it")
         git.fetch(gate.layout.repo, handover.files, repository.BRANCHES)
+        if bulk:
+            clone.warn(f"Files too large to save are now in {set_aside(clone, bulk)}: {named(bulk)}.")
         make_way(clone, git, work, handover.files)
         with undoable(clone, git, work):
             repository.rewind(git, name, handover.files, work)

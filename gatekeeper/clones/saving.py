@@ -41,6 +41,13 @@ def save_side_work(clone: TicketClone, git: ShieldedGit) -> list[str]:
     return _keep(clone, git, unsaved, "on another branch or in a stash") if unsaved else []
 
 
+def import_side_work(clone: TicketClone, git: ShieldedGit) -> list[str]:
+    """As commits in the gate, with no refs yet."""
+    if unsaved := unsaved_side_work(clone, git):
+        _send(clone, git, unsaved)
+    return unsaved
+
+
 def unsaved_side_work(clone: TicketClone, git: ShieldedGit) -> list[str]:
     """The branches and stashes that hold something which neither HEAD nor any ref of the gate has."""
     gate, head = clone.gate, git.commit_of("HEAD")

@@ -20,7 +20,8 @@ def prepare_shell(gate: Gate, ticket: Ticket, argv: Sequence[str], progress: Pro
     """A clone that cannot be prepared is opened as it is, since a shell is how one mends it."""
     if active_run(gate.db.conn, ticket.id) is not None:
         at_work = f"An agent is at work in {ticket.name}'s clone."
-        progress.warn(f"{at_work} What you change there becomes part of its work.")
+        fate = "is set aside when it ends" if gate.config.workers.takes("run") else "becomes part of its work"
+        progress.warn(f"{at_work} What you change there {fate}.")
     else:
         try:
             prepare_clone(gate, ticket, progress)

@@ -11,6 +11,7 @@ from pathlib import Path
 from gatekeeper.agents import events
 from gatekeeper.agents.base import Agent, Answer, Choices, Turn
 from gatekeeper.agents.events import End, Event
+from gatekeeper.clones.bulk import leave_out_bulk
 from gatekeeper.clones.handover import hand_over
 from gatekeeper.clones.repository import own_git
 from gatekeeper.clones.ticket_clone import TicketClone
@@ -18,7 +19,7 @@ from gatekeeper.core.progress import Progress
 from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.runs import tools
 from gatekeeper.runs.briefing import prepare_turn
-from gatekeeper.runs.recorder import Ending, record_start
+from gatekeeper.runs.recorder import Ending, record_start, report_failure
 from gatekeeper.runs.supervisor import Supervisor, in_background
 from gatekeeper.store import assignments
 from gatekeeper.store.assignments import Json
@@ -42,7 +43,7 @@ def play_on_worker(
     gate: Gate, job: Job, ticket: Ticket, run: Run, supervisor: Supervisor, progress: Progress
 ) -> Ending:
     """Until its prompt is sent, a run whose worker is lost goes to another."""
-    task, began_on = _task(gate, job, ticket, run)
+    task, began_on = _task(gate, job, ticket, run, progress)
     for _ in range(MOST_LOSSES):
         last = assignments.last_in_session(gate, run.session, run.id)
         holder = find_worker(gate, last.worker or "") if last else None
@@ -71,7 +72,7 @@ def play_on_worker(
     raise GateError("worker-failed", reason, Command("queue"))
 
 
-def _task(gate: Gate, job: Job, ticket: Ticket, run: Run) -> tuple[Json, str]:
+def _task(gate: Gate, job: Job, ticket: Ticket, run: Run, progress: Progress) -> tuple[Json, str]:
     """With the tree that the ticket's clone holds now."""
     task: Json = {
         "run": asdict(replace(run, prompt="", error=None, owner=None, workdir=None)),
@@ -83,9 +84,9 @@ def _task(gate: Gate, job: Job, ticket: Ticket, run: Run) -> tuple[Json, str]:
         return {**task, "commits": [gate.tip(gate.config.protected[0])]}, ""
     if run.workdir:  # which its agent could only read
         return {**task, "commits": own_git(Path(run.workdir), "rev-parse", "HEAD").decode().split()}, ""
-    clone = TicketClone(gate, ticket)
+    clone = TicketClone(gate, ticket, progress)
     with clone.lock(), clone.git() as git:
-        work = clone.survey(git)
+        work = clone.survey(git, leave_out_bulk(clone, git))
         handover = hand_over(clone, git, work, f"Work before {run.name}")
     return {**task, "commits": handover.commits, "handover": asdict(handover)}, work.tree
 
@@ -98,7 +99,7 @@ class RemoteAgent(Agent):
         self._folder: Path | None = None
         self._attachments: dict[str, str] = {}
         self._calls: dict[int, threading.Event] = {}  # of tools; each is set to cancel its call
-        self._aborted = False
+        self._has_turn = self._aborted = False
 
     def get_ready(self, supervisor: Supervisor) -> None:
         """Returns once a worker has the clone, and has set it up."""
@@ -125,11 +126,12 @@ class RemoteAgent(Agent):
 
     def run(self, turn: Turn) -> Iterator[list[Event]]:
         self._delegation.send({"turn": asdict(turn), "attachments": self._attachments})
+        self._has_turn = True
         try:
             while not (batch := self._receive()) or not isinstance(batch[-1], End):
                 yield batch
         except GateError as error:
-            batch = [events.failure(error)]
+            batch = [self._broken_off(error)]
         finally:
             self.close()
         yield batch
@@ -158,12 +160,16 @@ class RemoteAgent(Agent):
             match message:
                 case {"events": list(sent)}:
                     batch += filter(None, map(events.from_json, sent))
-                case {"failed": dict(problem)} if self._folder:
-                    return [*batch, self._placed(End("failed", problem))]
+                case {"failed": dict(problem)} if self._has_turn:
+                    return [*batch, self._broken_off(self._delegation.failure(problem))]
                 case {"failed": dict(problem)}:
                     raise self._delegation.failure(problem)
                 case {"end": dict(end)}:
                     return [*batch, self._placed(End(**end))]
+                case {"unsent": dict(problem)}:
+                    report_failure(
+                        self._gate, self._run, "snapshot-failed", self._delegation.failure(problem)
+                    )
                 case {"confined": bool(confined), "reason": str(reason)}:
                     record_start(self._gate, self._run, confined, reason)
                 case {"progress": "doing" | "say" | "warn" as kind, "message": str(said)}:
@@ -176,6 +182,12 @@ class RemoteAgent(Agent):
                 case {"cancel": int(number)} if number in self._calls:
                     self._calls[number].set()
         return batch
+
+    def _broken_off(self, error: GateError) -> End:
+        """A run that was cut short keeps that as its outcome, so nothing else would tell that work may be missing."""
+        if self._aborted:
+            report_failure(self._gate, self._run, "snapshot-failed", error)
+        return events.failure(error)
 
     def _placed(self, end: End) -> End:
         return replace(end, error=end.error and self._delegation.failure(end.error).as_json())

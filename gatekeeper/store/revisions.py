@@ -187,12 +187,6 @@ def list_findings(gate: Gate, revision: Revision, codes: Iterable[str]) -> list[
     )
 
 
-def examined_for_signals(gate: Gate, revision: Revision) -> bool:
-    """Release 0.1 did not look for any."""
-    looked = gate.db.execute("SELECT code FROM flag_inputs WHERE revision = ?", [revision.id])
-    return any(code in SIGNALS for (code,) in looked.fetchall())
-
-
 def insert_carry(gate: Gate, revision: Revision, source: Revision, commits_match: bool) -> None:
     gate.db.execute("INSERT INTO carries VALUES (?, ?, ?)", [revision.id, source.id, commits_match])
 

@@ -48,7 +48,7 @@ def ask_for_warming(gate: Gate, branch: str) -> str:
             return f"{last.error.message} Next: {last.error.next_step}"
         if not (last and last.unfinished):
             set_meta(gate.db.conn, _ASKED + branch, None)
-    return f"A job in the queue warms it on {branch}."
+    return f"It is warmed on {branch}, in the background."
 
 
 def warming_failures(gate: Gate) -> dict[str, Problem]:

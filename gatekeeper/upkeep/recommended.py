@@ -19,9 +19,10 @@ from gatekeeper.install.network import listed_network_obstacle, network_topic
 from gatekeeper.install.options import InstallReport, Trial
 from gatekeeper.policy.names import shell_word
 from gatekeeper.policy.problem import Advice, Command, GateError, Problem, Shell
-from gatekeeper.store.checks import PASSED, log_path
+from gatekeeper.sandbox.package_hosts import USUAL
+from gatekeeper.store.checks import COULD_NOT_RUN, PASSED, Attempt, log_path
 from gatekeeper.store.gate import Gate
-from gatekeeper.upkeep.settings import fill_settings, written_setting
+from gatekeeper.upkeep.settings import add_to_setting, fill_settings, written_setting
 
 FOR_EVERY_PROJECT: dict[str, object] = {
     "review.max_rounds": 2,
@@ -30,7 +31,7 @@ FOR_EVERY_PROJECT: dict[str, object] = {
     "runner.resume": True,
     "receipts.sign": True,
 }
-_NETWORK = "sandbox.network"
+_NETWORK, _ALLOW = "sandbox.network", "sandbox.allow"
 
 
 def write_recommended(gate: Gate, report: InstallReport) -> None:
@@ -58,9 +59,9 @@ def try_on_the_branch(gate: Gate, report: InstallReport, progress: Progress) -> 
     named, branch = gate_to_name(report), gate.config.protected[0]
     if not report.tip:
         message = "There is no project yet to find checks for."
-        step = Advice("After the first push:", Command("install --recommended", report.gate))
+        step = Advice("After the first push:", _again(report))
         return report.warnings.append(Problem("no-checks", message, step))
-    attempts = try_checks(gate, lambda event: progress.doing(f"Running {event.attempt.name} on {branch}"))
+    attempts = _try_checks(gate, report, progress)
     for attempt in attempts:
         log = "" if attempt.passed else log_tail(gate, attempt.id)
         report.checks.append(
@@ -72,10 +73,25 @@ def try_on_the_branch(gate: Gate, report: InstallReport, progress: Progress) -> 
     if not attempts:
         step = Command("config set checks.tests.run", gate=named, blank="COMMAND")
         report.warnings.append(Problem("no-checks", "No tests were found, so changes land untested.", step))
-    _adopt_hooks(gate, report, progress)
+    if all(attempt.status != COULD_NOT_RUN for attempt in attempts):  # or they would fail in the same way
+        _adopt_hooks(gate, report, progress)
     if any(not attempt.passed and gate.config.checks[attempt.name].required for attempt in attempts):
         lead = "Nothing lands until that passes or is waived. To try it again:"
         report.next_step = Advice(lead, Command("doctor --checks", gate=named))
+
+
+def _try_checks(gate: Gate, report: InstallReport, progress: Progress) -> list[Attempt]:
+    """Some networks send the usual package hosts to a mirror at a private address, which needs an entry with a port."""
+    branch, may_list = gate.config.protected[0], written_setting(gate, _ALLOW) is None
+    while True:
+        attempts = try_checks(gate, lambda event: progress.doing(f"Running {event.attempt.name} on {branch}"))
+        advice = [str(each.next_step).split() for each in attempts if not each.passed]
+        refused = [entry for host in USUAL if any((entry := f"{host}:443") in words for words in advice)]
+        if not (may_list and (new := [entry for entry in refused if entry not in gate.config.sandbox.allow])):
+            return attempts
+        for entry in new:
+            add_to_setting(gate, _ALLOW, entry)
+        report.settings[_ALLOW] = written_setting(gate, _ALLOW)
 
 
 def _for_the_project(gate: Gate, proposal: Proposal) -> dict[str, object]:
@@ -109,7 +125,7 @@ def _adopt_hooks(gate: Gate, report: InstallReport, progress: Progress) -> None:
         report.notes = [note for note in report.notes if not note.message.startswith(hooks.subject)]
         if failure := _try_hooks(gate, hooks, progress):
             message = f"{hooks.subject} get no check, since they do not pass as one. {failure.message}"
-            step = Advice(failure.next_step, "and then:", Command("install --recommended", report.gate))
+            step = Advice(failure.next_step, "and then:", _again(report))
             report.notes.append(Problem("left-off", message, _aimed(step, gate_to_name(report))))
         else:
             report.settings |= fill_settings(gate, hooks.settings())
@@ -134,6 +150,10 @@ def _try_hooks(gate: Gate, hooks: Hooks, progress: Progress) -> Problem | None:
     return why.but(
         next_step=why.next_step or Advice("Mend what this shows:", Shell(f"tail {shell_word(str(path))}"))
     )
+
+
+def _again(report: InstallReport) -> Command:
+    return Command("install --recommended", *filter(None, [gate_to_name(report)]))
 
 
 def _aimed(step: str, gate: str) -> str:

@@ -23,6 +23,7 @@ from gatekeeper.clones.submodules import project_homes
 from gatekeeper.core.config_file import config_of_table
 from gatekeeper.core.layout import Layout
 from gatekeeper.core.text import one_line
+from gatekeeper.install.history import read_refs
 from gatekeeper.jobs.recovery import wake_queue
 from gatekeeper.policy.problem import Command, GateError
 from gatekeeper.repo.lfs import ContentStore
@@ -110,12 +111,12 @@ def _look(call: _Call) -> Json:
 
 def _claim(call: _Call) -> Json:
     gate = call.gate
-    listing = gate.git.text("for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/tags")
+    refs = read_refs(gate.git)
     with unsynced(gate), gate.transaction():
         claimed = assignments.claim_assignment(gate, call.number, gate.actor, call.process)
         task = assignments.task_of(gate, claimed.id)
         task["uses_lfs"] = ContentStore(gate.layout.repo).is_used
-        task["refs"] = {line[41:]: line[:40] for line in listing.split("\n") if line}
+        task["refs"] = refs
         assignments.set_json(gate, claimed.id, "task", task)
     gate.log.info("worker.claimed", worker=gate.actor, assignment=claimed.id, message=claimed.title)
     try:

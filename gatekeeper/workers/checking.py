@@ -12,6 +12,7 @@ from gatekeeper.checks.remote import CheckTask
 from gatekeeper.checks.run import run_command
 from gatekeeper.workers.link import Lease
 from gatekeeper.workers.mirror import Mirror
+from gatekeeper.workers.upkeep import warming_failure
 
 
 class _SentLog(io.BytesIO):
@@ -26,7 +27,7 @@ class _SentLog(io.BytesIO):
 def do_check(mirror: Mirror, lease: Lease) -> str:
     check, config = CheckTask(**lease.task["check"]), mirror.config
     files = load_subject(mirror, config, check.commit, check.branch)
-    files.warnings.extend(lease.task["warnings"])
+    files.warnings.extend(filter(None, [*lease.task["warnings"], warming_failure(mirror, check.branch)]))
     with claim_directory(
         mirror, config, files, check.ticket, lease.require, for_probe=check.for_probe
     ) as place:

@@ -95,7 +95,7 @@ class Lease:
 
     def require(self) -> None:
         if self.is_lost:
-            raise GateError("lease-lost", "The gate has ended it, or could not be reached in time.")
+            raise _lost()
         if self.leaving:
             raise GateError("worker-lost", "The worker was told to stop.")
 
@@ -121,7 +121,7 @@ class Lease:
                 return self._link.ask(f"/assignments/{self.number}/{what}", seconds, **request)
             except Unreachable:  # the worker's own reports tell of that
                 self._ended.wait(_RETRY_SECONDS)
-        raise GateError("lease-lost", "The gate has ended it, or could not be reached in time.")
+        raise _lost()
 
     def _attend(self, work: Callable[[], None]) -> None:
         try:
@@ -149,3 +149,7 @@ class Lease:
             for message in self.ask("news", 30, json={"after": read})["messages"]:
                 read += 1
                 self.inbox.put(message)
+
+
+def _lost() -> GateError:
+    return GateError("lease-lost", "The gate has ended it, or could not be reached in time.")

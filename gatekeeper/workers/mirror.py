@@ -12,10 +12,11 @@ from pathlib import Path
 from gatekeeper.clones.handover import Handover
 from gatekeeper.clones.repository import start_repository
 from gatekeeper.core.clock import now
-from gatekeeper.core.config import Config
+from gatekeeper.core.config import CONFIG_VERSION, Config
 from gatekeeper.core.config_file import config_of_table
 from gatekeeper.core.database import get_meta, set_meta
 from gatekeeper.core.text import to_git
+from gatekeeper.install.history import read_refs
 from gatekeeper.policy.problem import GateError
 from gatekeeper.repo.lfs import ContentStore, pointers_at, pointers_in_history
 from gatekeeper.repo.packs import read_pack, write_pack
@@ -26,19 +27,24 @@ from gatekeeper.store.gate import Gate
 from gatekeeper.store.tickets import Ticket, get_ticket
 from gatekeeper.workers.link import Lease
 
-_FOLDER_NAME = "worker_folder"  # in `meta`
+_FOLDER_NAME, _SERVES = "worker_folder", "serves"  # in `meta`
+NO_SETTINGS: Json = {"version": CONFIG_VERSION, "protected": []}
 
 
 def mirror_path(folder: Path) -> Path:
     return folder / "mirror.git"
 
 
-def prepare_folder(folder: Path) -> str:
+def prepare_folder(folder: Path, queue: str) -> str:
     """Returns the random name by which the gate knows this folder again."""
     repo = mirror_path(folder)
     start_repository(repo, "--bare")
     (repo / "gatekeeper").mkdir(exist_ok=True)
     with Gate(repo, "worker", create=True) as gate:
+        if get_meta(gate.db.conn, _SERVES) not in (None, queue):
+            reason = f"{folder} holds the clones and conversations of another gate."
+            raise GateError("worker-running", reason, "Give this worker another --dir.")
+        set_meta(gate.db.conn, _SERVES, queue)
         name = get_meta(gate.db.conn, _FOLDER_NAME) or secrets.token_hex(8)
         set_meta(gate.db.conn, _FOLDER_NAME, name)
     return name
@@ -64,7 +70,7 @@ class Mirror(Gate):
         """Gets the assignment's commits, the gate's branches and tags, and the files of runner.copy."""
         task = lease.task
         with self.lock("mirror"):
-            own = self._refs()
+            own = read_refs(self.git)
             with tempfile.TemporaryFile(dir=self.layout.state, buffering=0) as pack:
                 lease.ask("code", json={"known": sorted(set(own.values()))}, into=pack)
                 read_pack(self.git, pack)
@@ -110,12 +116,6 @@ class Mirror(Gate):
             except GateError as error:
                 if error.code != "not-found":
                     raise
-
-    def _refs(self) -> dict[str, str]:
-        listing = self.git.text(
-            "for-each-ref", "--format=%(objectname) %(refname)", "refs/heads", "refs/tags"
-        )
-        return {line[41:]: line[:40] for line in listing.split("\n") if line}
 
     def _place_copies(self, copied: Json) -> None:
         """One that has not changed keeps its time, or set-up would run again."""

@@ -97,9 +97,23 @@ class _RunOnWorker:
             if end.status != "finished" or not self._lease.task["keep_warm"]:
                 self._warm.vacate()  # before the snapshot, so that nothing is still writing
             if self._works:
-                self._uploads.send_last(to_submit=end.status == "finished")
+                end = self._hand_in(end)
         if end.status != "finished":
             self._lease.require()
+        return end
+
+    def _hand_in(self, end: End) -> End:
+        """As at the gate, work that is unfit for a revision fails the run, and is saved as far as it can be."""
+        if end.status == "finished":
+            try:
+                self._uploads.send_last(to_submit=True)
+                return end
+            except GateError as error:
+                end = events.failure(error)
+        try:
+            self._uploads.send_last(to_submit=False)
+        except GateError as error:
+            self._lease.send(unsent=error.as_json())
         return end
 
     def _get_ready(self) -> Agent:

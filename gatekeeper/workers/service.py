@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import os
 import signal
 import time
 from collections.abc import Callable, Iterator
@@ -10,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AsyncExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
+from urllib.parse import quote
 
 from filelock import FileLock, Timeout
 
@@ -18,13 +20,14 @@ from gatekeeper.core.layout import Layout
 from gatekeeper.core.log import Log
 from gatekeeper.core.progress import Progress
 from gatekeeper.core.redact import redact, remember_secret
+from gatekeeper.jobs.shortages import find_shortage
 from gatekeeper.policy.problem import GateError
 from gatekeeper.sandbox.registry import Registry
 from gatekeeper.store.assignments import Json
 from gatekeeper.workers.checking import do_check
 from gatekeeper.workers.engine import Engine
 from gatekeeper.workers.link import Lease, Link, Unreachable
-from gatekeeper.workers.mirror import Mirror, mirror_path, prepare_folder
+from gatekeeper.workers.mirror import NO_SETTINGS, Mirror, mirror_path, prepare_folder
 from gatekeeper.workers.running import WarmAgents, do_run
 from gatekeeper.workers.upkeep import held_tickets, remove_tickets, warm
 
@@ -33,11 +36,15 @@ _ANSWER_SECONDS = 10.0
 _TIDY_SECONDS = 600.0
 
 
-def work(url: str, token: str, temporal: str | None, folder: Path, slots: int, progress: Progress) -> None:
+def work(
+    url: str, token: str, temporal: str | None, folder: Path | None, slots: int, progress: Progress
+) -> None:
     """Returns after Ctrl-C or SIGTERM, once the gate has the work of every run."""
     remember_secret(token)
     link = Link(url, token)
     welcome = link.ask("/welcome", _ANSWER_SECONDS, json={})
+    data = Path(os.environ.get("XDG_DATA_HOME") or "~/.local/share", "gatekeeper", "workers").expanduser()
+    folder = (folder or data / quote(f"{welcome['name']}-{welcome['queue']}", safe="")).resolve()
     with _own_folder(folder):
         service = _Service(link, welcome, folder, slots, progress)
         asyncio.run(service.serve(temporal or welcome["temporal"]))
@@ -64,7 +71,7 @@ class _Service:
     def __init__(self, link: Link, welcome: Json, folder: Path, slots: int, progress: Progress) -> None:
         self._link, self._folder, self._slots, self._progress = link, folder, slots, progress
         self._name, self._queue, self._seconds = welcome["name"], welcome["queue"], welcome["lease"]
-        self._folder_name = prepare_folder(folder)
+        self._folder_name = prepare_folder(folder, self._queue)
         self._layout = Layout(mirror_path(folder))
         self._log = Log(self._layout.log)
         self._agents = WarmAgents()
@@ -73,7 +80,8 @@ class _Service:
         self._delivered: set[int] = set()
         self._free = asyncio.Semaphore(slots)
         self._stopping = asyncio.Event()
-        self._is_cut_off = False
+        self._is_cut_off = self._is_short = False
+        self._settings = NO_SETTINGS  # those of the newest assignment
         self._tidied = -_TIDY_SECONDS
 
     async def serve(self, temporal: str) -> None:
@@ -134,7 +142,7 @@ class _Service:
         tidies = time.monotonic() - self._tidied > min(_TIDY_SECONDS, 10 * self._seconds)
         report = {
             "folder": self._folder_name,
-            "slots": slots,
+            "slots": slots if self._has_room() else 0,
             "leases": [lease.number for lease in leases],
             "tickets": held_tickets(self._layout) if tidies else [],
         }
@@ -149,6 +157,15 @@ class _Service:
             self._tidied = time.monotonic()
         if answer["finished"]:
             self._in_background(partial(remove_tickets, self._folder, answer["finished"], self._agents))
+
+    def _has_room(self) -> bool:
+        with Mirror(self._folder, self._settings, self._slots) as mirror:
+            shortage = find_shortage(mirror)
+        if shortage and not self._is_short:
+            self._log.warning("worker.paused", message=shortage.message)
+            self._progress.warn(f"{shortage.message} This worker takes jobs again once there is room.")
+        self._is_short = shortage is not None
+        return not self._is_short
 
     def _in_background(self, work: Callable[[], None]) -> None:
         def attend() -> None:
@@ -170,7 +187,7 @@ class _Service:
         """What is for this worker alone waits here for a slot. The rest may find a free one elsewhere."""
         if number in self._delivered:
             return True
-        if self._stopping.is_set() or (self._free.locked() and not is_own):
+        if self._stopping.is_set() or ((self._free.locked() or self._is_short) and not is_own):
             return False
         self._delivered.add(number)
         try:
@@ -203,7 +220,7 @@ class _Service:
 
     def _do(self, lease: Lease) -> None:
         """An assignment's error boundary."""
-        task = lease.task
+        task, self._settings = lease.task, lease.task["settings"]
         self._progress.say(f"{task['title']}: started")
         try:
             with Mirror(self._folder, task["settings"], self._slots) as mirror:

@@ -9,7 +9,8 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
 
 from gatekeeper.clones import saving
-from gatekeeper.clones.handover import Handover, hand_over
+from gatekeeper.clones.bulk import find_bulk, leave_out_bulk
+from gatekeeper.clones.handover import hand_over
 from gatekeeper.clones.shielded import ShieldedGit
 from gatekeeper.clones.snapshots import Work
 from gatekeeper.clones.ticket_clone import TicketClone
@@ -57,7 +58,7 @@ class Uploads:
         def send(clone: TicketClone) -> None:
             with clone.git() as git:
                 refuse_untriable(clone, git, work := clone.survey(git))
-                self._send(clone, git, work)
+                self._send(clone, git, work, ignored_work(clone, git, work))
 
         self._submit(send).result()
 
@@ -66,13 +67,13 @@ class Uploads:
 
         def send(clone: TicketClone) -> None:
             with settled(clone) as git:
-                work = clone.survey(git)
-                sides = [clone.gate.git.text("rev-parse", ref) for ref in saving.save_side_work(clone, git)]
-                self._send(clone, git, work, sides=sides, ignored=ignored_work(clone, git, work))
-                saving.warn_of_work_left_out(clone, git, work)
+                work = clone.survey(git, () if to_submit else leave_out_bulk(clone, git))
+                self._send(clone, git, work, ignored_work(clone, git, work))
+                saving.refuse_unsavable(clone, git, work)
                 if to_submit:
-                    saving.refuse_unsavable(clone, git, work)
                     saving.refuse_unfit_for_review(clone, git, work)
+                saving.save_side_work(clone, git)  # so that the next run does not send it again
+                saving.warn_of_work_left_out(clone, git, work)
 
         self._submit(send).result()
 
@@ -93,14 +94,15 @@ class Uploads:
     def _send_step(self, clone: TicketClone) -> None:
         """It tidies nothing, since the agent is there."""
         with clone.git() as git:
-            self._send(clone, git, clone.survey(git))
+            self._send(clone, git, clone.survey(git, find_bulk(clone, git)), [])
 
-    def _send(self, clone: TicketClone, git: ShieldedGit, work: Work, **more: list[str]) -> None:
-        mirror = clone.gate
+    def _send(self, clone: TicketClone, git: ShieldedGit, work: Work, ignored: list[str]) -> None:
+        """With stashes and other branches, since each upload replaces the one before."""
+        mirror, sides = clone.gate, saving.import_side_work(clone, git)
         assert isinstance(mirror, Mirror)
-        if (state := (work.tree, work.head, work.merging)) == self._sent and not any(more.values()):
+        if (state := (work.tree, work.head, work.merging, sides, ignored)) == self._sent:
             return
-        handover: Handover = replace(hand_over(clone, git, work, self._message), **more)  # type: ignore[arg-type]
+        handover = replace(hand_over(clone, git, work, self._message), sides=sides, ignored=ignored)
         mirror.send_work(self._lease, handover, self._known)
         mirror.git.run("update-ref", _SENT + self._ticket.name, handover.files)
         self._known, self._sent = [*self._lease.task["commits"], handover.files], state

@@ -4,7 +4,7 @@ import pytest
 
 from gatekeeper.flags.unfinished import unfinished
 from gatekeeper.store.reports import Report
-from gatekeeper.store.revisions import add_signal, examined_for_signals, get_revision, list_signals
+from gatekeeper.store.revisions import add_signal, get_revision, list_signals
 from tests.support.flag_bench import github_token
 
 CODE = "def total(items):\n    return sum(items)\n"
@@ -114,11 +114,9 @@ def test_a_signal_blocks_only_while_the_settings_name_it(world):
 def test_a_hook_examines_a_revision_that_never_was(world):
     world.approve(world.ticket(SILENCED))
     world.configure(flags__block=["lint-silenced"])
-    with world.open() as gate:
-        with gate.transaction():
-            gate.db.execute("DELETE FROM flags")
-            gate.db.execute("DELETE FROM flag_inputs")
-        assert not examined_for_signals(gate, get_revision(gate, 1))
+    with world.open() as gate, gate.transaction():
+        gate.db.execute("DELETE FROM flags")
+        gate.db.execute("DELETE FROM flag_inputs")
     world.refused("flagged", "HEAD:main")
 
 

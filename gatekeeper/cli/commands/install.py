@@ -104,7 +104,7 @@ def _recommend(report: InstallReport, as_json: bool) -> None:
     if not as_json:
         _show_trials(report, gate.config.protected[0])
         later = {key: value for key, value in report.settings.items() if key not in shown}
-        _show_settings("The project's git hooks pass as a check, so this was written too:", later)
+        _show_settings("After trying the checks, wrote too:", later)
 
 
 def _named_gate() -> str | None:
@@ -151,7 +151,8 @@ def _show_trials(report: InstallReport, branch: str) -> None:
         if trial.status == "passed":
             output.done(f"The check {trial.name} passes on {branch}, in {duration(trial.seconds or 0)}")
         else:
-            output.say(("✗ ", "red"), f"The check {trial.name} already fails on {branch}")
+            how = "already fails" if trial.status == "failed" else "cannot finish"
+            output.say(("✗ ", "red"), f"The check {trial.name} {how} on {branch}")
             for line in log_lines(trial.output, trial.log):
                 output.say(*line)
 

@@ -109,7 +109,7 @@ def stop(name: str, as_json: bool) -> None:
     """Stop the session's run and its queued prompts; given T-1, all of the ticket's. Their work is kept."""
     from gatekeeper.jobs.run_control import stop_session
     from gatekeeper.policy.names import parse_id
-    from gatekeeper.runs.views import RunSummary
+    from gatekeeper.runs.views import RunSummary, RunView
 
     gate, session = _open(name)
     with output.progress("Stopping"):
@@ -119,7 +119,12 @@ def stop(name: str, as_json: bool) -> None:
     if not stopped:
         output.say(f"Nothing is running in {session.name}.")
     for run in stopped:
-        output.done(_stop_report(run))
+        unsaved = [
+            each["message"] for each in RunView(gate, run).notices if each["code"] == "snapshot-failed"
+        ]
+        output.done(f"Stopped {run.name}." if unsaved else _stop_report(run))
+        for cause in unsaved:
+            output.warn(f"not all of its work was saved. {cause}")
 
 
 @command.command()

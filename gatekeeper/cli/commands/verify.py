@@ -170,6 +170,5 @@ def _show(walk: Walk, tally: Tally, where: str) -> None:
     if walk.key:
         output.say((f"  key {walk.key.keyid}", "dim"))
     if walk.newer:
-        output.say(
-            f"{walk.branch} has moved {count(walk.newer, 'time')} since: this is not its newest commit."
-        )
+        moves = count(walk.newer, "later move")
+        output.say(f"The receipts also name {moves} of {walk.branch}. Pull, and verify again.")

@@ -51,7 +51,5 @@ def command(url: str, temporal: str | None, folder: Path | None, slots: int) -> 
         output.warn(
             "the token, the code and all prompts cross the network unencrypted. Put a TLS proxy in front."
         )
-    data = Path(os.environ.get("XDG_DATA_HOME") or "~/.local/share", "gatekeeper").expanduser()
-    folder = folder or data / re.sub(r"[^\w.]+", "-", address.netloc)
     progress = Progress(lambda kind, said: output.warn(said) if kind == "warn" else output.say(said))
-    work(url, token, temporal, folder.resolve(), slots, progress)
+    work(url, token, temporal, folder, slots, progress)
