@@ -7,11 +7,13 @@ import tempfile
 import pytest
 
 from gatekeeper import __version__
+from gatekeeper.policy.problem import GateError
 from gatekeeper.repo.packs import write_pack
 from gatekeeper.store.assignments import read_messages
 from gatekeeper.store.delegation import Delegation
 from gatekeeper.web.app import PAGES
 from gatekeeper.web.worker_http import routes
+from gatekeeper.workers.mirror import prepare_folder
 from tests.support.runs import RunBench
 from tests.support.workbench import Workbench
 from tests.support.workers import free_port
@@ -115,6 +117,12 @@ def test_only_the_holder_of_a_lease_is_heard(world, server):
         assert gate.git.read_ref(run.ref) == good
     assert not read_messages(gate, delegation.id, 0, to_worker=False)
     bench.close()
+
+
+def test_a_folder_serves_one_gate(tmp_path):
+    assert prepare_folder(tmp_path, "one") == prepare_folder(tmp_path, "one")
+    with pytest.raises(GateError, match="another gate"):
+        prepare_folder(tmp_path, "two")
 
 
 def test_a_gate_without_workers_loads_no_temporal():

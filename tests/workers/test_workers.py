@@ -223,3 +223,49 @@ def test_lfs_content_and_a_review_travel_too(world, bench, fleet):
     review = bench.wait_until_done(2)
     assert (review.role, review.worker) == ("review", "w1")
     assert "old content twice" in bench.view(review)["answer"]
+
+
+def test_unfinished_work_comes_back_as_far_as_it_can_and_the_rest_is_told(world, bench, fleet):
+    world.configure(limits__pack_size="2MB", workers__lease=LEASE)
+    (worker,) = fleet.add("w1")
+    dump = "head -c 3000000 /dev/urandom > dump.bin"
+
+    def files(ref):
+        return world.gate_git("diff", "--name-only", "main", ref).split()
+
+    run = bench.paused(name := bench.ticket(), f"echo half > a.txt; {dump}")
+    world.cli("session", "stop", name)
+    assert files(bench.wait_until_done(run).ref) == ["a.txt"]
+    assert "dump.bin" in world.cli("session", "show", name).out
+    assert files(bench.run(name, "rm dump.bin").snapshot) == ["a.txt"]
+
+    run = bench.run(name, "git init -q inner; echo y > inner/f; exit 3")
+    assert "[nested-repository]" in bench.view(run)["notices"][-1]["message"]
+
+    bench.paused(name, f"rm -r inner; {dump}; git add -A; git commit -qm Dump")
+    said = world.cli("session", "stop", name).text
+    assert "not all of its work was saved. [too-large]" in said and "is saved at" not in said
+
+    run = bench.paused(name := bench.ticket(), "echo work > w.txt; git add w.txt; git stash -q")
+    until(lambda: bench.gate.git.read_ref(run.ref))
+    worker.end(signal.SIGKILL)
+    assert bench.wait_until_done(run).outcome == "interrupted"
+    assert files(f"refs/gatekeeper/saved/{name}/1") == ["w.txt"]
+
+
+def test_a_worker_confines_and_warms_as_the_gate_does_and_rests_when_full(world, bench, fleet):
+    world.configure(
+        workers__lease=LEASE,
+        sandbox__network="listed",
+        checks__unit__run="cat store/mark || (mkdir -p store && echo from-main > store/mark)",
+        checks__unit__cache=["store"],
+    )
+    (worker,) = fleet.add("w1")
+    run = bench.run(name := bench.ticket(), f"{require('curl')} -s http://unlisted.example; echo a > a.txt")
+    assert [notice["code"] for notice in bench.view(run)["notices"]] == ["host-refused"]
+    until(lambda: "from-main" in world.cli("check", name, "--fresh").out)
+
+    world.configure(limits__min_free_disk="1000000GB")
+    world.cli("check", name, "--fresh")
+    worker.until_printed("limits.min_free_disk")
+    until(lambda: not world.json("queue")["workers"][0]["online"])
