@@ -12,6 +12,7 @@ import shutil
 import subprocess
 import sys
 import venv
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -76,6 +77,7 @@ def install_agents():
 
 def install_conda_programs():
     prefix = TOOLS / "conda"
+    TOOLS.mkdir(exist_ok=True)
     if all((prefix / "bin" / program).exists() for program in CONDA_PACKAGES):
         return
     create = ["create", "-y", "-q", "-p", prefix, "--override-channels", "-c", "conda-forge"]
@@ -90,12 +92,15 @@ def install_conda_programs():
 def main(arguments):
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("gatekeeper needs Python 3.11 or later.")
-    install_system_programs()
-    install_python_packages()
-    install_agents()
-    install_conda_programs()
+    with ThreadPoolExecutor() as pool:
+        others = [pool.submit(install_python_packages), pool.submit(install_conda_programs)]
+        install_system_programs()
+        install_agents()
+        for each in others:
+            each.result()
     if arguments != ["--install-only"]:
-        sys.exit(not run(PYTHON, "-m", "pytest", "-q", "-n", "auto", "--dist", "worksteal", *arguments))
+        at_once = str(min(os.cpu_count() * 3 // 2, 12))  # many tests wait for processes that sleep
+        sys.exit(not run(PYTHON, "-m", "pytest", "-q", "-n", at_once, "--dist", "worksteal", *arguments))
 
 
 main(sys.argv[1:])

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from gatekeeper.core.collector import collect_seldom
+
 pytest.register_assert_rewrite("tests.support")
 pytest_plugins = ["tests.support.offline"]
 
@@ -13,6 +15,7 @@ TOOLS = [Path(sys.executable).parent, ROOT / ".tools" / "node_modules" / ".bin"]
 os.environ["PATH"] = os.pathsep.join([*map(str, TOOLS), os.environ["PATH"]])
 # A shell starts background jobs with Ctrl-C ignored, and the programs that tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+collect_seldom()
 
 
 def isolate(patch, home):

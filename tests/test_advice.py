@@ -17,7 +17,15 @@ SOURCES = {
 }
 OPTION = re.compile(r"(?<![\w-])--[a-z]")
 # No button leads to these. The last two are about starting the server itself.
-TERMINAL_ONLY = ("cli/", "install/", "upstream/", "web/address.py", "web/guard.py")
+TERMINAL_ONLY = (
+    "cli/",
+    "install/",
+    "upstream/",
+    "workers/",
+    "web/address.py",
+    "web/guard.py",
+    "runs/tool_access.py",
+)
 
 
 def is_call(node, *names):

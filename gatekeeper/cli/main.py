@@ -14,6 +14,7 @@ from gatekeeper import __version__
 from gatekeeper.cli import commands, output
 from gatekeeper.cli.implied_ticket import with_ticket
 from gatekeeper.cli.options import Invocation
+from gatekeeper.core.collector import collect_seldom
 
 FAILED, INTERRUPTED = 1, 130
 TASKS = {
@@ -122,6 +123,7 @@ def run(arguments: Sequence[str] | None = None) -> int:
 
 
 def main() -> None:
+    collect_seldom()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # a title in any script must not crash a plain terminal
             stream.reconfigure(errors="backslashreplace")

@@ -7,6 +7,7 @@ import sys
 import time
 from contextlib import suppress
 
+from gatekeeper.core.collector import collect_seldom
 from gatekeeper.core.database import get_meta, schema_version
 from gatekeeper.core.detached import start_detached
 from gatekeeper.core.failures import explain_failure
@@ -14,7 +15,7 @@ from gatekeeper.core.liveness import is_alive, process_token
 from gatekeeper.jobs.chains import find_footings
 from gatekeeper.jobs.planning import note_waits
 from gatekeeper.jobs.recovery import job_output, living_dispatcher, put_back, recover, set_dispatcher
-from gatekeeper.jobs.shortage import find_shortage, note_shortage, noted_shortage, shortage_behind
+from gatekeeper.jobs.shortage import STOPPED, find_shortage, note_shortage, noted_shortage, shortage_behind
 from gatekeeper.policy.names import ticket_name
 from gatekeeper.store import jobs, runs
 from gatekeeper.store.environments import load_environment
@@ -46,8 +47,13 @@ class Dispatcher:
                     return
                 self._sleep()
             except Exception as error:
-                if not (shortage := self._named(shortage_behind(self._gate, error))):
-                    self._give_up(error)
+                shortage = None
+                try:
+                    shortage = self._named(shortage_behind(self._gate, error))
+                finally:  # looking for a shortage may be what failed
+                    if not shortage:
+                        self._give_up(error)
+                if not shortage:
                     raise
                 if shortage != self._shortage:
                     self._gate.log.failure("queue.paused", error)
@@ -58,8 +64,7 @@ class Dispatcher:
         """No command may come for hours, so this is shown and told as a pause. The next dispatcher ends it."""
         cause = explain_failure(error, self._gate.log.path, self._gate.layout.database)
         if cause.code != "database-newer" and os.path.exists(self._gate.layout.database):
-            message = f"The queue has stopped, and the next command starts it again. {cause.message}"
-            self._set_shortage(Wait("paused", message, cause.next_step))
+            self._set_shortage(Wait("paused", f"{STOPPED} {cause.message}", cause.next_step))
 
     def _tick(self) -> bool:
         """Recover, plan, start. False when nothing is left for this process to do."""
@@ -179,4 +184,5 @@ def main(repo: str) -> None:
 
 
 if __name__ == "__main__":
+    collect_seldom()
     main(*sys.argv[1:])

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import time
 
-from gatekeeper.jobs.recovery import wake_queue
+from gatekeeper.jobs.recovery import living_dispatcher, wake_queue
+from gatekeeper.jobs.shortage import STOPPED, noted_shortage
+from gatekeeper.policy.problem import Problem
 from gatekeeper.store.events import StoredEvent, read_events
 from gatekeeper.store.gate import Gate
 from gatekeeper.store.runs import Run, get_run, list_runs
 
 POLL_SECONDS = 0.03
 _WAKE_SECONDS = 1.0
+_MOST_RESTARTS = 2
 
 
 class Follower:
@@ -20,6 +23,7 @@ class Follower:
         self._root = root
         self._cursor = 0
         self._woken = 0.0
+        self._restarts = 0
 
     def poll(self) -> list[StoredEvent]:
         """The next events. With none it waits a moment, or is `done` if none can come any more."""
@@ -31,11 +35,22 @@ class Follower:
             self.done = True
         elif time.monotonic() - self._woken > _WAKE_SECONDS:  # in case the dispatcher was killed
             self._woken = time.monotonic()
-            if (trouble := wake_queue(self._gate)) and chain[-1].state == "queued":
+            if (trouble := self._lasting_stop() or wake_queue(self._gate)) and chain[-1].state == "queued":
                 raise trouble.error()
         else:
             time.sleep(POLL_SECONDS)
         return events
+
+    def _lasting_stop(self) -> Problem | None:
+        """A dispatcher that fails each time it is started would be waited for for ever."""
+        pause = noted_shortage(self._gate)
+        if not (pause and pause.message.startswith(STOPPED)):
+            self._restarts = 0
+        elif not living_dispatcher(self._gate):
+            self._restarts += 1
+            if self._restarts > _MOST_RESTARTS:
+                return Problem("worker-failed", pause.message, pause.next_step)
+        return None
 
 
 def wait_for_run(gate: Gate, run: Run, timeout: float) -> Run:

@@ -19,6 +19,7 @@ _SPARE_MEMORY = 500_000_000  # about what an agent takes. A small machine keeps 
 _LITTLE_MEMORY = Wait(
     "paused", "The queue is paused: this machine has too little free memory to start a job."
 )
+STOPPED = "The queue has stopped, and the next command starts it again."
 _BY_ERROR = {"disk-full": "low-disk", "database-locked": "paused"}
 
 

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from contextlib import closing
 from functools import partial
 
+from gatekeeper.core.collector import collect_seldom
 from gatekeeper.core.failures import explain_failure
 from gatekeeper.core.liveness import process_token
 from gatekeeper.jobs.recovery import fail_job, job_output, put_back, wake_queue
@@ -82,4 +83,5 @@ def _attend(gate: Gate, job: Job, work: Callable[[], None]) -> None:
 
 
 if __name__ == "__main__":
+    collect_seldom()
     main(*sys.argv[1:])

@@ -20,7 +20,7 @@ from gatekeeper.core.layout import Layout
 from gatekeeper.core.log import Log
 from gatekeeper.core.progress import Progress
 from gatekeeper.core.redact import redact, remember_secret
-from gatekeeper.jobs.shortages import find_shortage
+from gatekeeper.jobs.shortage import find_shortage
 from gatekeeper.policy.problem import GateError
 from gatekeeper.sandbox.registry import Registry
 from gatekeeper.store.assignments import Json

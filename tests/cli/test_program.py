@@ -94,7 +94,7 @@ def test_commands_load_only_what_they_need(world):
 
     heavy = {"pygit2", "httpx", "starlette", "jinja2", "rich", "psutil", "tomlkit"}
     assert loaded("--help") & {*heavy, "sqlite_utils"} == set()
-    assert loaded("ticket", "list", "--json") & {*heavy, "sqlite_utils"} == {"sqlite_utils"}
+    assert not loaded("ticket", "list", "--json") & {*heavy, "sqlite_utils"}
 
 
 def test_a_gate_that_is_named_wrongly_is_never_swapped_for_another(world):

@@ -82,6 +82,7 @@ def keep(world, folder):
     }
     for name, text in texts.items():
         text = _BOOT_ID.sub("0", text.replace(str(world.root), PLACE))
+        text = re.sub(r"\S+ <[^>]*>", "Dev <dev@example.com>", text) if "logs/refs" in name else text
         assert not any(path in text for path in (str(world.root.parent), str(ROOT))), name
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text, encoding="utf-8")

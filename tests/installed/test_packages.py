@@ -78,7 +78,8 @@ def test_the_declared_dependencies_are_the_imported_ones():
         return re.sub(r"[-_.]+", "-", re.match(r"[\w.-]+", requirement)[0]).lower()
 
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    declared = set(map(plain, [*project["dependencies"], *project["optional-dependencies"]["acp"]]))
+    extras = project["optional-dependencies"]
+    declared = set(map(plain, [*project["dependencies"], *extras["acp"], *extras["workers"]]))
     owners = packages_distributions()
     modules = set(imported_modules()) - sys.stdlib_module_names - {"gatekeeper"}
     assert {plain(owners.get(module, [module])[0]) for module in modules} == declared

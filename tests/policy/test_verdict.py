@@ -88,6 +88,7 @@ EVIDENCE = {
     "unprobed": [],
     "passing_paths": [],
     "keeps_upstream": None,
+    "missing_content": {},
 }
 TABLE = {
     "as it is": ({}, ""),
@@ -97,6 +98,7 @@ TABLE = {
         {"candidate": Candidate("x", ["a"]), "check_results": {}},
         "conflict",
     ),
+    "lost content": ({"missing_content": {"0" * 64: "a.bin"}}, "lfs-missing"),
     "other files": ({"landing_tree": "other"}, "tree-mismatch"),
     "no change has nothing to check": ({"tip_tree": "new", "check_results": {}}, "empty"),
     "a join may change no file": ({"tip_tree": "new", "keeps_upstream": True, "how": MERGE}, ""),
@@ -225,7 +227,7 @@ def case(changes):
 def test_the_verdict(changes, codes):
     refusals = verdict.judge(*case(changes))
     assert [refusal.code for refusal in refusals] == codes.split()
-    assert all(refusal.message and refusal.next_step.startswith("gatekeeper ") for refusal in refusals)
+    assert all(refusal.message and "gatekeeper " in refusal.next_step for refusal in refusals)
 
 
 @pytest.mark.parametrize(

@@ -84,10 +84,23 @@ def test_a_failing_set_up_is_the_runs_error(bench, world):
     assert not (bench.clone() / "a.txt").exists()
 
 
+def break_program(module, monkeypatch, folder):
+    (folder / "sitecustomize.py").write_text(
+        f"import sys\nif {module!r} in sys.orig_argv:\n    sys.path.insert(0, {str(folder / 'broken')!r})"
+    )
+    (folder / "broken").mkdir()
+    (folder / "broken" / "psutil.py").write_text("raise ImportError('half-installed')")
+    monkeypatch.setenv("PYTHONPATH", str(folder))
+
+
+def test_a_queue_that_fails_at_each_start_is_not_waited_for(bench, world, monkeypatch, tmp_path):
+    break_program("gatekeeper.jobs.dispatcher", monkeypatch, tmp_path)
+    assert "half-installed" in world.fails("worker-failed", "run-agent", "T-1").err
+    assert bench.now(1).state == "queued"
+
+
 def test_a_worker_that_cannot_start_is_stored_shown_and_logged(bench, world, monkeypatch, tmp_path):
-    (tmp_path / "broken").mkdir()
-    (tmp_path / "broken" / "psutil.py").write_text("raise ImportError('half-installed')")
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path / "broken"))
+    break_program("gatekeeper.jobs.worker", monkeypatch, tmp_path)
     assert "half-installed" in world.fails("worker-failed", "run-agent", "T-1").err
     run = bench.now(1)
     assert (run.outcome, run.follow_up_done) == ("failed", True)

@@ -190,7 +190,7 @@ def test_bad_input_gets_a_clear_error(bench, world):
     world.ticket({"a.txt": "a"})
     member = bench.client("member", "admin")
     for route in ROUTES:
-        if "POST" in route.methods and route.path != "/signout":
+        if "POST" in route.methods and route.path not in ("/signout", "/review/next"):  # these take no input
             response = member.post(re.sub(r"\{\w+\}", "%FF-9", route.path), content=b"revision=%00&name=\xff")
             assert 400 <= response.status_code < 500, route.path
             assert response.json()["error"]["next"]

@@ -68,7 +68,7 @@ def test_a_ticket_from_its_run_to_its_receipt(world, bench, fleet, temporal, tmp
 
     # What a person does in the ticket's clone reaches the worker that has the session.
     (bench.clone() / "by-hand.txt").write_text("mine")
-    again = bench.run(name, "git init -q inner; git -C inner commit -q --allow-empty -m x")
+    again = bench.run(name, "git init -q inner; touch inner/file; exit")
     assert (again.worker, again.error.code) == (worker.name, "nested-repository")
     stopped = bench.paused(name, "cat by-hand.txt; rm -r inner; echo three > c.txt")
     world.cli("session", "stop", name)
@@ -181,7 +181,7 @@ def test_a_frozen_or_cut_off_worker_loses_its_lease(world, bench, fleet):
     frozen.until_printed("[lease-lost]")
     assert not frozen.sandboxed()
     (other.folder / "mirror.clones/.checks/1/tree/.git/go").touch()
-    assert f"The worker {frozen.name} was" in checking.communicate()[0]
+    assert f"The worker {frozen.name} was" in checking.stdout.read()
     assert [(each["status"], each["worker"]) for each in attempts(world, name)] == [("passed", other.name)]
 
     world.cli("config", "unset", "checks.unit")
