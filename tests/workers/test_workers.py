@@ -23,7 +23,7 @@ def waits(world):
 
 
 def test_a_ticket_from_its_run_to_its_receipt(world, bench, fleet, temporal, tmp_path):
-    world.write({".env": "private-words\n"})
+    world.write({".env": "private-words\n", ".git/info/exclude": ".env\n"})
     world.configure(
         checks__unit__run=f"cat .env made && ! test -e {world.gate} && ! test -e bad",
         runner__setup="echo by-set-up > made",
