@@ -86,7 +86,7 @@ def test_a_ticket_from_its_run_to_its_receipt(world, bench, fleet, temporal, tmp
         world.approve(each)
     world.cli("merge", name, *others)
     assert {attempts(world, each)[-1]["worker"] for each in others} <= {"w1", "w2"}
-    receipt = until(lambda: world.json("why", world.tip() + "~3").get("receipt"))
+    receipt = until(lambda: world.json("why", "a.txt:1").get("receipt"))
     assert f'"worker": "{worker.name}"' in json.dumps(receipt)
 
     for secret in ("prompt-words", "private-words", worker.token, "cat .env"):
