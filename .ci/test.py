@@ -1,7 +1,8 @@
 """Installs what the tests need, then runs them. Arguments go to pytest.
 
-    python3 .ci/test.py [--install-only] [pytest arguments]
+    python3 .ci/test.py [--install-only | --all | pytest arguments]
 
+With no argument it leaves out the tests in long-tests.txt, so that two cores finish in about a quarter of an hour.
 Python packages go into .venv and agent programs into .tools, with Temporal's server and the newest git from
 conda-forge where there is micromamba. System programs come from apt where there is one.
 A test whose program is still missing is skipped, except in CI, where it fails.
@@ -41,7 +42,7 @@ AGENTS = {
 
 
 def run(*command):
-    print("+", *command, flush=True)
+    print("+", *(word for word in command if not str(word).startswith("--deselect=")), flush=True)
     return subprocess.run(command, cwd=ROOT).returncode == 0
 
 
@@ -98,7 +99,12 @@ def main(arguments):
         install_agents()
         for each in others:
             each.result()
+    if not arguments:
+        long = (ROOT / ".ci" / "long-tests.txt").read_text(encoding="utf-8").splitlines()
+        print(f"Leaving out the {len(long)} tests in .ci/long-tests.txt. --all runs them too.")
+        arguments = [f"--deselect={name}" for name in long]
     if arguments != ["--install-only"]:
+        arguments = [word for word in arguments if word != "--all"]
         at_once = str(min(os.cpu_count() * 3 // 2, 12))  # many tests wait for processes that sleep
         sys.exit(not run(PYTHON, "-m", "pytest", "-q", "-n", at_once, "--dist", "worksteal", *arguments))
 

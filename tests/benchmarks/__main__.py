@@ -10,12 +10,15 @@ BENCHMARKS = (
     "merge",
     "checks",
     "flags",
+    "caches",
     "clone",
+    "disk",
     "status",
     "commands",
     "receipts",
     "why",
     "workbench",
+    "workers",
 )
 
 failed = []

@@ -189,8 +189,9 @@ def test_large_bodies_are_refused_whether_or_not_they_state_their_length(bench, 
 def test_bad_input_gets_a_clear_error(bench, world):
     world.ticket({"a.txt": "a"})
     member = bench.client("member", "admin")
+    without_input = ("/signout", "/review/next", "/queue/pause", "/queue/resume", "/attachments")
     for route in ROUTES:
-        if "POST" in route.methods and route.path not in ("/signout", "/review/next"):  # these take no input
+        if "POST" in route.methods and route.path not in without_input:
             response = member.post(re.sub(r"\{\w+\}", "%FF-9", route.path), content=b"revision=%00&name=\xff")
             assert 400 <= response.status_code < 500, route.path
             assert response.json()["error"]["next"]
