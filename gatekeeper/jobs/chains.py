@@ -105,7 +105,8 @@ def follow_parents(gate: Gate, ticket: Ticket) -> str:
 
 def _wanting_footing(gate: Gate, unfinished: Sequence[Job]) -> Iterator[tuple[Job, Ticket, list[Ticket]]]:
     """Waiting jobs that put a ticket on its parents: its first run, and an update that follows them."""
-    for job in unfinished:
+    chained = chains.chained_tickets(gate)
+    for job in (job for job in unfinished if job.ticket in chained):
         if job.state == jobs.WAITING and (is_follow(job) or (job.kind == jobs.RUN and not job.repeats)):
             ticket = get_ticket(gate, job.ticket)
             if not (parents := chains.parents_to_stand_on(gate, ticket)):

@@ -8,7 +8,7 @@ import time
 from gatekeeper.jobs.chains import chain_waits
 from gatekeeper.jobs.schedule import Plan, Rows, TicketFacts, schedule
 from gatekeeper.policy.problem import GateError
-from gatekeeper.review.chains import is_chained
+from gatekeeper.review.chains import chained_tickets
 from gatekeeper.store.costs import spending_since
 from gatekeeper.store.events import append_events
 from gatekeeper.store.gate import Gate
@@ -16,7 +16,6 @@ from gatekeeper.store.holds import Wait, list_holds
 from gatekeeper.store.jobs import AGENT_KINDS, WAITING, Job, unfinished_jobs, update_job
 from gatekeeper.store.landing_line import landings_ahead
 from gatekeeper.store.runs import asking_runs, get_run, update_run
-from gatekeeper.store.tickets import get_ticket
 from gatekeeper.store.workers import missing_workers
 
 
@@ -60,12 +59,13 @@ def note_waits(gate: Gate, shortage: Wait | None) -> Plan:
 def _ticket_facts(gate: Gate, tickets: set[int]) -> dict[int, TicketFacts]:
     among, names = "IN (SELECT value FROM json_each(?))", [json.dumps(list(tickets))]
     parents: dict[int, dict[int, str]] = {}
+    chained = chained_tickets(gate)
     for ticket, parent, state, same_branch in gate.db.execute(
         "SELECT ticket, id, state, branch = (SELECT branch FROM tickets WHERE id = ticket)"
         f" FROM ticket_waits JOIN tickets ON id = waits_for WHERE state != 'merged' AND ticket {among}",
         names,
     ):
-        if not (state == "open" and same_branch and is_chained(gate, get_ticket(gate, ticket))):
+        if not (state == "open" and same_branch and ticket in chained):
             parents.setdefault(ticket, {})[parent] = state
     rows = gate.db.execute(
         f"SELECT id, branch, priority FROM tickets LEFT JOIN ticket_choices ON ticket = id WHERE id {among}",

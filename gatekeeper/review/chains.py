@@ -45,6 +45,12 @@ def is_chained(gate: Gate, ticket: Ticket) -> bool:
     return bool(footings.footings_of(gate, ticket.id))
 
 
+def chained_tickets(gate: Gate) -> set[int]:
+    """`is_chained` for all at once, since the queue asks before each plan."""
+    waiting = " UNION SELECT ticket FROM ticket_waits" * (gate.config.runner.start_after == "checked")
+    return {number for (number,) in gate.db.execute(f"SELECT ticket FROM footings{waiting}")}
+
+
 def parents_to_stand_on(gate: Gate, ticket: Ticket) -> list[Ticket]:
     """Closed ones too. A parent for another branch only has to land."""
     parents = (get_ticket(gate, number) for number in sorted(ticket.waits_for) if is_chained(gate, ticket))
