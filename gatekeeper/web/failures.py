@@ -28,7 +28,10 @@ def report(repo: str, error: Exception, **fields: object) -> tuple[GateError, in
     status = _STATUSES.get(cause.code, 409)
     if status >= 500:
         log.failure("request-failed", error, **fields)
-    elif cause.code != "sign-in":  # git and browsers both ask once without a token
+    # Git and browsers both ask once without a token, and a worker's wait for news ends with its assignment.
+    elif cause.code != "sign-in" and not (
+        cause.code == "lease-lost" and str(fields["path"]).endswith("/news")
+    ):
         log.warning("request-refused", **cause.as_json(), **fields)
     return cause, status
 

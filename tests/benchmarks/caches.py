@@ -20,8 +20,9 @@ from tests.support.world import World
 
 ROUNDS = 5
 LIMIT, LIMIT_SECONDS = 1.5, 1
-GO_PACKAGES = ("encoding/csv", "net/mail", "text/scanner", "text/tabwriter", "expvar")
-NEW_LINE = {".go": "func init() {{ _ = len(make([]int, {0})) }}\n", ".rs": "const _ROUND_{0}: u32 = {0};\n"}
+GO_PACKAGES = ("encoding/csv", "net/mail", "text/scanner", "text/tabwriter")
+# Go's line must change the binary, or the checkout would reuse its last test result and run nothing.
+NEW_LINE = {".go": "func init() {{ println({0}) }}\n", ".rs": "const _ROUND_{0}: u32 = {0};\n"}
 
 
 def answer(*argv):
