@@ -175,7 +175,7 @@ def test_the_architecture_page_has_the_packages_in_their_layers():
 
 
 def test_the_files_that_the_architecture_page_names_are_there():
-    paths = set(re.findall(r"\b\w+(?:/\w+)+\.py\b", PAGES[ROOT / "docs" / "architecture.md"]))
+    paths = set(re.findall(r"\.?\b\w+(?:/\w+)+\.py\b", PAGES[ROOT / "docs" / "architecture.md"]))
     assert len(paths) > 20
     assert [
         path for path in paths if not any((top / path).is_file() for top in (ROOT, ROOT / "gatekeeper"))
